@@ -1,0 +1,27 @@
+// The set of values that one draw may take.
+#pragma once
+
+#include <string_view>
+
+#include <warpdiff/detail/element_type.hpp>
+
+namespace warpdiff::detail {
+
+// Saved inputs hold these numbers: add at the end only.
+enum class Shape : std::uint8_t { scalar, array, choice };
+
+// Everything it points to lives only as long as the call that draws.
+struct Domain {
+  std::string_view name;
+  Shape shape = Shape::scalar;
+  ElementType type;
+  std::size_t min_size = 1;
+  std::size_t max_size = 1;
+  const void* low = nullptr;  // one element each, or both null for the type's whole range
+  const void* high = nullptr;
+  const std::string_view* alphabet = nullptr;
+  const Elements* options = nullptr;  // of a choice; an option that cannot be saved by value has no elements
+  std::size_t option_count = 0;
+};
+
+}  // namespace warpdiff::detail

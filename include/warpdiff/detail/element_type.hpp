@@ -1,0 +1,108 @@
+// What the library needs to know of a C++ type to draw, compare and print it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): CUDA's names; its headers are slow to parse
+struct __half;
+struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+namespace warpdiff::detail {
+
+// Saved inputs hold these numbers: add at the end only.
+enum class Scalar : std::uint8_t {
+  opaque,  // one byte of a type that has no known structure
+  boolean,
+  text,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  f16,
+  bf16,
+  f32,
+  f64,
+  e4m3,
+  e5m2,
+};
+
+// An element is `components` scalars in a row: 1 for an int, 2 for an int2, sizeof(T) for an opaque T.
+struct ElementType {
+  Scalar scalar = Scalar::opaque;
+  std::uint32_t components = 1;
+};
+
+// A view of host memory.
+struct Elements {
+  ElementType type;
+  const void* data = nullptr;
+  std::size_t count = 0;
+};
+
+template <class T>
+constexpr Scalar integer_scalar() {
+  constexpr bool kSigned = std::is_signed_v<T>;
+  switch (sizeof(T)) {
+    case 1: return kSigned ? Scalar::i8 : Scalar::u8;
+    case 2: return kSigned ? Scalar::i16 : Scalar::u16;
+    case 4: return kSigned ? Scalar::i32 : Scalar::u32;
+    case 8: return kSigned ? Scalar::i64 : Scalar::u64;
+    default: return Scalar::opaque;
+  }
+}
+
+template <class T>
+constexpr Scalar scalar_of() {
+  if constexpr (std::is_same_v<T, bool>) return Scalar::boolean;
+  if constexpr (std::is_enum_v<T>) return scalar_of<std::underlying_type_t<T>>();
+  if constexpr (std::is_integral_v<T>) return integer_scalar<T>();
+  if constexpr (std::is_same_v<T, float>) return Scalar::f32;
+  if constexpr (std::is_same_v<T, double>) return Scalar::f64;
+  if constexpr (std::is_same_v<T, __half>) return Scalar::f16;
+  if constexpr (std::is_same_v<T, __nv_bfloat16>) return Scalar::bf16;
+  if constexpr (std::is_same_v<T, __nv_fp8_e4m3>) return Scalar::e4m3;
+  if constexpr (std::is_same_v<T, __nv_fp8_e5m2>) return Scalar::e5m2;
+  return Scalar::opaque;
+}
+
+// Vector types are known by their shape, members x, y, z, w of one type, since their names vary with the toolkit.
+template <class T>
+using ComponentOf = std::remove_cv_t<decltype(T::x)>;
+
+#define WARPDIFF_DETECT_COMPONENT(trait, member, index)                                                     \
+  template <class T, class = void>                                                                          \
+  struct trait : std::false_type {};                                                                        \
+  template <class T>                                                                                        \
+  struct trait<T, std::enable_if_t<std::is_standard_layout_v<T> &&                                          \
+                                   std::is_same_v<decltype(&T::member), ComponentOf<T> T::*>>> /* NOLINT */ \
+      : std::bool_constant<offsetof(T, member) == (index) * sizeof(ComponentOf<T>)> {}
+WARPDIFF_DETECT_COMPONENT(HasX, x, 0);
+WARPDIFF_DETECT_COMPONENT(HasY, y, 1);
+WARPDIFF_DETECT_COMPONENT(HasZ, z, 2);
+WARPDIFF_DETECT_COMPONENT(HasW, w, 3);
+#undef WARPDIFF_DETECT_COMPONENT
+
+template <class T>
+constexpr ElementType element_type() {
+  if constexpr (scalar_of<T>() != Scalar::opaque) return {scalar_of<T>(), 1};
+  if constexpr (HasX<T>::value) {
+    constexpr std::uint32_t kCount = 1 + HasY<T>::value + HasZ<T>::value + HasW<T>::value;
+    constexpr Scalar kScalar = scalar_of<ComponentOf<T>>();
+    if (kScalar != Scalar::opaque && sizeof(T) == kCount * sizeof(ComponentOf<T>)) return {kScalar, kCount};
+  }
+  return {Scalar::opaque, static_cast<std::uint32_t>(sizeof(T))};
+}
+
+template <class T>
+constexpr bool kIsOpaque = element_type<T>().scalar == Scalar::opaque;
+
+}  // namespace warpdiff::detail

@@ -1,0 +1,18 @@
+// The binary form of an input. docs/formats.md specifies it.
+#pragma once
+
+#include "input/input.hpp"
+
+namespace warpdiff::input {
+
+inline constexpr std::uint64_t kFormatVersion = 1;
+inline constexpr std::size_t kMaxFileBytes = std::size_t{256} << 20;
+
+bool has_magic_number(ByteView file);
+
+Bytes encode(const Input& input);
+
+// Throws an Error that says what is wrong with a damaged or newer file.
+Input decode(ByteView file);
+
+}  // namespace warpdiff::input

@@ -1,0 +1,43 @@
+#include "input/seed.hpp"
+
+#include <strings.h>
+
+#include "input/file_format.hpp"
+#include "input/json_values.hpp"
+#include "support/error.hpp"
+
+namespace warpdiff::input {
+
+Seed::Seed(Bytes contents, const fs::path& name) {
+  if (has_magic_number(contents)) {
+    form_ = Form::saved;
+    saved_ = decode(contents);
+    return;
+  }
+  contents_ = std::move(contents);
+  if (strcasecmp(name.extension().c_str(), ".json") == 0) {
+    form_ = Form::json;
+    make_source();  // to refuse invalid JSON now
+  }
+}
+
+Seed Seed::load(const fs::path& path) {
+  std::error_code unknown_size;
+  if (fs::file_size(path, unknown_size) > kMaxFileBytes && !unknown_size) {
+    throw Error("{}: larger than an input may be ({} MiB)", path.string(), kMaxFileBytes >> 20);
+  }
+  Bytes contents = read_file(path);
+  try {
+    return {std::move(contents), path};
+  } catch (const Error& failure) {
+    throw Error("{}: {}", path.string(), failure.what());
+  }
+}
+
+std::unique_ptr<Source> Seed::make_source() const {
+  if (form_ == Form::json) return make_json_source(as_text(contents_));
+  if (form_ == Form::raw) return std::make_unique<RawSource>(contents_);
+  return std::make_unique<StoredSource>(saved_);
+}
+
+}  // namespace warpdiff::input

@@ -1,0 +1,70 @@
+#include "input/shrinker.hpp"
+
+#include <utility>
+
+#include "input/file_format.hpp"
+#include "input/shrink_passes.hpp"
+#include "input/simplicity.hpp"
+#include "input/source.hpp"
+#include "support/hash.hpp"
+
+namespace warpdiff::input {
+namespace {
+
+std::uint64_t fingerprint(const Input& input) { return stable_hash(encode(input)); }
+
+}  // namespace
+
+Shrinker::Shrinker(Input failing, Run run, double time_limit_seconds)
+    : best_(std::move(failing)), run_(std::move(run)), time_limit_seconds_(time_limit_seconds) {
+  best_.reproduces.clear();
+  tried_.insert(fingerprint(best_));
+}
+
+bool Shrinker::shrink() try {
+  const auto to_fixed_point = [&](std::initializer_list<void (*)(Shrinker&)> passes) {
+    const std::uint64_t at_start = fingerprint(best_);
+    for (std::uint64_t before = 0; std::exchange(before, fingerprint(best_)) != before;) {
+      for (const auto pass : passes) pass(*this);
+    }
+    return fingerprint(best_) != at_start;
+  };
+  // Bold cuts first: every later trial is cheaper for them.
+  do {
+    to_fixed_point({reset_settings, lower_scalars, cut_ends});
+  } while (to_fixed_point({flatten_runs, delete_runs, delete_counted_runs}) ||
+           to_fixed_point({lower_equal_components, lower_components, move_elements_back}));
+  return true;
+} catch (const OutOfTime&) {
+  return false;
+}
+
+bool Shrinker::propose(const Input& candidate) {
+  return tried_.insert(fingerprint(candidate)).second && accept(run(candidate));
+}
+
+Value Shrinker::floor_of(std::size_t position) {
+  Input probe = best_;
+  Value absent = std::move(probe.values[position]);
+  probe.values.erase(probe.values.begin() + static_cast<std::ptrdiff_t>(position));
+  const auto [entry, is_new] = floors_.try_emplace(stable_hash(absent.key(), fingerprint(probe)));
+  if (is_new) {
+    const Trial trial = run(probe);
+    const Value* drawn = find_value(trial.record, absent, position);
+    entry->second = drawn != nullptr && same_type(drawn->type, absent.type) ? *drawn : std::move(absent);
+  }
+  return entry->second;
+}
+
+Trial Shrinker::run(const Input& candidate) {
+  if (stopwatch_.seconds() > time_limit_seconds_) throw OutOfTime{};
+  return run_(candidate);
+}
+
+bool Shrinker::accept(Trial trial) {
+  if (!trial.reproduces || !is_simpler(trial.record, best_)) return false;
+  best_ = std::move(trial.record);
+  return true;
+}
+
+}  // namespace warpdiff::input

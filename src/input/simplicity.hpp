@@ -1,0 +1,28 @@
+// The one order of "simpler" that shrinking follows: shorter first, then nearer zero, draw by draw.
+#pragma once
+
+#include <compare>
+
+#include "input/input.hpp"
+
+namespace warpdiff::input {
+
+struct Complexity {
+  unsigned tier = 0;  // floats only: whole numbers, fractions by their count of bits, infinities, NaNs
+  std::uint64_t magnitude = 0;
+  bool negative = false;
+
+  auto operator<=>(const Complexity&) const = default;
+};
+
+// Text runs from a to z, A to Z and 0 to 9, through the rest of printable ASCII, to all other bytes.
+Complexity complexity(Scalar scalar, Bits bits);
+
+// The inverse of `complexity`, for every type but floats.
+Bits with_magnitude(Scalar scalar, std::uint64_t magnitude, bool negative);
+
+constexpr Bits simplest_bits(Scalar scalar) { return scalar == Scalar::text ? 'a' : 0; }
+
+bool is_simpler(const Input& a, const Input& b);
+
+}  // namespace warpdiff::input

@@ -1,0 +1,64 @@
+#include "support/files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "support/descriptor.hpp"
+#include "support/error.hpp"
+
+namespace warpdiff {
+
+Bytes read_file(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  Bytes contents;
+  if (!file.is_open() || !file.read_to_end(contents)) {
+    throw Error("cannot read {}: {}", path.string(), std::strerror(errno));
+  }
+  return contents;
+}
+
+void write_file(const fs::path& path, ByteView contents) {
+  if (path.has_parent_path()) make_folder(path.parent_path());
+  // Renaming over /dev/stdout or a pipe would replace it.
+  std::error_code ignored;
+  const bool in_place = fs::exists(path, ignored) && !fs::is_regular_file(fs::symlink_status(path, ignored));
+  const fs::path draft =
+      in_place ? path : path.parent_path() / fmt::format(".{}.{}", path.filename().string(), getpid());
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.is_open() && file.write_all(contents) && (in_place || rename(draft.c_str(), path.c_str()) == 0)) return;
+  const int cause = errno;
+  if (!in_place) unlink(draft.c_str());
+  throw Error("cannot write {}: {}", path.string(), std::strerror(cause));
+}
+
+void make_folder(const fs::path& path) {
+  std::error_code failure;
+  fs::create_directories(path, failure);
+  if (failure) throw Error("cannot create the folder {}: {}", path.string(), failure.message());
+}
+
+std::vector<fs::path> list_files(const fs::path& path) try {
+  if (!fs::exists(path)) throw Error("cannot read {}: No such file or directory", path.string());
+  if (!fs::is_directory(path)) return {path};
+  std::vector<fs::path> files;
+  const fs::recursive_directory_iterator end;
+  for (fs::recursive_directory_iterator entry(path, fs::directory_options::follow_directory_symlink); entry != end;
+       ++entry) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (!entry->is_directory()) {
+      files.push_back(entry->path());
+    }
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+} catch (const fs::filesystem_error& failure) {
+  throw Error("cannot read {}: {}", path.string(), failure.code().message());
+}
+
+fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
+
+}  // namespace warpdiff

@@ -1,0 +1,128 @@
+#include "support/text.hpp"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+namespace warpdiff {
+namespace {
+
+bool is_printable_ascii(char letter) { return letter >= ' ' && letter <= '~'; }
+
+std::string escaped_byte(char letter) { return fmt::format("\\x{:02x}", static_cast<unsigned char>(letter)); }
+
+// Of the character that `text` starts with, or 0 if that is not valid UTF-8.
+std::size_t utf8_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
+  const unsigned lead = byte(0);
+  if (lead < 0x80) return 1;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  for (std::size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+  }
+  const bool overlong = (lead == 0xe0 && byte(1) < 0xa0) || (lead == 0xf0 && byte(1) < 0x90);
+  const bool not_a_character = (lead == 0xed && byte(1) >= 0xa0) || (lead == 0xf4 && byte(1) >= 0x90);
+  return overlong || not_a_character ? 0 : length;
+}
+
+}  // namespace
+
+std::string quote(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    quoted += is_printable_ascii(letter) ? std::string(1, letter) : escaped_byte(letter);
+  }
+  return quoted + '"';
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    const bool is_c1_control = length == 2 && text[0] == '\xc2' && static_cast<unsigned char>(text[1]) < 0xa0;
+    const bool keep = length == 1 ? is_printable_ascii(text[0]) : length > 1 && !is_c1_control;
+    shown += keep ? std::string(text.substr(0, length)) : escaped_byte(text[0]);
+    text.remove_prefix(keep ? length : 1);
+  }
+  return shown;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("_-+=/.,:@%").find(letter) != std::string_view::npos;
+  };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+  const bool needs_escapes = printable(text) != text;
+  std::string word = needs_escapes ? "$'" : "'";
+  for (const char letter : text) {
+    if (needs_escapes && (!is_printable_ascii(letter) || letter == '\'' || letter == '\\')) {
+      word += escaped_byte(letter);
+    } else {
+      word += letter == '\'' ? "'\\''" : std::string(1, letter);
+    }
+  }
+  return word + '\'';
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    if (length == 0) return false;
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string count_of(std::uint64_t count, std::string_view noun) {
+  std::string digits = std::to_string(count);
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+}
+
+std::string demangle(const std::string& name) {
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, decltype(&std::free)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
+                                                          &std::free);
+  return plain ? plain.get() : name;
+}
+
+std::string short_function_name(const std::string& mangled) {
+  std::string name = demangle(mangled);
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) name.erase(at, kAnonymous.size());
+  // nvcc puts static functions into a namespace whose name changes with the file's path.
+  for (std::size_t at = 0; (at = name.find("_INTERNAL_")) != std::string::npos;) {
+    const std::size_t end = name.find("::", at);
+    if (end == std::string::npos) break;
+    name.erase(at, end + 2 - at);
+  }
+  const std::size_t close = name.rfind(')');
+  if (close == std::string::npos) return name;
+
+  // Backwards: over the parameters to the name's end, then over the name to the return type.
+  std::size_t end = close;
+  int depth = 0;
+  for (std::size_t at = close + 1; at-- > 0;) {
+    const char letter = name[at];
+    if (letter == ')' || letter == '>') ++depth;
+    if (letter == '(' || letter == '<') --depth;
+    if (depth == 0 && end == close) end = at;
+    if (depth == 0 && letter == ' ') return name.substr(at + 1, end - at - 1);
+  }
+  return name.substr(0, end);
+}
+
+}  // namespace warpdiff

@@ -1,0 +1,31 @@
+// Text for people. Fuzzed strings are hostile, so nothing here lets a control character through.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace warpdiff {
+
+// As a C string literal, with \xNN for every byte that is not printable ASCII.
+std::string quote(std::string_view text);
+
+// Keeps valid UTF-8, and writes control characters and invalid bytes as \xNN.
+std::string printable(std::string_view text);
+
+// As one word of a shell command.
+std::string shell_word(std::string_view text);
+
+bool is_utf8(std::string_view text);
+std::string_view trim(std::string_view text);
+
+// "1 case", "12,345 cases".
+std::string count_of(std::uint64_t count, std::string_view noun);
+
+// Returns a name that is not mangled as it is.
+std::string demangle(const std::string& name);
+
+// A function's qualified name and template arguments, without return type, parameters or anonymous namespaces.
+std::string short_function_name(const std::string& mangled);
+
+}  // namespace warpdiff
