@@ -1,0 +1,116 @@
+#include "ptx/analysis.hpp"
+
+#include <bit>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "support/bytes.hpp"
+
+namespace warpdiff::ptx {
+namespace {
+
+template <class T>
+std::unordered_map<std::string_view, const T*> index_by_name(const std::vector<T>& all) {
+  std::unordered_map<std::string_view, const T*> index;
+  for (const T& one : all) index.emplace(one.name, &one);
+  return index;
+}
+
+template <class Visit>
+void for_each_name(const Function& function, Visit visit) {
+  for (const Statement& statement : function.body) {
+    const auto* instruction = std::get_if<Instruction>(&statement);
+    if (instruction == nullptr) continue;
+    for (const Operand& operand : instruction->operands) {
+      for_each_operand(operand, [&](const Operand& part) { visit(part.name); });
+    }
+  }
+}
+
+}  // namespace
+
+Reach reach_of(const Module& module, const Function& kernel) {
+  const auto functions = index_by_name(module.functions);
+  const auto variables = index_by_name(module.variables);
+  std::unordered_set<std::string_view> reached{kernel.name};
+  std::vector<std::string_view> pending{kernel.name};
+  const auto note = [&](std::string_view name) {
+    if ((functions.contains(name) || variables.contains(name)) && reached.insert(name).second) pending.push_back(name);
+  };
+  while (!pending.empty()) {
+    const std::string_view name = pending.back();
+    pending.pop_back();
+    if (functions.contains(name)) {
+      for_each_name(*functions.at(name), note);
+    } else {
+      for (const Initializer& initializer : variables.at(name)->initializers) note(initializer.value.name);
+    }
+  }
+  Reach reach;
+  for (const Function& function : module.functions) {
+    if (reached.contains(function.name)) reach.functions.push_back(&function);
+  }
+  for (const Variable& variable : module.variables) {
+    if (reached.contains(variable.name)) reach.variables.push_back(&variable);
+  }
+  return reach;
+}
+
+ParameterLayout layout_of(const std::vector<Variable>& parameters) {
+  ParameterLayout layout;
+  for (const Variable& parameter : parameters) {
+    layout.offsets.push_back(align_up(layout.size, parameter.effective_alignment()));
+    layout.sizes.push_back(parameter.size());
+    layout.size = layout.offsets.back() + parameter.size();
+  }
+  return layout;
+}
+
+std::optional<Access> access_of(const Instruction& instruction) {
+  const std::string& opcode = instruction.opcode;
+  Access access;
+  if (opcode == "st") {
+    access.kind = Access::kStore;
+  } else if (opcode == "atom" || opcode == "red") {
+    access.kind = Access::kAtomic;
+  } else if (opcode != "ld" && opcode != "ldu") {
+    return std::nullopt;
+  }
+  if (instruction.has("async") || instruction.has("bulk") || instruction.has("shared::cluster")) return std::nullopt;
+  for (const std::string& modifier : instruction.modifiers) {
+    if (const auto space = space_named(modifier)) access.space = *space;
+    if (const auto type = type_named(modifier)) access.type = *type;
+    if (modifier == "v2" || modifier == "v4" || modifier == "v8") access.vector_size = modifier[1] - '0';
+  }
+  access.address_operand = opcode == "st" || opcode == "red" ? 0 : 1;
+  if (access.type.size == 0 || instruction.operands.size() < 2 ||
+      instruction.operands[access.address_operand].kind != Operand::kAddress) {
+    return std::nullopt;
+  }
+  const std::uint64_t masked = instruction.used_bytes & low_bits(access.size());
+  access.used_offset = masked != 0 ? std::countr_zero(masked) : 0;
+  access.used_size = masked != 0 ? std::bit_width(masked) - access.used_offset : access.size();
+  return access;
+}
+
+const Operand* callee_of(const Instruction& instruction) {
+  if (instruction.opcode != "call") return nullptr;
+  for (const Operand& operand : instruction.operands) {
+    if (operand.kind == Operand::kName) return &operand;
+  }
+  return nullptr;
+}
+
+std::vector<Frame> frames_of(const Module& module, const Function& function, LocationId location) {
+  std::vector<Frame> frames;
+  do {
+    const Location& here = module.locations[location];
+    const auto file = module.files.find(here.file);
+    frames.push_back({here.inlined_at != 0 ? here.inlined_function : function.name,
+                      file != module.files.end() ? file->second : "", here.line});
+    location = here.inlined_at;
+  } while (location != 0);
+  return frames;
+}
+
+}  // namespace warpdiff::ptx

@@ -1,0 +1,59 @@
+// Questions about a module that both the simulator and the instrumenter ask.
+#pragma once
+
+#include "ptx/tree.hpp"
+
+namespace warpdiff::ptx {
+
+// Calls `visit` on an operand and on each one inside it.
+template <class AnyOperand, class Visit>
+void for_each_operand(AnyOperand& operand, Visit visit) {
+  visit(operand);
+  for (auto& item : operand.items) for_each_operand(item, visit);
+}
+
+// What a kernel needs of its module, each in the module's order.
+struct Reach {
+  std::vector<const Function*> functions;  // the kernel too
+  std::vector<const Variable*> variables;
+};
+Reach reach_of(const Module& module, const Function& kernel);
+
+// Where parameters lie when they are packed one after another.
+struct ParameterLayout {
+  std::vector<std::size_t> offsets;
+  std::vector<std::size_t> sizes;
+  std::size_t size = 0;
+};
+ParameterLayout layout_of(const std::vector<Variable>& parameters);
+
+// The shape of an ld, ldu, st, atom or red.
+struct Access {
+  enum Kind : std::uint8_t { kLoad, kStore, kAtomic };
+
+  Kind kind = kLoad;
+  Space space = Space::generic;
+  Type type;
+  unsigned vector_size = 1;
+  std::size_t address_operand = 0;
+  unsigned used_offset = 0;  // the bytes that count for bounds, where the compiler widened a load
+  unsigned used_size = 0;
+
+  unsigned size() const { return type.size * vector_size; }
+};
+std::optional<Access> access_of(const Instruction& instruction);
+
+// The callee of a call: a function's name, or a register.
+const Operand* callee_of(const Instruction& instruction);
+
+// One function of the chain that an instruction was inlined through.
+struct Frame {
+  std::string function;  // mangled
+  std::string file;      // empty without -lineinfo
+  unsigned line = 0;
+};
+
+// Innermost first; the last is `function` itself.
+std::vector<Frame> frames_of(const Module& module, const Function& function, LocationId location);
+
+}  // namespace warpdiff::ptx

@@ -1,0 +1,106 @@
+#include "ptx/fat_binary.hpp"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include "support/error.hpp"
+
+namespace warpdiff::ptx {
+namespace {
+
+struct Wrapper {
+  std::uint32_t magic;
+  std::uint32_t version;
+  const std::uint8_t* container;
+};
+
+constexpr std::uint32_t kWrapperMagic = 0x466243b1;
+constexpr std::uint32_t kContainerMagic = 0xba55ed50;
+constexpr std::size_t kContainerHeaderSize = 16;
+constexpr std::size_t kLeastEntryHeaderSize = 64;
+constexpr std::uint16_t kPtxEntry = 1;
+constexpr std::uint64_t kLz4Flag = 0x2000;
+constexpr std::uint64_t kZstdFlag = 0x8000;
+constexpr std::uint64_t kArchitectureSpecificFlag = 0x100000;
+constexpr std::uint64_t kLongestText = std::uint64_t{1} << 30;
+
+Error damaged(std::string_view how) { return Error("cannot read the program's fat binary: {}", how); }
+
+ByteView slice(ByteView bytes, std::uint64_t offset, std::uint64_t size) {
+  if (offset > bytes.size() || size > bytes.size() - offset) throw damaged("it ends too early");
+  return bytes.subspan(offset, size);
+}
+
+template <class T>
+T field(ByteView bytes, std::size_t offset) {
+  return load_unaligned<T>(slice(bytes, offset, sizeof(T)).data());
+}
+
+EmbeddedPtx read_ptx_entry(ByteView header, ByteView payload) {
+  const auto flags = field<std::uint64_t>(header, 40);
+  EmbeddedPtx entry{.architecture = field<std::uint32_t>(header, 28),
+                    .only_for_that_architecture = (flags & kArchitectureSpecificFlag) != 0,
+                    .payload = payload,
+                    .text_size = payload.size()};
+  if ((flags & (kLz4Flag | kZstdFlag)) == 0) return entry;
+  entry.compression = (flags & kZstdFlag) != 0 ? EmbeddedPtx::Compression::zstd : EmbeddedPtx::Compression::lz4;
+  entry.payload = slice(payload, 0, field<std::uint32_t>(header, 16));
+  entry.text_size = field<std::uint64_t>(header, 56);
+  return entry;
+}
+
+}  // namespace
+
+std::string EmbeddedPtx::text() const {
+  if (text_size > kLongestText) throw damaged("its PTX claims to be over 1 GiB");
+  std::string plain(text_size, '\0');
+  if (compression == Compression::none) {
+    plain = as_text(payload);
+  } else if (compression == Compression::zstd) {
+    const std::size_t result = ZSTD_decompress(plain.data(), plain.size(), payload.data(), payload.size());
+    if (ZSTD_isError(result) != 0) throw damaged(fmt::format("zstd: {}", ZSTD_getErrorName(result)));
+  } else if (LZ4_decompress_safe(as_text(payload).data(), plain.data(), static_cast<int>(payload.size()),
+                                 static_cast<int>(plain.size())) < 0) {
+    throw damaged("its LZ4 block is invalid");
+  }
+  plain.resize(std::strlen(plain.c_str()));
+  return plain;
+}
+
+ByteView container_of(const void* wrapper) {
+  const auto fields = load_unaligned<Wrapper>(wrapper);
+  if (fields.magic != kWrapperMagic) throw damaged("its wrapper has an unknown magic number");
+  const ByteView header(fields.container, kContainerHeaderSize);
+  return {fields.container, field<std::uint16_t>(header, 6) + field<std::uint64_t>(header, 8)};
+}
+
+bool is_device_linked(const void* wrapper) { return load_unaligned<Wrapper>(wrapper).version == 2; }
+
+std::vector<EmbeddedPtx> embedded_ptx(ByteView container) {
+  if (field<std::uint32_t>(container, 0) != kContainerMagic) throw damaged("it has an unknown magic number");
+  ByteView rest = slice(container, field<std::uint16_t>(container, 6), field<std::uint64_t>(container, 8));
+  std::vector<EmbeddedPtx> entries;
+  while (!rest.empty()) {
+    const ByteView header = slice(rest, 0, field<std::uint32_t>(rest, 4));
+    if (header.size() < kLeastEntryHeaderSize) throw damaged("an entry's header is too short");
+    const ByteView payload = slice(rest, header.size(), field<std::uint64_t>(header, 8));
+    if (field<std::uint16_t>(header, 0) == kPtxEntry) entries.push_back(read_ptx_entry(header, payload));
+    rest = rest.subspan(header.size() + payload.size());
+  }
+  return entries;
+}
+
+const EmbeddedPtx* best_for(const std::vector<EmbeddedPtx>& entries, unsigned architecture) {
+  const auto rank = [](const EmbeddedPtx& entry) {
+    return std::pair(entry.architecture, entry.only_for_that_architecture);
+  };
+  const EmbeddedPtx* best = nullptr;
+  for (const EmbeddedPtx& entry : entries) {
+    const bool runs =
+        entry.only_for_that_architecture ? entry.architecture == architecture : entry.architecture <= architecture;
+    if (runs && (best == nullptr || rank(entry) > rank(*best))) best = &entry;
+  }
+  return best;
+}
+
+}  // namespace warpdiff::ptx

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "support/error.hpp"
+
+namespace warpdiff::ptx {
+
+struct Token {
+  enum Kind : std::uint8_t { kEnd, kName, kDotted, kNumber, kString, kPunctuation };
+
+  Kind kind = kEnd;
+  std::string_view text;  // as written, with its dot or quotes
+  unsigned line = 0;
+  bool follows_space = false;
+};
+
+// Tokens on demand, with one of look-ahead. They refer to the text.
+class Lexer {
+ public:
+  explicit Lexer(std::string_view text) : text_(text) { advance(); }
+
+  const Token& peek() const { return next_; }
+  Token take();
+  bool take_if(std::string_view text);
+
+  void expect(std::string_view text);
+  std::string_view expect(Token::Kind kind, std::string_view what);
+  std::uint64_t expect_integer();
+
+  // Quotes the line of the next token.
+  Error unexpected(std::string_view what_was_expected) const;
+
+ private:
+  void advance();
+  bool skip_space_and_comments();
+  std::size_t end_of_word(std::size_t from) const;
+  std::size_t end_of_number() const;
+  std::size_t end_of_string() const;
+
+  std::string_view text_;
+  std::size_t position_ = 0;
+  unsigned line_ = 1;
+  Token next_;
+};
+
+}  // namespace warpdiff::ptx

@@ -1,0 +1,131 @@
+// A PTX module as a tree. Any opcode parses, so that one which nobody can execute matters only when it is reached.
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ptx/types.hpp"
+
+namespace warpdiff::ptx {
+
+struct Operand {
+  enum Kind : std::uint8_t {
+    kName,     // a register, variable, label or function, plus `value` bytes; "_" is the sink
+    kInteger,  // `value`
+    kFloat32,  // the bits in `value`
+    kFloat64,
+    kAddress,  // [items...]: one name or integer, and more for textures
+    kVector,   // {items...}
+    kList,     // (items...), in a call
+    kPair,     // items[0]|items[1]
+  };
+
+  Kind kind = kName;
+  std::string name;
+  std::int64_t value = 0;
+  bool negated = false;  // !p
+  std::vector<Operand> items;
+
+  static Operand named(std::string name, std::int64_t offset = 0) {
+    return {kName, std::move(name), offset, false, {}};
+  }
+  static Operand address(Operand base) { return {kAddress, {}, 0, false, {std::move(base)}}; }
+  bool operator==(const Operand&) const = default;
+};
+
+// An index into Module::locations; 0 is "unknown".
+using LocationId = std::uint32_t;
+
+struct Location {
+  unsigned file = 0;  // a key of Module::files
+  unsigned line = 0;
+  unsigned column = 0;
+  std::string inlined_function;  // mangled; empty where the code is the enclosing function's own
+  LocationId inlined_at = 0;
+
+  auto operator<=>(const Location&) const = default;
+};
+
+struct Instruction {
+  std::optional<Operand> guard;
+  std::string opcode;
+  std::vector<std::string> modifiers;  // without their dots, types included
+  std::vector<Operand> operands;
+  LocationId location = 0;
+  unsigned ptx_line = 0;
+
+  // From `.pragma "used_bytes_mask"`: the compiler widened this load, and only these bytes count. 0 means all.
+  std::uint32_t used_bytes = 0;
+
+  bool has(std::string_view modifier) const;
+  std::string spelling() const;  // "ld.global.u32"
+};
+
+// One element of a variable's initialiser: a literal, or an address.
+struct Initializer {
+  Operand value;
+  bool generic = false;
+  std::uint64_t byte_mask = 0;  // nonzero for one byte of an address
+
+  bool operator==(const Initializer&) const = default;
+};
+
+struct Variable {
+  std::string linkage;  // "visible", "extern", "weak", "common" or empty
+  Space space = Space::reg;
+  Type type;
+  unsigned alignment = 0;  // 0 for that of the type
+  unsigned vector_size = 1;
+  bool managed = false;
+  std::string name;
+  unsigned register_count = 0;            // %r<8> declares %r0 to %r7
+  std::optional<std::uint64_t> elements;  // of an array, all dimensions together; 0 if it has no size
+  std::vector<Initializer> initializers;
+
+  std::uint64_t size() const { return std::uint64_t{type.size} * vector_size * elements.value_or(1); }
+  unsigned effective_alignment() const { return alignment != 0 ? alignment : type.size * vector_size; }
+  bool is_dynamic_shared() const { return space == Space::shared && elements == 0; }
+  bool operator==(const Variable&) const = default;
+};
+
+struct Label {
+  std::string name;
+};
+
+// What only ptxas needs to understand: a .pragma, or the .callprototype or list of targets after a label.
+struct Directive {
+  std::string text;
+};
+
+struct ScopeBegin {};
+struct ScopeEnd {};
+
+// Scopes nest, but are kept flat, since control flow crosses them freely.
+using Statement = std::variant<Instruction, Variable, Label, Directive, ScopeBegin, ScopeEnd>;
+
+struct Function {
+  std::string linkage;
+  bool is_kernel = false;
+  std::string name;
+  std::vector<Variable> results;
+  std::vector<Variable> parameters;
+  std::map<std::string, std::vector<unsigned>> attributes;  // .maxntid 256, 1, 1 and its like
+  bool is_defined = false;
+  std::vector<Statement> body;
+};
+
+struct Module {
+  std::string version;
+  std::vector<std::string> target;
+  std::vector<Variable> variables;
+  std::vector<Function> functions;  // each once, whether or not it was declared before its definition
+  std::map<unsigned, std::string> files;
+  std::vector<Location> locations{Location{}};
+
+  const Function* find_function(std::string_view name) const;
+  const Variable* find_variable(std::string_view name) const;
+};
+
+}  // namespace warpdiff::ptx
