@@ -1,0 +1,35 @@
+include(${PROJECT_SOURCE_DIR}/cmake/RuntimeTables.cmake)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+warpdiff_write_runtime_tables(${generated})
+
+# What a target's source needs.
+add_library(warpdiff_api INTERFACE)
+target_include_directories(warpdiff_api INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(warpdiff_api SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
+target_compile_features(warpdiff_api INTERFACE cxx_std_17 cuda_std_17)
+
+# What warpdiff's own sources need.
+add_library(warpdiff_internal INTERFACE)
+target_include_directories(warpdiff_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${generated})
+target_link_libraries(warpdiff_internal INTERFACE warpdiff_api fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+# A library of every source in the folders.
+function(warpdiff_add_library name)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_library(warpdiff_${name} STATIC ${sources})
+  add_library(warpdiff::${name} ALIAS warpdiff_${name})
+  target_link_libraries(warpdiff_${name} PUBLIC warpdiff_api PRIVATE warpdiff_internal)
+  warpdiff_enable_warnings(warpdiff_${name})
+endfunction()
+
+# Shared by the tool and the programs.
+warpdiff_add_library(core support input ptx findings report protocol)
+target_link_libraries(warpdiff_core PRIVATE ${WARPDIFF_ZSTD} ${WARPDIFF_LZ4} ${WARPDIFF_XXHASH})
+
+# Runs and judges cases.
+warpdiff_add_library(engine runtime sim checks gpu batch engine)
+target_link_libraries(warpdiff_engine PRIVATE warpdiff_core ${WARPDIFF_BOOST_CONTEXT} Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(warpdiff_engine PRIVATE WARPDIFF_CUDART_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
+# Registers are viewed as many types, and simulated arithmetic must round exactly where the PTX does.
+target_compile_options(warpdiff_engine PRIVATE -fno-strict-aliasing -ffp-contract=off)

@@ -1,0 +1,19 @@
+// The simulator's observers: each turns one family of events into findings of the case.
+#pragma once
+
+#include "runtime/device.hpp"
+#include "sim/observer.hpp"
+
+namespace warpdiff::checks {
+
+std::unique_ptr<sim::Observer> make_access_check(runtime::CaseState& state);
+std::unique_ptr<sim::Observer> make_barrier_check(runtime::CaseState& state);
+std::unique_ptr<sim::Observer> make_termination_check(runtime::CaseState& state);
+
+inline sim::Observers make_all(runtime::CaseState& state) {
+  sim::Observers all;
+  for (const auto make : {make_access_check, make_barrier_check, make_termination_check}) all.push_back(make(state));
+  return all;
+}
+
+}  // namespace warpdiff::checks

@@ -1,0 +1,61 @@
+// A bug in the code under test, as one case showed it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace warpdiff {
+
+enum class Kind : std::uint8_t {
+  mismatch,
+  out_of_bounds,
+  misaligned_access,
+  uninitialized_read,
+  data_race,
+  barrier_divergence,
+  invalid_launch,
+  cuda_error,
+  hang,
+  assertion,
+  host_crash,
+};
+
+constexpr std::string_view name_of(Kind kind) {
+  constexpr std::array<std::string_view, 11> kNames{"mismatch",           "out-of-bounds", "misaligned-access",
+                                                    "uninitialized-read", "data-race",     "barrier-divergence",
+                                                    "invalid-launch",     "cuda-error",    "hang",
+                                                    "assertion",          "host-crash"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+// Where a finding is: a line of source, or something with a name, such as a kernel or a comparison.
+struct Place {
+  std::string file;  // empty if there is no line
+  unsigned line = 0;
+  std::string text;       // of that line, if the file can be read
+  std::uint64_t key = 0;  // equal for equal places, across builds
+};
+
+struct Finding {
+  Kind kind = Kind::mismatch;
+  Place place;
+  std::string message;
+  std::string device;       // "gpu" or "sim"
+  bool is_warning = false;  // common practice that is harmless on hardware
+
+  bool is_same_bug(const Finding& other) const {
+    return kind == other.kind && place.key == other.place.key && is_warning == other.is_warning;
+  }
+
+  // Such as "misaligned-access-3f9a1c".
+  std::string id(std::string_view target) const;
+};
+
+Place named_place(std::string_view name);
+
+// One place for a finding that involves two, whichever is met first.
+Place joint_place(const Place& a, const Place& b);
+
+}  // namespace warpdiff

@@ -1,0 +1,18 @@
+// From PTX line information to the user's source.
+#pragma once
+
+#include "findings/finding.hpp"
+#include "ptx/analysis.hpp"
+
+namespace warpdiff {
+
+// The innermost frame outside the CUDA Toolkit. Its key hashes the line's text and the functions that it was inlined
+// through, not paths or line numbers, so that it survives another checkout folder and edits elsewhere in the file.
+Place source_place(const std::vector<ptx::Frame>& frames);
+
+Place source_place(const ptx::Module& module, const ptx::Function& function, const ptx::Instruction& instruction);
+
+// "file:line", or a remark on what is missing.
+std::string describe_position(const Place& place);
+
+}  // namespace warpdiff

@@ -1,0 +1,47 @@
+// The hooks through which nvcc's generated code announces device code (crt/host_runtime.h). They run before main.
+#include <cuda_runtime_api.h>
+
+#include "runtime/registry.hpp"
+
+using warpdiff::runtime::FatBinary;
+using warpdiff::runtime::Registry;
+
+namespace {
+
+const FatBinary* binary_of(void** handle) { return reinterpret_cast<const FatBinary*>(handle); }
+
+}  // namespace
+
+extern "C" {
+
+void** __cudaRegisterFatBinary(void* wrapper) {
+  return reinterpret_cast<void**>(&Registry::instance().add_binary(wrapper));
+}
+
+// Modules load when first needed and stay until the process ends, so these have nothing to do.
+void __cudaRegisterFatBinaryEnd(void** /*handle*/) {}
+void __cudaUnregisterFatBinary(void** /*handle*/) {}
+
+void __cudaRegisterFunction(void** handle, const char* host_function, char* /*device_function*/, const char* name,
+                            int /*thread_limit*/, uint3* /*thread*/, uint3* /*block*/, dim3* /*block_size*/,
+                            dim3* /*grid_size*/, int* /*warp_size*/) {
+  Registry::instance().add_kernel(host_function, {binary_of(handle), name, {}});
+}
+
+void __cudaRegisterVar(void** handle, char* host_variable, char* /*device_address*/, const char* name,
+                       int /*is_extern*/, size_t size, int /*is_constant*/, int /*is_global*/) {
+  Registry::instance().add_symbol(host_variable, {binary_of(handle), name, size});
+}
+
+// Host code that touches one first calls __cudaInitModule, which is refused as unsupported.
+void __cudaRegisterManagedVar(void** handle, void** host_pointer, char* /*device_address*/, const char* name,
+                              int /*is_extern*/, size_t size, int /*is_constant*/, int /*is_global*/) {
+  Registry::instance().add_symbol(host_pointer, {binary_of(handle), name, size});
+}
+
+cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* host_function) {
+  *kernel = reinterpret_cast<cudaKernel_t>(Registry::instance().find_kernel(host_function));
+  return *kernel != nullptr ? cudaSuccess : cudaErrorInvalidDeviceFunction;
+}
+
+}  // extern "C"

@@ -1,0 +1,69 @@
+// Where a case's CUDA calls end up: the simulator, the GPU as shipped, or one lane of a batch.
+#pragma once
+
+#include <driver_types.h>
+
+#include "runtime/allocations.hpp"
+#include "runtime/launch.hpp"
+#include "runtime/outcome.hpp"
+
+namespace warpdiff::runtime {
+
+// What a device knows of the case that it serves.
+struct CaseState {
+  std::string_view device_name;
+  std::uint8_t poison = 0;
+  std::uint64_t schedule = 0;
+  Allocations allocations;  // all that the case may touch
+  Outcome outcome;
+
+  void report(Finding finding) {
+    finding.device = device_name;
+    outcome.add(std::move(finding));
+  }
+};
+
+// Serves one case at a time. Arguments have been validated. Work takes effect in the order issued, on any stream, and
+// at the latest when `read` or `synchronize` returns. What a device cannot do is an Error.
+class Device {
+ public:
+  explicit Device(std::string_view name) { state_.device_name = name; }
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  CaseState& state() { return state_; }
+  const CaseState& state() const { return state_; }
+
+  // The user's allocations that outlived their cases. Devices that share memory share these.
+  virtual Allocations& survivors() = 0;
+
+  virtual void begin_case() {}
+
+  virtual Address allocate(std::size_t size) = 0;
+  virtual void release(const Allocation& allocation) = 0;  // only after `synchronize`
+  virtual Address address_of(const Symbol& symbol) = 0;
+
+  virtual void write(Address to, ByteView from) = 0;
+  virtual void read(std::span<std::uint8_t> to, Address from) = 0;
+  virtual void copy(Address to, Address from, std::size_t size) = 0;
+  virtual void fill(Address to, std::uint8_t byte, std::size_t size) = 0;
+
+  virtual KernelLimits limits_of(const Kernel& kernel) = 0;
+  virtual void launch(const Launch& launch) = 0;
+  virtual void synchronize() = 0;
+
+  virtual int attribute(cudaDeviceAttr which) = 0;
+  virtual cudaStream_t stream() = 0;  // stands for every stream that the user creates
+
+  // A function of the real CUDA runtime, for a call that warpdiff does not model.
+  virtual void* real_runtime_function(const char* name) = 0;
+
+  // Whether such a call was made, after which valid memory may be missing from `allocations`.
+  virtual bool uses_real_runtime() const { return false; }
+
+ private:
+  CaseState state_;
+};
+
+}  // namespace warpdiff::runtime

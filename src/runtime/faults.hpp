@@ -1,0 +1,24 @@
+// The findings that both devices make, so that both word and identify them alike.
+#pragma once
+
+#include "findings/finding.hpp"
+#include "runtime/launch.hpp"
+
+namespace warpdiff::runtime {
+
+// A loop that one thread repeats more often than this is taken to be endless.
+inline constexpr std::uint32_t kDefaultMaxIterations = 1 << 24;
+
+Place kernel_place(const Kernel& kernel);
+
+// `where` describes the address.
+Finding bad_access(Kind kind, const Place& place, const ptx::Access& access, std::string_view where,
+                   const Launch& launch, ThreadIndex thread);
+
+// `place` is an assert or a trap.
+Finding failed_assertion(const Place& place, const Launch& launch, ThreadIndex thread);
+
+// `loop` is only described: a hang is identified by its kernel, since any of several loops may be the one caught.
+Finding endless_loop(const Place& loop, std::uint32_t max_iterations, const Launch& launch, ThreadIndex thread);
+
+}  // namespace warpdiff::runtime

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "findings/finding.hpp"
+#include "runtime/coverage.hpp"
+
+namespace warpdiff::runtime {
+
+// What one case came to.
+struct Outcome {
+  std::vector<Finding> findings;  // each bug once, warnings included
+  std::string error;              // why the case could not be judged
+  std::vector<Hit> device_hits;
+  std::vector<Hit> host_hits;
+  std::uint32_t launches = 0;
+  bool discarded = false;
+  bool stopped = false;      // by an assertion, a hang, an invalid launch or an error: nothing more runs on the device
+  bool tainted = false;      // an out-of-bounds load made up a value, so what follows proves nothing
+  std::string shared_state;  // what ties this case to others, if anything
+  std::string unbatchable;   // why it could not be instrumented, if so
+
+  bool has(Kind kind, const Place& place, bool is_warning = false) const {
+    return std::any_of(findings.begin(), findings.end(), [&](const Finding& known) {
+      return known.kind == kind && known.place.key == place.key && known.is_warning == is_warning;
+    });
+  }
+
+  // Drops a repeat, and what is only the consequence of an earlier finding.
+  void add(Finding finding);
+
+  void give_up(std::string_view why);
+
+  // Keeps its memory.
+  void reset();
+};
+
+}  // namespace warpdiff::runtime

@@ -1,0 +1,107 @@
+#include "runtime/session.hpp"
+
+#include <cuda_runtime_api.h>
+#include <unistd.h>
+
+#include "runtime/faults.hpp"
+
+namespace warpdiff::runtime {
+
+Session*& Session::current() {
+  thread_local Session* session = nullptr;
+  return session;
+}
+
+void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
+  CaseState& state = device_.state();
+  state.poison = poison;
+  state.schedule = schedule;
+  state.allocations = device_.survivors();
+  state.outcome.reset();
+  configurations_.clear();
+  last_error_ = latest_failure_ = cudaSuccess;
+  user_allocations_ = refused_calls_ = 0;
+  device_.begin_case();
+}
+
+void Session::end(bool ran_to_end) {
+  try {
+    device_.synchronize();
+    if (ran_to_end) report_uncollected_error();
+    Allocations& survivors = device_.survivors();
+    for (const Allocation& allocation : device_.state().allocations.all()) {
+      if (allocation.is_buffer) {
+        device_.release(allocation);
+      } else if (survivors.starting_at(allocation.begin) == nullptr) {
+        survivors.insert(allocation);
+        if (ran_to_end) outcome().shared_state = "memory from cudaMalloc outlives a case";
+      }
+    }
+  } catch (const Error& failure) {
+    outcome().give_up(failure.what());
+  }
+}
+
+cudaError_t Session::last_error(bool reset) {
+  if (outcome().stopped) return last_error_ != cudaSuccess ? last_error_ : stopped_status();
+  if (last_error_ == cudaSuccess && device_.uses_real_runtime()) {
+    using GetLastError = cudaError_t (*)();
+    remember("a call to the real runtime",
+             reinterpret_cast<GetLastError>(device_.real_runtime_function("cudaGetLastError"))());
+  }
+  return reset ? std::exchange(last_error_, cudaSuccess) : last_error_;
+}
+
+std::string Session::describe_last_error() const {
+  if (latest_failure_ == cudaSuccess) return {};
+  return fmt::format("{} failed with {}", failed_call_, cudaGetErrorName(latest_failure_));
+}
+
+void Session::report_uncollected_error() {
+  if (outcome().stopped || last_error(/*reset=*/true) == cudaSuccess) return;
+  const std::string failure = describe_last_error();
+  device_.state().report({Kind::cuda_error, named_place(failure), failure + ", and nothing collected the error"});
+}
+
+cudaError_t Session::launch(const Launch& launch) {
+  if (launch.kernel == nullptr) return cudaErrorInvalidDeviceFunction;
+  ++outcome().launches;
+  const std::string problem = launch_problem(launch, device_.limits_of(*launch.kernel));
+  if (problem.empty()) {
+    device_.launch(launch);
+    return cudaSuccess;
+  }
+  device_.synchronize();  // an earlier kernel's fault may be the cause
+  device_.state().report(
+      {Kind::invalid_launch, kernel_place(*launch.kernel), fmt::format("{}: {}", describe(launch), problem)});
+  return cudaErrorInvalidConfiguration;
+}
+
+cudaError_t Session::stopped_status() const {
+  return outcome().error.empty() ? cudaErrorLaunchFailure : cudaErrorNotSupported;
+}
+
+cudaError_t Session::refuse_call(const char* name) {
+  // Host code that ignores errors and polls the device for a result would never end.
+  constexpr unsigned kMostRefusedCalls = 1000;
+  if (++refused_calls_ > kMostRefusedCalls) abandon_();
+  return remember(name, stopped_status());
+}
+
+cudaError_t Session::remember(const char* name, cudaError_t status) {
+  if (status != cudaSuccess) {
+    last_error_ = latest_failure_ = status;
+    failed_call_ = name;
+  }
+  return status;
+}
+
+void fail_outside_case(const char* call) {
+  fmt::print(stderr,
+             "warpdiff: error: unsupported: {} was called outside a target, by a static initialiser or by another "
+             "thread; make the call in the target, through a static local if it must happen once\n",
+             call);
+  _exit(kExitError);
+}
+
+}  // namespace warpdiff::runtime

@@ -1,0 +1,117 @@
+#include "sim/decoder.hpp"
+
+#include <fmt/ranges.h>
+
+#include "ptx/printer.hpp"
+
+namespace warpdiff::sim {
+
+Decoder::Decoder(Symbols& symbols, const ptx::Function& function, const ptx::Instruction& instruction)
+    : symbols_(symbols), modifiers_(instruction.modifiers.begin(), instruction.modifiers.end()) {
+  op_.instruction = &instruction;
+  op_.function = &function;
+  op_.is_guarded = instruction.guard.has_value();
+  if (instruction.guard) op_.guard = source(*instruction.guard, Row::kPredicateSize);
+}
+
+bool Decoder::take(std::string_view modifier) {
+  const auto found = std::find(modifiers_.begin(), modifiers_.end(), modifier);
+  if (found == modifiers_.end()) return false;
+  modifiers_.erase(found);
+  return true;
+}
+
+std::optional<std::size_t> Decoder::take_one_of(std::initializer_list<std::string_view> modifiers) {
+  for (std::size_t index = 0; index < modifiers.size(); ++index) {
+    if (take(modifiers.begin()[index])) return index;
+  }
+  return std::nullopt;
+}
+
+std::size_t Decoder::expect_one_of(std::initializer_list<std::string_view> modifiers) {
+  if (const auto index = take_one_of(modifiers)) return *index;
+  throw Error("it needs one of .{}", fmt::join(modifiers, ", ."));
+}
+
+ptx::Type Decoder::take_type() {
+  for (const std::string_view modifier : modifiers_) {
+    const auto type = ptx::type_named(modifier);
+    if (type && take(modifier)) return *type;
+  }
+  throw Error("it has no type that the simulator knows");
+}
+
+ptx::Space Decoder::take_space() {
+  for (const std::string_view modifier : modifiers_) {
+    const auto space = ptx::space_named(modifier);
+    if (space && take(modifier)) return *space;
+  }
+  return ptx::Space::generic;
+}
+
+const ptx::Operand& Decoder::operand(std::size_t index) const {
+  if (index >= operand_count()) throw Error("it has too few operands");
+  return instruction().operands[index];
+}
+
+void Decoder::expect_operands(std::size_t count) const {
+  if (operand_count() != count) throw Error("the form with {} operands", operand_count());
+}
+
+std::optional<Row> Decoder::register_of(const ptx::Operand& operand) {
+  if (operand.kind != ptx::Operand::kName || operand.value != 0) return std::nullopt;
+  std::optional<Row> row = symbols_.find_register(operand.name);
+  if (row) row->negated = operand.negated;
+  return row;
+}
+
+Row Decoder::destination(const ptx::Operand& operand, std::uint8_t size) {
+  if (operand.name == "_") return symbols_.new_row(size);
+  const std::optional<Row> row = register_of(operand);
+  if (!row || row->size != size) throw Error("the operand {}", ptx::print(operand));
+  return *row;
+}
+
+Row Decoder::source(const ptx::Operand& operand, std::uint8_t size, bool is_float) {
+  if (operand.kind == ptx::Operand::kInteger && size == Row::kPredicateSize) {
+    return symbols_.constant((operand.value != 0) != operand.negated ? kAllLanes : 0, size);
+  }
+  if (operand.kind == ptx::Operand::kInteger || operand.kind == ptx::Operand::kFloat32 ||
+      operand.kind == ptx::Operand::kFloat64) {
+    return symbols_.constant(literal_bits(operand, is_float, size), size);
+  }
+  if (operand.name == "WARP_SZ") return symbols_.constant(kWarpSize, size);
+  if (const Storage* storage = register_of(operand) ? nullptr : symbols_.find_storage(operand.name)) {
+    return symbols_.constant(symbols_.address_of(*storage) + operand.value, size);
+  }
+  return destination(operand, size);
+}
+
+Row Decoder::wide_destination(const ptx::Operand& operand, ptx::Type type) {
+  const std::optional<Row> row = register_of(operand);
+  return row && row->size > type.size ? *row : destination(operand, type.size);
+}
+
+Row Decoder::wide_source(const ptx::Operand& operand, ptx::Type type) {
+  const std::optional<Row> row = register_of(operand);
+  return row && row->size > type.size ? *row : source(operand, type.size, type.kind == ptx::Type::kFloat);
+}
+
+void Decoder::add_row(Row row) {
+  if (op_.row_count == Op::kMostRows) throw Error("it has too many operands");
+  op_.rows[op_.row_count++] = row;
+}
+
+void Decoder::emit(Handler handler, Flow flow) {
+  op_.run = handler;
+  op_.flow = flow;
+  ops_.push_back(op_);
+  op_.row_count = 0;
+}
+
+std::vector<Op> Decoder::finish() {
+  if (!modifiers_.empty()) throw Error("the modifier .{}", modifiers_.front());
+  return std::move(ops_);
+}
+
+}  // namespace warpdiff::sim

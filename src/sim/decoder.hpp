@@ -1,0 +1,71 @@
+// Turns one PTX instruction into ops. Whatever it does not understand is an Error, so nothing runs with a modifier
+// ignored.
+#pragma once
+
+#include <initializer_list>
+
+#include "sim/symbols.hpp"
+#include "support/error.hpp"
+
+namespace warpdiff::sim {
+
+class Decoder {
+ public:
+  Decoder(Symbols& symbols, const ptx::Function& function, const ptx::Instruction& instruction);
+
+  const ptx::Instruction& instruction() const { return *op_.instruction; }
+  const ptx::Function& function() const { return *op_.function; }
+  Symbols& symbols() const { return symbols_; }
+
+  // Each modifier must be taken once.
+  bool take(std::string_view modifier);
+  std::optional<std::size_t> take_one_of(std::initializer_list<std::string_view> modifiers);
+  std::size_t expect_one_of(std::initializer_list<std::string_view> modifiers);
+  ptx::Type take_type();  // the first that is left
+  ptx::Space take_space();
+
+  const ptx::Operand& operand(std::size_t index) const;
+  std::size_t operand_count() const { return instruction().operands.size(); }
+  void expect_operands(std::size_t count) const;
+
+  // Rows of exactly that size. A source may also be a literal or a variable's address.
+  Row destination(const ptx::Operand& operand, std::uint8_t size);
+  Row source(const ptx::Operand& operand, std::uint8_t size, bool is_float = false);
+
+  // ld, st and cvt accept a register that is wider than their type.
+  Row wide_destination(const ptx::Operand& operand, ptx::Type type);
+  Row wide_source(const ptx::Operand& operand, ptx::Type type);
+
+  // Builds the op in hand, then finishes it. An instruction may become several, which share its guard.
+  Op& op() { return op_; }
+  void add_row(Row row);
+  void emit(Handler handler, Flow flow = Flow::next);
+
+  // Throws if a modifier is left.
+  std::vector<Op> finish();
+
+ private:
+  std::optional<Row> register_of(const ptx::Operand& operand);
+
+  Symbols& symbols_;
+  std::vector<std::string_view> modifiers_;
+  Op op_;
+  std::vector<Op> ops_;
+};
+
+using Decode = void (*)(Decoder&);
+using OpcodeTable = std::unordered_map<std::string_view, Decode>;
+
+// One for each file of instructions/.
+void add_integer_opcodes(OpcodeTable& table);
+void add_bit_opcodes(OpcodeTable& table);
+void add_float_opcodes(OpcodeTable& table);
+void add_comparison_opcodes(OpcodeTable& table);
+void add_move_opcodes(OpcodeTable& table);
+void add_conversion_opcodes(OpcodeTable& table);
+void add_load_and_store_opcodes(OpcodeTable& table);
+void add_atomic_opcodes(OpcodeTable& table);
+void add_control_opcodes(OpcodeTable& table);
+void add_collective_opcodes(OpcodeTable& table);
+
+}  // namespace warpdiff::sim

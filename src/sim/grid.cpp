@@ -1,0 +1,59 @@
+#include "sim/grid.hpp"
+
+namespace warpdiff::sim {
+
+void Grid::run(const runtime::Launch& launch, runtime::CaseState& case_state) {
+  state_.launch = launch;
+  state_.poison = case_state.poison;
+  state_.schedule = case_state.schedule;
+  state_.stopped = false;
+  state_.parameters.assign(program_.parameters.size, 0);
+  runtime::pack_arguments(launch, program_.parameters, state_.parameters.data());
+  state_.edge_counts.assign(program_.edge_slots.size(), 0);
+
+  run_blocks();
+
+  for (std::size_t edge = 0; edge < program_.edge_slots.size(); ++edge) {
+    const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(state_.edge_counts[edge], UINT32_MAX));
+    if (count != 0) case_state.outcome.device_hits.push_back({program_.edge_slots[edge], count});
+  }
+}
+
+void Grid::run_blocks() {
+  const std::uint64_t total = runtime::volume(state_.launch.grid);
+  std::uint64_t started = 0;
+  std::size_t resident = 0;
+  std::uint64_t idle_turns = 0;
+  while (!state_.stopped && (resident > 0 || started < total)) {
+    if (started < total && (resident == 0 || (idle_turns > 0 && resident < most_resident_blocks()))) {
+      if (resident == blocks_.size()) blocks_.push_back(std::make_unique<Block>(state_));
+      blocks_[resident++]->start(started++);
+    }
+    const std::uint64_t changes_before = state_.changes;
+    std::size_t still_resident = 0;
+    for (std::size_t index = 0; index < resident; ++index) {
+      if (!blocks_[index]->run()) std::swap(blocks_[still_resident++], blocks_[index]);
+    }
+    resident = still_resident;
+
+    // Waiting warps take turns, so each alone would need far too long to reach the limit.
+    const std::uint64_t warps = resident * align_up(runtime::volume(state_.launch.block), kWarpSize) / kWarpSize;
+    idle_turns = state_.changes == changes_before ? idle_turns + warps : 0;
+    if (idle_turns > state_.max_iterations && !state_.stopped) {
+      state_.stopped = true;
+      state_.announce(&Observer::on_endless_loop, blocks_.front()->polling_site(), state_.max_iterations);
+    }
+  }
+}
+
+std::size_t Grid::most_resident_blocks() const {
+  // About what the largest GPUs hold at once, unless the host's memory would not.
+  constexpr std::uint64_t kMostThreads = 1 << 18;
+  constexpr std::uint64_t kMostBytes = 1 << 30;
+  const std::uint64_t threads = align_up(runtime::volume(state_.launch.block), kWarpSize);
+  const std::uint64_t bytes = threads * (program_.register_file_size / kWarpSize + program_.local.storage_size()) +
+                              program_.shared.storage_size() + state_.launch.dynamic_shared_bytes;
+  return std::min(kMostThreads / threads, kMostBytes / (bytes + 1));
+}
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "runtime/device.hpp"
+#include "sim/block.hpp"
+
+namespace warpdiff::sim {
+
+// Runs the launches of one kernel. Blocks run to their end in ascending order, as look-back scans need; the next one
+// starts early only when all that are resident wait for something.
+class Grid {
+ public:
+  Grid(Program program, GlobalMemory& memory, const Observers& observers, std::uint32_t max_iterations)
+      : program_(std::move(program)), state_{program_, memory, observers, max_iterations} {}
+
+  const Program& program() const { return program_; }
+
+  // Adds its coverage to the case's outcome.
+  void run(const runtime::Launch& launch, runtime::CaseState& case_state);
+
+ private:
+  void run_blocks();
+  std::size_t most_resident_blocks() const;
+
+  Program program_;
+  LaunchState state_;
+  std::vector<std::unique_ptr<Block>> blocks_;  // the resident ones first, in ascending order
+};
+
+}  // namespace warpdiff::sim

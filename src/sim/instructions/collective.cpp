@@ -1,0 +1,107 @@
+// Barriers, shuffles and votes. For the warp collectives, rows[0] is the mask of members and rows[1] the result.
+#include "sim/block.hpp"
+#include "sim/decoder.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+using U32 = std::uint32_t;
+
+void add_members(Decoder& d) { d.add_row(d.source(d.operand(d.operand_count() - 1), sizeof(LaneMask))); }
+
+void bar(Decoder& d) {
+  if (d.take("warp")) {
+    d.expect_one_of({"sync"});
+    add_members(d);
+    return d.emit([](const Op&, Warp&, LaneMask) {}, Flow::collective);
+  }
+  d.take("cta");
+  d.take("aligned");
+  const bool reduces = d.expect_one_of({"sync", "red"}) == 1;
+  if (d.operand_count() != (reduces ? 3 : 1)) throw Error("barriers with a count of threads");
+  const ptx::Operand& number = d.operand(reduces ? 1 : 0);
+  if (number.kind != ptx::Operand::kInteger) throw Error("barriers whose number is in a register");
+  d.op().target = static_cast<U32>(number.value);
+  if (reduces) {
+    d.op().mode = kCountTrue + d.expect_one_of({"popc", "and", "or"});
+    d.take_type();
+    d.add_row(d.destination(d.operand(0), d.op().mode == kCountTrue ? sizeof(U32) : Row::kPredicateSize));
+    d.add_row(d.source(d.operand(2), Row::kPredicateSize));
+  }
+  d.emit(nullptr, Flow::barrier);
+}
+
+enum Shuffle : std::uint8_t { kUp, kDown, kButterfly, kIndex };
+
+// rows[2]: whether the source lane was in range; then the value, the lane operand, and the clamp and segment mask.
+void run_shuffle(const Op& op, Warp& warp, LaneMask lanes) {
+  std::array<U32, kWarpSize> values;
+  std::memcpy(values.data(), warp.values<U32>(op.rows[3]), sizeof values);
+  LaneMask in_range = 0;
+  for_each_lane(lanes, [&](unsigned lane) {
+    const auto self = static_cast<int>(lane);
+    const auto operand = static_cast<int>(warp.values<U32>(op.rows[4])[lane] % kWarpSize);
+    const U32 bounds = warp.values<U32>(op.rows[5])[lane];
+    const auto segment_mask = static_cast<int>(bounds >> 8 & 31);
+    const int first = self & segment_mask;
+    const int limit = first | (static_cast<int>(bounds & 31) & ~segment_mask);
+    const std::array<int, 4> sources{self - operand, self + operand, self ^ operand, first | (operand & ~segment_mask)};
+    const int source = sources[op.mode];
+    const bool is_valid = op.mode == kUp ? source >= limit : source <= limit;
+    in_range |= LaneMask{is_valid} << lane;
+    warp.values<U32>(op.rows[1])[lane] = values[is_valid ? source : self];
+  });
+  warp.set_predicate(op.rows[2], lanes, in_range);
+}
+
+void shfl(Decoder& d) {
+  d.expect_one_of({"sync"});
+  d.expect_one_of({"b32"});
+  d.op().mode = d.expect_one_of({"up", "down", "bfly", "idx"});
+  d.expect_operands(5);
+  add_members(d);
+  const ptx::Operand& result = d.operand(0);
+  const bool is_pair = result.kind == ptx::Operand::kPair;
+  d.add_row(d.destination(is_pair ? result.items[0] : result, sizeof(U32)));
+  d.add_row(d.destination(is_pair ? result.items[1] : ptx::Operand::named("_"), Row::kPredicateSize));
+  for (const std::size_t index : {1, 2, 3}) d.add_row(d.source(d.operand(index), sizeof(U32)));
+  d.emit(run_shuffle, Flow::collective);
+}
+
+enum Vote : std::uint8_t { kAll, kAny, kUniform, kBallot };
+
+void run_vote(const Op& op, Warp& warp, LaneMask lanes) {
+  const LaneMask votes = warp.predicate(op.rows[2]);
+  for_each_lane(lanes, [&](unsigned lane) {
+    const LaneMask voters = warp.values<LaneMask>(op.rows[0])[lane] & lanes;
+    const LaneMask ayes = votes & voters;
+    if (op.mode == kBallot) return warp.set(op.rows[1], lane, ayes);
+    const bool holds = op.mode == kAny ? ayes != 0 : ayes == voters || (op.mode == kUniform && ayes == 0);
+    warp.set_predicate(op.rows[1], LaneMask{1} << lane, holds ? kAllLanes : 0);
+  });
+}
+
+void vote(Decoder& d) {
+  d.expect_one_of({"sync"});
+  d.op().mode = d.expect_one_of({"all", "any", "uni", "ballot"});
+  d.take_type();
+  d.expect_operands(3);
+  add_members(d);
+  d.add_row(d.destination(d.operand(0), d.op().mode == kBallot ? sizeof(LaneMask) : Row::kPredicateSize));
+  d.add_row(d.source(d.operand(1), Row::kPredicateSize));
+  d.emit(run_vote, Flow::collective);
+}
+
+void activemask(Decoder& d) {
+  d.expect_one_of({"b32"});
+  d.add_row(d.destination(d.operand(0), sizeof(LaneMask)));
+  d.emit([](const Op& op, Warp& warp, LaneMask lanes) { warp.broadcast(op.rows[0], lanes, lanes); });
+}
+
+}  // namespace
+
+void add_collective_opcodes(OpcodeTable& table) {
+  table.insert({{"bar", bar}, {"barrier", bar}, {"shfl", shfl}, {"vote", vote}, {"activemask", activemask}});
+}
+
+}  // namespace warpdiff::sim

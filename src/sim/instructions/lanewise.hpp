@@ -1,0 +1,127 @@
+// Most instructions are a pure function of each lane's operands. Give `lanewise` that function as a lambda: its
+// signature says what the operands are, the result first. `bool` is a predicate, and a leading Mode is Op::mode.
+#pragma once
+
+#include <type_traits>
+
+#include "sim/decoder.hpp"
+#include "sim/warp.hpp"
+
+namespace warpdiff::sim {
+
+struct Mode {
+  std::uint32_t bits;
+  bool has(std::uint32_t flag) const { return (bits & flag) != 0; }
+};
+
+namespace lanewise_detail {
+
+template <class T>
+constexpr std::uint8_t kRowSize = std::is_same_v<T, bool> ? Row::kPredicateSize : sizeof(T);
+
+template <class T>
+struct Reader {
+  Reader(Warp& warp, Row row) : values(warp.values<T>(row)) {}
+  T operator[](unsigned lane) const { return values[lane]; }
+  const T* values;
+};
+
+template <>
+struct Reader<bool> {
+  Reader(Warp& warp, Row row) : mask(warp.predicate(row)) {}
+  bool operator[](unsigned lane) const { return has_lane(mask, lane); }
+  LaneMask mask;
+};
+
+template <class Result, class Compute>
+void write_lanes(Warp& warp, Row row, LaneMask lanes, Compute compute) {
+  if constexpr (std::is_same_v<Result, bool>) {
+    LaneMask mask = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) mask |= LaneMask{compute(lane)} << lane;
+    warp.set_predicate(row, lanes, mask);
+  } else if (lanes == kAllLanes) {
+    std::array<Result, kWarpSize> results;  // apart from the operands, or the loop would not vectorise
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) results[lane] = compute(lane);
+    std::memcpy(warp.values<Result>(row), results.data(), sizeof results);
+  } else {
+    for_each_lane(lanes, [&](unsigned lane) { warp.values<Result>(row)[lane] = compute(lane); });
+  }
+}
+
+template <class Function, bool kTakesMode, class Result, class... Operands>
+struct Instruction {
+  template <std::size_t... kIndex>
+  static void run_with(const Op& op, Warp& warp, LaneMask lanes, std::index_sequence<kIndex...> /*unused*/) {
+    write_lanes<Result>(warp, op.rows[0], lanes,
+                        [mode = Mode{op.mode}, ... in = Reader<Operands>(warp, op.rows[kIndex + 1])](unsigned lane) {
+                          if constexpr (kTakesMode) {
+                            return Function{}(mode, in[lane]...);
+                          } else {
+                            (void)mode;
+                            return Function{}(in[lane]...);
+                          }
+                        });
+  }
+
+  static void run(const Op& op, Warp& warp, LaneMask lanes) {
+    run_with(op, warp, lanes, std::index_sequence_for<Operands...>{});
+  }
+
+  static void decode(Decoder& decoder) {
+    decoder.expect_operands(1 + sizeof...(Operands));
+    decoder.add_row(decoder.destination(decoder.operand(0), kRowSize<Result>));
+    std::size_t index = 1;
+    (decoder.add_row(decoder.source(decoder.operand(index++), kRowSize<Operands>, std::is_floating_point_v<Operands>)),
+     ...);
+    decoder.emit(run);
+  }
+};
+
+template <class Function, class Result, class... Operands>
+Instruction<Function, false, Result, Operands...> instruction_of(Result (Function::*)(Operands...) const);
+template <class Function, class Result, class... Operands>
+Instruction<Function, true, Result, Operands...> instruction_of(Result (Function::*)(Mode, Operands...) const);
+
+}  // namespace lanewise_detail
+
+template <class Function>
+void lanewise(Decoder& decoder, Function /*function*/) {
+  decltype(lanewise_detail::instruction_of(&Function::operator()))::decode(decoder);
+}
+
+inline Error unknown_type(ptx::Type type) { return Error("the type .{}", type.name); }
+
+// Each calls `visit` with a zero of the C++ type that stands for `type`.
+
+// Whatever its kind, for instructions that only see bits.
+template <class Visit>
+void with_bits(ptx::Type type, Visit visit) {
+  if (type.size == 2) return visit(std::uint16_t{});
+  if (type.size == 4) return visit(std::uint32_t{});
+  if (type.size == 8) return visit(std::uint64_t{});
+  throw unknown_type(type);
+}
+
+template <class Visit>
+void with_unsigned(ptx::Type type, Visit visit) {
+  if (!type.is_integer()) throw unknown_type(type);
+  with_bits(type, visit);
+}
+
+template <class Visit>
+void with_integer(ptx::Type type, Visit visit) {
+  with_unsigned(type, [&]<class T>(T zero) {
+    return type.kind == ptx::Type::kSigned ? visit(std::make_signed_t<T>{}) : visit(zero);
+  });
+}
+
+template <class Visit>
+void with_float(ptx::Type type, Visit visit) {
+  if (type.kind != ptx::Type::kFloat) throw unknown_type(type);
+  return type.size == 4 ? visit(float{}) : visit(double{});
+}
+
+template <class T>
+constexpr unsigned kWidth = 8 * sizeof(T);
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,116 @@
+// ld and st. rows[0] is the address's base, and the rest are the elements.
+#include "sim/instructions/lanewise.hpp"
+#include "sim/memory_access.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+constexpr std::size_t kWidestAccess = 64;
+
+// T is signed where a wider register is to be sign-extended.
+template <class T>
+void load_elements(const Op& op, Warp& warp, unsigned lane, const std::uint8_t* bytes) {
+  for (unsigned element = 1; element < op.row_count; ++element, bytes += sizeof(T)) {
+    warp.set(op.rows[element], lane, static_cast<std::uint64_t>(load_unaligned<T>(bytes)));
+  }
+}
+
+template <class T>
+void store_elements(const Op& op, Warp& warp, unsigned lane, std::uint8_t* bytes) {
+  for (unsigned element = 1; element < op.row_count; ++element, bytes += sizeof(T)) {
+    const auto value = static_cast<T>(warp.get(op.rows[element], lane));
+    std::memcpy(bytes, &value, sizeof value);
+  }
+}
+
+template <class T>
+void load(const Op& op, Warp& warp, LaneMask lanes) {
+  const ptx::Access& access = op.access;
+  const bool is_widened = access.used_size != access.size();
+  for_each_access(op, warp, lanes, [&](unsigned lane, const std::uint8_t* bytes) {
+    if (bytes != nullptr && !is_widened) return load_elements<T>(op, warp, lane, bytes);
+    std::array<std::uint8_t, kWidestAccess> padded{};
+    if (bytes != nullptr) std::memcpy(&padded[access.used_offset], bytes + access.used_offset, access.used_size);
+    load_elements<T>(op, warp, lane, padded.data());
+  });
+}
+
+template <class T>
+void store(const Op& op, Warp& warp, LaneMask lanes) {
+  for_each_access(op, warp, lanes, [&](unsigned lane, std::uint8_t* bytes) {
+    if (bytes != nullptr) store_elements<T>(op, warp, lane, bytes);
+  });
+}
+
+// A parameter that is named needs no check at run time: Op::offset is its place in storage.
+
+template <class T>
+void load_kernel_parameter(const Op& op, Warp& warp, LaneMask lanes) {
+  const std::uint8_t* bytes = warp.state().parameters.data() + op.offset;
+  for (unsigned element = 1; element < op.row_count; ++element, bytes += sizeof(T)) {
+    warp.broadcast(op.rows[element], lanes, static_cast<std::uint64_t>(load_unaligned<T>(bytes)));
+  }
+}
+
+template <class T>
+void load_call_parameter(const Op& op, Warp& warp, LaneMask lanes) {
+  for_each_lane(lanes, [&](unsigned lane) { load_elements<T>(op, warp, lane, warp.local(lane) + op.offset); });
+}
+
+template <class T>
+void store_call_parameter(const Op& op, Warp& warp, LaneMask lanes) {
+  for_each_lane(lanes, [&](unsigned lane) { store_elements<T>(op, warp, lane, warp.local(lane) + op.offset); });
+}
+
+// Null if the access is not to a named parameter, or reaches outside it.
+const Storage* decode_parameter_access(Decoder& d) {
+  const std::optional<ptx::Access> access = ptx::access_of(d.instruction());
+  if (!access || access->space != ptx::Space::param || access->type.size > 8) return nullptr;
+  const ptx::Operand& address = d.operand(access->address_operand).items.front();
+  const Storage* storage = d.symbols().find_storage(address.name);
+  if (storage == nullptr || storage->variable->space != ptx::Space::param || address.value < 0 ||
+      address.value + std::uint64_t{access->size()} > storage->variable->size() ||
+      (storage->is_kernel_parameter && access->kind != ptx::Access::kLoad)) {
+    return nullptr;
+  }
+  d.take_space();
+  d.take_type();
+  d.take_one_of({"v2", "v4"});
+  d.op().access = *access;
+  d.op().offset = static_cast<std::int64_t>(storage->offset) + address.value;
+  d.add_row({});
+  return storage;
+}
+
+template <class T>
+Handler handler_for(bool is_load, const Storage* parameter) {
+  if (parameter == nullptr) return is_load ? load<T> : store<std::make_unsigned_t<T>>;
+  if (parameter->is_kernel_parameter) return load_kernel_parameter<T>;
+  return is_load ? load_call_parameter<T> : store_call_parameter<std::make_unsigned_t<T>>;
+}
+
+void load_or_store(Decoder& d) {
+  const Storage* parameter = decode_parameter_access(d);
+  if (parameter == nullptr) decode_access(d);
+  d.expect_operands(2);
+  const ptx::Access& access = d.op().access;
+  const bool is_load = access.kind == ptx::Access::kLoad;
+  const ptx::Operand& data = d.operand(is_load ? 0 : 1);
+  const std::span elements = data.kind == ptx::Operand::kVector ? std::span(data.items) : std::span(&data, 1);
+  if (elements.size() != access.vector_size) throw Error("a vector of {} elements here", elements.size());
+  for (const ptx::Operand& element : elements) {
+    d.add_row(is_load ? d.wide_destination(element, access.type) : d.wide_source(element, access.type));
+  }
+  const auto emit = [&]<class T>(T) { d.emit(handler_for<T>(is_load, parameter)); };
+  const bool is_signed = access.type.kind == ptx::Type::kSigned;
+  if (access.type.size == 1) return is_signed ? emit(std::int8_t{}) : emit(std::uint8_t{});
+  return is_signed ? with_integer(access.type, emit) : with_bits(access.type, emit);
+}
+
+}  // namespace
+
+void add_load_and_store_opcodes(OpcodeTable& table) {
+  table.insert({{"ld", load_or_store}, {"ldu", load_or_store}, {"st", load_or_store}});
+}
+
+}  // namespace warpdiff::sim

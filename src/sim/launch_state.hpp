@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sim/observer.hpp"
+
+namespace warpdiff::sim {
+
+// What all threads of the running launch share.
+struct LaunchState {
+  const Program& program;
+  GlobalMemory& memory;
+  const Observers& observers;
+  std::uint32_t max_iterations;
+
+  runtime::Launch launch;
+  std::uint8_t poison = 0;
+  std::uint64_t schedule = 0;
+  Bytes parameters;
+  std::vector<std::uint64_t> edge_counts;
+  bool stopped = false;
+
+  // Stores to memory that others can see, and exits. Threads that poll while this stands still are waiting.
+  std::uint64_t changes = 0;
+
+  template <class Event, class... Args>
+  void announce(Event event, const Args&... args) const {
+    for (const auto& observer : observers) (*observer.*event)(args...);
+  }
+};
+
+}  // namespace warpdiff::sim

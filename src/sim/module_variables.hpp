@@ -1,0 +1,28 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "ptx/tree.hpp"
+#include "sim/memory.hpp"
+
+namespace warpdiff::sim {
+
+// Places .global and .const variables in memory when they are first needed. As on a GPU, they keep their contents from
+// one case to the next.
+class ModuleVariables {
+ public:
+  explicit ModuleVariables(GlobalMemory& memory) : memory_(memory) {}
+
+  Address address_of(const ptx::Module& module, const ptx::Variable& variable);
+
+ private:
+  std::uint64_t value_of(const ptx::Module& module, const ptx::Initializer& initializer, ptx::Type type);
+
+  GlobalMemory& memory_;
+  std::unordered_map<const ptx::Variable*, Address> addresses_;
+};
+
+// A literal as the bits of an integer or a float of that size.
+std::uint64_t literal_bits(const ptx::Operand& literal, bool as_float, unsigned size);
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,77 @@
+#include "sim/simulator.hpp"
+
+#include "support/error.hpp"
+#include "support/heartbeat.hpp"
+
+namespace warpdiff::sim {
+
+Address Simulator::address_of(const runtime::Symbol& symbol) {
+  const ptx::Module& module = symbol.binary->ptx(options_.architecture);
+  const ptx::Variable* variable = module.find_variable(symbol.name);
+  if (variable == nullptr || variable->size() < symbol.size) {
+    throw Error("the program's PTX has no variable {} of {}", demangle(symbol.name), count_of(symbol.size, "byte"));
+  }
+  return variables_.address_of(module, *variable);
+}
+
+void Simulator::write(Address to, ByteView from) {
+  std::copy(from.begin(), from.end(), memory_.host_pointer(to, from.size()));
+}
+
+void Simulator::read(std::span<std::uint8_t> to, Address from) {
+  std::copy_n(memory_.host_pointer(from, to.size()), to.size(), to.begin());
+}
+
+void Simulator::copy(Address to, Address from, std::size_t size) {
+  std::memmove(memory_.host_pointer(to, size), memory_.host_pointer(from, size), size);
+}
+
+void Simulator::fill(Address to, std::uint8_t byte, std::size_t size) {
+  std::memset(memory_.host_pointer(to, size), byte, size);
+}
+
+void Simulator::launch(const runtime::Launch& launch) {
+  const Heartbeat::Pause pause;  // a simulated kernel is bounded by its steps, not by the clock
+  grid_for(*launch.kernel).run(launch, state());
+}
+
+int Simulator::attribute(cudaDeviceAttr which) {
+  const unsigned architecture = options_.architecture;
+  switch (which) {
+    case cudaDevAttrComputeCapabilityMajor: return static_cast<int>(architecture / 10);
+    case cudaDevAttrComputeCapabilityMinor: return static_cast<int>(architecture % 10);
+    case cudaDevAttrMultiProcessorCount: return 4;  // grids are often sized by it, and small ones simulate quickly
+    case cudaDevAttrWarpSize: return kWarpSize;
+    case cudaDevAttrMaxThreadsPerBlock:
+    case cudaDevAttrMaxBlockDimX:
+    case cudaDevAttrMaxBlockDimY: return runtime::kMaxBlockThreads;
+    case cudaDevAttrMaxBlockDimZ: return 64;
+    case cudaDevAttrMaxGridDimX: return INT32_MAX;
+    case cudaDevAttrMaxGridDimY:
+    case cudaDevAttrMaxGridDimZ: return 65535;
+    case cudaDevAttrMaxSharedMemoryPerBlock: return runtime::kDefaultSharedBytes;
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin:  // CUDA C++ Programming Guide, "Compute Capabilities"
+      if (architecture == 80 || architecture == 87) return 163 << 10;
+      return (architecture < 80 ? 64 : architecture >= 90 && architecture < 120 ? 227 : 99) << 10;
+    case cudaDevAttrUnifiedAddressing: return 1;
+    default:
+      throw Error("unsupported runtime call on the simulator: cudaDeviceGetAttribute with attribute {}",
+                  static_cast<int>(which));
+  }
+}
+
+void* Simulator::real_runtime_function(const char* name) {
+  throw Error("unsupported runtime call on the simulator: {}", name);
+}
+
+Grid& Simulator::grid_for(const runtime::Kernel& kernel) {
+  std::unique_ptr<Grid>& grid = grids_[&kernel];
+  if (!grid) {
+    const ptx::Module& module = kernel.binary->ptx(options_.architecture);
+    grid = std::make_unique<Grid>(decode(module, runtime::definition_of(kernel, module), variables_), memory_,
+                                  observers_, options_.max_iterations);
+  }
+  return *grid;
+}
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+
+#include "runtime/faults.hpp"
+#include "sim/grid.hpp"
+#include "sim/module_variables.hpp"
+
+namespace warpdiff::sim {
+
+struct Options {
+  unsigned architecture = 90;
+  std::uint32_t max_iterations = runtime::kDefaultMaxIterations;
+};
+
+// Runs the program's own PTX on the CPU.
+class Simulator : public runtime::Device {
+ public:
+  using MakeObservers = Observers (*)(runtime::CaseState&);
+
+  Simulator(const Options& options, MakeObservers make_observers)
+      : Device("sim"), options_(options), observers_(make_observers(state())) {}
+
+  runtime::Allocations& survivors() override { return survivors_; }
+  void begin_case() override { memory_.rewind(); }
+
+  Address allocate(std::size_t size) override { return memory_.allocate(size); }
+  void release(const runtime::Allocation& allocation) override { memory_.release(allocation.begin); }
+  Address address_of(const runtime::Symbol& symbol) override;
+
+  void write(Address to, ByteView from) override;
+  void read(std::span<std::uint8_t> to, Address from) override;
+  void copy(Address to, Address from, std::size_t size) override;
+  void fill(Address to, std::uint8_t byte, std::size_t size) override;
+
+  runtime::KernelLimits limits_of(const runtime::Kernel& kernel) override { return grid_for(kernel).program().limits; }
+  void launch(const runtime::Launch& launch) override;
+  void synchronize() override {}  // nothing is ever pending
+
+  int attribute(cudaDeviceAttr which) override;
+  cudaStream_t stream() override { return reinterpret_cast<cudaStream_t>(this); }
+  void* real_runtime_function(const char* name) override;
+
+ private:
+  Grid& grid_for(const runtime::Kernel& kernel);
+
+  Options options_;
+  Observers observers_;
+  GlobalMemory memory_;
+  ModuleVariables variables_{memory_};
+  runtime::Allocations survivors_;
+  std::unordered_map<const runtime::Kernel*, std::unique_ptr<Grid>> grids_;
+};
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,109 @@
+#include "sim/symbols.hpp"
+
+#include <charconv>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+// "staged" of "kernel(int)::staged". nvcc merges a function's local arrays into one variable.
+std::string shown_name(const ptx::Variable& variable) {
+  if (variable.name.starts_with("__local_depot")) return "locals";
+  const std::string name = demangle(variable.name);
+  return name.substr(name.rfind(':') + 1);
+}
+
+}  // namespace
+
+void Symbols::declare(const ptx::Variable& variable) {
+  if (variable.space == ptx::Space::reg) {
+    scopes_.back().registers[variable.name + (variable.register_count != 0 ? "<" : "")] = &variable;
+  } else {
+    declare(reserve(variable));
+  }
+}
+
+Storage Symbols::reserve(const ptx::Variable& variable) {
+  Storage storage{&variable};
+  if (variable.space == ptx::Space::shared) {
+    storage.offset = program_.shared.reserve(variable.size());
+    program_.limits.static_shared_bytes += variable.size();
+  } else if (variable.space == ptx::Space::local || variable.space == ptx::Space::param) {
+    storage.offset = program_.local.reserve(variable.size());
+  }
+  return storage;
+}
+
+Row Symbols::new_row(std::uint8_t size) {
+  const std::size_t bytes = size == Row::kPredicateSize ? sizeof(LaneMask) : std::size_t{size} * kWarpSize;
+  const std::size_t offset = align_up(program_.register_file_size, std::min<std::size_t>(bytes, 32));
+  program_.register_file_size = offset + bytes;
+  return {static_cast<std::uint32_t>(offset), size};
+}
+
+const ptx::Variable* Symbols::declaration_of(const Scope& scope, const std::string& name) {
+  if (const auto single = scope.registers.find(name); single != scope.registers.end()) return single->second;
+  for (std::size_t split = name.find_last_not_of("0123456789") + 1; split < name.size(); ++split) {
+    const auto bank = scope.registers.find(name.substr(0, split) + '<');
+    unsigned index = UINT32_MAX;
+    std::from_chars(name.data() + split, name.data() + name.size(), index);
+    if (bank != scope.registers.end() && index < bank->second->register_count) return bank->second;
+  }
+  return nullptr;
+}
+
+std::optional<Row> Symbols::find_register(const std::string& name) {
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    if (const auto known = scope->rows.find(name); known != scope->rows.end()) return known->second;
+    if (scope->storage.contains(name)) return std::nullopt;
+    const ptx::Variable* declared = declaration_of(*scope, name);
+    if (declared == nullptr) continue;
+    if (declared->vector_size != 1 || declared->type.size > 8)
+      throw Error("{} is a register of over 64 bits or a vector", name);
+    const bool is_predicate = declared->type.kind == ptx::Type::kPredicate;
+    return scope->rows[name] = new_row(is_predicate ? Row::kPredicateSize : declared->type.size);
+  }
+  const SpecialRegister special = special_register_named(name);
+  if (special == nullptr) return std::nullopt;
+  const auto [entry, is_new] = special_rows_.try_emplace(name);
+  if (is_new) program_.special_registers.emplace_back(entry->second = new_row(sizeof(std::uint32_t)), special);
+  return entry->second;
+}
+
+const Storage* Symbols::find_storage(const std::string& name) const {
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    if (const auto found = scope->storage.find(name); found != scope->storage.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+std::optional<std::uint32_t> Symbols::find_label(const std::string& name) const {
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    if (const auto found = scope->labels.find(name); found != scope->labels.end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+Address Symbols::address_of(const Storage& storage) {
+  const ptx::Variable& variable = *storage.variable;
+  if (storage.is_kernel_parameter) return kKernelParameters + storage.offset;
+  if (variable.space == ptx::Space::global || variable.space == ptx::Space::constant) {
+    return variables_.address_of(*program_.module, variable);
+  }
+  const auto [entry, is_new] = exposed_.try_emplace(variable.is_dynamic_shared() ? nullptr : &variable);
+  if (is_new) {
+    PrivateSpace& space = variable.space == ptx::Space::shared ? program_.shared : program_.local;
+    entry->second = space.expose(shown_name(variable), storage.offset, variable.size(), variable.is_dynamic_shared());
+  }
+  return entry->second % kWindowSize;
+}
+
+Row Symbols::constant(std::uint64_t bits, std::uint8_t size) {
+  const auto [entry, is_new] = constant_rows_.try_emplace({bits, size});
+  if (is_new) program_.constants.emplace_back(entry->second = new_row(size), bits);
+  return entry->second;
+}
+
+}  // namespace warpdiff::sim

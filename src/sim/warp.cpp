@@ -1,0 +1,245 @@
+#include "sim/warp.hpp"
+
+#include "findings/source_place.hpp"
+#include "ptx/printer.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+template <class T>
+void fill_lanes(T* values, LaneMask lanes, std::uint64_t bits) {
+  if (lanes == kAllLanes) {
+    std::fill_n(values, kWarpSize, static_cast<T>(bits));
+  } else {
+    for_each_lane(lanes, [&](unsigned lane) { values[lane] = static_cast<T>(bits); });
+  }
+}
+
+Error unsupported_op(const Program& program, const Op& op) {
+  return Error("unsupported PTX: {} at {} (PTX line {}, in {}): the simulator lacks {}", op.instruction->spelling(),
+               describe_position(program.place_of(op)), op.instruction->ptx_line,
+               short_function_name(op.function->name), program.unsupported[op.target]);
+}
+
+}  // namespace
+
+Warp::Warp(LaunchState& state)
+    : state_(state),
+      registers_(state.program.register_file_size / sizeof(std::uint64_t) + 1),
+      local_(state.program.local.storage_size() * kWarpSize) {}
+
+void Warp::start(std::uint64_t block, unsigned index, std::uint8_t* shared) {
+  const Program& program = state_.program;
+  const runtime::Launch& launch = state_.launch;
+  block_ = block;
+  index_ = index;
+  shared_ = shared;
+  const std::uint64_t first_thread = std::uint64_t{index} * kWarpSize;
+  alive_ = launched_ = static_cast<LaneMask>(low_bits(runtime::volume(launch.block) - first_thread));
+  strands_.assign(1, {program.entry, alive_, Strand::kReady});
+  iterations_ = 0;
+  polled_ = false;
+  state_.edge_counts[program.entry_edge] += std::popcount(alive_);
+
+  // What an earlier launch left here must not decide this one.
+  std::memset(registers_.data(), state_.poison, program.register_file_size);
+  std::fill(local_.begin(), local_.end(), state_.poison);
+  for (const auto& [row, bits] : program.constants) broadcast(row, kAllLanes, bits);
+  ThreadPosition position{launch, runtime::coordinates(block, launch.grid),
+                          runtime::coordinates(first_thread, launch.block), 0, index};
+  for (; position.lane < kWarpSize; ++position.lane) {
+    for (const auto& [row, value_at] : program.special_registers)
+      values<std::uint32_t>(row)[position.lane] = value_at(position);
+    uint3& thread = position.thread;
+    if (++thread.x == launch.block.x)
+      thread = thread.y + 1 == launch.block.y ? uint3{0, 0, thread.z + 1} : uint3{0, thread.y + 1, thread.z};
+  }
+}
+
+void Warp::broadcast(Row row, LaneMask lanes, std::uint64_t bits) {
+  switch (row.size) {
+    case Row::kPredicateSize: return set_predicate(row, lanes, static_cast<LaneMask>(bits));
+    case 1: return fill_lanes(values<std::uint8_t>(row), lanes, bits);
+    case 2: return fill_lanes(values<std::uint16_t>(row), lanes, bits);
+    case 4: return fill_lanes(values<std::uint32_t>(row), lanes, bits);
+    default: return fill_lanes(values<std::uint64_t>(row), lanes, bits);
+  }
+}
+
+Warp::Status Warp::run() {
+  const auto gave_way = [](const Strand& strand) { return strand.state == Strand::kGaveWay; };
+  for (Strand& strand : strands_) {
+    if (gave_way(strand)) strand.state = Strand::kReady;
+  }
+  while (!state_.stopped && !strands_.empty()) {
+    if (run_complete_collectives()) continue;
+    if (const std::optional<Strand> strand = take_next_strand()) {
+      run_strand(*strand);
+    } else if (std::any_of(strands_.begin(), strands_.end(), gave_way)) {
+      return Status::polling;
+    } else if (!run_split_collective()) {
+      return Status::at_barrier;
+    }
+  }
+  return Status::done;
+}
+
+void Warp::pass_barrier() {
+  for (Strand& strand : strands_) strand = {strand.pc + 1, strand.lanes, Strand::kReady};
+}
+
+std::optional<Warp::Strand> Warp::take_next_strand() {
+  Strand next{UINT32_MAX, 0, Strand::kReady};
+  for (const Strand& strand : strands_) {
+    if (strand.state == Strand::kReady) next.pc = std::min(next.pc, strand.pc);
+  }
+  std::erase_if(strands_, [&](const Strand& strand) {
+    const bool joins = strand.state == Strand::kReady && strand.pc == next.pc;
+    if (joins) next.lanes |= strand.lanes;
+    return joins;
+  });
+  return next.lanes != 0 ? std::optional(next) : std::nullopt;
+}
+
+// Until it splits, waits, or reaches another strand.
+void Warp::run_strand(Strand strand) {
+  std::uint32_t next_strand_pc = UINT32_MAX;
+  for (const Strand& other : strands_) {
+    if (other.state == Strand::kReady) next_strand_pc = std::min(next_strand_pc, other.pc);
+  }
+  const Op* const ops = state_.program.ops.data();
+  const LaneMask lanes = strand.lanes;
+  std::uint32_t pc = strand.pc;
+  while (pc < next_strand_pc) {
+    const Op& op = ops[pc];
+    LaneMask active = lanes;
+    if (op.is_guarded) {
+      active &= predicate(op.guard);
+      state_.edge_counts[op.edge] += std::popcount(lanes & ~active);
+      state_.edge_counts[op.edge + 1] += std::popcount(active);
+    }
+    if (active == 0) {
+      ++pc;
+    } else if (op.flow == Flow::next || (op.flow == Flow::collective && complete_groups(op, active) == active)) {
+      polled_ |= op.polls;
+      op.run(op, *this, active);
+      ++pc;
+    } else if (op.flow == Flow::branch && active == lanes) {
+      if (op.target <= pc && !repeat_loop(op, lanes)) return;
+      pc = op.target;
+    } else {
+      add_strand({pc + 1, lanes & ~active, Strand::kReady});
+      return divert(op, pc, active);
+    }
+  }
+  add_strand({pc, lanes, Strand::kReady});
+}
+
+void Warp::divert(const Op& op, std::uint32_t pc, LaneMask lanes) {
+  switch (op.flow) {
+    case Flow::branch:
+      if (op.target > pc || repeat_loop(op, lanes)) add_strand({op.target, lanes, Strand::kReady});
+      return;
+    case Flow::call: broadcast(op.rows[0], lanes, pc + 1); return add_strand({op.target, lanes, Strand::kReady});
+    case Flow::ret:
+      return for_each_lane(lanes, [&](unsigned lane) {
+        add_strand({values<std::uint32_t>(op.rows[0])[lane], LaneMask{1} << lane, Strand::kReady});
+      });
+    case Flow::exit:
+      alive_ &= ~lanes;
+      ++state_.changes;
+      return;
+    case Flow::barrier: return add_strand({pc, lanes, Strand::kAtBarrier});
+    case Flow::collective: return add_strand({pc, lanes, Strand::kAtCollective});
+    case Flow::assertion:
+      state_.stopped = true;
+      return state_.announce(&Observer::on_assertion, site(op, std::countr_zero(lanes)));
+    case Flow::next:
+    case Flow::unsupported: throw unsupported_op(state_.program, op);
+  }
+}
+
+// Returns false if the lanes may not go straight on.
+bool Warp::repeat_loop(const Op& op, LaneMask lanes) {
+  if (++iterations_ > state_.max_iterations) {
+    state_.stopped = true;
+    state_.announce(&Observer::on_endless_loop, site(op, std::countr_zero(lanes)), state_.max_iterations);
+    return false;
+  }
+  // A loop may also write while it waits, so one that polls gives way now and then regardless.
+  constexpr std::uint32_t kLongestTurn = 1024;
+  const bool in_vain = std::exchange(changes_before_, state_.changes) == state_.changes;
+  if (!std::exchange(polled_, false) || (!in_vain && iterations_ % kLongestTurn != 0)) return true;
+  add_strand({op.target, lanes, Strand::kGaveWay});
+  return false;
+}
+
+void Warp::add_strand(Strand strand) {
+  if (strand.lanes == 0) return;
+  for (Strand& other : strands_) {
+    if (other.pc != strand.pc || other.state != strand.state) continue;
+    other.lanes |= strand.lanes;
+    return;
+  }
+  strands_.push_back(strand);
+}
+
+// Those of the lanes whose members are all present. Lanes that have exited are not waited for.
+LaneMask Warp::complete_groups(const Op& op, LaneMask present) {
+  if (present == alive_) return present;
+  LaneMask complete = 0;
+  for_each_lane(present, [&](unsigned lane) { complete |= LaneMask{(members_of(op, lane) & ~present) == 0} << lane; });
+  return complete;
+}
+
+bool Warp::run_complete_collectives() {
+  for (std::size_t index = 0; index < strands_.size(); ++index) {
+    if (strands_[index].state != Strand::kAtCollective) continue;
+    const LaneMask complete = complete_groups(state_.program.ops[strands_[index].pc], strands_[index].lanes);
+    if (complete == 0) continue;
+    run_collective(index, complete);
+    return true;
+  }
+  return false;
+}
+
+// No lane can move, so the missing members of any collective wait elsewhere.
+bool Warp::run_split_collective() {
+  std::optional<std::size_t> first;
+  for (std::size_t index = 0; index < strands_.size(); ++index) {
+    if (strands_[index].state == Strand::kAtCollective && (!first || strands_[index].pc < strands_[*first].pc))
+      first = index;
+  }
+  if (!first) return false;
+  const Strand waiting = strands_[*first];
+  const Op& op = state_.program.ops[waiting.pc];
+  const unsigned lane = std::countr_zero(waiting.lanes);
+  std::vector<std::uint32_t> meeting{waiting.pc};
+  for (const Strand& other : strands_) {
+    const LaneMask missing = other.lanes & members_of(op, lane);
+    if (other.pc == waiting.pc || missing == 0) continue;
+    state_.announce(&Observer::on_split_collective, site(op, lane),
+                    site(state_.program.ops[other.pc], std::countr_zero(missing)));
+    if (other.state == Strand::kAtCollective) meeting.push_back(other.pc);
+  }
+  for (const std::uint32_t pc : meeting) {
+    const auto strand = std::find_if(strands_.begin(), strands_.end(), [&](const Strand& one) {
+      return one.pc == pc && one.state == Strand::kAtCollective;
+    });
+    run_collective(strand - strands_.begin(), strand->lanes);
+  }
+  return true;
+}
+
+void Warp::run_collective(std::size_t strand_index, LaneMask lanes) {
+  const std::uint32_t pc = strands_[strand_index].pc;
+  strands_[strand_index].lanes &= ~lanes;
+  std::erase_if(strands_, [](const Strand& strand) { return strand.lanes == 0; });
+  const Op& op = state_.program.ops[pc];
+  op.run(op, *this, lanes);
+  add_strand({pc + 1, lanes, Strand::kReady});
+}
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,95 @@
+// 32 threads. Lanes at the same op form a strand and execute together. The strand furthest behind runs first, which
+// brings lanes back together after a branch; one that polls in vain gives way, so that it cannot starve the others.
+#pragma once
+
+#include "sim/launch_state.hpp"
+
+namespace warpdiff::sim {
+
+class Warp {
+ public:
+  enum class Status : std::uint8_t { done, at_barrier, polling };
+
+  struct Strand {
+    enum State : std::uint8_t { kReady, kGaveWay, kAtCollective, kAtBarrier };
+    std::uint32_t pc;
+    LaneMask lanes;
+    State state;
+  };
+
+  explicit Warp(LaunchState& state);
+
+  void start(std::uint64_t block, unsigned index, std::uint8_t* shared);
+  Status run();
+  void pass_barrier();
+
+  const std::vector<Strand>& strands() const { return strands_; }
+  LaneMask exited() const { return launched_ & ~alive_; }
+  Site site(const Op& op, unsigned lane) const {
+    return {&state_.program, &state_.launch, &op, {block_, index_ * kWarpSize + lane}};
+  }
+
+  // For handlers.
+
+  LaunchState& state() const { return state_; }
+  std::uint8_t* shared() const { return shared_; }
+  std::uint8_t* local(unsigned lane) { return local_.data() + lane * state_.program.local.storage_size(); }
+
+  template <class T>
+  T* values(Row row) {
+    return reinterpret_cast<T*>(reinterpret_cast<std::uint8_t*>(registers_.data()) + row.offset);
+  }
+
+  LaneMask predicate(Row row) { return row.negated ? ~*values<LaneMask>(row) : *values<LaneMask>(row); }
+  void set_predicate(Row row, LaneMask lanes, LaneMask value) {
+    *values<LaneMask>(row) = (*values<LaneMask>(row) & ~lanes) | (value & lanes);
+  }
+
+  // For a row of any size: zero-extends and truncates.
+  std::uint64_t get(Row row, unsigned lane) {
+    switch (row.size) {
+      case 1: return values<std::uint8_t>(row)[lane];
+      case 2: return values<std::uint16_t>(row)[lane];
+      case 4: return values<std::uint32_t>(row)[lane];
+      default: return values<std::uint64_t>(row)[lane];
+    }
+  }
+  void set(Row row, unsigned lane, std::uint64_t bits) {
+    switch (row.size) {
+      case 1: values<std::uint8_t>(row)[lane] = static_cast<std::uint8_t>(bits); break;
+      case 2: values<std::uint16_t>(row)[lane] = static_cast<std::uint16_t>(bits); break;
+      case 4: values<std::uint32_t>(row)[lane] = static_cast<std::uint32_t>(bits); break;
+      default: values<std::uint64_t>(row)[lane] = bits;
+    }
+  }
+  void broadcast(Row row, LaneMask lanes, std::uint64_t bits);
+
+ private:
+  std::optional<Strand> take_next_strand();
+  void run_strand(Strand strand);
+  void divert(const Op& op, std::uint32_t pc, LaneMask lanes);
+  bool repeat_loop(const Op& op, LaneMask lanes);
+  void add_strand(Strand strand);
+
+  LaneMask members_of(const Op& op, unsigned lane) { return values<LaneMask>(op.rows[0])[lane] & alive_; }
+  LaneMask complete_groups(const Op& op, LaneMask present);
+  bool run_complete_collectives();
+  bool run_split_collective();
+  void run_collective(std::size_t strand_index, LaneMask lanes);
+
+  LaunchState& state_;
+  std::vector<std::uint64_t> registers_;
+  Bytes local_;
+  std::uint8_t* shared_ = nullptr;
+  std::uint64_t block_ = 0;
+  unsigned index_ = 0;
+
+  std::vector<Strand> strands_;
+  LaneMask launched_ = 0;
+  LaneMask alive_ = 0;
+  std::uint32_t iterations_ = 0;
+  bool polled_ = false;               // since the last backward branch
+  std::uint64_t changes_before_ = 0;  // LaunchState::changes at that branch
+};
+
+}  // namespace warpdiff::sim
