@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "ptx/printer.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::sim {
 
@@ -30,7 +31,7 @@ std::optional<std::size_t> Decoder::take_one_of(std::initializer_list<std::strin
 
 std::size_t Decoder::expect_one_of(std::initializer_list<std::string_view> modifiers) {
   if (const auto index = take_one_of(modifiers)) return *index;
-  throw Error("it needs one of .{}", fmt::join(modifiers, ", ."));
+  throw Error("the form without .{}", fmt::join(modifiers, " or ."));
 }
 
 ptx::Type Decoder::take_type() {
@@ -38,7 +39,7 @@ ptx::Type Decoder::take_type() {
     const auto type = ptx::type_named(modifier);
     if (type && take(modifier)) return *type;
   }
-  throw Error("it has no type that the simulator knows");
+  throw Error("this type");
 }
 
 ptx::Space Decoder::take_space() {
@@ -50,12 +51,12 @@ ptx::Space Decoder::take_space() {
 }
 
 const ptx::Operand& Decoder::operand(std::size_t index) const {
-  if (index >= operand_count()) throw Error("it has too few operands");
+  if (index >= operand_count()) throw Error("the form with {}", count_of(operand_count(), "operand"));
   return instruction().operands[index];
 }
 
 void Decoder::expect_operands(std::size_t count) const {
-  if (operand_count() != count) throw Error("the form with {} operands", operand_count());
+  if (operand_count() != count) throw Error("the form with {}", count_of(operand_count(), "operand"));
 }
 
 std::optional<Row> Decoder::register_of(const ptx::Operand& operand) {
@@ -98,7 +99,7 @@ Row Decoder::wide_source(const ptx::Operand& operand, ptx::Type type) {
 }
 
 void Decoder::add_row(Row row) {
-  if (op_.row_count == Op::kMostRows) throw Error("it has too many operands");
+  if (op_.row_count == Op::kMostRows) throw Error("the form with so many operands");
   op_.rows[op_.row_count++] = row;
 }
 

@@ -1,5 +1,5 @@
 // Turns one PTX instruction into ops. Whatever it does not understand is an Error, so nothing runs with a modifier
-// ignored.
+// ignored. Its message completes "the simulator lacks ...".
 #pragma once
 
 #include <initializer_list>

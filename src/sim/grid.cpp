@@ -1,5 +1,9 @@
 #include "sim/grid.hpp"
 
+#include <utility>
+
+#include "runtime/faults.hpp"
+
 namespace warpdiff::sim {
 
 void Grid::run(const runtime::Launch& launch, runtime::CaseState& case_state) {
@@ -25,7 +29,8 @@ void Grid::run_blocks() {
   std::size_t resident = 0;
   std::uint64_t idle_turns = 0;
   while (!state_.stopped && (resident > 0 || started < total)) {
-    if (started < total && (resident == 0 || (idle_turns > 0 && resident < most_resident_blocks()))) {
+    const bool all_wait = std::exchange(state_.polled_for_long, false) || idle_turns > 0;
+    if (started < total && (resident == 0 || (all_wait && resident < most_resident_blocks()))) {
       if (resident == blocks_.size()) blocks_.push_back(std::make_unique<Block>(state_));
       blocks_[resident++]->start(started++);
     }
@@ -36,10 +41,11 @@ void Grid::run_blocks() {
     }
     resident = still_resident;
 
-    // Waiting warps take turns, so each alone would need far too long to reach the limit.
+    // Waiting warps take turns, so each alone would need far too long to reach the limit. A low limit does not
+    // apply to their sum, which many short loops that only read would reach.
     const std::uint64_t warps = resident * align_up(runtime::volume(state_.launch.block), kWarpSize) / kWarpSize;
     idle_turns = state_.changes == changes_before ? idle_turns + warps : 0;
-    if (idle_turns > state_.max_iterations && !state_.stopped) {
+    if (idle_turns > std::max(state_.max_iterations, runtime::kDefaultMaxIterations) && !state_.stopped) {
       state_.stopped = true;
       state_.announce(&Observer::on_endless_loop, blocks_.front()->polling_site(), state_.max_iterations);
     }

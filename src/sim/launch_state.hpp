@@ -20,6 +20,7 @@ struct LaunchState {
 
   // Stores to memory that others can see, and exits. Threads that poll while this stands still are waiting.
   std::uint64_t changes = 0;
+  bool polled_for_long = false;  // a loop may be waiting although `changes` moves
 
   template <class Event, class... Args>
   void announce(Event event, const Args&... args) const {

@@ -11,23 +11,28 @@ namespace warpdiff::sim {
 
 using runtime::Address;
 
-// Shared and local addresses have 32 bits. A generic address adds the window of its space.
+// Shared, local and parameter addresses have 32 bits. A generic address adds the window of its space.
+inline constexpr Address kParameterWindow = 0x1d00'0000'0000;
 inline constexpr Address kSharedWindow = 0x1e00'0000'0000;
 inline constexpr Address kLocalWindow = 0x1f00'0000'0000;
 inline constexpr Address kWindowSize = Address{1} << 32;
-inline constexpr Address kKernelParameters = 0x1d00'0000'0000;
 
 constexpr Address window_of(ptx::Space space) {
-  return space == ptx::Space::shared ? kSharedWindow : space == ptx::Space::local ? kLocalWindow : 0;
+  switch (space) {
+    case ptx::Space::param: return kParameterWindow;
+    case ptx::Space::shared: return kSharedWindow;
+    case ptx::Space::local: return kLocalWindow;
+    default: return 0;
+  }
 }
 
-// A variable that each block or each thread has its own of. Its extent is in generic addresses.
+// A variable that each launch, block or thread has its own of. Its extent is in generic addresses.
 struct PrivateObject : runtime::Extent {
   std::size_t storage_offset = 0;
   bool is_dynamic = false;  // extern __shared__, sized by the launch
 };
 
-// Lays out the shared or the local variables of a kernel.
+// Lays out the parameters, the shared or the local variables of a kernel.
 class PrivateSpace {
  public:
   explicit PrivateSpace(ptx::Space space) : window_(window_of(space)) {}

@@ -1,5 +1,7 @@
 #include "sim/memory_access.hpp"
 
+#include <utility>
+
 #include "sim/decoder.hpp"
 
 namespace warpdiff::sim {
@@ -23,6 +25,12 @@ Target local_target(Warp& warp, Address address) {
   return {object, object->begin, object->size, warp.local(0) + object->storage_offset, local.storage_size()};
 }
 
+Target parameter_target(Warp& warp, const ptx::Access& access, Address address) {
+  const PrivateObject* object = warp.state().program.addressed_parameters.nearest(address);
+  if (object == nullptr || access.kind != ptx::Access::kLoad) return {};
+  return {object, object->begin, object->size, warp.state().parameters.data() + object->storage_offset};
+}
+
 Target global_target(Warp& warp, const ptx::Access& access, Address address) {
   const auto& objects = warp.state().memory.objects();
   const GlobalObject* object = objects.containing(address, 1);
@@ -40,11 +48,7 @@ Target find_target(Warp& warp, const ptx::Access& access, Address address) {
   };
   if (falls_in(Space::shared)) return shared_target(warp, address);
   if (falls_in(Space::local)) return local_target(warp, address);
-  if (address - kKernelParameters + kWindowSize < 2 * kWindowSize && access.kind == ptx::Access::kLoad) {
-    static const runtime::Extent kParameters{kKernelParameters, 0, "parameters"};
-    Bytes& parameters = warp.state().parameters;
-    return {&kParameters, kKernelParameters, parameters.size(), parameters.data()};
-  }
+  if (falls_in(Space::param)) return parameter_target(warp, access, address);
   return global_target(warp, access, address);
 }
 
@@ -64,8 +68,6 @@ void decode_access(Decoder& decoder) {
   if (!access || access->type.size > 8) throw Error("this form");
   Op& op = decoder.op();
   op.access = *access;
-  // A function's parameter whose address is taken lives in local memory (PTX ISA, "Device Function Parameters").
-  if (access->space == Space::param && !decoder.function().is_kernel) op.access.space = Space::local;
 
   decoder.take_space();
   decoder.take_type();
@@ -87,8 +89,13 @@ void decode_access(Decoder& decoder) {
   ptx::Operand base = parts[0];
   op.offset = base.kind == ptx::Operand::kName ? std::exchange(base.value, 0) : 0;
   const Storage* variable = decoder.symbols().find_storage(base.name);
-  if (variable != nullptr && access->space == Space::generic)
-    op.offset += static_cast<std::int64_t>(window_of(variable->variable->space));
+  // The parameters of calls live in local memory (PTX ISA, "Device Function Parameters").
+  const bool of_kernel = variable != nullptr ? variable->is_kernel_parameter : decoder.function().is_kernel;
+  const auto home_of = [&](Space space) { return space == Space::param && !of_kernel ? Space::local : space; };
+  op.access.space = home_of(access->space);
+  if (variable != nullptr && access->space == Space::generic) {
+    op.offset += static_cast<std::int64_t>(window_of(home_of(variable->variable->space)));
+  }
   const std::optional<Row> base_register = decoder.symbols().find_register(base.name);
   decoder.add_row(decoder.source(base, base_register && base_register->size == 4 ? 4 : 8));
 }

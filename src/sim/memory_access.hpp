@@ -23,17 +23,22 @@ Target find_target(Warp& warp, const ptx::Access& access, Address address);
 // Announces what is wrong with a lane's access. Returns false if it must not happen.
 bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, const Target& target);
 
+// The generic address that a lane accesses.
+inline Address address_in(const Op& op, Warp& warp, unsigned lane) {
+  const Address window = window_of(op.access.space);
+  const Address address = warp.get(op.rows[0], lane) + op.offset;
+  return window != 0 ? window + address % kWindowSize : address;
+}
+
 // Calls `visit(lane, bytes)` for each lane, with null for an access out of bounds. Only the bytes that
 // `op.access.used_offset` and `used_size` name are valid.
 template <class Visit>
 void for_each_access(const Op& op, Warp& warp, LaneMask lanes, Visit visit) {
   const ptx::Access& access = op.access;
-  const Address window = window_of(access.space);
-  const Address address_mask = window != 0 ? kWindowSize - 1 : ~Address{0};
   const Address alignment_mask = access.size() - 1;
   Target target;
   for_each_lane(lanes, [&](unsigned lane) {
-    const Address address = window + ((warp.get(op.rows[0], lane) + op.offset) & address_mask);
+    const Address address = address_in(op, warp, lane);
     const Address first_used = address + access.used_offset;
     if (!target.contains(first_used, access.used_size) || (address & alignment_mask) != 0) [[unlikely]] {
       target = find_target(warp, access, first_used);

@@ -36,7 +36,8 @@ struct Program {
   std::vector<std::pair<Row, SpecialRegister>> special_registers;
 
   ptx::ParameterLayout parameters;
-  PrivateSpace shared{ptx::Space::shared};  // dynamic shared memory follows it in a block's storage
+  PrivateSpace addressed_parameters{ptx::Space::param};  // their storage is laid out as `parameters` says
+  PrivateSpace shared{ptx::Space::shared};               // dynamic shared memory follows it in a block's storage
   PrivateSpace local{ptx::Space::local};
   runtime::KernelLimits limits;
 

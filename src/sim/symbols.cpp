@@ -11,6 +11,8 @@ namespace {
 // "staged" of "kernel(int)::staged". nvcc merges a function's local arrays into one variable.
 std::string shown_name(const ptx::Variable& variable) {
   if (variable.name.starts_with("__local_depot")) return "locals";
+  const std::size_t parameter = variable.name.rfind("_param_");
+  if (variable.space == ptx::Space::param && parameter != std::string::npos) return variable.name.substr(parameter + 1);
   const std::string name = demangle(variable.name);
   return name.substr(name.rfind(':') + 1);
 }
@@ -61,7 +63,7 @@ std::optional<Row> Symbols::find_register(const std::string& name) {
     const ptx::Variable* declared = declaration_of(*scope, name);
     if (declared == nullptr) continue;
     if (declared->vector_size != 1 || declared->type.size > 8)
-      throw Error("{} is a register of over 64 bits or a vector", name);
+      throw Error("vector registers and those of over 64 bits, such as {}", name);
     const bool is_predicate = declared->type.kind == ptx::Type::kPredicate;
     return scope->rows[name] = new_row(is_predicate ? Row::kPredicateSize : declared->type.size);
   }
@@ -88,13 +90,14 @@ std::optional<std::uint32_t> Symbols::find_label(const std::string& name) const 
 
 Address Symbols::address_of(const Storage& storage) {
   const ptx::Variable& variable = *storage.variable;
-  if (storage.is_kernel_parameter) return kKernelParameters + storage.offset;
   if (variable.space == ptx::Space::global || variable.space == ptx::Space::constant) {
     return variables_.address_of(*program_.module, variable);
   }
   const auto [entry, is_new] = exposed_.try_emplace(variable.is_dynamic_shared() ? nullptr : &variable);
   if (is_new) {
-    PrivateSpace& space = variable.space == ptx::Space::shared ? program_.shared : program_.local;
+    PrivateSpace& space = storage.is_kernel_parameter            ? program_.addressed_parameters
+                          : variable.space == ptx::Space::shared ? program_.shared
+                                                                 : program_.local;
     entry->second = space.expose(shown_name(variable), storage.offset, variable.size(), variable.is_dynamic_shared());
   }
   return entry->second % kWindowSize;

@@ -1,5 +1,7 @@
 #include "sim/warp.hpp"
 
+#include <utility>
+
 #include "findings/source_place.hpp"
 #include "ptx/printer.hpp"
 #include "support/error.hpp"
@@ -39,8 +41,9 @@ void Warp::start(std::uint64_t block, unsigned index, std::uint8_t* shared) {
   const std::uint64_t first_thread = std::uint64_t{index} * kWarpSize;
   alive_ = launched_ = static_cast<LaneMask>(low_bits(runtime::volume(launch.block) - first_thread));
   strands_.assign(1, {program.entry, alive_, Strand::kReady});
-  iterations_ = 0;
+  iterations_ = polls_ = 0;
   polled_ = false;
+  changes_before_ = state_.changes;
   state_.edge_counts[program.entry_edge] += std::popcount(alive_);
 
   // What an earlier launch left here must not decide this one.
@@ -168,10 +171,13 @@ bool Warp::repeat_loop(const Op& op, LaneMask lanes) {
     state_.announce(&Observer::on_endless_loop, site(op, std::countr_zero(lanes)), state_.max_iterations);
     return false;
   }
+  if (!std::exchange(polled_, false)) return true;
   // A loop may also write while it waits, so one that polls gives way now and then regardless.
   constexpr std::uint32_t kLongestTurn = 1024;
   const bool in_vain = std::exchange(changes_before_, state_.changes) == state_.changes;
-  if (!std::exchange(polled_, false) || (!in_vain && iterations_ % kLongestTurn != 0)) return true;
+  const bool for_long = ++polls_ % kLongestTurn == 0;
+  if (!in_vain && !for_long) return true;
+  state_.polled_for_long |= for_long;
   add_strand({op.target, lanes, Strand::kGaveWay});
   return false;
 }
@@ -195,47 +201,56 @@ LaneMask Warp::complete_groups(const Op& op, LaneMask present) {
 }
 
 bool Warp::run_complete_collectives() {
-  for (std::size_t index = 0; index < strands_.size(); ++index) {
-    if (strands_[index].state != Strand::kAtCollective) continue;
-    const LaneMask complete = complete_groups(state_.program.ops[strands_[index].pc], strands_[index].lanes);
+  for (const Strand& strand : strands_) {
+    if (strand.state != Strand::kAtCollective) continue;
+    const LaneMask complete = complete_groups(state_.program.ops[strand.pc], strand.lanes);
     if (complete == 0) continue;
-    run_collective(index, complete);
+    run_collective(strand.pc, complete);
     return true;
   }
   return false;
 }
 
-// No lane can move, so the missing members of any collective wait elsewhere.
+// Whether all its members wait at collectives with the same mask, as with a __syncwarp in each arm of a branch.
+bool Warp::members_agree(const Strand& waiting) {
+  const auto members = [&](std::uint32_t pc, LaneMask lanes) {
+    return members_of(state_.program.ops[pc], std::countr_zero(lanes));
+  };
+  const LaneMask named = members(waiting.pc, waiting.lanes);
+  return std::all_of(strands_.begin(), strands_.end(), [&](const Strand& other) {
+    const LaneMask lanes = other.lanes & named;
+    return lanes == 0 || (other.state == Strand::kAtCollective && members(other.pc, lanes) == named);
+  });
+}
+
+// No lane can move, so the missing members of any collective wait elsewhere. Those that agree go first, since they may
+// be on their way to the others.
 bool Warp::run_split_collective() {
-  std::optional<std::size_t> first;
-  for (std::size_t index = 0; index < strands_.size(); ++index) {
-    if (strands_[index].state == Strand::kAtCollective && (!first || strands_[index].pc < strands_[*first].pc))
-      first = index;
+  const auto rank = [&](const Strand& strand) { return std::pair(!members_agree(strand), strand.pc); };
+  const Strand* first = nullptr;
+  for (const Strand& strand : strands_) {
+    if (strand.state == Strand::kAtCollective && (first == nullptr || rank(strand) < rank(*first))) first = &strand;
   }
-  if (!first) return false;
-  const Strand waiting = strands_[*first];
+  if (first == nullptr) return false;
+  const Strand waiting = *first;
   const Op& op = state_.program.ops[waiting.pc];
   const unsigned lane = std::countr_zero(waiting.lanes);
-  std::vector<std::uint32_t> meeting{waiting.pc};
+  const LaneMask members = members_of(op, lane) | LaneMask{1} << lane;
+  std::vector<Strand> meeting;
   for (const Strand& other : strands_) {
-    const LaneMask missing = other.lanes & members_of(op, lane);
-    if (other.pc == waiting.pc || missing == 0) continue;
+    const LaneMask named = other.lanes & members;
+    if (named == 0) continue;
+    if (other.state == Strand::kAtCollective) meeting.push_back({other.pc, named, other.state});
+    if (other.pc == waiting.pc) continue;
     state_.announce(&Observer::on_split_collective, site(op, lane),
-                    site(state_.program.ops[other.pc], std::countr_zero(missing)));
-    if (other.state == Strand::kAtCollective) meeting.push_back(other.pc);
+                    site(state_.program.ops[other.pc], std::countr_zero(named)));
   }
-  for (const std::uint32_t pc : meeting) {
-    const auto strand = std::find_if(strands_.begin(), strands_.end(), [&](const Strand& one) {
-      return one.pc == pc && one.state == Strand::kAtCollective;
-    });
-    run_collective(strand - strands_.begin(), strand->lanes);
-  }
+  for (const Strand& part : meeting) run_collective(part.pc, part.lanes);
   return true;
 }
 
-void Warp::run_collective(std::size_t strand_index, LaneMask lanes) {
-  const std::uint32_t pc = strands_[strand_index].pc;
-  strands_[strand_index].lanes &= ~lanes;
+void Warp::run_collective(std::uint32_t pc, LaneMask lanes) {
+  for (Strand& strand : strands_) strand.lanes &= ~lanes;
   std::erase_if(strands_, [](const Strand& strand) { return strand.lanes == 0; });
   const Op& op = state_.program.ops[pc];
   op.run(op, *this, lanes);

@@ -74,8 +74,9 @@ class Warp {
   LaneMask members_of(const Op& op, unsigned lane) { return values<LaneMask>(op.rows[0])[lane] & alive_; }
   LaneMask complete_groups(const Op& op, LaneMask present);
   bool run_complete_collectives();
+  bool members_agree(const Strand& waiting);
   bool run_split_collective();
-  void run_collective(std::size_t strand_index, LaneMask lanes);
+  void run_collective(std::uint32_t pc, LaneMask lanes);
 
   LaunchState& state_;
   std::vector<std::uint64_t> registers_;
@@ -88,8 +89,9 @@ class Warp {
   LaneMask launched_ = 0;
   LaneMask alive_ = 0;
   std::uint32_t iterations_ = 0;
+  std::uint32_t polls_ = 0;           // the iterations that polled
   bool polled_ = false;               // since the last backward branch
-  std::uint64_t changes_before_ = 0;  // LaunchState::changes at that branch
+  std::uint64_t changes_before_ = 0;  // LaunchState::changes at the end of the last iteration that polled
 };
 
 }  // namespace warpdiff::sim

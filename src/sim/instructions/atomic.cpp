@@ -10,10 +10,10 @@ namespace {
 enum Operation : std::uint8_t { kAdd, kExchange, kCompareAndSwap, kAnd, kOr, kXor, kMin, kMax, kIncrement, kDecrement };
 
 template <class T>
-T updated(const Op& op, T old, T operand, T replacement) {
+T updated(const Op& op, bool is_shared, T old, T operand, T replacement) {
   if constexpr (std::is_floating_point_v<T>) {
     // PTX ISA, "atom": single precision flushes subnormals in global memory, but not in shared.
-    const Mode mode{op.access.space == ptx::Space::shared ? 0 : kFlushToZero};
+    const Mode mode{is_shared ? 0 : kFlushToZero};
     return finished(mode, flushed(mode, old) + flushed(mode, operand));
   } else {
     switch (op.mode) {
@@ -37,8 +37,9 @@ void run_atomic(const Op& op, Warp& warp, LaneMask lanes) {
     T old = 0;
     if (bytes != nullptr) {
       old = load_unaligned<T>(bytes);
-      const T fresh =
-          updated(op, old, warp.values<T>(op.rows[2])[lane], warp.values<T>(op.rows[op.row_count - 1])[lane]);
+      const bool is_shared = address_in(op, warp, lane) - kSharedWindow < kWindowSize;
+      const T fresh = updated(op, is_shared, old, warp.values<T>(op.rows[2])[lane],
+                              warp.values<T>(op.rows[op.row_count - 1])[lane]);
       if (fresh != old) ++warp.state().changes;
       std::memcpy(bytes, &fresh, sizeof fresh);
     }
