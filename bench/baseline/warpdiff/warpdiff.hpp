@@ -1,0 +1,237 @@
+// The target API, implemented the way a hand-written harness works today:
+// cudaMalloc, cudaMemcpy, launch, cudaMemcpy, compare, abort. No device coverage, no checks,
+// no shrinking. It is the yardstick for benchmarks and needs a GPU. It is not product code.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <initializer_list>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace warpdiff {
+
+// How many elements to draw: an exact count, or an inclusive range.
+struct Size {
+  Size(std::size_t exact) : min(exact), max(exact) {}
+  template <class A, class B>
+  Size(A low, B high) : min(low), max(high) {}
+  std::size_t min, max;
+};
+
+// Two numbers agree when |actual - expected| <= abs + rel * |expected|. NaN agrees with NaN.
+struct Tolerance {
+  double abs = 0;
+  double rel = 0;
+};
+
+namespace baseline {
+
+// Where drawn values come from: libFuzzer's bytes, or a random generator.
+struct Source {
+  virtual ~Source() = default;
+  virtual void fill(void* out, std::size_t bytes) = 0;
+  virtual std::uint64_t up_to(std::uint64_t max) = 0;
+};
+
+struct Rejected {};
+
+[[noreturn]] void fail(const std::string& what);
+
+inline void check(cudaError_t status) {
+  if (status != cudaSuccess) fail(std::string("cuda error: ") + cudaGetErrorName(status));
+}
+
+}  // namespace baseline
+
+// Device memory that lives until the case ends.
+template <class T>
+class Buffer {
+ public:
+  Buffer(std::string_view name, T* data, std::size_t size) : name_(name), data_(data), size_(size) {}
+  T* data() const { return data_; }
+  std::size_t size() const { return size_; }
+  const std::string& name() const { return name_; }
+  std::vector<T> download() const {
+    std::vector<T> host(size_);
+    baseline::check(cudaGetLastError());
+    baseline::check(cudaMemcpy(host.data(), data_, size_ * sizeof(T), cudaMemcpyDeviceToHost));
+    return host;
+  }
+
+ private:
+  std::string name_;
+  T* data_;
+  std::size_t size_;
+};
+
+class Case {
+ public:
+  explicit Case(baseline::Source& source) : source_(source) {}
+  Case(const Case&) = delete;
+  ~Case() {
+    for (void* memory : owned_) cudaFree(memory);
+  }
+
+  template <class T>
+  T value(std::string_view) {
+    if constexpr (std::is_same_v<T, bool>) return source_.up_to(1) != 0;
+    T drawn;
+    source_.fill(&drawn, sizeof drawn);
+    return drawn;
+  }
+
+  template <class T>
+  T value(std::string_view, std::type_identity_t<T> low, std::type_identity_t<T> high) {
+    if constexpr (std::is_integral_v<T>) {
+      const auto base = static_cast<std::uint64_t>(low);
+      return static_cast<T>(base + source_.up_to(static_cast<std::uint64_t>(high) - base));
+    } else {
+      constexpr std::uint64_t kSteps = 1 << 24;
+      const double share = static_cast<double>(source_.up_to(kSteps)) / kSteps;
+      return static_cast<T>(static_cast<double>(low) * (1 - share) + static_cast<double>(high) * share);
+    }
+  }
+
+  template <class T>
+  T pick(std::string_view, std::initializer_list<T> options) {
+    return options.begin()[source_.up_to(options.size() - 1)];
+  }
+
+  template <class T>
+  std::vector<T> array(std::string_view, Size size) {
+    std::vector<T> drawn(length(size));
+    source_.fill(drawn.data(), drawn.size() * sizeof(T));
+    return drawn;
+  }
+
+  template <class T>
+  std::vector<T> array(std::string_view name, Size size, std::type_identity_t<T> low, std::type_identity_t<T> high) {
+    std::vector<T> drawn(length(size));
+    for (T& element : drawn) element = value<T>(name, low, high);
+    return drawn;
+  }
+
+  std::vector<std::uint8_t> bytes(std::string_view name, Size size) { return array<std::uint8_t>(name, size); }
+
+  std::string string(std::string_view name, Size size) {
+    const auto drawn = array<char>(name, size);
+    return {drawn.begin(), drawn.end()};
+  }
+
+  std::string string(std::string_view, Size size, std::string_view alphabet) {
+    std::string drawn(length(size), '\0');
+    for (char& letter : drawn) letter = alphabet[source_.up_to(alphabet.size() - 1)];
+    return drawn;
+  }
+
+  void assume(bool holds) {
+    if (!holds) throw baseline::Rejected{};
+  }
+
+  template <class T>
+  Buffer<T> output(std::string_view name, std::size_t count) {
+    void* memory = nullptr;
+    baseline::check(cudaMalloc(&memory, count * sizeof(T)));
+    owned_.push_back(memory);
+    return {name, static_cast<T*>(memory), count};
+  }
+
+  template <class Range>
+  auto upload(std::string_view name, const Range& host) {
+    using T = typename Range::value_type;
+    auto buffer = output<T>(name, host.size());
+    baseline::check(cudaMemcpy(buffer.data(), host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice));
+    return buffer;
+  }
+
+  void expect(bool holds, std::string_view what) {
+    if (!holds) baseline::fail("mismatch: " + std::string(what));
+  }
+
+  template <class T>
+  void expect_equal(std::string_view name, const std::vector<T>& actual, const std::vector<T>& expected) {
+    compare(name, actual, expected, [](const T& a, const T& b) {
+      if constexpr (std::is_floating_point_v<T>)
+        return a == b || (a != a && b != b);  // NOLINT(misc-redundant-expression): NaN
+      else
+        return std::memcmp(&a, &b, sizeof(T)) == 0;
+    });
+  }
+
+  template <class T, class U>
+  void expect_near(std::string_view name, const std::vector<T>& actual, const std::vector<U>& expected,
+                   Tolerance tolerance) {
+    compare(name, actual, expected, [&](const T& left, const U& right) {
+      const double a = widen(left), b = widen(right);
+      if (a == b || (a != a && b != b)) return true;
+      return std::isfinite(b) && std::fabs(a - b) <= tolerance.abs + tolerance.rel * std::fabs(b);
+    });
+  }
+
+  template <class T>
+  void expect_same_elements(std::string_view name, std::vector<T> actual, std::vector<T> expected) {
+    const auto by_bytes = [](const T& a, const T& b) { return std::memcmp(&a, &b, sizeof(T)) < 0; };
+    std::sort(actual.begin(), actual.end(), by_bytes);
+    std::sort(expected.begin(), expected.end(), by_bytes);
+    expect_equal(name, actual, expected);
+  }
+
+  template <class T>
+  void expect_equal(const Buffer<T>& actual, const std::vector<T>& expected) {
+    expect_equal(actual.name(), actual.download(), expected);
+  }
+
+  template <class T, class U>
+  void expect_near(const Buffer<T>& actual, const std::vector<U>& expected, Tolerance tolerance) {
+    expect_near(actual.name(), actual.download(), expected, tolerance);
+  }
+
+  template <class T>
+  void expect_same_elements(const Buffer<T>& actual, const std::vector<T>& expected) {
+    expect_same_elements(actual.name(), actual.download(), expected);
+  }
+
+ private:
+  template <class T>
+  static double widen(const T& number) {
+    if constexpr (std::is_arithmetic_v<T>)
+      return static_cast<double>(number);
+    else
+      return static_cast<float>(number);
+  }
+
+  template <class T, class U, class Agree>
+  void compare(std::string_view name, const std::vector<T>& actual, const std::vector<U>& expected, Agree agree) {
+    expect(actual.size() == expected.size(), std::string(name) + " size");
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      if (agree(actual[i], expected[i])) continue;
+      baseline::fail("mismatch: " + std::string(name) + "[" + std::to_string(i) + "] of " +
+                     std::to_string(actual.size()));
+    }
+  }
+
+  std::size_t length(Size size) { return size.min + source_.up_to(size.max - size.min); }
+
+  baseline::Source& source_;
+  std::vector<void*> owned_;
+};
+
+namespace baseline {
+using Body = void (*)(Case&);
+bool add_target(const char* name, Body body);
+}  // namespace baseline
+
+}  // namespace warpdiff
+
+#define WARPDIFF_TARGET(function) \
+  static const bool warpdiff_target_##function = ::warpdiff::baseline::add_target(#function, function)
