@@ -7,8 +7,7 @@ constexpr std::uint32_t kMultiplier = 0x5bd1e995;
 
 std::uint32_t little_endian(std::string_view bytes) {
   std::uint32_t number = 0;
-  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
-    number = number << 8 | static_cast<std::uint8_t>(*byte);
+  for (std::size_t i = bytes.size(); i > 0; --i) number = number << 8 | static_cast<std::uint8_t>(bytes[i - 1]);
   return number;
 }
 

@@ -1,0 +1,64 @@
+"""usage: tidy_database.py BUILD_FOLDER OUT_FOLDER SOURCE...
+
+Writes a compilation database for clang-tidy: one entry a source, with nvcc's commands turned into Clang's.
+"""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+# Clang's own CUDA prelude includes these, but CUDA 13 dropped the first and the second comes with cuRAND.
+ABSENT_HEADERS = ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"]
+
+
+def toolkit_flags(build, stubs):
+    """Flags that let Clang parse CUDA newer than itself. The host pass checks kernel bodies too."""
+    stubs.mkdir(exist_ok=True)
+    for header in ABSENT_HEADERS:
+        (stubs / header).touch()
+    cache = (build / "CMakeCache.txt").read_text()
+    include = Path(re.search(r"^WARPDIFF_DRIVER_TYPES:\w+=(.+)$", cache, re.MULTILINE)[1]).parent
+    return [
+        *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-Wno-unknown-cuda-version"),
+        *("-isystem", str(include), "-isystem", str(include / "cccl"), "-idirafter", str(stubs)),
+        *("-include", "__clang_cuda_runtime_wrapper.h"),
+        "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__",  # skips a header that needs texture references, gone since CUDA 12
+    ]
+
+
+def preprocessor_flags(command):
+    words = iter(shlex.split(command))
+    for word in words:
+        if word == "-isystem":
+            yield from (word, next(words))
+        elif word.startswith("-isystem="):
+            yield from word.split("=", 1)
+        elif word.startswith(("-I", "-D", "-std=")):
+            yield word
+
+
+def main(build, out, *sources):
+    build, out, root = Path(build), Path(out), Path.cwd()
+    built = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        built.setdefault(Path(entry["file"]).resolve(), entry)
+    cuda = toolkit_flags(build, out / "stubs")
+
+    entries = []
+    for source in (root / name for name in sources):
+        entry = built.get(source)
+        if source.suffix == ".cu":
+            # CMake does not know the sources that tests hand to `warpdiff build`.
+            flags = preprocessor_flags(entry["command"]) if entry else ["-std=c++17", "-I.", "-Iinclude"]
+            arguments = ["clang++", *cuda, *flags, "-c", str(source)]
+            entry = {"directory": str(root), "file": str(source), "arguments": arguments}
+        elif entry is None:
+            sys.exit(f"{source} is in no CMake target, so its flags are unknown")
+        entries.append(entry)
+    (out / "compile_commands.json").write_text(json.dumps(entries, indent=1))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
