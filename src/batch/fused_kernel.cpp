@@ -1,0 +1,88 @@
+#include "batch/fused_kernel.hpp"
+
+#include <fmt/format.h>
+
+#include "ptx/printer.hpp"
+#include "runtime/faults.hpp"
+#include "support/heartbeat.hpp"
+
+namespace warpdiff::batch {
+
+FusedKernel::FusedKernel(gpu::Context& context, const runtime::Kernel& kernel, std::uint32_t max_iterations)
+    : context_(context), max_iterations_(max_iterations) {
+  const Heartbeat::Pause pause;
+  const ptx::Module& module = kernel.binary->ptx(context.architecture());
+  const ptx::Function& definition = runtime::definition_of(kernel, module);
+  parameters_ = ptx::layout_of(definition.parameters);
+
+  VariableAddresses shipped;
+  std::vector<const runtime::Symbol*> constants;
+  for (const ptx::Variable* variable : ptx::reach_of(module, definition).variables) {
+    const runtime::Symbol* symbol = runtime::Registry::instance().find_symbol(*kernel.binary, variable->name);
+    if (symbol != nullptr && variable->space == ptx::Space::constant) constants.push_back(symbol);
+    if (symbol == nullptr || variable->space != ptx::Space::global) continue;
+    variables_.push_back({shipped[variable->name] = context.address_of(*symbol), symbol->size, demangle(symbol->name)});
+  }
+  code_ = instrument(module, definition, shipped, max_iterations);
+
+  constexpr unsigned kRegistersForAnyBlock = 65536 / runtime::kMaxBlockThreads;
+  CUmodule loaded = context.load_module(ptx::print(code_.module).c_str(), kRegistersForAnyBlock);
+  code_.module = {};
+  function_ = context.function_in(loaded, kernel.name);
+  for (const runtime::Symbol* symbol : constants) {
+    constants_.push_back({context.variable_in(loaded, symbol->name), context.address_of(*symbol), symbol->size});
+  }
+}
+
+void FusedKernel::refresh_constants() const {
+  for (const ConstantCopy& copy : constants_) {
+    context_.check(gpu::driver().cuMemcpyAsync(copy.to, copy.from, copy.size, nullptr), "cuMemcpyAsync");
+  }
+}
+
+void FusedKernel::launch(const runtime::Launch& shape, gpu::Address table, std::uint32_t entries,
+                         std::uint32_t blocks) const {
+  std::array<void*, 2> arguments{&table, &entries};
+  context_.launch(function_, {shape.kernel, dim3(blocks), shape.block, shape.dynamic_shared_bytes, arguments.data()});
+}
+
+void FusedKernel::read_results(const std::uint8_t* bytes, const runtime::Launch& launch,
+                               runtime::CaseState& state) const {
+  std::vector<runtime::Hit>& hits = state.outcome.device_hits;
+  const std::uint64_t threads = runtime::volume(launch.grid) * runtime::volume(launch.block);
+  hits.push_back({code_.entry_slot, static_cast<std::uint32_t>(std::min<std::uint64_t>(threads, UINT32_MAX))});
+  const auto* counts = reinterpret_cast<const std::uint32_t*>(bytes + sizeof(Results));
+  for (std::size_t edge = 0; edge < code_.edge_slots.size(); ++edge) {
+    if (counts[edge] != 0) hits.push_back({code_.edge_slots[edge], counts[edge]});
+  }
+
+  const auto& results = *reinterpret_cast<const Results*>(bytes);
+  if (results.flags == 0) return;
+  auto faults = results.accesses;  // in the order of the code, not of the race to record them
+  std::sort(faults.begin(), faults.end(), [](const Fault& a, const Fault& b) { return a.key < b.key; });
+  for (const Fault& fault : faults) report(fault, launch, state);
+  state.outcome.tainted |= (results.flags & Results::kTainted) != 0;
+  report(results.stop, launch, state);
+}
+
+void FusedKernel::report(const Fault& fault, const runtime::Launch& launch, runtime::CaseState& state) const {
+  if (fault.key < 2 || fault.key / 2 > code_.sites.size()) return;
+  const Site& site = code_.sites[fault.key / 2 - 1];
+  const runtime::ThreadIndex thread{fault.block, fault.thread};
+  if (site.event == Site::kAssertion) return state.report(runtime::failed_assertion(site.place, launch, thread));
+  if (site.event == Site::kLoop)
+    return state.report(runtime::endless_loop(site.place, max_iterations_, launch, thread));
+
+  std::string where = fmt::format("address {:#x}", fault.address);
+  if (site.access.space == ptx::Space::global || site.access.space == ptx::Space::generic) {
+    const runtime::Extent* nearest = state.allocations.nearest(fault.address);
+    for (const runtime::Extent& variable : variables_) {
+      if (variable.distance_to(fault.address) < gpu::MemoryPool::kGuardBytes) nearest = &variable;
+    }
+    where = runtime::describe_address(fault.address, nearest);
+  }
+  const Kind kind = fault.key % 2 != 0 ? Kind::misaligned_access : Kind::out_of_bounds;
+  state.report(runtime::bad_access(kind, site.place, site.access, where, launch, thread));
+}
+
+}  // namespace warpdiff::batch

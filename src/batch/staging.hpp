@@ -1,0 +1,55 @@
+#pragma once
+
+#include "gpu/context.hpp"
+
+namespace warpdiff::batch {
+
+// Pinned host memory and its twin on the device, handed out from the front and copied in one piece.
+class Staging {
+ public:
+  static constexpr std::size_t kCapacity = 16 << 20;
+  static constexpr std::size_t kAlignment = 16;
+
+  explicit Staging(gpu::Context& context) : context_(context), device_(context.pool().allocate(kCapacity)) {
+    context.check(gpu::driver().cuMemHostAlloc(reinterpret_cast<void**>(&host_), kCapacity, 0), "cuMemHostAlloc");
+  }
+
+  std::size_t used() const { return used_; }
+  void clear() { used_ = 0; }
+
+  // Returns its offset.
+  std::size_t take(std::size_t size, std::size_t alignment = kAlignment) {
+    const std::size_t offset = align_up(used_, alignment);
+    used_ = offset + size;
+    return offset;
+  }
+
+  template <class T>
+  gpu::Address add(std::span<const T> items) {
+    const std::size_t offset = take(items.size_bytes());
+    std::copy(items.begin(), items.end(), reinterpret_cast<T*>(host(offset)));
+    return device(offset);
+  }
+
+  std::uint8_t* host(std::size_t offset) const { return host_ + offset; }
+  gpu::Address device(std::size_t offset) const { return device_ + offset; }
+
+  // None of these waits.
+  void upload() const { transfer(device_, reinterpret_cast<gpu::Address>(host_)); }
+  void download() const { transfer(reinterpret_cast<gpu::Address>(host_), device_); }
+  void zero_on_device() const {
+    if (used_ != 0) context_.check(gpu::driver().cuMemsetD8Async(device_, 0, used_, nullptr), "cuMemsetD8Async");
+  }
+
+ private:
+  void transfer(gpu::Address to, gpu::Address from) const {
+    if (used_ != 0) context_.check(gpu::driver().cuMemcpyAsync(to, from, used_, nullptr), "cuMemcpyAsync");
+  }
+
+  gpu::Context& context_;
+  gpu::Address device_;
+  std::uint8_t* host_ = nullptr;
+  std::size_t used_ = 0;
+};
+
+}  // namespace warpdiff::batch

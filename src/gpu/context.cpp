@@ -1,0 +1,164 @@
+#include "gpu/context.hpp"
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+
+#include <array>
+
+#include "runtime/faults.hpp"
+#include "support/error.hpp"
+#include "support/heartbeat.hpp"
+
+namespace warpdiff::gpu {
+namespace {
+
+// The errors that a kernel causes, all of which ruin the context.
+std::optional<Kind> kind_of_fault(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS: return Kind::out_of_bounds;
+    case CUDA_ERROR_MISALIGNED_ADDRESS: return Kind::misaligned_access;
+    case CUDA_ERROR_ASSERT: return Kind::assertion;
+    case CUDA_ERROR_LAUNCH_TIMEOUT: return Kind::hang;
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED: return Kind::cuda_error;
+    default: return std::nullopt;
+  }
+}
+
+void* load_real_runtime() {
+  const std::string name = fmt::format("libcudart.so.{}", CUDART_VERSION / 1000);
+  for (const std::string& path : {name, WARPDIFF_CUDART_FOLDER "/" + name}) {
+    if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Context::Context(std::function<void(Finding)> on_fault) : on_fault_(std::move(on_fault)) {
+  if (!driver().problem.empty()) throw Error("no GPU: {}", driver().problem);
+  CUcontext primary = nullptr;  // the real runtime and NVIDIA's libraries use this one too
+  check(driver().cuDeviceGet(&device_, 0), "cuDeviceGet");
+  check(driver().cuDevicePrimaryCtxRetain(&primary, device_), "cuDevicePrimaryCtxRetain");
+  check(driver().cuCtxSetCurrent(primary), "cuCtxSetCurrent");
+  architecture_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+std::string Context::name() const {
+  std::array<char, 256> text{};
+  check(driver().cuDeviceGetName(text.data(), text.size(), device_), "cuDeviceGetName");
+  return text.data();
+}
+
+int Context::attribute(CUdevice_attribute which) const {
+  int value = 0;
+  check(driver().cuDeviceGetAttribute(&value, which, device_), "cuDeviceGetAttribute");
+  return value;
+}
+
+void Context::check(CUresult result, const char* call) const {
+  if (result == CUDA_SUCCESS) return;
+  const std::string error = driver().error_name(result);
+  if (const std::optional<Kind> kind = kind_of_fault(result)) {
+    const bool is_known = in_flight_.kernel != nullptr;
+    on_fault_({*kind, is_known ? runtime::kernel_place(*in_flight_.kernel) : named_place(error),
+               fmt::format("{} failed with {}, which ruins the CUDA context",
+                           is_known ? describe(in_flight_) : "a kernel", error),
+               "gpu"});
+  }
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw Error("the GPU is out of memory ({} failed)", call);
+  throw Error("{} failed with {}", call, error);
+}
+
+CUmodule Context::load_module(const void* image, unsigned max_registers) const {
+  const Heartbeat::Pause pause;  // compiling PTX can take minutes
+  std::array<char, 1024> log{};
+  std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_MAX_REGISTERS};
+  std::array values{static_cast<void*>(log.data()), reinterpret_cast<void*>(log.size() - 1),
+                    reinterpret_cast<void*>(std::uintptr_t{max_registers})};
+  CUmodule module = nullptr;
+  const CUresult result =
+      driver().cuModuleLoadDataEx(&module, image, max_registers != 0 ? 3 : 2, options.data(), values.data());
+  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) {
+    throw Error("the program has no device code for this GPU: compile it with -arch=sm_{}", architecture_);
+  }
+  if (result != CUDA_SUCCESS && log[0] != '\0') {
+    const std::string_view text = log.data();
+    throw Error("the driver could not compile PTX: {}", text.substr(0, text.find('\n')));
+  }
+  check(result, "cuModuleLoadDataEx");
+  return module;
+}
+
+CUfunction Context::function_in(CUmodule module, const std::string& name) const {
+  const Heartbeat::Pause pause;  // with lazy loading, this is where the work is done
+  CUfunction function = nullptr;
+  check(driver().cuModuleGetFunction(&function, module, name.c_str()), "cuModuleGetFunction");
+  return function;
+}
+
+Address Context::variable_in(CUmodule module, const std::string& name) const {
+  CUdeviceptr address = 0;
+  check(driver().cuModuleGetGlobal(&address, nullptr, module, name.c_str()), "cuModuleGetGlobal");
+  return address;
+}
+
+const Context::Shipped& Context::shipped(const runtime::Kernel& kernel) {
+  if (const auto known = kernels_.find(&kernel); known != kernels_.end()) return known->second;
+  CUfunction function = function_in(module_of(*kernel.binary), kernel.name);
+  const auto query = [&](CUfunction_attribute which) {
+    int value = 0;
+    check(driver().cuFuncGetAttribute(&value, which, function), "cuFuncGetAttribute");
+    return static_cast<unsigned>(value);
+  };
+  const runtime::KernelLimits limits{query(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                                     query(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)};
+  return kernels_[&kernel] = {function, limits};
+}
+
+Address Context::address_of(const runtime::Symbol& symbol) {
+  return variable_in(module_of(*symbol.binary), symbol.name);
+}
+
+void Context::launch(CUfunction function, const runtime::Launch& launch) {
+  if (launch.kernel != nullptr) {
+    in_flight_ = launch;
+    if (const std::optional<int> bytes = launch.kernel->max_dynamic_shared_bytes) {
+      check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, *bytes),
+            "cuFuncSetAttribute");
+    }
+  }
+  check(driver().cuLaunchKernel(function, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
+                                launch.block.z, launch.dynamic_shared_bytes, nullptr, launch.arguments, nullptr),
+        "cuLaunchKernel");
+}
+
+void Context::wait() {
+  check(driver().cuCtxSynchronize(), "cuCtxSynchronize");
+  in_flight_.kernel = nullptr;
+}
+
+// A real stream, since the real runtime or a library may be given it. It waits for the default stream and vice versa.
+CUstream Context::user_stream() {
+  if (user_stream_ == nullptr) check(driver().cuStreamCreate(&user_stream_, CU_STREAM_DEFAULT), "cuStreamCreate");
+  return user_stream_;
+}
+
+void* Context::real_runtime_function(const char* name) {
+  if (real_runtime_ == nullptr) real_runtime_ = load_real_runtime();
+  void* function = real_runtime_ != nullptr ? dlsym(real_runtime_, name) : nullptr;
+  if (function == nullptr) throw Error("unsupported runtime call: {} needs the real CUDA runtime: {}", name, dlerror());
+  return function;
+}
+
+CUmodule Context::module_of(const runtime::FatBinary& binary) {
+  CUmodule& module = modules_[&binary];
+  if (module == nullptr) module = load_module(binary.container().data());
+  return module;
+}
+
+}  // namespace warpdiff::gpu

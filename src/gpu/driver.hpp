@@ -1,0 +1,47 @@
+// The CUDA driver, loaded on demand, so that a program needs no CUDA library where it does not use a GPU.
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+
+// cuda.h turns some of these into versioned names, here and where they are called alike.
+#define WARPDIFF_DRIVER_FUNCTIONS(X) \
+  X(cuInit)                          \
+  X(cuGetErrorName)                  \
+  X(cuDeviceGet)                     \
+  X(cuDeviceGetName)                 \
+  X(cuDeviceGetAttribute)            \
+  X(cuDevicePrimaryCtxRetain)        \
+  X(cuCtxSetCurrent)                 \
+  X(cuCtxSynchronize)                \
+  X(cuStreamCreate)                  \
+  X(cuModuleLoadDataEx)              \
+  X(cuModuleGetFunction)             \
+  X(cuModuleGetGlobal)               \
+  X(cuFuncGetAttribute)              \
+  X(cuFuncSetAttribute)              \
+  X(cuLaunchKernel)                  \
+  X(cuMemAlloc)                      \
+  X(cuMemFree)                       \
+  X(cuMemHostAlloc)                  \
+  X(cuMemcpy)                        \
+  X(cuMemcpyAsync)                   \
+  X(cuMemsetD8Async)
+
+namespace warpdiff::gpu {
+
+struct Driver {
+#define WARPDIFF_DECLARE(function) decltype(&::function) function = nullptr;  // NOLINT(bugprone-macro-parentheses)
+  WARPDIFF_DRIVER_FUNCTIONS(WARPDIFF_DECLARE)
+#undef WARPDIFF_DECLARE
+
+  std::string problem;  // why there is no GPU to use; empty if there is one
+
+  std::string error_name(CUresult result) const;
+};
+
+// The first call starts CUDA, after which a forked child can no longer use it.
+const Driver& driver();
+
+}  // namespace warpdiff::gpu

@@ -1,0 +1,66 @@
+#include "gpu/shipped_device.hpp"
+
+#include <fmt/format.h>
+
+#include "runtime/faults.hpp"
+
+namespace warpdiff::gpu {
+namespace {
+
+std::array<Address, 2> guard_zones(const runtime::Allocation& allocation) {
+  return {allocation.begin + allocation.size, allocation.begin - MemoryPool::kGuardBytes};
+}
+
+}  // namespace
+
+void ShippedDevice::write(Address to, ByteView from) {
+  transfer(to, reinterpret_cast<Address>(from.data()), from.size());
+}
+
+void ShippedDevice::read(std::span<std::uint8_t> to, Address from) {
+  transfer(reinterpret_cast<Address>(to.data()), from, to.size());
+}
+
+void ShippedDevice::fill(Address to, std::uint8_t byte, std::size_t size) {
+  if (size != 0) context_.check(driver().cuMemsetD8Async(to, byte, size, nullptr), "cuMemsetD8Async");
+}
+
+void ShippedDevice::launch(const runtime::Launch& launch) {
+  // Unlike the poison, so that a stray copy of unwritten memory shows.
+  const auto guard_byte = static_cast<std::uint8_t>(state().poison ^ 0x5a);
+  for (const runtime::Allocation& allocation : state().allocations.all()) {
+    for (const Address zone : guard_zones(allocation)) ShippedDevice::fill(zone, guard_byte, MemoryPool::kGuardBytes);
+  }
+  if (uses_real_runtime()) context_.wait();  // its streams may not wait for ours
+  context_.launch(context_.shipped(*launch.kernel).function, launch);
+  context_.wait();
+  check_guard_zones(launch, guard_byte);
+}
+
+void* ShippedDevice::real_runtime_function(const char* name) {
+  context_.wait();
+  if (state().outcome.unbatchable.empty()) state().outcome.unbatchable = fmt::format("it calls {}", name);
+  return context_.real_runtime_function(name);
+}
+
+void ShippedDevice::transfer(Address to, Address from, std::size_t size) const {
+  if (uses_real_runtime()) context_.wait();
+  if (size != 0) context_.check(driver().cuMemcpy(to, from, size), "cuMemcpy");
+}
+
+void ShippedDevice::check_guard_zones(const runtime::Launch& launch, std::uint8_t guard_byte) {
+  std::array<std::uint8_t, MemoryPool::kGuardBytes> contents;
+  for (const runtime::Allocation& allocation : state().allocations.all()) {
+    for (const Address zone : guard_zones(allocation)) {
+      ShippedDevice::read(contents, zone);
+      const auto* changed =
+          std::find_if(contents.begin(), contents.end(), [&](std::uint8_t byte) { return byte != guard_byte; });
+      if (changed == contents.end()) continue;
+      state().report(
+          {Kind::out_of_bounds, runtime::kernel_place(*launch.kernel),
+           fmt::format("{} stored to {}", describe(launch), allocation.describe(zone + (changed - contents.begin())))});
+    }
+  }
+}
+
+}  // namespace warpdiff::gpu
