@@ -33,3 +33,17 @@ target_link_libraries(warpdiff_engine PRIVATE warpdiff_core ${WARPDIFF_BOOST_CON
 target_compile_definitions(warpdiff_engine PRIVATE WARPDIFF_CUDART_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
 # Registers are viewed as many types, and simulated arithmetic must round exactly where the PTX does.
 target_compile_options(warpdiff_engine PRIVATE -fno-strict-aliasing -ffp-contract=off)
+
+# A program's main, and its libFuzzer hooks.
+warpdiff_add_library(main fuzzer)
+target_link_libraries(warpdiff_main PRIVATE warpdiff_core ${WARPDIFF_LIBFUZZER})
+
+# The tool.
+list(JOIN WARPDIFF_COVERAGE_FLAGS "," coverage_flags)
+configure_file(cli/toolchain.hpp.in toolchain.hpp.in @ONLY)
+file(GENERATE OUTPUT ${generated}/toolchain.hpp INPUT ${CMAKE_CURRENT_BINARY_DIR}/toolchain.hpp.in)
+file(GLOB tool_sources CONFIGURE_DEPENDS campaign/*.cpp cli/*.cpp)
+add_executable(warpdiff ${tool_sources})
+target_link_libraries(warpdiff PRIVATE warpdiff_core warpdiff_internal CLI11::CLI11)
+warpdiff_enable_warnings(warpdiff)
+add_dependencies(warpdiff warpdiff_main warpdiff_engine)  # `warpdiff build` links them

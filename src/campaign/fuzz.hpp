@@ -1,0 +1,19 @@
+#pragma once
+
+#include "campaign/command.hpp"
+
+namespace warpdiff::campaign {
+
+struct FuzzOptions {
+  protocol::Budget budget;  // for each target
+  std::optional<std::uint64_t> seed;
+  unsigned jobs = 1;
+  bool keep_going = false;
+  fs::path corpus;  // seeds, in a folder for each target
+};
+
+// Searches each target in turn. Without a budget they take turns until each has a finding, or SIGINT or SIGTERM
+// arrives.
+void fuzz(Command& command, const FuzzOptions& options);
+
+}  // namespace warpdiff::campaign

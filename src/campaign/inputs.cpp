@@ -1,0 +1,128 @@
+#include "campaign/inputs.hpp"
+
+#include "input/seed.hpp"
+#include "report/text_report.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::campaign {
+namespace {
+
+bool is_target(const Program& program, const std::string& name) {
+  return std::find(program.targets().begin(), program.targets().end(), name) != program.targets().end();
+}
+
+// For a file that names no target.
+std::vector<std::string> targets_by_position(const Command& command, const fs::path& file) {
+  if (command.options().targets.empty()) {
+    const fs::path folder = fs::absolute(file).lexically_normal().parent_path();
+    const bool is_in_findings = folder.parent_path().parent_path().filename() == "findings";
+    const std::string name = (is_in_findings ? folder.parent_path() : folder).filename();
+    if (is_target(command.program(), name)) return {name};
+  }
+  return command.program().select(command.options().targets);
+}
+
+void assign_file(Command& command, const fs::path& file, std::vector<Assignment>& assignments) {
+  const input::Seed seed = input::Seed::load(file);
+  const bool is_raw = seed.form() == input::Seed::Form::raw;
+  if (is_raw && !command.options().raw) {
+    throw Error("{}: neither a saved input nor a .json file; with --raw, its bytes become the first string or array",
+                file.string());
+  }
+  const std::string& named = seed.saved().target;
+  const bool goes_by_name = !named.empty() && command.options().targets.empty();
+  if (goes_by_name && !is_target(command.program(), named)) {
+    throw Error("{}: it is for the target {}, which {} lacks; --target runs it on another", file.string(), quote(named),
+                command.program().name());
+  }
+  for (const std::string& target : goes_by_name ? std::vector{named} : targets_by_position(command, file)) {
+    const bool needs_name = target != named && (!named.empty() || command.program().targets().size() > 1);
+    assignments.push_back({{target, file},
+                           seed.saved().reproduces,
+                           (needs_name ? " --target " + target : "") + (is_raw ? " --raw" : "")});
+  }
+}
+
+// An output folder keeps a report beside each input.
+bool is_finding_report(const fs::path& file) {
+  return file.filename() == "report.txt" && fs::exists(file.parent_path() / "input") &&
+         fs::exists(file.parent_path() / "original");
+}
+
+}  // namespace
+
+std::vector<Assignment> assign_inputs(Command& command, const std::vector<std::string>& paths) {
+  for (const std::string& target : command.options().targets)
+    command.result(command.program().select({target}).front());
+  std::vector<Assignment> assignments;
+  const auto or_error = [&](const fs::path& path, auto attempt) {
+    try {
+      attempt();
+    } catch (const Error& failure) {
+      bool is_first = true;
+      for (const std::string& target : targets_by_position(command, path)) {
+        command.result(target).errors.emplace_back(failure.what());
+        if (std::exchange(is_first, false)) fmt::print(stderr, "warpdiff: error: {}\n", failure.what());
+      }
+    }
+  };
+  for (const std::string& path : paths) {
+    or_error(path, [&] {
+      const std::vector<fs::path> files = list_files(path);
+      if (files.empty()) throw Error("{}: the folder has no inputs", path);
+      for (const fs::path& file : files) {
+        if (file == path || !is_finding_report(file)) or_error(file, [&] { assign_file(command, file, assignments); });
+      }
+    });
+  }
+  return assignments;
+}
+
+void count_verdict(Command& command, const Assignment& assignment, const protocol::Verdict& verdict) {
+  TargetResult& result = command.result(assignment.task.target);
+  const std::string& path = assignment.task.path;
+  if (!verdict.error.empty()) return command.add_error(result, path + ": " + verdict.error);
+  ++(verdict.discarded ? result.statistics.discarded : result.statistics.cases);
+  result.statistics.launches += verdict.launches;
+  result.adapted += verdict.adapted ? 1 : 0;
+  const bool passes = std::all_of(verdict.findings.begin(), verdict.findings.end(), [&](const Finding& finding) {
+    return finding.is_warning && !command.options().settings.strict;
+  });
+  if (!passes || assignment.reproduces.empty()) return;
+  if (verdict.discarded)
+    return command.add_error(result, path + ": stale reproducer: the target now discards it, so it shows no fix");
+  if (verdict.adapted) command.add_error(result, fmt::format("{}: {}", path, report::kStaleReproducer));
+}
+
+void run_assignments(Command& command, const std::vector<Assignment>& assignments,
+                     const std::function<void(const Assignment&, const protocol::Verdict&)>& receive) {
+  for (std::size_t next = 0; next < assignments.size();) {
+    Job job = command.make_job(Job::Command::replay);
+    for (const Assignment& assignment : std::span(assignments).subspan(next)) job.tasks.push_back(assignment.task);
+    std::string device;
+    bool was_fatal = false;
+    Stopwatch stopwatch;
+    const std::optional<std::string> failure = command.program().run(job, [&](const Event& event) {
+      if (event.type == Event::Type::note) command.note(event.text);
+      if (event.type == Event::Type::device) device = event.text, stopwatch = {};
+      if (event.type != Event::Type::verdict || next == assignments.size()) return;
+      const Assignment& assignment = assignments[next++];
+      TargetResult& result = command.result(assignment.task.target);
+      result.device = device;
+      result.statistics.seconds += std::exchange(stopwatch, {}).seconds();
+      was_fatal = event.verdict.is_fatal;
+      receive(assignment, event.verdict);
+    });
+    if (!failure || was_fatal || next == assignments.size()) continue;
+    if (device.empty()) {  // then no input would fare better
+      for (const Assignment& assignment : std::span(assignments).subspan(next))
+        command.add_error(command.result(assignment.task.target), *failure);
+      return;
+    }
+    const protocol::Task& task = assignments[next++].task;
+    command.add_error(command.result(task.target), task.path + ": " + *failure);
+  }
+}
+
+}  // namespace warpdiff::campaign

@@ -1,0 +1,36 @@
+// The commands that take saved inputs.
+#pragma once
+
+#include "campaign/command.hpp"
+
+namespace warpdiff::campaign {
+
+// A file, and a target to run it on.
+struct Assignment {
+  protocol::Task task;
+  std::string reproduces;  // its finding's id, if it is a reproducer
+  std::string options;     // that another command would need to run it so
+};
+
+// A file runs on the targets that --target names; else on the one that it names itself, or that its folder is named
+// after; else on all. One that cannot be used becomes an error of those targets, and the others still run.
+std::vector<Assignment> assign_inputs(Command& command, const std::vector<std::string>& paths);
+
+// Counts the verdict, and reports an error or a stale reproducer.
+void count_verdict(Command& command, const Assignment& assignment, const protocol::Verdict& verdict);
+
+// Calls `receive` with each one's verdict, starting a new process after any that kills one.
+void run_assignments(Command& command, const std::vector<Assignment>& assignments,
+                     const std::function<void(const Assignment&, const protocol::Verdict&)>& receive);
+
+void replay(Command& command, const std::vector<std::string>& paths);
+void show(Command& command, const std::vector<std::string>& paths);
+
+// A `copy` that is not empty also receives the result.
+void shrink(Command& command, const std::vector<std::string>& paths, const fs::path& copy);
+
+// Returns the input's own verdict, unless the job failed.
+std::optional<protocol::Verdict> run_shrink_job(Command& command, const protocol::Task& task,
+                                                std::vector<std::string> known);
+
+}  // namespace warpdiff::campaign

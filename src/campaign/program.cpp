@@ -1,0 +1,88 @@
+#include "campaign/program.hpp"
+
+#include <fcntl.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::campaign {
+namespace {
+
+void require_warpdiff_program(const fs::path& executable, const std::string& name) {
+  const Bytes contents = read_file(executable);
+  const auto holds = [&](std::string_view text) {
+    return memmem(contents.data(), contents.size(), text.data(), text.size()) != nullptr;
+  };
+  if (!holds(protocol::kMarker) || !holds("LLVMFuzzer")) {
+    throw Error(
+        "{} is not a warpdiff program: give a .cu file, or build one with warpdiff build or warpdiff_add_fuzzer()",
+        name);
+  }
+  if (!holds(protocol::kWorkerFlag)) throw Error("{} was built with another version of warpdiff: build it again", name);
+  if (access(executable.c_str(), X_OK) != 0) throw Error("cannot run {}: {}", name, std::strerror(errno));
+}
+
+[[noreturn]] void become_worker(const Program& program, int channel, const fs::path& log) {
+  const int output = log.empty() ? STDERR_FILENO : open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (output < 0) throw Error("cannot write {}: {}", log.string(), std::strerror(errno));
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  dup2(channel, protocol::kChannelDescriptor);
+  fcntl(protocol::kChannelDescriptor, F_SETFD, 0);
+  exec({program.executable(), std::string(protocol::kWorkerFlag)});
+}
+
+}  // namespace
+
+Program::Program(fs::path executable, std::string name) : executable_(std::move(executable)), name_(std::move(name)) {
+  require_warpdiff_program(executable_, name_);
+  executable_ = fs::absolute(executable_);
+  const auto failure =
+      run({.command = Job::Command::list}, [&](const Event& event) { targets_.push_back(event.text); });
+  if (failure) throw Error("{}: {}", name_, *failure);
+}
+
+std::vector<std::string> Program::select(const std::vector<std::string>& wanted) const {
+  std::vector<std::string> selected;
+  for (const std::string& target : wanted) {
+    if (std::find(targets_.begin(), targets_.end(), target) == targets_.end()) {
+      throw Error("{} has no target {}; it has {}", name_, quote(target), fmt::join(targets_, ", "));
+    }
+    if (std::find(selected.begin(), selected.end(), target) == selected.end()) selected.push_back(target);
+  }
+  return wanted.empty() ? targets_ : selected;
+}
+
+std::optional<std::string> Program::run(const Job& job, const std::function<void(const Event&)>& receive) const {
+  Worker worker(*this, job);
+  while (const std::optional<Event> event = worker.receive()) {
+    if (event->type == Event::Type::error) return event->text;
+    if (event->type == Event::Type::done) {
+      worker.wait();  // lets it flush the target's output
+      return std::nullopt;
+    }
+    receive(*event);
+  }
+  return worker.describe_end();
+}
+
+Worker::Worker(const Program& program, const Job& job, const fs::path& log)
+    : child_([&]() -> int { become_worker(program, ends_.second.descriptor(), log); }) {
+  ends_.second.close();
+  ends_.first.send(job);
+}
+
+void Worker::ask_to_stop() const { child_.send_signal(SIGUSR1); }
+
+std::string Worker::describe_end() {
+  const Termination end = wait();
+  return fmt::format("the program's process {} without a report{}", end.describe(),
+                     end.signal == SIGKILL ? " (out of memory?)" : "");
+}
+
+}  // namespace warpdiff::campaign

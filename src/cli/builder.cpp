@@ -1,0 +1,127 @@
+#include "cli/builder.hpp"
+
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "support/error.hpp"
+#include "support/hash.hpp"
+#include "support/process.hpp"
+#include "toolchain.hpp"
+
+namespace warpdiff::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// One PTX for both devices, and cubins of that same PTX for the common data-centre GPUs; others compile the PTX.
+constexpr const char* kDefaultArchitectures = "-gencode=arch=compute_80,code=[compute_80,sm_80,sm_90]";
+
+std::string tool(const char* configured, const char* name) { return fs::exists(configured) ? configured : name; }
+
+bool has_flag(const Words& flags, std::initializer_list<std::string_view> prefixes) {
+  return std::any_of(flags.begin(), flags.end(), [&](const std::string& flag) {
+    return std::any_of(prefixes.begin(), prefixes.end(),
+                       [&](std::string_view prefix) { return flag.starts_with(prefix); });
+  });
+}
+
+Words nvcc_command(const Words& user_flags) {
+  Words command{tool(kNvcc, "nvcc"), "-I", kIncludeFolder, "-cudart=none"};
+  if (!has_flag(user_flags, {"-std", "--std"})) command.emplace_back("-std=c++20");
+  if (!has_flag(user_flags, {"-O", "--optimize"})) command.emplace_back("-O2");
+  if (!has_flag(user_flags, {"-G", "--device-debug"})) command.emplace_back("-lineinfo");
+  if (!has_flag(user_flags, {"-arch", "--gpu-architecture", "-gencode", "--generate-code"}))
+    command.emplace_back(kDefaultArchitectures);
+  if (!has_flag(user_flags, {"-ccbin", "--compiler-bindir"})) {
+    command.insert(command.end(), {"-ccbin", tool(kClang, "clang++"), fmt::format("-Xcompiler={}", kCoverageFlags)});
+  }
+  // nvcc puts these before every object and library, so the runtime's symbols are taken by the time any is searched.
+  // The inner quotes are for the shell that nvcc runs the linker through.
+  command.push_back(fmt::format("-Xlinker=--whole-archive,\"'{}'\",--no-whole-archive,\"'{}'\"",
+                                fmt::join(kWholeArchives, "'\",\"'"), fmt::join(kArchives, "'\",\"'")));
+  command.insert(command.end(), {"-lpthread", "-ldl"});
+  command.insert(command.end(), user_flags.begin(), user_flags.end());
+  return command;
+}
+
+fs::path cache_folder() {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  if (cache != nullptr && *cache != '\0') return fs::path(cache) / "warpdiff";
+  if (home != nullptr && *home != '\0') return fs::path(home) / ".cache" / "warpdiff";
+  throw Error("neither XDG_CACHE_HOME nor HOME is set, so there is nowhere to cache a build: use warpdiff build");
+}
+
+// The prerequisites in a makefile rule.
+Words read_dependencies(const fs::path& rule_file) {
+  const Bytes bytes = read_file(rule_file);
+  std::string_view rule = as_text(bytes);
+  rule.remove_prefix(std::min(rule.find(": ") + 1, rule.size()));
+  Words files(1);
+  for (std::size_t at = 0; at < rule.size(); ++at) {
+    const bool is_escaped = rule[at] == '\\' && at + 1 < rule.size();
+    const char letter = rule[is_escaped ? ++at : at];
+    if (letter != '\n' && (letter != ' ' || is_escaped)) {
+      files.back() += letter;
+    } else if (!files.back().empty()) {
+      files.emplace_back();
+    }
+  }
+  files.pop_back();
+  return files;
+}
+
+// Contents, not times: an edit within the clock's tick, or a checkout of an older file, must count.
+std::string fingerprint(const fs::path& rule_file) {
+  Words files = read_dependencies(rule_file);
+  files.insert(files.end(), kWholeArchives.begin(), kWholeArchives.end());
+  files.insert(files.end(), kArchives.begin(), kArchives.end());
+  std::uint64_t hash = 0;
+  for (const std::string& file : files) hash = fs::exists(file) ? stable_hash(read_file(file), hash) : hash + 1;
+  return std::to_string(hash);
+}
+
+}  // namespace
+
+void build_program(const Words& sources, const fs::path& output, const Words& nvcc_flags) {
+  for (const std::string& source : sources) {
+    if (!fs::is_regular_file(source)) throw Error("cannot read {}: no such file", source);
+    if (fs::exists(output) && fs::equivalent(source, output)) throw Error("-o {} would overwrite a source", source);
+  }
+  for (const char* archive : kWholeArchives) {
+    if (!fs::exists(archive)) throw Error("warpdiff's library {} is missing: build warpdiff again", archive);
+  }
+  if (output.has_parent_path()) make_folder(output.parent_path());
+  Words command = nvcc_command(nvcc_flags);
+  command.insert(command.end(), sources.begin(), sources.end());
+  command.insert(command.end(), {"-o", output});
+  const Termination end = run_command(command);
+  if (!end.succeeded()) throw Error("cannot build {}: nvcc {}", fmt::join(sources, ", "), end.describe());
+}
+
+fs::path cached_program(const fs::path& source) {
+  if (!fs::is_regular_file(source)) throw Error("cannot read {}: no such file", source.string());
+  const std::string absolute = fs::canonical(source);
+  const std::uint64_t key = stable_hash(fmt::format("{} {}", fmt::join(nvcc_command({}), " "), absolute));
+  const fs::path folder = cache_folder() / fmt::format("{:016x}", key);
+  fs::path program = folder / "program";
+  const fs::path rule_file = folder / "dependencies";
+  const fs::path stamp = folder / "fingerprint";
+  if (fs::exists(program) && fs::exists(rule_file) && fs::exists(stamp) &&
+      as_text(read_file(stamp)) == fingerprint(rule_file))
+    return program;
+
+  // Another warpdiff may be building or running it too.
+  fmt::print(stderr, "warpdiff: building {}\n", source.string());
+  const fs::path draft = folder / fmt::format("draft-{}", getpid());
+  const fs::path draft_rule = draft.string() + ".d";
+  build_program({absolute}, draft, {"-MD", "-MF", draft_rule});
+  fs::rename(draft, program);
+  fs::rename(draft_rule, rule_file);
+  write_file(stamp, as_bytes(fingerprint(rule_file)));
+  return program;
+}
+
+}  // namespace warpdiff::cli

@@ -1,0 +1,15 @@
+// Builds programs without CMake.
+#pragma once
+
+#include "support/files.hpp"
+
+namespace warpdiff::cli {
+
+// `nvcc_flags` override warpdiff's choice of language standard, optimisation, architecture and host compiler.
+void build_program(const std::vector<std::string>& sources, const fs::path& output,
+                   const std::vector<std::string>& nvcc_flags);
+
+// The program for one .cu file, from the user's cache folder. It is built again if any file that went into it changed.
+fs::path cached_program(const fs::path& source);
+
+}  // namespace warpdiff::cli

@@ -1,0 +1,41 @@
+#include "engine/devices.hpp"
+
+#include "batch/lane.hpp"
+#include "checks/checks.hpp"
+#include "engine/last_words.hpp"
+#include "sim/simulator.hpp"
+
+namespace warpdiff::engine {
+
+using protocol::DeviceChoice;
+
+Devices::Devices(const protocol::Settings& settings, Notify notify)
+    : settings_(settings),
+      notify_(std::move(notify)),
+      simulator_([this] {
+        const sim::Options options{has_gpu() ? gpu_->architecture() : settings_.sim_architecture,
+                                   settings_.max_iterations};
+        return std::make_unique<sim::Simulator>(options, checks::make_all);
+      }),
+      shipped_([this] { return std::make_unique<gpu::ShippedDevice>(*gpu_); }),
+      instrumented_([this] { return std::make_unique<batch::Lane>(batch(), CaseRun::park); },
+                    [this] { batch().flush(); }) {
+  const bool is_automatic = settings.device == DeviceChoice::automatic;
+  if (settings.device == DeviceChoice::sim && settings.as_shipped)
+    throw Error("--as-shipped needs a GPU, but the device is sim");
+  if (settings.device == DeviceChoice::sim) return;
+  if (is_automatic && !settings.as_shipped && !gpu::driver().problem.empty()) {
+    notify_(fmt::format("using the simulator, since there is no GPU ({})", gpu::driver().problem));
+    return;
+  }
+  gpu_ = std::make_unique<gpu::Context>(die_of);
+  watch_gpu(*gpu_);
+  if (is_automatic) notify_("using the GPU: " + gpu_->name());
+}
+
+batch::Batch& Devices::batch() {
+  if (!batch_) batch_ = std::make_unique<batch::Batch>(*gpu_, settings_.max_iterations);
+  return *batch_;
+}
+
+}  // namespace warpdiff::engine

@@ -1,0 +1,45 @@
+#include "engine/features.hpp"
+
+#include <array>
+#include <bit>
+
+#include "engine/host_coverage.hpp"
+
+namespace warpdiff::engine {
+namespace {
+
+constexpr std::array<std::uint8_t, 8> kBucketStarts{1, 2, 3, 4, 8, 16, 32, 128};
+
+constexpr auto kHostBucketBits = [] {
+  std::array<std::uint8_t, 256> bits{};
+  for (std::size_t bucket = 0; bucket < kBucketStarts.size(); ++bucket) {
+    for (std::size_t count = kBucketStarts[bucket]; count < bits.size(); ++count) bits[count] = 1 << bucket;
+  }
+  return bits;
+}();
+
+// 1, 2-3, 4-15, 16-31, 32-127, 128-511, 512-4095, and more.
+unsigned device_bucket(std::uint32_t count) {
+  constexpr std::array<std::uint8_t, 13> kByBitLength{0, 0, 1, 2, 2, 3, 4, 4, 5, 5, 6, 6, 6};
+  const std::size_t length = std::bit_width(count);
+  return length < kByBitLength.size() ? kByBitLength[length] : 7;
+}
+
+}  // namespace
+
+std::uint8_t counter_for(std::uint32_t device_count) { return kBucketStarts[device_bucket(device_count)]; }
+
+FeatureSet::FeatureSet() : device_buckets_(runtime::kDeviceSlots), host_buckets_(host_counters().size()) {}
+
+bool FeatureSet::add(const std::vector<runtime::Hit>& device_hits, const std::vector<runtime::Hit>& host_hits) {
+  unsigned new_bits = 0;
+  const auto note = [&](std::uint8_t& seen, unsigned bit) {
+    new_bits |= bit & ~seen;
+    seen |= bit;
+  };
+  for (const runtime::Hit& hit : device_hits) note(device_buckets_[hit.slot], 1U << device_bucket(hit.count));
+  for (const runtime::Hit& hit : host_hits) note(host_buckets_[hit.slot], kHostBucketBits[hit.count]);
+  return new_bits != 0;
+}
+
+}  // namespace warpdiff::engine

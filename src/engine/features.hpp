@@ -1,0 +1,26 @@
+// Coverage as libFuzzer sees it: a counter, and which of eight buckets its count falls in.
+#pragma once
+
+#include <vector>
+
+#include "runtime/coverage.hpp"
+
+namespace warpdiff::engine {
+
+// A byte that libFuzzer puts into the bucket for a device's count. Those count threads, so the scale is wider.
+std::uint8_t counter_for(std::uint32_t device_count);
+
+// Mirrors libFuzzer's own set, so that it is handed only the cases that it will keep.
+class FeatureSet {
+ public:
+  FeatureSet();
+
+  // Returns whether any was new.
+  bool add(const std::vector<runtime::Hit>& device_hits, const std::vector<runtime::Hit>& host_hits);
+
+ private:
+  std::vector<std::uint8_t> device_buckets_;  // a bit for each
+  std::vector<std::uint8_t> host_buckets_;
+};
+
+}  // namespace warpdiff::engine

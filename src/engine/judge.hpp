@@ -1,0 +1,60 @@
+// Decides how a target's cases run, and what counts as found. On a GPU the shipped binary is the truth for results, the
+// instrumented one for faults, and the simulator adds what hardware passes in silence.
+#pragma once
+
+#include "engine/devices.hpp"
+#include "input/seed.hpp"
+
+namespace warpdiff::engine {
+
+// A verdict, with the coverage of the run that gave it.
+struct Examination {
+  Verdict verdict;
+  std::vector<runtime::Hit> device_hits;
+  std::vector<runtime::Hit> host_hits;
+
+  static Examination of(const CaseRun& run) {
+    return {run.verdict(), run.outcome().device_hits, run.outcome().host_hits};
+  }
+};
+
+class Judge {
+ public:
+  enum class Depth : std::uint8_t { chosen_device, with_simulator };
+
+  Judge(Devices& devices, const Target& target);
+
+  const Target& target() const { return target_; }
+  Devices& devices() const { return devices_; }
+
+  // Runs one input alone. What it finds is confirmed.
+  Examination examine(const input::Seed& seed, Depth depth = Depth::with_simulator);
+
+  // Runs cases as quickly as the target allows. Give it at most `batch_size()`.
+  CaseRuns screen(std::span<input::Source* const> sources);
+  std::size_t batch_size() const { return batch_size_; }
+
+  // Whether what `screen` finds needs no confirming.
+  bool screening_is_final() const { return !devices_.has_gpu() || as_shipped_; }
+
+  // For a case that failed in `screen`, among `batch_size` others, and that `examine` then cleared.
+  void note_false_suspect(std::size_t batch_size);
+  void stop_batching(std::string_view why);
+
+ private:
+  Runner& main_runner() const;
+  Examination run_alone(Runner& runner, const input::Seed& seed);
+  void learn_from(const runtime::Outcome& outcome);
+  void confirm_as_shipped(Verdict& verdict);
+  void cross_check(Verdict& verdict);
+
+  Devices& devices_;
+  const Target& target_;
+  bool as_shipped_;
+  bool may_batch_;
+  bool may_cross_check_;
+  std::size_t batch_size_ = 1;  // the first case runs alone, and so do the static initialisers that it meets
+  unsigned unconfirmed_ = 0;
+};
+
+}  // namespace warpdiff::engine

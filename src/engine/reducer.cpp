@@ -1,0 +1,63 @@
+#include "engine/reducer.hpp"
+
+#include "input/shrinker.hpp"
+#include "input/simplicity.hpp"
+
+namespace warpdiff::engine {
+
+void Reducer::note(const Verdict& verdict, std::uint64_t cases) {
+  for (const Finding& finding : verdict.findings) {
+    const std::string id = finding.id(verdict.input.target);
+    if (!known_.insert(id).second) continue;
+    if (finding.is_warning) listener_.on_warning(finding);
+    if (finding.is_warning && !strict_) continue;
+    Reproducer& reproducer =
+        waiting_.emplace_back(Reproducer{finding, verdict.input, verdict.input, Reproducer::Stage::found, cases});
+    reproducer.input.reproduces = reproducer.original.reproduces = id;
+    listener_.on_reproducer(reproducer);
+  }
+}
+
+bool Reducer::shrink_all() {
+  const bool any = !waiting_.empty();
+  for (; !waiting_.empty(); waiting_.pop_front()) {
+    shrink(waiting_.front());
+    listener_.on_reproducer(waiting_.front());
+  }
+  return any;
+}
+
+void Reducer::shrink(Reproducer& reproducer) {
+  const Judge::Depth depth =
+      reproducer.finding.device == "sim" ? Judge::Depth::with_simulator : Judge::Depth::chosen_device;
+  input::Input described = reproducer.input;  // the one that the finding's message is about
+  const auto run = [&](const input::Input& candidate) -> input::Trial {
+    if (listener_.wants_to_stop()) return {};
+    Verdict verdict = examine_(candidate, depth);
+    note(verdict, reproducer.cases);
+    const auto same = std::find_if(verdict.findings.begin(), verdict.findings.end(),
+                                   [&](const Finding& finding) { return finding.is_same_bug(reproducer.finding); });
+    const bool reproduces = same != verdict.findings.end();
+    if (reproduces && !input::is_simpler(described, verdict.input)) {
+      described = verdict.input;
+      reproducer.finding = *same;
+    }
+    return {std::move(verdict.input), reproduces};
+  };
+
+  input::Shrinker shrinker(reproducer.input, run, seconds_each_);
+  const bool is_minimal = shrinker.shrink() && !listener_.wants_to_stop();
+  reproducer.stage = is_minimal ? Reproducer::Stage::minimal : Reproducer::Stage::partly_shrunk;
+  reproducer.input = described;
+  reproducer.input.reproduces = reproducer.id();
+
+  constexpr unsigned kReruns = 10;
+  constexpr double kLongestRerunSeconds = 2;
+  const Stopwatch stopwatch;
+  while (reproducer.reruns < kReruns && stopwatch.seconds() < kLongestRerunSeconds && !listener_.wants_to_stop()) {
+    ++reproducer.reruns;
+    if (run(reproducer.input).reproduces) ++reproducer.repeats;
+  }
+}
+
+}  // namespace warpdiff::engine

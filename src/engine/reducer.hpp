@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/search.hpp"
+
+namespace warpdiff::engine {
+
+// Turns verdicts into minimal reproducers. Shrinking keeps a finding's identity; others that it meets get their turn.
+class Reducer {
+ public:
+  using Examine = std::function<Verdict(const input::Input&, Judge::Depth)>;
+
+  struct Listener {
+    // Called before shrinking too, so that nothing is lost if the process dies of it.
+    std::function<void(const Reproducer&)> on_reproducer;
+    std::function<void(const Finding&)> on_warning;
+    std::function<bool()> wants_to_stop = [] { return false; };
+  };
+
+  Reducer(Examine examine, Listener listener, KnownIds& known, bool strict, double seconds_each)
+      : examine_(std::move(examine)),
+        listener_(std::move(listener)),
+        known_(known),
+        strict_(strict),
+        seconds_each_(seconds_each) {}
+
+  // Announces what is new in the verdict, and adds it to the known ids.
+  void note(const Verdict& verdict, std::uint64_t cases);
+
+  // Shrinks all that has been noted. Returns whether there was anything.
+  bool shrink_all();
+
+ private:
+  void shrink(Reproducer& reproducer);
+
+  Examine examine_;
+  Listener listener_;
+  KnownIds& known_;
+  bool strict_;
+  double seconds_each_;
+  std::deque<Reproducer> waiting_;
+};
+
+}  // namespace warpdiff::engine

@@ -1,0 +1,106 @@
+#include "engine/search.hpp"
+
+namespace warpdiff::engine {
+
+Examination Search::run_seed(const input::Seed& seed) {
+  Examination result = judge_.examine(seed);
+  count(result.verdict.discarded, result.verdict.launches);
+  features_.add(result.device_hits, result.host_hits);
+  return result;
+}
+
+void Search::explore(const input::Input& parent, std::uint64_t random_seed) {
+  // A turn of libFuzzer's loop costs as much as a small case, so single cases are not worth one each.
+  constexpr std::size_t kLeastCases = 16;
+  Random random(random_seed);
+  for (std::size_t cases = 0; cases < kLeastCases && set_aside_.empty() && !is_exhausted(); cases += mutants_.size()) {
+    run_batch(parent, random);
+  }
+}
+
+std::optional<Examination> Search::take_next() {
+  if (set_aside_.empty()) return std::nullopt;
+  std::optional<Examination> next = std::move(set_aside_.front());
+  set_aside_.pop_front();
+  return next;
+}
+
+bool Search::is_exhausted() const {
+  constexpr std::uint64_t kPatience = 1'000'000;
+  const protocol::Statistics now = statistics();
+  return (budget_.cases && now.cases >= *budget_.cases) || (budget_.seconds && now.seconds >= *budget_.seconds) ||
+         (now.cases + now.discarded >= kPatience && !now.why_inconclusive().empty());
+}
+
+protocol::Statistics Search::statistics() const {
+  protocol::Statistics now = statistics_;
+  now.seconds = stopwatch_.seconds() - other_seconds_;
+  return now;
+}
+
+void Search::run_batch(const input::Input& parent, Random& random) {
+  const std::size_t size =
+      std::min<std::uint64_t>(judge_.batch_size(), budget_.cases.value_or(UINT64_MAX) - statistics_.cases);
+  mutants_.clear();
+  sources_.clear();
+  for (std::size_t index = 0; index < size; ++index) mutants_.emplace_back(parent, random.next());
+  for (input::MutantSource& mutant : mutants_) sources_.push_back(&mutant);
+
+  // Instrumented code could hide a compiler bug or a race, so a share of the time goes to ordinary cases as shipped.
+  constexpr double kSampledShare = 0.02;
+  const bool was_final = judge_.screening_is_final();
+  const bool samples = !was_final && sampling_seconds_ < kSampledShare * statistics().seconds;
+  std::optional<input::Input> sample;
+
+  std::vector<Examination> notable;
+  for (const auto& run : judge_.screen(sources_)) {
+    const runtime::Outcome& outcome = run->outcome();
+    count(outcome.discarded, outcome.launches);
+    if (features_.add(outcome.device_hits, outcome.host_hits) || is_suspect(outcome.findings, outcome.error)) {
+      notable.push_back(Examination::of(*run));
+    } else if (samples && !sample && outcome.findings.empty() && !outcome.discarded) {
+      sample = run->record();
+    }
+  }
+  for (Examination& screened : notable)
+    was_final ? set_aside_.push_back(std::move(screened)) : confirm(std::move(screened), size);
+  if (!sample) return;
+  const Stopwatch stopwatch;
+  Examination sampled = judge_.examine(input::Seed(std::move(*sample)), Judge::Depth::chosen_device);
+  if (is_suspect(sampled.verdict.findings, sampled.verdict.error)) set_aside_.push_back(std::move(sampled));
+  sampling_seconds_ += stopwatch.seconds();
+}
+
+bool Search::is_suspect(const std::vector<Finding>& findings, const std::string& error) const {
+  return !error.empty() || std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+    return !known_.contains(finding.id(judge_.target().name));
+  });
+}
+
+void Search::confirm(Examination screened, std::size_t batch_size) {
+  const Verdict& suspect = screened.verdict;
+  // One slow finding, such as a hang, often fills a whole batch; its first confirmation speaks for the others.
+  const auto is_queued = [&](const Finding& finding) {
+    return std::any_of(set_aside_.begin(), set_aside_.end(), [&](const Examination& queued) {
+      return std::any_of(queued.verdict.findings.begin(), queued.verdict.findings.end(),
+                         [&](const Finding& other) { return other.is_same_bug(finding); });
+    });
+  };
+  const bool has_failed = is_suspect(suspect.findings, suspect.error);
+  if (has_failed && suspect.error.empty() && std::all_of(suspect.findings.begin(), suspect.findings.end(), is_queued))
+    return;
+
+  Examination alone = judge_.examine(input::Seed(suspect.input));
+  const auto& found = alone.verdict.findings;
+  const bool passes = alone.verdict.error.empty() &&
+                      std::all_of(found.begin(), found.end(), [](const Finding& one) { return one.is_warning; });
+  if (has_failed && passes) judge_.note_false_suspect(batch_size);
+  set_aside_.push_back(std::move(alone));
+}
+
+void Search::count(bool discarded, std::uint32_t launches) {
+  ++(discarded ? statistics_.discarded : statistics_.cases);
+  statistics_.launches += launches;
+}
+
+}  // namespace warpdiff::engine

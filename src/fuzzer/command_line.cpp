@@ -1,0 +1,138 @@
+#include "fuzzer/command_line.hpp"
+
+#include <unistd.h>
+
+#include <charconv>
+#include <set>
+
+#include "input/seed.hpp"
+#include "support/descriptor.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::fuzzer {
+namespace {
+
+// The flags differ between versions, and libFuzzer tells of them only in its help.
+std::string libfuzzer_help() {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) throw Error("cannot create a pipe: {}", std::strerror(errno));
+  const Descriptor reading(ends[0]);
+  Descriptor writing(ends[1]);
+  Child child([&]() -> int {
+    dup2(writing.number(), STDERR_FILENO);
+    exec({own_executable(), "-help=1"});
+  });
+  writing = Descriptor();
+  Bytes help;
+  reading.read_to_end(help);
+  child.wait();
+  return std::string(as_text(help));
+}
+
+void require_known(const std::map<std::string, std::string>& flags) {
+  // libFuzzer passes these to its own children, and leaves them out of its help.
+  const std::set<std::string> internal{"merge_inner", "features_dir", "mutation_graph_file", "stop_file",
+                                       "use_clang_coverage"};
+  const std::string help = libfuzzer_help();
+  for (const auto& [name, value] : flags) {
+    if (internal.contains(name) || help.find("\n " + name + " ") != std::string::npos ||
+        help.find("\n " + name + "\t") != std::string::npos)
+      continue;
+    throw Error("unknown flag -{}: -help=1 lists libFuzzer's flags", printable(name));
+  }
+}
+
+long whole_number(std::string_view text, std::string_view what) {
+  long value = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc() || end != text.data() + text.size())
+    throw Error("{} is {}, but must be a whole number", what, quote(text));
+  return value;
+}
+
+long environment_number(const char* name, long otherwise, long least, long most) {
+  const std::string text = environment(name);
+  const long value = text.empty() ? otherwise : whole_number(text, name);
+  if (value < least || value > most) throw Error("{} is {}, but must be from {} to {}", name, value, least, most);
+  return value;
+}
+
+}  // namespace
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+CommandLine::CommandLine(std::vector<std::string> arguments) : arguments_(std::move(arguments)) {
+  for (std::string& argument : std::span(arguments_).subspan(1)) {
+    if (argument == "--help" || argument == "-h" || argument == "-help") argument = "-help=1";
+    if (argument == "-ignore_remaining_args=1") break;
+    const std::size_t equals = argument.find('=');
+    if (!argument.starts_with('-')) {
+      paths_.push_back(argument);
+    } else if (argument.starts_with("--") || equals == std::string::npos) {
+      throw Error(
+          "unknown flag {}: this program takes libFuzzer's -name=value flags (-help=1), and WARPDIFF_TARGET and "
+          "WARPDIFF_DEVICE from the environment; the warpdiff tool has the other options",
+          printable(argument));
+    } else {
+      flags_[argument.substr(1, equals - 1)] = argument.substr(equals + 1);
+    }
+  }
+  if (!flags_.empty() && number("help") == 0) require_known(flags_);
+  if (number("cleanse_crash") != 0)
+    throw Error("-cleanse_crash edits bytes, which damages an input; -minimize_crash=1 simplifies its values");
+}
+
+std::string CommandLine::text(const std::string& flag) const { return flags_.contains(flag) ? flags_.at(flag) : ""; }
+
+long CommandLine::number(const std::string& flag, long otherwise) const {
+  return flags_.contains(flag) ? whole_number(flags_.at(flag), "-" + flag) : otherwise;
+}
+
+bool CommandLine::only_runs_files() const {
+  std::error_code ignored;
+  return !paths_.empty() && std::all_of(paths_.begin(), paths_.end(),
+                                        [&](const std::string& path) { return fs::is_regular_file(path, ignored); });
+}
+
+protocol::Settings CommandLine::settings() const {
+  protocol::Settings settings;
+  const std::string device = environment("WARPDIFF_DEVICE");
+  if (!device.empty()) settings.device = protocol::device_named(device, "WARPDIFF_DEVICE");
+  settings.sim_architecture = environment_number("WARPDIFF_SIM_ARCH", settings.sim_architecture,
+                                                 protocol::kLeastArchitecture, protocol::kGreatestArchitecture);
+  settings.max_iterations = environment_number("WARPDIFF_MAX_ITERATIONS", settings.max_iterations, 1, INT32_MAX);
+  settings.as_shipped = environment_number("WARPDIFF_AS_SHIPPED", 0, 0, 1) != 0;
+  settings.strict = environment_number("WARPDIFF_STRICT", 0, 0, 1) != 0;
+  settings.timeout_seconds = static_cast<double>(number("timeout", static_cast<long>(settings.timeout_seconds)));
+  return settings;
+}
+
+// libFuzzer counts its own turns, and a turn is many cases.
+protocol::Budget CommandLine::budget() const {
+  protocol::Budget budget;
+  if (number("runs", -1) >= 0) budget.cases = number("runs");
+  return budget;
+}
+
+const engine::Target& CommandLine::target() const {
+  if (const std::string name = environment("WARPDIFF_TARGET"); !name.empty()) return engine::target_named(name);
+  if (engine::targets().size() == 1) return engine::targets().front();
+  std::set<std::string> named;
+  if (only_runs_files()) {
+    for (const std::string& path : paths_) named.insert(input::Seed::load(path).saved().target);
+  }
+  if (named.size() == 1 && !named.begin()->empty()) return engine::target_named(*named.begin());
+  throw Error("the program has several targets: set WARPDIFF_TARGET to one of {}", engine::target_names());
+}
+
+std::string CommandLine::artifact_path(std::string_view name) const {
+  if (!text("exact_artifact_path").empty()) return text("exact_artifact_path");
+  return (flags_.contains("artifact_prefix") ? text("artifact_prefix") : "./") + std::string(name);
+}
+
+}  // namespace warpdiff::fuzzer

@@ -1,0 +1,143 @@
+#include "fuzzer/fuzz_loop.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+
+#include "engine/host_coverage.hpp"
+#include "input/file_format.hpp"
+
+namespace warpdiff::fuzzer {
+namespace {
+
+// libFuzzer zeroes these before each callback and reads them after. The last word says only that something ran, since
+// libFuzzer gives up on a corpus without features.
+alignas(64) __attribute__((
+    used, section("__libfuzzer_extra_counters"))) std::array<std::uint8_t, runtime::kDeviceSlots + 64> device_counters;
+
+FuzzLoop* active_loop = nullptr;
+
+void publish(const engine::Examination& examination) {
+  // Mutants of a hang are mostly hangs, and each takes seconds.
+  for (const Finding& finding : examination.verdict.findings) {
+    if (finding.kind == Kind::hang) return;
+  }
+  for (const auto& [slot, count] : examination.device_hits) {
+    device_counters[slot] = std::max(device_counters[slot], engine::counter_for(count));
+  }
+  const std::span<std::uint8_t> host = engine::host_counters();
+  for (const auto& [slot, count] : examination.host_hits) host[slot] = std::max<std::uint32_t>(host[slot], count);
+}
+
+// What libFuzzer runs before any real input.
+bool is_placeholder(ByteView data) { return data.empty() || as_text(data) == "\n"; }
+
+}  // namespace
+}  // namespace warpdiff::fuzzer
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" {
+
+int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*callback)(const std::uint8_t*, std::size_t));
+
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  warpdiff::fuzzer::active_loop->test_one({data, size});
+  return 0;
+}
+
+std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t capacity, unsigned seed) {
+  return warpdiff::fuzzer::active_loop->mutate({data, capacity}, size, seed);
+}
+
+// libFuzzer takes these from a sanitizer's runtime, and warns if there is none. One that is linked overrides them.
+__attribute__((weak)) int __sanitizer_acquire_crash_state() {
+  static std::atomic<bool> is_taken = false;
+  return is_taken.exchange(true) ? 0 : 1;
+}
+__attribute__((weak)) void __sanitizer_print_stack_trace() {}                          // a report has its own place
+__attribute__((weak)) void __sanitizer_set_death_callback(void (* /*callback*/)()) {}  // only a sanitizer would call it
+
+}  // extern "C"
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+namespace warpdiff::fuzzer {
+
+int run_libfuzzer(std::vector<std::string> arguments) {
+  std::vector<char*> pointers;
+  pointers.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) pointers.push_back(argument.data());
+  pointers.push_back(nullptr);
+  int count = static_cast<int>(arguments.size());
+  char** first = pointers.data();
+  return LLVMFuzzerRunDriver(&count, &first, LLVMFuzzerTestOneInput);
+}
+
+int FuzzLoop::run(std::vector<std::string> arguments, bool is_searching) {
+  active_loop = this;
+  is_searching_ = is_searching;
+  // The entropic schedule learns from the features of every run, and nearly all runs here report none.
+  arguments.insert(arguments.begin() + 1, "-entropic=0");
+  const auto end_of_flags = std::find(arguments.begin(), arguments.end(), "-ignore_remaining_args=1");
+  arguments.insert(end_of_flags, fmt::format("-max_len={}", input::kMaxFileBytes));
+  return run_libfuzzer(std::move(arguments));
+}
+
+std::size_t FuzzLoop::mutate(std::span<std::uint8_t> buffer, std::size_t size, unsigned seed) try {
+  has_mutated_ = true;
+  engine::Search& searcher = search();
+  if (const std::optional<input::Seed> next = next_seed()) {
+    handed_over_ = searcher.run_seed(*next);
+  } else {
+    before_turn();
+    searcher.explore(parent_for(buffer.first(size)), seed);
+    handed_over_ = searcher.take_next();
+  }
+  if (!handed_over_) return size;
+  const Bytes encoded = input::encode(handed_over_->verdict.input);
+  if (encoded.size() > buffer.size())
+    throw Error("a case drew more than an input may hold ({} MiB)", input::kMaxFileBytes >> 20);
+  std::copy(encoded.begin(), encoded.end(), buffer.begin());
+  return encoded.size();
+} catch (const Error& failure) {
+  fail(failure.what());
+}
+
+void FuzzLoop::test_one(ByteView data) try {
+  std::optional<engine::Examination> result = std::exchange(handed_over_, std::nullopt);
+  std::optional<input::Seed> seed;
+  if (!std::exchange(has_mutated_, false) && !(is_searching_ && is_placeholder(data))) seed = interpret(data);
+  if (seed) {
+    result = search().run_seed(*seed);
+    if (seed->form() != input::Seed::Form::saved) converted_[stable_hash(data)] = result->verdict.input;
+  }
+  if (result) on_verdict(result->verdict, seed ? &*seed : nullptr);
+  engine::clear_host_counters();
+  device_counters.back() = 1;
+  if (result) publish(*result);
+} catch (const Error& failure) {
+  fail(failure.what());
+}
+
+const input::Input& FuzzLoop::parent_for(ByteView data) {
+  if (as_text(data) == as_text(parent_bytes_)) return parent_;
+  parent_bytes_.assign(data.begin(), data.end());
+  if (const auto converted = converted_.find(stable_hash(data)); converted != converted_.end())
+    return parent_ = converted->second;
+  try {
+    return parent_ = input::decode(data);
+  } catch (const Error&) {
+    return parent_ = {};  // a placeholder, or a file that was skipped: mutants start from scratch
+  }
+}
+
+std::deque<input::Seed> take_suspects(const std::string& folder) {
+  std::deque<input::Seed> suspects;
+  for (const fs::path& file : list_files(folder)) {
+    suspects.push_back(input::Seed::load(file));
+    unlink(file.c_str());
+  }
+  rmdir(folder.c_str());
+  return suspects;
+}
+
+}  // namespace warpdiff::fuzzer

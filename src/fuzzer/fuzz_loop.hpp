@@ -1,0 +1,55 @@
+// libFuzzer keeps the corpus and picks what to mutate. A mutant exists only once it has run, so cases run in the custom
+// mutator, a batch at a time. It returns one that is worth keeping, and the callback then only replays its coverage.
+#pragma once
+
+#include "engine/search.hpp"
+
+namespace warpdiff::fuzzer {
+
+// Without a FuzzLoop, it can only print its help.
+int run_libfuzzer(std::vector<std::string> arguments);
+
+class FuzzLoop {
+ public:
+  virtual ~FuzzLoop() = default;
+
+  // `arguments` start with the program's name. libFuzzer usually exits instead of returning.
+  int run(std::vector<std::string> arguments, bool is_searching);
+
+  // For libFuzzer's hooks.
+  std::size_t mutate(std::span<std::uint8_t> buffer, std::size_t size, unsigned seed);
+  void test_one(ByteView data);
+
+ protected:
+  // First called when a case is about to run: a process that only supervises others must not start CUDA.
+  virtual engine::Search& search() = 0;
+
+  // Inputs to run before any mutant.
+  virtual std::optional<input::Seed> next_seed() = 0;
+
+  // For a file that libFuzzer has read. Empty skips it.
+  virtual std::optional<input::Seed> interpret(ByteView data) = 0;
+
+  // Called within libFuzzer's callback, so that an abort saves the input. `seed` is null for one of the search's own.
+  virtual void on_verdict(const protocol::Verdict& verdict, const input::Seed* seed) = 0;
+
+  virtual void before_turn() {}
+  [[noreturn]] virtual void fail(const std::string& why) = 0;
+
+ private:
+  const input::Input& parent_for(ByteView data);
+
+  bool is_searching_ = false;
+  bool has_mutated_ = false;  // the next callback is for what `mutate` returned
+  std::optional<engine::Examination> handed_over_;
+  std::unordered_map<std::uint64_t, input::Input> converted_;  // what the corpus's raw and JSON files drew
+  Bytes parent_bytes_;
+  input::Input parent_;
+};
+
+// The inputs that a dying process left in `folder`, which is then removed.
+std::deque<input::Seed> take_suspects(const std::string& folder);
+
+inline constexpr std::string_view kWhySuspectsUnbatch = "a batch ended its process, so its cases now run one at a time";
+
+}  // namespace warpdiff::fuzzer

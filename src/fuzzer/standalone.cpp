@@ -1,0 +1,177 @@
+#include "fuzzer/standalone.hpp"
+
+#include <sys/time.h>
+
+#include "fuzzer/events.hpp"
+#include "fuzzer/fuzz_loop.hpp"
+#include "input/file_format.hpp"
+#include "report/text_report.hpp"
+#include "support/process.hpp"
+
+namespace warpdiff::fuzzer {
+namespace {
+
+constexpr const char* kSuspectsVariable = "WARPDIFF_SUSPECTS";
+
+// libFuzzer's children would fail for want of a GPU, and it would take that for a crash, or carry on.
+void require_gpu_for_children() {
+  const auto probe = [] {
+    if (!gpu::driver().problem.empty()) throw Error("no GPU: {}", gpu::driver().problem);
+    return 0;
+  };
+  if (!Child(probe).wait().succeeded()) end_process(kExitError);
+}
+
+class StandaloneLoop : public FuzzLoop {
+ public:
+  explicit StandaloneLoop(const CommandLine& command_line)
+      : command_line_(command_line), settings_(command_line.settings()), target_(command_line.target()) {
+    // libFuzzer passes only contents, and its messages would not name a damaged file.
+    for (const std::string& path : command_line.paths()) {
+      if (!fs::exists(path) && command_line.number("create_missing_dirs") != 0) continue;
+      for (const fs::path& file : list_files(path)) {
+        if (input::Seed::load(file).form() == input::Seed::Form::json) json_files_.insert(stable_hash(read_file(file)));
+      }
+    }
+    if (command_line.starts_children() && settings_.device == protocol::DeviceChoice::gpu) require_gpu_for_children();
+    first_inputs_.emplace_back(input::Input{});
+  }
+
+  bool is_searching() const { return !command_line_.only_runs_files() && !command_line_.merges(); }
+
+  // When libFuzzer is done.
+  void conclude() {
+    constexpr std::uint64_t kEnoughToJudge = 100;
+    if (!search_ || command_line_.merges()) return;
+    const protocol::Statistics statistics = search_->statistics();
+    print_note(fmt::format("{} ran {} ({} discarded)", target_.name, count_of(statistics.cases, "case"),
+                           statistics.discarded));
+    const bool can_judge = !is_searching() || statistics.cases + statistics.discarded >= kEnoughToJudge;
+    if (can_judge && !statistics.why_inconclusive().empty()) fail(statistics.why_inconclusive());
+  }
+
+ private:
+  engine::Search& search() override {
+    if (search_) return *search_;
+    engine::prepare_last_words({[this](const protocol::Verdict& verdict) { die(verdict); },
+                                [this](const std::string& folder) { start_again(folder); }},
+                               settings_.timeout_seconds);
+    judge_.emplace(*new engine::Devices(settings_, print_note), target_);
+    if (const std::string folder = environment(kSuspectsVariable); !folder.empty()) {
+      unsetenv(kSuspectsVariable);
+      first_inputs_ = take_suspects(folder);
+      judge_->stop_batching(kWhySuspectsUnbatch);
+    }
+    return search_.emplace(*judge_, command_line_.budget(), known_);
+  }
+
+  std::optional<input::Seed> next_seed() override {
+    if (first_inputs_.empty()) return std::nullopt;
+    std::optional<input::Seed> next = std::move(first_inputs_.front());
+    first_inputs_.pop_front();
+    return next;
+  }
+
+  std::optional<input::Seed> interpret(ByteView data) override {
+    return input::Seed(Bytes(data.begin(), data.end()), json_files_.contains(stable_hash(data)) ? "input.json" : "");
+  }
+
+  void on_verdict(const protocol::Verdict& verdict, const input::Seed* seed) override {
+    bool has_found = false;
+    const auto on_reproducer = [&](const Reproducer& reproducer) {
+      has_found = true;
+      if (reproducer.stage != Reproducer::Stage::found) return save_and_print(reproducer);
+      if (!is_searching()) return print(reproducer, {});
+      unshrunk_.push_back(reproducer);
+    };
+    // libFuzzer's own time limit applies to this callback.
+    const double shrink_seconds =
+        command_line_.number("timeout") > 0 ? settings_.timeout_seconds / 4 : protocol::Job().shrink_seconds;
+    engine::Reducer reducer(examining_with(*judge_), {on_reproducer, [this](const Finding& warning) { warn(warning); }},
+                            known_, settings_.strict, shrink_seconds);
+    reducer.note(verdict, is_searching() ? search_->statistics().cases : 0);
+    if (is_searching()) reducer.shrink_all();
+    if (!verdict.error.empty()) fail(verdict.error);
+    if (has_found) engine::abort_unguarded();
+    if (command_line_.only_runs_files() && seed != nullptr && !seed->saved().reproduces.empty() && verdict.adapted) {
+      fail(std::string(report::kStaleReproducer));
+    }
+  }
+
+  void before_turn() override {
+    if (search_->is_exhausted() && !command_line_.budget().cases) conclude();
+  }
+
+  [[noreturn]] void fail(const std::string& why) override {
+    print_note("error: " + why);
+    end_process(kExitError);
+  }
+
+  void warn(const Finding& warning) const { fmt::print(stderr, "{}", report::describe_warning(warning, target_.name)); }
+
+  void print(const Reproducer& reproducer, const std::string& path) const {
+    fmt::print(stderr, "\n{}\n", report::describe(reproducer, command_line_.arguments().front(), path));
+  }
+
+  // libFuzzer saves the input as found. This is the shrunk one, beside it.
+  void save_and_print(const Reproducer& reproducer) {
+    const std::string exact = command_line_.text("exact_artifact_path");
+    const std::string path =
+        exact.empty() ? command_line_.artifact_path("minimized-" + reproducer.id()) : exact + "." + reproducer.id();
+    write_file(path, input::encode(reproducer.input));
+    print(reproducer, path);
+    std::erase_if(unshrunk_, [&](const Reproducer& other) { return other.id() == reproducer.id(); });
+  }
+
+  // Within the mutator, libFuzzer would save the wrong input.
+  [[noreturn]] void die(const protocol::Verdict& verdict) try {
+    constexpr long kCrashStatus = 77;
+    for (const Finding& finding : verdict.findings) {
+      if (!finding.is_warning) unshrunk_.push_back({finding, verdict.input, verdict.input});
+    }
+    for (Reproducer& reproducer : unshrunk_) {
+      reproducer.input.reproduces = reproducer.id();
+      const std::string path = is_searching() ? command_line_.artifact_path("crash-" + reproducer.id()) : "";
+      if (is_searching()) write_file(path, input::encode(reproducer.input));
+      print(reproducer, path);
+      fmt::print(stderr, "=={}== ERROR: warpdiff: {}\n", getpid(), reproducer.id());
+      if (is_searching()) fmt::print(stderr, "Test unit written to {}\n", path);
+    }
+    if (!verdict.error.empty()) fail(verdict.error);
+    _exit(static_cast<int>(command_line_.number("error_exitcode", kCrashStatus)));
+  } catch (const Error& failure) {
+    fail(failure.what());
+  }
+
+  [[noreturn]] void start_again(const std::string& suspects_folder) const {
+    setenv(kSuspectsVariable, suspects_folder.c_str(), 1);
+    const itimerval no_timer{};  // libFuzzer's would outlive its handler
+    setitimer(ITIMER_REAL, &no_timer, nullptr);
+    std::vector<std::string> command = command_line_.arguments();
+    command.front() = own_executable();
+    exec(command);
+  }
+
+  const CommandLine& command_line_;
+  protocol::Settings settings_;
+  const engine::Target& target_;
+  std::set<std::uint64_t> json_files_;  // hashes of their contents
+  std::deque<input::Seed> first_inputs_;
+  engine::KnownIds known_;
+  std::optional<engine::Judge> judge_;
+  std::optional<engine::Search> search_;
+  std::vector<Reproducer> unshrunk_;
+};
+
+}  // namespace
+
+void print_note(const std::string& text) { fmt::print(stderr, "warpdiff: {}\n", text); }
+
+int run_standalone(const CommandLine& command_line) {
+  if (command_line.number("help") != 0) return run_libfuzzer(command_line.arguments());
+  static StandaloneLoop& loop = *new StandaloneLoop(command_line);
+  std::atexit([] { loop.conclude(); });
+  return loop.run(command_line.arguments(), loop.is_searching());
+}
+
+}  // namespace warpdiff::fuzzer

@@ -1,0 +1,107 @@
+// What the warpdiff tool and a program's process say to each other. This is private to one version of warpdiff.
+#pragma once
+
+#include <optional>
+
+#include "findings/reproducer.hpp"
+
+namespace warpdiff::protocol {
+
+// Every program holds the marker, so that the tool runs nothing else. The version changes with these messages.
+inline constexpr std::string_view kMarker = "warpdiff-worker-protocol=";
+inline constexpr std::string_view kWorkerFlag = "--warpdiff-worker-protocol=1";
+inline constexpr int kChannelDescriptor = 3;
+
+enum class DeviceChoice : std::uint8_t { automatic, gpu, sim };
+
+// `origin` is the option or variable to name in the Error for an unknown one.
+DeviceChoice device_named(std::string_view name, std::string_view origin);
+
+inline constexpr unsigned kLeastArchitecture = 50;
+inline constexpr unsigned kGreatestArchitecture = 129;
+
+// How cases are run and judged.
+struct Settings {
+  DeviceChoice device = DeviceChoice::automatic;
+  unsigned sim_architecture = 90;
+  std::uint32_t max_iterations = 1 << 24;
+  double timeout_seconds = 60;  // for a case's host code, or an unguarded kernel; 0 is none
+  bool as_shipped = false;
+  bool strict = false;
+};
+
+struct Budget {
+  std::optional<double> seconds;
+  std::optional<std::uint64_t> cases;
+};
+
+struct Statistics {
+  std::uint64_t cases = 0;
+  std::uint64_t discarded = 0;
+  std::uint64_t launches = 0;
+  double seconds = 0;
+
+  // Why so much says nothing about the target's kernels, or empty.
+  std::string why_inconclusive() const;
+};
+
+// One file to run on one target.
+struct Task {
+  std::string target;
+  std::string path;
+};
+
+struct Job {
+  enum class Command : std::uint8_t { list, fuzz, replay, shrink };
+
+  Command command = Command::list;
+  Settings settings;
+  std::vector<Task> tasks;         // to replay or shrink; for fuzz, the seeds
+  std::vector<std::string> known;  // ids that need no further report
+  double shrink_seconds = 60;      // for each finding
+
+  // For fuzz.
+  std::string target;
+  Budget budget;
+  std::uint32_t seed = 0;
+  bool keep_going = false;
+  bool shares_corpus = false;
+  std::string corpus_folder;
+  std::string suspects_folder;  // the cases of a batch that killed an earlier process
+};
+
+// What came of running one input with every check.
+struct Verdict {
+  input::Input input;
+  std::vector<Finding> findings;
+  std::string error;
+  std::uint32_t launches = 0;
+  bool discarded = false;
+  bool adapted = false;
+  bool is_fatal = false;  // the process could not go on
+};
+
+struct Event {
+  enum class Type : std::uint8_t {
+    target,      // `text` names one
+    device,      // `text` is "gpu" or "sim"
+    note,        // `text` is for the user
+    progress,    // `statistics`
+    reproducer,  // sent when it is found, and again when it is shrunk
+    warning,     // `reproducer.finding`
+    verdict,     // on the next task
+    seed_taken,  // the next task of a fuzz job is about to run
+    suspects,    // a batch killed the process; `text` is the folder with its cases
+    died,        // of a finding that has been sent
+    error,       // `text`
+    done,
+  };
+
+  Type type = Type::done;
+  std::string text;
+  Statistics statistics;
+  Reproducer reproducer;
+  Verdict verdict;
+};
+
+}  // namespace warpdiff::protocol

@@ -1,0 +1,88 @@
+// docs/formats.md specifies these documents. Programs depend on them: add members, never change one.
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include "input/json_values.hpp"
+#include "report/results.hpp"
+
+namespace warpdiff::report {
+namespace {
+
+using input::Json;
+
+constexpr int kJsonFormat = 1;
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json finding_to_json(const Finding& finding, const std::string& target) {
+  const bool has_line = !finding.place.file.empty();
+  return {{"id", finding.id(target)},
+          {"kind", name_of(finding.kind)},
+          {"file", or_null(finding.place.file)},
+          {"line", has_line ? Json(finding.place.line) : Json()},
+          {"message", finding.message},
+          {"device", finding.device}};
+}
+
+Json saved_to_json(const SavedFinding& saved, const std::string& target) {
+  const Reproducer& reproducer = saved.reproducer;
+  Json json = finding_to_json(reproducer.finding, target);
+  json["minimal"] = reproducer.stage == Reproducer::Stage::minimal;
+  json["flaky"] = reproducer.is_flaky() ? Json{{"showed", reproducer.repeats}, {"runs", reproducer.reruns}} : Json();
+  json["count"] = saved.input_count;
+  json["input"] = or_null(saved.input_path);
+  json["values"] = input::values_to_json(reproducer.input);
+  return json;
+}
+
+Json target_to_json(const TargetResult& result) {
+  constexpr std::array<std::string_view, 3> kStatusNames{"clean", "findings", "error"};
+  Json json{{"name", result.name},
+            {"device", or_null(result.device)},
+            {"status", kStatusNames[result.status()]},
+            {"error", or_null(fmt::format("{}", fmt::join(result.errors, "\n")))},
+            {"cases", result.statistics.cases},
+            {"discarded", result.statistics.discarded},
+            {"adapted", result.adapted},
+            {"seconds", std::round(result.statistics.seconds * 1e6) / 1e6},
+            {"warnings", Json::array()},
+            {"findings", Json::array()}};
+  for (const Finding& warning : result.warnings) json["warnings"].push_back(finding_to_json(warning, result.name));
+  for (const SavedFinding& saved : result.findings) json["findings"].push_back(saved_to_json(saved, result.name));
+  return json;
+}
+
+std::string on_one_line(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+// A member to a line, down to `depth`; but an input's values stay on one line, since they can be thousands.
+std::string indented(const Json& json, std::size_t margin, int depth) {
+  if (depth == 0 || !json.is_structured() || json.empty()) return on_one_line(json);
+  std::vector<std::string> lines;
+  for (const auto& member : json.items()) {
+    const std::string key = json.is_object() ? on_one_line(member.key()) + ": " : "";
+    lines.push_back(std::string(margin + 2, ' ') + key + indented(member.value(), margin + 2, depth - 1));
+  }
+  return fmt::format("{}\n{}\n{:{}}{}", json.is_object() ? '{' : '[', fmt::join(lines, ",\n"), "", margin,
+                     json.is_object() ? '}' : ']');
+}
+
+}  // namespace
+
+std::string to_json(const Results& results) {
+  constexpr int kDepthOfValues = 5;
+  Json json{{"format", kJsonFormat}, {"errors", results.errors}, {"targets", Json::array()}};
+  for (const TargetResult& result : results.targets) json["targets"].push_back(target_to_json(result));
+  return indented(json, 0, kDepthOfValues) + '\n';
+}
+
+std::string names_to_json(const std::vector<std::string>& targets) {
+  Json json{{"format", kJsonFormat}, {"targets", Json::array()}};
+  for (const std::string& name : targets) json["targets"].push_back({{"name", name}});
+  return indented(json, 0, 2) + '\n';
+}
+
+std::string to_json(const input::Input& input) { return indented(input::values_to_json(input), 0, 1) + '\n'; }
+
+}  // namespace warpdiff::report

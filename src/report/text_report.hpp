@@ -1,0 +1,20 @@
+// Findings for people: what, where, on which input, and what to type next.
+#pragma once
+
+#include "findings/reproducer.hpp"
+
+namespace warpdiff::report {
+
+inline constexpr std::string_view kStaleReproducer =
+    "stale reproducer: it passes, but only after being adapted to the target's changed draws, so it shows no fix";
+
+// The last line is left out where `program` or `input_path` is empty. `options` go into the replay command.
+std::string describe(const Reproducer& reproducer, std::string_view program, std::string_view input_path,
+                     std::string_view options = {});
+
+std::string describe_warning(const Finding& warning, std::string_view target);
+
+// A line for each value. Those that `original` had longer say so.
+std::string describe_values(const input::Input& input, std::size_t most_items, const input::Input* original = nullptr);
+
+}  // namespace warpdiff::report
