@@ -37,10 +37,10 @@ Words nvcc_command(const Words& user_flags) {
   if (!has_flag(user_flags, {"-ccbin", "--compiler-bindir"})) {
     command.insert(command.end(), {"-ccbin", tool(kClang, "clang++"), fmt::format("-Xcompiler={}", kCoverageFlags)});
   }
-  // nvcc puts these before every object and library, so the runtime's symbols are taken by the time any is searched.
-  // The inner quotes are for the shell that nvcc runs the linker through.
-  command.push_back(fmt::format("-Xlinker=--whole-archive,\"'{}'\",--no-whole-archive,\"'{}'\"",
-                                fmt::join(kWholeArchives, "'\",\"'"), fmt::join(kArchives, "'\",\"'")));
+  // nvcc puts these before every -l, so the runtime's symbols are taken by the time -lcudart_static is searched.
+  // The quotes are for the shell that nvcc runs the linker through.
+  command.push_back(fmt::format(R"(-Xlinker=--whole-archive,"{}",--no-whole-archive,"{}")",
+                                fmt::join(kWholeArchives, R"(",")"), fmt::join(kArchives, R"(",")")));
   command.insert(command.end(), {"-lpthread", "-ldl"});
   command.insert(command.end(), user_flags.begin(), user_flags.end());
   return command;

@@ -1,0 +1,163 @@
+// Each kind of fault is found from an empty corpus and shrunk, and correct code stays clean, on both devices.
+#include "sandbox.hpp"
+
+namespace warpdiff::test {
+namespace {
+
+class Findings : public OnEachDevice {
+ protected:
+  // Goes on after the first, so that a false second finding would show.
+  Json only_finding(const std::string& target, const std::string& kind, const char* values,
+                    Words more = {"--keep-going"}) const {
+    const Ran ran = fuzz("test_targets", target, 1000, more);
+    EXPECT_EQ(ran.status, 1) << ran;
+    EXPECT_EQ(ran.findings().size(), 1) << ran;
+    Json finding = ran.findings().at(0);
+    EXPECT_EQ(finding["kind"], kind) << ran;
+    EXPECT_EQ(finding["values"], Json::parse(values)) << ran;
+    return finding;
+  }
+
+  Ran expect_clean(const std::string& target, std::uint64_t cases, const Words& more = {}) const {
+    Ran ran = fuzz("test_targets", target, cases, more);
+    EXPECT_EQ(ran.status, 0) << ran;
+    EXPECT_EQ(ran.target()["device"], device());
+    EXPECT_GE(ran.target()["cases"], cases);
+    return ran;
+  }
+};
+
+TEST_P(Findings, AReadPastTheEndIsOutOfBoundsInEveryStateSpace) {
+  for (const auto& [target, line] : std::map<std::string, std::string>{{"global_overrun", "table[index]"},
+                                                                       {"constant_overrun", "squares[index]"},
+                                                                       {"shared_overrun", "staged[index]"},
+                                                                       {"dynamic_shared_overrun", "dynamic[index]"},
+                                                                       {"local_overrun", "copied[index]"},
+                                                                       {"generic_overrun", "either[index]"}}) {
+    SCOPED_TRACE(target);
+    EXPECT_THAT(line_of(only_finding(target, "out-of-bounds", R"({"index": 16})")), HasSubstr(line));
+  }
+}
+
+TEST_P(Findings, AMisalignedStoreIsReportedAndCarriedOut) {
+  only_finding("misaligned_store", "misaligned-access", R"({"offset": 1})");
+}
+
+TEST_P(Findings, ADeviceAssertionNamesItsLine) {
+  EXPECT_THAT(line_of(only_finding("failing_assert", "assertion", R"({"number": 300})")),
+              HasSubstr("assert(number < 300)"));
+}
+
+TEST_P(Findings, AnInvalidLaunchIsFoundThoughTheHostIgnoresIt) {
+  only_finding("oversized_block", "invalid-launch", R"({"threads": 1025})");
+}
+
+TEST_P(Findings, AnEndlessLoopIsStoppedByItsCount) {
+  only_finding("endless_loop", "hang", R"({"from": 1})", {"--max-iterations", "10000"});
+}
+
+TEST_P(Findings, AFillPastTheEndIsOutOfBounds) { only_finding("overlong_copy", "out-of-bounds", R"({"bytes": 11})"); }
+
+TEST_P(Findings, AnUnwrittenOutputIsAMismatchThatNamesThePoison) {
+  EXPECT_THAT(only_finding("leaves_output_unwritten", "mismatch", "{}")["message"], HasSubstr("poison"));
+}
+
+TEST_P(Findings, AnUncollectedErrorIsACudaError) {
+  EXPECT_THAT(only_finding("ignores_error", "cuda-error", R"({"number": 500})")["message"], HasSubstr("cudaFree"));
+}
+
+TEST_P(Findings, AnExceptionIsAHostCrash) {
+  EXPECT_THAT(only_finding("oracle_throws", "host-crash", R"({"number": 500})")["message"],
+              HasSubstr("std::out_of_range: too large"));
+}
+
+TEST_P(Findings, ExitIsAHostCrashWithTheLastCudaError) {
+  EXPECT_THAT(only_finding("exits_on_error", "host-crash", R"({"number": 500})")["message"],
+              HasSubstr("cudaErrorInvalidDevice"));
+}
+
+TEST_P(Findings, ASignalIsAHostCrashAndStillShrinks) {
+  EXPECT_THAT(only_finding("oracle_crashes", "host-crash", R"({"number": 500})", {})["message"], HasSubstr("SIGSEGV"));
+}
+
+TEST_P(Findings, HostCodeThatNeverReturnsIsAHang) {
+  only_finding("oracle_hangs", "hang", R"({"number": 0})", {"--timeout", "1s", "--shrink-time", "1ms"});
+}
+
+TEST_P(Findings, ABranchInDeviceCodeGuidesTheSearch) {
+  constexpr std::uint64_t kCases = 500'000;
+  const Ran guided = fuzz("test_targets", "ladder_with_branches", kCases);
+  ASSERT_EQ(guided.status, 1) << guided;
+  EXPECT_EQ(guided.findings()[0]["values"]["text"], "ladder");
+
+  // The same bug is there without the branches, but 2^48 texts hide it.
+  expect_clean("ladder_without_branches", kCases);
+  EXPECT_EQ(replay("test_targets", {guided.findings()[0]["input"], "--target", "ladder_without_branches"}).status, 1);
+}
+
+TEST_P(Findings, CorrectTargetsStayCleanAndBatched) {
+  for (const char* target : {"reads_in_bounds", "odd_grids", "many_steps", "waits_while_catching", "every_draw"}) {
+    SCOPED_TRACE(target);
+    const Ran ran = expect_clean(target, 3000);
+    EXPECT_THAT(ran.err, Not(HasSubstr("unbatched")));
+    EXPECT_THAT(ran.err, Not(HasSubstr("no longer cross-checked")));
+  }
+}
+
+TEST_P(Findings, TargetsThatShareStateStayCleanAndSayWhyTheyAreUnbatched) {
+  for (const char* target : {"static_scratch", "static_host_state", "module_variables", "lock_across_wait"}) {
+    SCOPED_TRACE(target);
+    const Ran ran = expect_clean(target, 1000, {"--timeout", "2s"});
+    EXPECT_EQ(ran.err.find("runs unbatched: ") != std::string::npos, device() == "gpu") << ran;
+  }
+}
+
+WARPDIFF_ON_EACH_DEVICE(Findings);
+
+TEST_F(Sandbox, AFailureThatDoesNotRepeatIsFlaky) {
+  const Ran ran = fuzz("test_targets", "fails_once", 100);
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_EQ(ran.findings()[0]["flaky"]["showed"], 0);
+  EXPECT_THAT(ran.err, HasSubstr("flaky"));
+}
+
+TEST_F(Sandbox, KeepingGoingReplacesAWorkerThatCrashes) {
+  const Ran ran = fuzz("test_targets", "oracle_crashes", 50, {"--keep-going"});
+  EXPECT_EQ(ran.status, 1) << ran;
+  EXPECT_EQ(ran.findings().size(), 1);
+  EXPECT_GE(ran.target()["cases"], 50);
+}
+
+TEST_F(GpuOnly, AFaultThatRuinsTheContextGivesAReportAndASavedInput) {
+  const Ran ran = fuzz("test_targets", "ruins_context", 100'000, {"--shrink-time", "5s"});
+  ASSERT_EQ(ran.status, 1) << ran;
+  const Json finding = ran.findings()[0];
+  EXPECT_THAT(finding["message"], HasSubstr("ruins the CUDA context"));
+  EXPECT_EQ(finding["values"]["number"].get<int>() % 100, 77);
+  EXPECT_EQ(replay("test_targets", {finding["input"]}).findings()[0]["id"], finding["id"]);
+}
+
+TEST_F(GpuOnly, AsShippedAMisalignedLoadFaultsForReal) {
+  const Ran ran = fuzz("murmur2", "murmur2_reported", 1000, {"--as-shipped", "--shrink-time", "2s"});
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_EQ(ran.findings()[0]["kind"], "misaligned-access");
+  EXPECT_THAT(ran.findings()[0]["message"], HasSubstr("CUDA_ERROR_MISALIGNED_ADDRESS"));
+  EXPECT_TRUE(fs::exists(path(ran.findings()[0]["input"])));
+}
+
+TEST_F(GpuOnly, AsShippedAGuardZoneCatchesAStorePastTheEnd) {
+  const Ran ran = fuzz("tag_tw", "tag_tw_reported", 1000, {"--as-shipped"});
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_EQ(ran.findings()[0]["kind"], "out-of-bounds");
+  EXPECT_EQ(ran.findings()[0]["values"]["count"], 1);
+  EXPECT_EQ(fuzz("tag_tw", "tag_tw", 1000, {"--as-shipped"}).status, 0);
+}
+
+TEST_F(GpuOnly, ACallThatIsNotModelledGoesToTheRealRuntime) {
+  const Ran ran = fuzz("test_targets", "pitched_memory", 200);
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_THAT(ran.err, HasSubstr("it calls cudaMallocPitch"));
+}
+
+}  // namespace
+}  // namespace warpdiff::test

@@ -1,0 +1,104 @@
+// A program as a plain libFuzzer binary.
+#include "sandbox.hpp"
+
+namespace warpdiff::test {
+namespace {
+
+constexpr int kCrashStatus = 77;
+
+class LibFuzzer : public OnEachDevice {
+ protected:
+  Ran start(const std::string& program_name, const std::string& target, const Words& arguments) const {
+    Words command{"WARPDIFF_DEVICE=" + device(), "WARPDIFF_TARGET=" + target, program(program_name)};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    return run(std::move(command));
+  }
+
+  Json values_of(const std::string& program_name, const std::string& file) const {
+    return tool({"show", program(program_name), file, "--json"}).json();
+  }
+};
+
+TEST_P(LibFuzzer, ItPrintsTheReportAbortsAndItsArtifactReplays) {
+  const Ran ran = start("murmur2", "murmur2_reported", {"-seed=1", "-runs=10000"});
+  EXPECT_EQ(ran.status, kCrashStatus) << ran;
+  EXPECT_THAT(ran.err, HasSubstr("misaligned-access in murmur2_reported (" + device() + ")"));
+  EXPECT_THAT(ran.err, HasSubstr("text   = \"aaaaa\""));
+  const Words crashes = files_starting("crash-");
+  ASSERT_EQ(crashes.size(), 1);
+  EXPECT_EQ(start("murmur2", "", crashes).status, kCrashStatus);  // the file names its target
+  EXPECT_EQ(start("murmur2", "murmur2", crashes).status, 0);
+  EXPECT_EQ(replay("murmur2", crashes).status, 1);
+}
+
+TEST_P(LibFuzzer, MinimizeCrashEndsWhereShrinkDoes) {
+  write("long.json", R"({"pairs": [[5, 5], [0, -77], [0, 0], [9, 1]]})");
+  const Ran ran = start("int2_compare", "int2_compare_modelled",
+                        {"-minimize_crash=1", "-exact_artifact_path=minimal", "long.json"});
+  ASSERT_EQ(ran.status, 0) << ran;
+  EXPECT_EQ(values_of("int2_compare", "minimal"), Json::parse(R"({"pairs": [[0, 1]]})"));
+  tool({"shrink", program("int2_compare"), "long.json", "--target", "int2_compare_modelled", "--device", device(), "-o",
+        "shrunk"});
+  EXPECT_EQ(read("minimal"), read("shrunk"));
+  EXPECT_EQ(start("int2_compare", "int2_compare", {"-minimize_crash=1", "long.json"}).status, 1);
+}
+
+TEST_P(LibFuzzer, MergeKeepsWhatAddsDeviceCoverageAndDropsTheRest) {
+  for (const char* text : {"xxxxxx", "yyyyyy", "lxxxxx", "lyyyyy", "laxxxx"}) write(std::string("all/") + text, text);
+  make_folder(path("merged"));
+  const Ran ran = start("test_targets", "ladder_with_branches", {"-merge=1", "merged", "all"});
+  ASSERT_EQ(ran.status, 0) << ran;
+  std::multiset<std::size_t> rungs;
+  for (const std::string& file : files_starting("merged/")) rungs.insert(read(file).find_first_of("xy"));
+  EXPECT_THAT(rungs, testing::ElementsAre(0, 1, 2));
+}
+
+TEST_P(LibFuzzer, ForkFindsAFaultAndGrowsACorpus) {
+  const Ran faulty = start("int2_compare", "int2_compare_modelled", {"-fork=1", "-max_total_time=60"});
+  EXPECT_EQ(faulty.status, kCrashStatus) << faulty;
+  ASSERT_FALSE(files_starting("crash-").empty());
+  EXPECT_EQ(replay("int2_compare", files_starting("crash-")).status, 1);
+
+  make_folder(path("corpus"));
+  const Ran correct = start("int2_compare", "int2_compare", {"-fork=1", "-max_total_time=1", "corpus"});
+  EXPECT_EQ(correct.status, 0) << correct;
+  EXPECT_EQ(replay("int2_compare", {"corpus"}).status, 0);
+}
+
+TEST_P(LibFuzzer, ASignalInTheTargetSavesTheInputThatCausedIt) {
+  const Ran ran = start("test_targets", "oracle_crashes", {"-seed=1", "-runs=10000"});
+  EXPECT_EQ(ran.status, kCrashStatus) << ran;
+  ASSERT_EQ(files_starting("crash-").size(), 1) << ran;
+  EXPECT_GE(values_of("test_targets", files_starting("crash-")[0])["number"], 500);
+}
+
+TEST_P(LibFuzzer, NoInputIsCutShortAndRunsBoundsTheCases) {
+  make_folder(path("corpus"));
+  const Ran ran = start("tag_tw", "tag_tw", {"-seed=1", "-runs=2000", "-max_len=16", "corpus"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_THAT(ran.err, HasSubstr("Done 2000 runs"));
+  EXPECT_THAT(ran.err, HasSubstr("ran 2,000 cases"));
+  const Words files = files_starting("corpus/");
+  EXPECT_TRUE(
+      std::any_of(files.begin(), files.end(), [&](const std::string& file) { return read(file).size() > 4096; }));
+  EXPECT_EQ(replay("tag_tw", {"corpus"}).status, 0);
+}
+
+TEST_P(LibFuzzer, WhatCannotBeDoneIsStatusTwo) {
+  write("damaged", "\x89WDIFF\x01 and then nonsense");
+  for (const auto& [ran, cause] :
+       {std::pair{start("murmur2", "murmur2", {"-max_totl_time=1"}), "unknown flag -max_totl_time"},
+        {start("murmur2", "murmur2", {"--device", "gpu"}), "unknown flag --device"},
+        {start("murmur2", "", {"-runs=1"}), "set WARPDIFF_TARGET"},
+        {start("murmur2", "murmur2", {"damaged"}), "damaged: damaged input"},
+        {start("test_targets", "impossible_range", {"-runs=10"}), "impossible range"},
+        {start("test_targets", "never_launches", {"-runs=1000"}), "never launched"}}) {
+    EXPECT_EQ(ran.status, 2) << ran;
+    EXPECT_THAT(ran.err, HasSubstr(cause));
+  }
+}
+
+WARPDIFF_ON_EACH_DEVICE(LibFuzzer);
+
+}  // namespace
+}  // namespace warpdiff::test

@@ -1,0 +1,131 @@
+// One planted fault for each check that both devices make, and a correct twin that uses the same features.
+#include <cassert>
+
+#include <warpdiff/warpdiff.hpp>
+
+namespace {
+
+constexpr int kSlots = 16;
+__constant__ int squares[kSlots] = {0, 1, 4, 9, 16, 25, 36, 49, 64, 81, 100, 121, 144, 169, 196, 225};
+
+__global__ void read_global(const int* table, int index, int* out) { *out = table[index]; }
+
+__global__ void read_constant(const int* /*table*/, int index, int* out) { *out = squares[index]; }
+
+__global__ void read_shared(const int* table, int index, int* out) {
+  __shared__ int staged[kSlots];
+  for (int i = 0; i < kSlots; ++i) staged[i] = table[i];
+  *out = staged[index];
+}
+
+__global__ void read_dynamic_shared(const int* table, int index, int* out) {
+  extern __shared__ int dynamic[];
+  for (int i = 0; i < kSlots; ++i) dynamic[i] = table[i];
+  *out = dynamic[index];
+}
+
+__global__ void read_local(const int* table, int index, int* out) {
+  int copied[kSlots];
+  for (int i = 0; i < kSlots; ++i) copied[i] = table[i];
+  *out = copied[index];
+}
+
+// The compiler cannot tell which space the pointer is in.
+__global__ void read_generic(const int* table, int index, int* out) {
+  __shared__ int staged[kSlots];
+  for (int i = 0; i < kSlots; ++i) staged[i] = table[i];
+  const int* volatile either = index % 2 == 0 ? staged : table;
+  *out = either[index];
+}
+
+template <void (*kRead)(const int*, int, int*), int kLastIndex>
+void check_read(warpdiff::Case& t) {
+  const int index = t.value<int>("index", 0, kLastIndex);
+  std::vector<int> table(kSlots);
+  for (int i = 0; i < kSlots; ++i) table[i] = i * i;
+  const auto out = t.output<int>("out", 1);
+  kRead<<<1, 1, kSlots * sizeof(int)>>>(t.upload("table", table).data(), index, out.data());
+  t.expect_equal(out, {index * index});
+}
+
+void global_overrun(warpdiff::Case& t) { check_read<read_global, kSlots>(t); }
+void constant_overrun(warpdiff::Case& t) { check_read<read_constant, kSlots>(t); }
+void dynamic_shared_overrun(warpdiff::Case& t) { check_read<read_dynamic_shared, kSlots>(t); }
+void shared_overrun(warpdiff::Case& t) { check_read<read_shared, kSlots>(t); }
+void local_overrun(warpdiff::Case& t) { check_read<read_local, kSlots>(t); }
+void generic_overrun(warpdiff::Case& t) { check_read<read_generic, kSlots>(t); }
+
+void reads_in_bounds(warpdiff::Case& t) {
+  check_read<read_global, kSlots - 1>(t);
+  check_read<read_constant, kSlots - 1>(t);
+  check_read<read_shared, kSlots - 1>(t);
+  check_read<read_dynamic_shared, kSlots - 1>(t);
+  check_read<read_local, kSlots - 1>(t);
+  check_read<read_generic, kSlots - 1>(t);
+}
+
+__global__ void store_pair(std::uint8_t* bytes, int offset) {
+  *reinterpret_cast<uint2*>(bytes + offset) = make_uint2(0x04030201, 0x08070605);
+}
+
+// No mismatch may follow: a misaligned store is carried out.
+void misaligned_store(warpdiff::Case& t) {
+  const int offset = t.value<int>("offset", 0, 8);
+  std::vector<std::uint8_t> expected(16);
+  const auto bytes = t.upload("bytes", expected);
+  store_pair<<<1, 1>>>(bytes.data(), offset);
+  for (int i = 0; i < 8; ++i) expected[offset + i] = i + 1;
+  t.expect_equal(bytes, expected);
+}
+
+__global__ void insist_below(int number) { assert(number < 300); }
+
+void failing_assert(warpdiff::Case& t) { insist_below<<<2, 64>>>(t.value<int>("number", 0, 1000)); }
+
+void oversized_block(warpdiff::Case& t) { insist_below<<<1, t.value<int>("threads", 1, 2000)>>>(0); }
+
+// An odd number steps over zero.
+__global__ void count_down(unsigned from, volatile unsigned* out) {
+  for (unsigned left = from; left != 0; left -= 2) *out = left;
+}
+
+void endless_loop(warpdiff::Case& t) {
+  count_down<<<1, 32>>>(t.value<unsigned>("from", 0, 100), t.output<unsigned>("out", 1).data());
+}
+
+void overlong_copy(warpdiff::Case& t) {
+  const auto buffer = t.output<char>("buffer", 10);
+  insist_below<<<1, 1>>>(0);
+  cudaMemset(buffer.data(), 0, t.value<int>("bytes", 0, 20));
+}
+
+// Instrumentation does not know a callee's locals, so on a GPU this is a real fault, in the middle of a batch.
+__device__ __noinline__ int pick_local(int index) {
+  volatile int numbers[4] = {1, 2, 3, 4};
+  return numbers[index];
+}
+
+__global__ void call_pick_local(int index, int* out) { *out = pick_local(index); }
+
+void ruins_context(warpdiff::Case& t) {
+  const int wild = t.value<int>("number", 0, 1000) % 100 == 77 ? 1 << 20 : 0;
+  const auto out = t.output<int>("out", 1);
+  call_pick_local<<<1, 1>>>(wild, out.data());
+  t.expect_equal(out, {1});
+}
+
+}  // namespace
+
+WARPDIFF_TARGET(global_overrun);
+WARPDIFF_TARGET(constant_overrun);
+WARPDIFF_TARGET(shared_overrun);
+WARPDIFF_TARGET(dynamic_shared_overrun);
+WARPDIFF_TARGET(local_overrun);
+WARPDIFF_TARGET(generic_overrun);
+WARPDIFF_TARGET(reads_in_bounds);
+WARPDIFF_TARGET(misaligned_store);
+WARPDIFF_TARGET(failing_assert);
+WARPDIFF_TARGET(oversized_block);
+WARPDIFF_TARGET(endless_loop);
+WARPDIFF_TARGET(overlong_copy);
+WARPDIFF_TARGET(ruins_context);
