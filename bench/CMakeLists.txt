@@ -1,8 +1,6 @@
 find_package(benchmark REQUIRED)
 
-if(TARGET warpdiff::main)
-  warpdiff_add_fuzzer(throughput SOURCES throughput.cu)
-endif()
+warpdiff_add_fuzzer(throughput SOURCES throughput.cu)
 
 # The yardstick: the same source as a hand-written harness would run it, on plain libFuzzer and the real CUDA runtime.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CUDA_HOST_COMPILER MATCHES "clang[^/]*$")
