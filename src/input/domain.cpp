@@ -63,7 +63,8 @@ bool convert(const Value& stored, Value& value) {
   for (std::size_t index = 0; index < stored.component_count(); ++index) {
     const Number number = to_number(from, stored.component(index));
     value.set_component(index, from_number(to, number));
-    changed |= to_number(to, value.component(index)) != number;
+    const Number held = to_number(to, value.component(index));
+    changed |= held != number && !(std::isnan(held) && std::isnan(number));
   }
   return changed;
 }
@@ -84,8 +85,12 @@ Range::Range(const Domain& domain, std::size_t component_index)
 
 Bits Range::clamp(Bits bits) const {
   if (contains(bits)) return bits;
-  if (alphabet_ != nullptr) return simplest();
-  return ordinal(scalar_, bits) < first_ ? low() : high();
+  if (alphabet_ == nullptr) return ordinal(scalar_, bits) < first_ ? low() : high();
+  for (std::uint64_t rank = complexity(Scalar::text, bits).magnitude; rank-- > 0;) {
+    const Bits letter = with_magnitude(Scalar::text, rank, /*negative=*/false);
+    if (contains(letter)) return letter;
+  }
+  return simplest();
 }
 
 Bits Range::simplest() const {

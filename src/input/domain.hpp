@@ -26,7 +26,7 @@ class Range {
     return ordinal(scalar_, bits) - first_ <= span();
   }
 
-  // The nearest bound; for a letter outside the alphabet, the simplest letter.
+  // The nearest bound; for a letter outside the alphabet, the next simpler one inside, so that shrinking can bisect.
   Bits clamp(Bits bits) const;
   Bits simplest() const;
 

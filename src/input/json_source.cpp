@@ -51,6 +51,15 @@ std::optional<Bits> read_nan_bits(Scalar scalar, const Json& given) {
   return bits && *bits <= low_bits(width_of(scalar)) && std::isnan(to_number(scalar, *bits)) ? bits : std::nullopt;
 }
 
+// A float may round, but not overflow.
+bool can_hold(Scalar scalar, Number number) {
+  const Number held = to_number(scalar, from_number(scalar, number));
+  if (!is_float(scalar)) return held == number;
+  constexpr Number kLastToRoundToE4m3 = 464;  // having no infinity, it saturates
+  if (scalar == Scalar::e4m3 && std::fabs(number) > kLastToRoundToE4m3) return false;
+  return std::isinf(held) == std::isinf(number);
+}
+
 Bits read_component(Scalar scalar, const Json& given, const std::string& where) {
   if (scalar == Scalar::boolean) {
     if (!given.is_boolean()) throw refusal(where, given, "true or false");
@@ -58,9 +67,7 @@ Bits read_component(Scalar scalar, const Json& given, const std::string& where) 
   }
   if (const auto bits = read_nan_bits(scalar, given)) return *bits;
   if (const auto number = read_number(given)) {
-    const Bits bits = from_number(scalar, *number);
-    const Number held = to_number(scalar, bits);
-    if (is_float(scalar) ? std::isinf(held) == std::isinf(*number) : held == *number) return bits;
+    if (can_hold(scalar, *number)) return from_number(scalar, *number);
   }
   throw refusal(where, given, fmt::format("a number of type {}", traits(scalar).name));
 }

@@ -25,6 +25,7 @@ template <class Propose>
 void search_down(std::uint64_t lowest, std::uint64_t failing, Propose propose) {
   // The lowest few are tried in turn, which also finds failures that recur with a short period.
   constexpr std::uint64_t kTriedInTurn = 4;
+  if (failing <= lowest) return;
   const std::uint64_t start = lowest;
   while (lowest < failing) {
     const std::uint64_t next = lowest - start < kTriedInTurn ? lowest : lowest + (failing - lowest) / 2;

@@ -20,7 +20,7 @@ void for_each_run(Size size, std::size_t least, Propose propose) {
   constexpr std::size_t kMostRuns = 512;
   if (size() <= least) return;
   for (std::size_t count = std::bit_floor(size() - least); count > 0 && size() / count <= kMostRuns; count /= 2) {
-    for (std::size_t first = 0; first + count <= size() && size() >= least + count;) {
+    for (std::size_t first = 0; size() >= least + count && first <= size() - count;) {
       if (!propose(first, count)) first += count;
     }
   }
@@ -68,7 +68,7 @@ void cut_ends(Shrinker& shrinker) {
     if (array_size(shrinker, position) == 0) continue;
     const std::size_t least = shrinker.floor_of(position).size();
     for (const bool keep_front : {true, false}) {
-      search_down(least, std::max(least, array_size(shrinker, position)), [&](std::size_t size) {
+      search_down(least, array_size(shrinker, position), [&](std::size_t size) {
         return shrinker.propose_edit(position, [&](Value& array) {
           erase(array, keep_front ? size : 0, array.size() - std::min(size, array.size()));
         });

@@ -42,7 +42,7 @@ void lower(Scalar scalar, Bits bits, Bits floor, Propose propose) {
   }
   const Complexity now = complexity(scalar, bits);
   if (bits == floor || (now.negative && propose(with_magnitude(scalar, now.magnitude, false)))) return;
-  search_down(std::min(complexity(scalar, floor).magnitude, now.magnitude), now.magnitude,
+  search_down(complexity(scalar, floor).magnitude, now.magnitude,
               [&](std::uint64_t magnitude) { return propose(with_magnitude(scalar, magnitude, now.negative)); });
 }
 
@@ -50,7 +50,7 @@ void lower(Scalar scalar, Bits bits, Bits floor, Propose propose) {
 class Components {
  public:
   Components(Shrinker& shrinker, std::size_t position)
-      : shrinker_(shrinker), position_(position), floor_(shrinker.floor_of(position)) {}
+      : shrinker_(shrinker), position_(position), floor_(shrinker.floor_of(position, 1)) {}
 
   std::size_t count() const {
     const auto& values = shrinker_.best().values;

@@ -24,10 +24,11 @@ Shrinker::Shrinker(Input failing, Run run, double time_limit_seconds)
 bool Shrinker::shrink() try {
   const auto to_fixed_point = [&](std::initializer_list<void (*)(Shrinker&)> passes) {
     const std::uint64_t at_start = fingerprint(best_);
-    for (std::uint64_t before = 0; std::exchange(before, fingerprint(best_)) != before;) {
+    for (std::uint64_t before = at_start;;) {
       for (const auto pass : passes) pass(*this);
+      const std::uint64_t after = fingerprint(best_);
+      if (std::exchange(before, after) == after) return after != at_start;
     }
-    return fingerprint(best_) != at_start;
   };
   // Bold cuts first: every later trial is cheaper for them.
   do {
@@ -43,15 +44,15 @@ bool Shrinker::propose(const Input& candidate) {
   return tried_.insert(fingerprint(candidate)).second && accept(run(candidate));
 }
 
-Value Shrinker::floor_of(std::size_t position) {
+Value Shrinker::floor_of(std::size_t position, std::size_t size) {
   Input probe = best_;
-  Value absent = std::move(probe.values[position]);
-  probe.values.erase(probe.values.begin() + static_cast<std::ptrdiff_t>(position));
-  const auto [entry, is_new] = floors_.try_emplace(stable_hash(absent.key(), fingerprint(probe)));
+  Value& plain = probe.values[position];
+  plain.data.assign(size * size_of(plain.type), static_cast<std::uint8_t>(simplest_bits(plain.type.scalar)));
+  const auto [entry, is_new] = floors_.try_emplace(stable_hash(plain.key(), fingerprint(probe)), plain);
   if (is_new) {
     const Trial trial = run(probe);
-    const Value* drawn = find_value(trial.record, absent, position);
-    entry->second = drawn != nullptr && same_type(drawn->type, absent.type) ? *drawn : std::move(absent);
+    const Value* drawn = find_value(trial.record, plain, position);
+    if (drawn != nullptr && same_type(drawn->type, plain.type)) entry->second = *drawn;
   }
   return entry->second;
 }

@@ -39,8 +39,8 @@ class Shrinker {
     return propose(candidate);
   }
 
-  // What the domain at `position` makes of an empty value: its least size, with its simplest elements.
-  Value floor_of(std::size_t position);
+  // What the domain at `position` makes of `size` plain elements: the nearest size, with its simplest elements.
+  Value floor_of(std::size_t position, std::size_t size = 0);
 
  private:
   struct OutOfTime {};

@@ -55,7 +55,11 @@ std::strong_ordering compare(const Value& a, const Value& b) {
 Complexity complexity(Scalar scalar, Bits bits) {
   if (scalar == Scalar::text) return {.magnitude = kTextOrder.rank[bits]};
   const bool top_bit = (bits & sign_bit(scalar)) != 0;
-  if (is_float(scalar)) return {float_tier(scalar, bits), bits & ~sign_bit(scalar), top_bit};
+  if (is_float(scalar)) {
+    // The usual NaN comes before those with a payload, although signalling ones have lower bits.
+    const Bits origin = std::isnan(to_number(scalar, bits)) ? from_number(scalar, NAN) : 0;
+    return {float_tier(scalar, bits), (bits ^ origin) & ~sign_bit(scalar), top_bit};
+  }
   if (traits(scalar).is_signed && top_bit) return {0, -bits & low_bits(width_of(scalar)), true};
   return {.magnitude = bits};
 }
