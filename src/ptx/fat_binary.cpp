@@ -54,15 +54,19 @@ EmbeddedPtx read_ptx_entry(ByteView header, ByteView payload) {
 std::string EmbeddedPtx::text() const {
   if (text_size > kLongestText) throw damaged("its PTX claims to be over 1 GiB");
   std::string plain(text_size, '\0');
+  std::size_t size = text_size;
   if (compression == Compression::none) {
     plain = as_text(payload);
   } else if (compression == Compression::zstd) {
-    const std::size_t result = ZSTD_decompress(plain.data(), plain.size(), payload.data(), payload.size());
-    if (ZSTD_isError(result) != 0) throw damaged(fmt::format("zstd: {}", ZSTD_getErrorName(result)));
-  } else if (LZ4_decompress_safe(as_text(payload).data(), plain.data(), static_cast<int>(payload.size()),
-                                 static_cast<int>(plain.size())) < 0) {
-    throw damaged("its LZ4 block is invalid");
+    size = ZSTD_decompress(plain.data(), plain.size(), payload.data(), payload.size());
+    if (ZSTD_isError(size) != 0) throw damaged(fmt::format("zstd: {}", ZSTD_getErrorName(size)));
+  } else {
+    const int result = LZ4_decompress_safe(as_text(payload).data(), plain.data(), static_cast<int>(payload.size()),
+                                           static_cast<int>(plain.size()));
+    if (result < 0) throw damaged("its LZ4 block is invalid");
+    size = result;
   }
+  if (size != text_size) throw damaged("its PTX is not the size that it claims");
   plain.resize(std::strlen(plain.c_str()));
   return plain;
 }
