@@ -1,0 +1,111 @@
+// Runs a target's draws against a Source, with no engine and no CUDA.
+#pragma once
+
+#include <functional>
+
+#include "assertions.hpp"
+#include "input/source.hpp"
+
+namespace warpdiff::test {
+
+struct Pair {
+  int x, y;
+  bool operator==(const Pair&) const = default;
+};
+
+template <class T>
+std::vector<T> elements_of(const input::Value& value) {
+  std::vector<T> elements(value.data.size() / sizeof(T));
+  std::copy(value.data.begin(), value.data.end(), reinterpret_cast<std::uint8_t*>(elements.data()));
+  return elements;
+}
+
+class Draws {
+ public:
+  explicit Draws(input::Recorder& recorder) : recorder_(recorder) {}
+
+  const input::Value& draw(const input::Domain& domain) { return recorder_.draw(domain); }
+  void pass_comparison() { recorder_.pass_comparison(); }
+
+  // `range` is empty, or the lowest and the highest value.
+  template <class T>
+  T value(std::string_view name, std::initializer_list<T> range = {}) {
+    return ranged<T>({name, input::Shape::scalar}, range)[0];
+  }
+
+  template <class T>
+  std::vector<T> array(std::string_view name, std::size_t min, std::size_t max, std::initializer_list<T> range = {}) {
+    return ranged<T>({name, input::Shape::array, {}, min, max}, range);
+  }
+
+  std::string string(std::string_view name, std::size_t min, std::size_t max, std::string_view alphabet = {}) {
+    input::Domain domain{name, input::Shape::array, {input::Scalar::text, 1}, min, max};
+    if (!alphabet.empty()) domain.alphabet = &alphabet;
+    return std::string(as_text(draw(domain).data));
+  }
+
+  int pick(std::string_view name, std::initializer_list<int> options) {
+    std::vector<input::Elements> views;
+    for (const int& option : options) views.push_back({detail::element_type<int>(), &option, 1});
+    return options.begin()[choose(name, views)];
+  }
+
+  // Among options that cannot be saved by value.
+  std::size_t pick_position(std::string_view name, std::size_t count) {
+    return choose(name, std::vector<input::Elements>(count));
+  }
+
+ private:
+  template <class T>
+  std::vector<T> ranged(input::Domain domain, std::initializer_list<T> range) {
+    domain.type = detail::element_type<T>();
+    if (range.size() == 2) {
+      domain.low = range.begin();
+      domain.high = range.begin() + 1;
+    }
+    return elements_of<T>(draw(domain));
+  }
+
+  std::size_t choose(std::string_view name, const std::vector<input::Elements>& options) {
+    return draw(
+               {.name = name, .shape = input::Shape::choice, .options = options.data(), .option_count = options.size()})
+        .option;
+  }
+
+  input::Recorder& recorder_;
+};
+
+using Target = std::function<void(Draws&)>;
+
+inline input::Input record(input::Source& source, const Target& target) {
+  input::Recorder recorder;
+  recorder.begin("target", source);
+  Draws draws(recorder);
+  target(draws);
+  recorder.end();
+  source.finish(/*ran_to_end=*/true);
+  return recorder.record();
+}
+
+// One draw of every kind, some depending on others.
+inline void draw_everything(Draws& t) {
+  const int count = t.value<int>("count", {0, 40});
+  t.array<Pair>("pairs", count, count, {{-5, 100}, {-1, 200}});
+  const std::string text = t.string("text", 1, 50);
+  t.value<std::size_t>("window", {1, text.size()});
+  t.string("bases", 0, 9, "ACGT");
+  t.array<double>("doubles", 0, 9);
+  t.array<float>("floats", 0, 9);
+  t.array<float>("ranged", 3, 9, {-0.5F, 1e30F});
+  t.value<std::int64_t>("wide");
+  t.value<std::uint64_t>("wide");
+  t.value<std::int8_t>("fixed", {-128, -128});
+  t.pick("block", {32, 64, 256});
+  t.pick_position("kernel", 3);
+  for (const auto scalar : {input::Scalar::opaque, input::Scalar::boolean, input::Scalar::f16, input::Scalar::bf16,
+                            input::Scalar::e4m3, input::Scalar::e5m2}) {
+    t.draw({"narrow", input::Shape::array, {scalar, 3}, 0, 4});
+  }
+}
+
+}  // namespace warpdiff::test
