@@ -6,6 +6,10 @@ option(WARPDIFF_BUILD_TESTS "Build the tests; they need the examples" ${PROJECT_
 option(WARPDIFF_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WARPDIFF_WARNINGS_AS_ERRORS "Fail the build on a warning in warpdiff's own code" OFF)
 
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2)  # nobody wants an unoptimised fuzzer by default
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -74,7 +74,11 @@ void Command::add_reproducer(TargetResult& result, Reproducer reproducer) {
   }
   saved->reproducer = std::move(reproducer);
   const std::string text = describe(*saved);
-  out_.save(saved->reproducer, text);
+  try {
+    out_.save(saved->reproducer, text);
+  } catch (const Error& failure) {
+    add_error(result, failure.what());  // the report and the JSON still have its values
+  }
   if (saved->reproducer.stage != Stage::found) print(text + '\n');
 }
 

@@ -90,9 +90,9 @@ void count_verdict(Command& command, const Assignment& assignment, const protoco
     return finding.is_warning && !command.options().settings.strict;
   });
   if (!passes || assignment.reproduces.empty()) return;
-  if (verdict.discarded)
-    return command.add_error(result, path + ": stale reproducer: the target now discards it, so it shows no fix");
-  if (verdict.adapted) command.add_error(result, fmt::format("{}: {}", path, report::kStaleReproducer));
+  ++result.statistics.reproducers;
+  if (verdict.adapted || verdict.discarded)
+    command.add_error(result, fmt::format("{}: {}", path, report::kStaleReproducer));
 }
 
 void run_assignments(Command& command, const std::vector<Assignment>& assignments,

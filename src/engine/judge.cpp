@@ -7,11 +7,6 @@
 namespace warpdiff::engine {
 namespace {
 
-// What the host sees of a run, as opposed to what a check caught on the device.
-bool is_symptom(const Finding& finding) {
-  return finding.kind == Kind::mismatch || finding.kind == Kind::host_crash || finding.kind == Kind::cuda_error;
-}
-
 // These reach the GPU past the runtime, so work that is only recorded would come too late for them.
 const char* linked_library() {
   for (const auto& [library, symbol] : {std::pair{"cuBLAS", "cublasCreate_v2"},
@@ -39,12 +34,20 @@ Judge::Judge(Devices& devices, const Target& target)
 
 Examination Judge::examine(const input::Seed& seed, Depth depth) {
   Examination result = run_alone(main_runner(), seed);
-  Verdict& verdict = result.verdict;
-  if (screening_is_final() || !verdict.error.empty() || verdict.discarded) return result;
-  // A case that is known to fault or hang never runs unguarded.
-  if (std::all_of(verdict.findings.begin(), verdict.findings.end(), is_symptom)) confirm_as_shipped(verdict);
-  if (depth == Depth::with_simulator) cross_check(verdict);
+  complete(result, depth, !result.verdict.findings.empty());
   return result;
+}
+
+Examination Judge::confirm(Examination suspect, std::size_t batch_size) {
+  // With others beside it, it proves nothing. By itself it does, even if it would not fail again.
+  if (batch_size > 1) {
+    suspect = run_alone(main_runner(), input::Seed(suspect.verdict.input));
+    if (suspect.verdict.findings.empty() && suspect.verdict.error.empty()) {
+      stop_batching("a case failed in a batch but not alone, so cases seem to share state");
+    }
+  }
+  complete(suspect, Depth::with_simulator, /*is_suspect=*/true);
+  return suspect;
 }
 
 CaseRuns Judge::screen(std::span<input::Source* const> sources) {
@@ -60,14 +63,6 @@ CaseRuns Judge::screen(std::span<input::Source* const> sources) {
   if (seconds > kLongBatchSeconds) batch_size_ = std::max<std::size_t>(batch_size_ / 2, 1);
   if (seconds < kLongBatchSeconds / 4) batch_size_ = std::min(batch_size_ * 2, kLargestBatch);
   return runs;
-}
-
-void Judge::note_false_suspect(std::size_t batch_size) {
-  if (batch_size > 1) return stop_batching("a case failed in a batch but not alone, so cases seem to share state");
-  // Instrumented code is other machine code: a race, unwritten shared memory or a fused multiply may go another way.
-  constexpr unsigned kMostUnconfirmed = 20;
-  if (++unconfirmed_ == kMostUnconfirmed)
-    learn_from({.unbatchable = "its instrumented kernels fail where the shipped ones pass"});
 }
 
 void Judge::stop_batching(std::string_view why) {
@@ -100,38 +95,69 @@ void Judge::learn_from(const runtime::Outcome& outcome) {
   }
 }
 
-void Judge::confirm_as_shipped(Verdict& verdict) {
-  constexpr int kTriesForASuspect = 5;
+void Judge::complete(Examination& instrumented, Depth depth, bool is_suspect) {
+  Verdict& verdict = instrumented.verdict;
+  if (screening_is_final() || !verdict.error.empty() || verdict.discarded) return;
+  // A case that is known to fault or hang never runs unguarded.
+  if (std::all_of(verdict.findings.begin(), verdict.findings.end(), is_symptom))
+    confirm_as_shipped(verdict, is_suspect);
+  if (depth == Depth::with_simulator) cross_check(instrumented);
+}
+
+void Judge::confirm_as_shipped(Verdict& verdict, bool is_suspect) {
+  constexpr int kTriesForASuspect = 10;
   const input::Seed seed(verdict.input);
   Verdict shipped;
-  for (int tries = verdict.findings.empty() ? 1 : kTriesForASuspect; tries > 0; --tries) {
+  for (int tries = is_suspect ? kTriesForASuspect : 1; tries > 0 && shipped.findings.empty() && shipped.error.empty();
+       --tries) {
     shipped = run_alone(devices_.shipped(), seed).verdict;
-    if (!shipped.findings.empty() || !shipped.error.empty()) break;
+  }
+  // Instrumented code is other machine code: a race, unwritten shared memory or a fused multiply may go another way.
+  constexpr unsigned kMostUnconfirmed = 100;
+  if (!verdict.findings.empty() && shipped.findings.empty()) {
+    if (++unconfirmed_ == 1) {
+      devices_.notify(fmt::format(
+          "{} failed under instrumentation but not as shipped, which is no finding, though a race may be behind it: {}",
+          target_.name, printable(verdict.findings.front().message)));
+    }
+    if (unconfirmed_ == kMostUnconfirmed)
+      learn_from({.unbatchable = "its instrumented kernels fail where the shipped ones pass"});
   }
   shipped.adapted = verdict.adapted;
   verdict = std::move(shipped);
 }
 
-void Judge::cross_check(Verdict& verdict) {
+void Judge::cross_check(Examination& examination) {
+  std::vector<Finding>& findings = examination.verdict.findings;
+  const bool hangs =
+      std::any_of(findings.begin(), findings.end(), [](const Finding& finding) { return finding.kind == Kind::hang; });
+  if (!may_cross_check_ || hangs || !devices_.gpu().survivors().all().empty()) return;
+
   // The simulator is many thousand times slower than the GPU on large launches.
-  constexpr double kLongestSeconds = 2;
-  const bool has_stopped = std::any_of(verdict.findings.begin(), verdict.findings.end(),
-                                       [](const Finding& finding) { return finding.kind == Kind::hang; });
-  if (!may_cross_check_ || has_stopped || !devices_.gpu().survivors().all().empty()) return;
-  const Stopwatch stopwatch;
-  const Verdict simulated = run_alone(devices_.simulator(), input::Seed(verdict.input)).verdict;
-  for (const Finding& finding : simulated.findings) {
-    // The GPU has spoken on results and on termination.
-    const auto is_same = [&](const Finding& other) { return other.is_same_bug(finding); };
-    if (is_symptom(finding) || finding.kind == Kind::hang || finding.kind == Kind::assertion ||
-        finding.kind == Kind::invalid_launch)
-      continue;
-    if (std::none_of(verdict.findings.begin(), verdict.findings.end(), is_same)) verdict.findings.push_back(finding);
+  constexpr std::uint64_t kMostEdges = 10'000'000;
+  std::uint64_t edges = 0;
+  for (const runtime::Hit& hit : examination.device_hits) edges += hit.count;
+  if (edges > kMostEdges) {
+    if (!std::exchange(has_skipped_cross_check_, true))
+      devices_.notify(target_.name + "'s largest cases are not cross-checked on the simulator");
+    return;
   }
-  if (simulated.error.empty() && stopwatch.seconds() < kLongestSeconds) return;
+
+  const Verdict simulated = run_alone(devices_.simulator(), input::Seed(examination.verdict.input)).verdict;
+  for (const Finding& finding : simulated.findings) {
+    const auto same = std::find_if(findings.begin(), findings.end(),
+                                   [&](const Finding& other) { return other.is_same_bug(finding); });
+    // The GPU has spoken on results and on termination.
+    if (is_symptom(finding) || ends_case(finding.kind)) continue;
+    if (same == findings.end()) {
+      findings.push_back(finding);
+    } else {
+      same->message = finding.message;  // it names variables, and the first thread where the GPU has the quickest
+    }
+  }
+  if (simulated.error.empty()) return;
   may_cross_check_ = false;
-  devices_.notify(fmt::format("{} is no longer cross-checked on the simulator: {}", target_.name,
-                              simulated.error.empty() ? "its cases take too long there" : simulated.error));
+  devices_.notify(fmt::format("{} is no longer cross-checked on the simulator: {}", target_.name, simulated.error));
 }
 
 }  // namespace warpdiff::engine

@@ -37,16 +37,18 @@ class Judge {
   // Whether what `screen` finds needs no confirming.
   bool screening_is_final() const { return !devices_.has_gpu() || as_shipped_; }
 
-  // For a case that failed in `screen`, among `batch_size` others, and that `examine` then cleared.
-  void note_false_suspect(std::size_t batch_size);
+  // For a case that failed in `screen`, in a batch of that size.
+  Examination confirm(Examination suspect, std::size_t batch_size);
+
   void stop_batching(std::string_view why);
 
  private:
   Runner& main_runner() const;
   Examination run_alone(Runner& runner, const input::Seed& seed);
   void learn_from(const runtime::Outcome& outcome);
-  void confirm_as_shipped(Verdict& verdict);
-  void cross_check(Verdict& verdict);
+  void complete(Examination& instrumented, Depth depth, bool is_suspect);
+  void confirm_as_shipped(Verdict& verdict, bool is_suspect);
+  void cross_check(Examination& examination);
 
   Devices& devices_;
   const Target& target_;
@@ -54,7 +56,8 @@ class Judge {
   bool may_batch_;
   bool may_cross_check_;
   std::size_t batch_size_ = 1;  // the first case runs alone, and so do the static initialisers that it meets
-  unsigned unconfirmed_ = 0;
+  unsigned unconfirmed_ = 0;    // failures of instrumented code that the shipped code did not repeat
+  bool has_skipped_cross_check_ = false;
 };
 
 }  // namespace warpdiff::engine

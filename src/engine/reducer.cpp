@@ -28,8 +28,7 @@ bool Reducer::shrink_all() {
 }
 
 void Reducer::shrink(Reproducer& reproducer) {
-  const Judge::Depth depth =
-      reproducer.finding.device == "sim" ? Judge::Depth::with_simulator : Judge::Depth::chosen_device;
+  Judge::Depth depth = reproducer.finding.device == "sim" ? Judge::Depth::with_simulator : Judge::Depth::chosen_device;
   input::Input described = reproducer.input;  // the one that the finding's message is about
   const auto run = [&](const input::Input& candidate) -> input::Trial {
     if (listener_.wants_to_stop()) return {};
@@ -51,6 +50,7 @@ void Reducer::shrink(Reproducer& reproducer) {
   reproducer.input = described;
   reproducer.input.reproduces = reproducer.id();
 
+  depth = Judge::Depth::with_simulator;  // as a replay will
   constexpr unsigned kReruns = 10;
   constexpr double kLongestRerunSeconds = 2;
   const Stopwatch stopwatch;

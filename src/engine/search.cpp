@@ -81,21 +81,16 @@ void Search::confirm(Examination screened, std::size_t batch_size) {
   const Verdict& suspect = screened.verdict;
   // One slow finding, such as a hang, often fills a whole batch; its first confirmation speaks for the others.
   const auto is_queued = [&](const Finding& finding) {
-    return std::any_of(set_aside_.begin(), set_aside_.end(), [&](const Examination& queued) {
-      return std::any_of(queued.verdict.findings.begin(), queued.verdict.findings.end(),
-                         [&](const Finding& other) { return other.is_same_bug(finding); });
-    });
+    return known_.contains(finding.id(judge_.target().name)) ||
+           std::any_of(set_aside_.begin(), set_aside_.end(), [&](const Examination& queued) {
+             return std::any_of(queued.verdict.findings.begin(), queued.verdict.findings.end(),
+                                [&](const Finding& other) { return other.is_same_bug(finding); });
+           });
   };
-  const bool has_failed = is_suspect(suspect.findings, suspect.error);
-  if (has_failed && suspect.error.empty() && std::all_of(suspect.findings.begin(), suspect.findings.end(), is_queued))
-    return;
-
-  Examination alone = judge_.examine(input::Seed(suspect.input));
-  const auto& found = alone.verdict.findings;
-  const bool passes = alone.verdict.error.empty() &&
-                      std::all_of(found.begin(), found.end(), [](const Finding& one) { return one.is_warning; });
-  if (has_failed && passes) judge_.note_false_suspect(batch_size);
-  set_aside_.push_back(std::move(alone));
+  if (!is_suspect(suspect.findings, suspect.error))
+    return set_aside_.push_back(judge_.examine(input::Seed(suspect.input)));
+  if (suspect.error.empty() && std::all_of(suspect.findings.begin(), suspect.findings.end(), is_queued)) return;
+  set_aside_.push_back(judge_.confirm(std::move(screened), batch_size));
 }
 
 void Search::count(bool discarded, std::uint32_t launches) {

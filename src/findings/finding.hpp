@@ -30,6 +30,14 @@ constexpr std::string_view name_of(Kind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
+// A thread that repeats its loops more often than this is taken to hang.
+inline constexpr std::uint32_t kDefaultMaxIterations = 1 << 24;
+
+// Nothing more runs on the device after one of these.
+constexpr bool ends_case(Kind kind) {
+  return kind == Kind::assertion || kind == Kind::hang || kind == Kind::invalid_launch;
+}
+
 // Where a finding is: a line of source, or something with a name, such as a kernel or a comparison.
 struct Place {
   std::string file;  // empty if there is no line
@@ -52,6 +60,11 @@ struct Finding {
   // Such as "misaligned-access-3f9a1c".
   std::string id(std::string_view target) const;
 };
+
+// What the host sees of a run, as opposed to what a check caught on the device.
+inline bool is_symptom(const Finding& finding) {
+  return finding.kind == Kind::mismatch || finding.kind == Kind::host_crash || finding.kind == Kind::cuda_error;
+}
 
 Place named_place(std::string_view name);
 

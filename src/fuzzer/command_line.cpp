@@ -83,8 +83,10 @@ CommandLine::CommandLine(std::vector<std::string> arguments) : arguments_(std::m
     }
   }
   if (!flags_.empty() && number("help") == 0) require_known(flags_);
-  if (number("cleanse_crash") != 0)
-    throw Error("-cleanse_crash edits bytes, which damages an input; -minimize_crash=1 simplifies its values");
+  for (const char* flag : {"cleanse_crash", "only_ascii", "dict"}) {
+    if (!text(flag).empty() && text(flag) != "0")
+      throw Error("unsupported flag -{}: it works on a file's bytes, and an input holds typed values", flag);
+  }
 }
 
 std::string CommandLine::text(const std::string& flag) const { return flags_.contains(flag) ? flags_.at(flag) : ""; }

@@ -26,10 +26,9 @@ class JobLoop : public FuzzLoop {
         search_(judge_, job.budget, known_),
         reducer_(examining_with(judge_), stoppable_listener(emit), known_, job.settings.strict, job.shrink_seconds) {
     if (!job.suspects_folder.empty()) {
-      first_inputs_ = take_suspects(job.suspects_folder);
-      judge_.stop_batching(kWhySuspectsUnbatch);
+      queue_suspects(job.suspects_folder, judge_);
     } else if (job.known.empty()) {  // else an earlier process has run it, and perhaps died of it
-      first_inputs_.emplace_back(input::Input{});
+      queue_simplest_input();
     }
     engine::prepare_last_words({[this](const protocol::Verdict& verdict) { die(verdict); },
                                 [this](const std::string& folder) {
@@ -45,15 +44,10 @@ class JobLoop : public FuzzLoop {
   std::optional<input::Seed> next_seed() override {
     if (was_asked_to_stop != 0) return std::nullopt;
     seed_path_.clear();
-    if (next_task_ < job_.tasks.size()) {
-      emit_({Event::Type::seed_taken});
-      seed_path_ = job_.tasks[next_task_++].path;
-      return input::Seed::load(seed_path_);
-    }
-    if (first_inputs_.empty()) return std::nullopt;
-    std::optional<input::Seed> next = std::move(first_inputs_.front());
-    first_inputs_.pop_front();
-    return next;
+    if (next_task_ == job_.tasks.size()) return FuzzLoop::next_seed();
+    emit_({Event::Type::seed_taken});
+    seed_path_ = job_.tasks[next_task_++].path;
+    return input::Seed::load(seed_path_);
   }
 
   std::optional<input::Seed> interpret(ByteView data) override {
@@ -105,7 +99,6 @@ class JobLoop : public FuzzLoop {
   engine::Judge judge_;
   engine::Search search_;
   engine::Reducer reducer_;
-  std::deque<input::Seed> first_inputs_;
   std::size_t next_task_ = 0;
   std::string seed_path_;  // of the task in hand
   Stopwatch since_progress_;

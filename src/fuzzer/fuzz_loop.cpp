@@ -93,6 +93,7 @@ std::size_t FuzzLoop::mutate(std::span<std::uint8_t> buffer, std::size_t size, u
     handed_over_ = searcher.take_next();
   }
   if (!handed_over_) return size;
+  before_handing_over(handed_over_->verdict);
   const Bytes encoded = input::encode(handed_over_->verdict.input);
   if (encoded.size() > buffer.size())
     throw Error("a case drew more than an input may hold ({} MiB)", input::kMaxFileBytes >> 20);
@@ -130,14 +131,20 @@ const input::Input& FuzzLoop::parent_for(ByteView data) {
   }
 }
 
-std::deque<input::Seed> take_suspects(const std::string& folder) {
-  std::deque<input::Seed> suspects;
+std::optional<input::Seed> FuzzLoop::next_seed() {
+  if (queued_.empty()) return std::nullopt;
+  std::optional<input::Seed> next = std::move(queued_.front());
+  queued_.pop_front();
+  return next;
+}
+
+void FuzzLoop::queue_suspects(const std::string& folder, engine::Judge& judge) {
   for (const fs::path& file : list_files(folder)) {
-    suspects.push_back(input::Seed::load(file));
+    queued_.push_back(input::Seed::load(file));
     unlink(file.c_str());
   }
   rmdir(folder.c_str());
-  return suspects;
+  judge.stop_batching("a batch ended its process, so its cases now run one at a time");
 }
 
 }  // namespace warpdiff::fuzzer

@@ -24,8 +24,15 @@ class FuzzLoop {
   // First called when a case is about to run: a process that only supervises others must not start CUDA.
   virtual engine::Search& search() = 0;
 
-  // Inputs to run before any mutant.
-  virtual std::optional<input::Seed> next_seed() = 0;
+  // Inputs to run before any mutant. By default, those that have been queued.
+  virtual std::optional<input::Seed> next_seed();
+  void queue_simplest_input() { queued_.emplace_back(input::Input{}); }
+
+  // Queues the inputs that a dying process left in `folder`, which is then removed, and stops batching.
+  void queue_suspects(const std::string& folder, engine::Judge& judge);
+
+  // May label an input before libFuzzer gets it.
+  virtual void before_handing_over(protocol::Verdict& /*verdict*/) {}
 
   // For a file that libFuzzer has read. Empty skips it.
   virtual std::optional<input::Seed> interpret(ByteView data) = 0;
@@ -39,6 +46,7 @@ class FuzzLoop {
  private:
   const input::Input& parent_for(ByteView data);
 
+  std::deque<input::Seed> queued_;
   bool is_searching_ = false;
   bool has_mutated_ = false;  // the next callback is for what `mutate` returned
   std::optional<engine::Examination> handed_over_;
@@ -46,10 +54,5 @@ class FuzzLoop {
   Bytes parent_bytes_;
   input::Input parent_;
 };
-
-// The inputs that a dying process left in `folder`, which is then removed.
-std::deque<input::Seed> take_suspects(const std::string& folder);
-
-inline constexpr std::string_view kWhySuspectsUnbatch = "a batch ended its process, so its cases now run one at a time";
 
 }  // namespace warpdiff::fuzzer

@@ -34,7 +34,7 @@ class StandaloneLoop : public FuzzLoop {
       }
     }
     if (command_line.starts_children() && settings_.device == protocol::DeviceChoice::gpu) require_gpu_for_children();
-    first_inputs_.emplace_back(input::Input{});
+    queue_simplest_input();
   }
 
   bool is_searching() const { return !command_line_.only_runs_files() && !command_line_.merges(); }
@@ -43,7 +43,8 @@ class StandaloneLoop : public FuzzLoop {
   void conclude() {
     constexpr std::uint64_t kEnoughToJudge = 100;
     if (!search_ || command_line_.merges()) return;
-    const protocol::Statistics statistics = search_->statistics();
+    protocol::Statistics statistics = search_->statistics();
+    statistics.reproducers = has_passed_reproducer_ ? 1 : 0;
     print_note(fmt::format("{} ran {} ({} discarded)", target_.name, count_of(statistics.cases, "case"),
                            statistics.discarded));
     const bool can_judge = !is_searching() || statistics.cases + statistics.discarded >= kEnoughToJudge;
@@ -59,17 +60,16 @@ class StandaloneLoop : public FuzzLoop {
     judge_.emplace(*new engine::Devices(settings_, print_note), target_);
     if (const std::string folder = environment(kSuspectsVariable); !folder.empty()) {
       unsetenv(kSuspectsVariable);
-      first_inputs_ = take_suspects(folder);
-      judge_->stop_batching(kWhySuspectsUnbatch);
+      queue_suspects(folder, *judge_);
     }
     return search_.emplace(*judge_, command_line_.budget(), known_);
   }
 
-  std::optional<input::Seed> next_seed() override {
-    if (first_inputs_.empty()) return std::nullopt;
-    std::optional<input::Seed> next = std::move(first_inputs_.front());
-    first_inputs_.pop_front();
-    return next;
+  // It is about to become libFuzzer's crash file.
+  void before_handing_over(protocol::Verdict& verdict) override {
+    const auto fails = [](const Finding& finding) { return !finding.is_warning; };
+    const auto first = std::find_if(verdict.findings.begin(), verdict.findings.end(), fails);
+    if (first != verdict.findings.end()) verdict.input.reproduces = first->id(target_.name);
   }
 
   std::optional<input::Seed> interpret(ByteView data) override {
@@ -93,9 +93,9 @@ class StandaloneLoop : public FuzzLoop {
     if (is_searching()) reducer.shrink_all();
     if (!verdict.error.empty()) fail(verdict.error);
     if (has_found) engine::abort_unguarded();
-    if (command_line_.only_runs_files() && seed != nullptr && !seed->saved().reproduces.empty() && verdict.adapted) {
-      fail(std::string(report::kStaleReproducer));
-    }
+    if (!command_line_.only_runs_files() || seed == nullptr || seed->saved().reproduces.empty()) return;
+    if (verdict.adapted || verdict.discarded) fail(std::string(report::kStaleReproducer));
+    has_passed_reproducer_ = true;
   }
 
   void before_turn() override {
@@ -156,11 +156,11 @@ class StandaloneLoop : public FuzzLoop {
   protocol::Settings settings_;
   const engine::Target& target_;
   std::set<std::uint64_t> json_files_;  // hashes of their contents
-  std::deque<input::Seed> first_inputs_;
   engine::KnownIds known_;
   std::optional<engine::Judge> judge_;
   std::optional<engine::Search> search_;
   std::vector<Reproducer> unshrunk_;
+  bool has_passed_reproducer_ = false;
 };
 
 }  // namespace

@@ -18,7 +18,8 @@ std::string Statistics::why_inconclusive() const {
                        cases == 0 ? "all" : "over 99%", count_of(cases + discarded, "case"));
   }
   if (cases == 0) return "no case ran";
-  return launches == 0 ? fmt::format("the target never launched a kernel in {}", count_of(cases, "case")) : "";
+  return launches + reproducers == 0 ? fmt::format("the target never launched a kernel in {}", count_of(cases, "case"))
+                                     : "";
 }
 
 }  // namespace warpdiff::protocol

@@ -24,7 +24,7 @@ inline constexpr unsigned kGreatestArchitecture = 129;
 struct Settings {
   DeviceChoice device = DeviceChoice::automatic;
   unsigned sim_architecture = 90;
-  std::uint32_t max_iterations = 1 << 24;
+  std::uint32_t max_iterations = kDefaultMaxIterations;
   double timeout_seconds = 60;  // for a case's host code, or an unguarded kernel; 0 is none
   bool as_shipped = false;
   bool strict = false;
@@ -40,6 +40,7 @@ struct Statistics {
   std::uint64_t discarded = 0;
   std::uint64_t launches = 0;
   double seconds = 0;
+  std::uint64_t reproducers = 0;  // replayed; a fix may well be to launch nothing for one
 
   // Why so much says nothing about the target's kernels, or empty.
   std::string why_inconclusive() const;

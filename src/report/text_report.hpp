@@ -6,7 +6,7 @@
 namespace warpdiff::report {
 
 inline constexpr std::string_view kStaleReproducer =
-    "stale reproducer: it passes, but only after being adapted to the target's changed draws, so it shows no fix";
+    "stale reproducer: the target has changed, and adapts or discards its values, so that it passes shows no fix";
 
 // The last line is left out where `program` or `input_path` is empty. `options` go into the replay command.
 std::string describe(const Reproducer& reproducer, std::string_view program, std::string_view input_path,

@@ -6,9 +6,6 @@
 
 namespace warpdiff::runtime {
 
-// A loop that one thread repeats more often than this is taken to be endless.
-inline constexpr std::uint32_t kDefaultMaxIterations = 1 << 24;
-
 Place kernel_place(const Kernel& kernel);
 
 // `where` describes the address.

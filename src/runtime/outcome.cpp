@@ -4,10 +4,8 @@ namespace warpdiff::runtime {
 
 void Outcome::add(Finding finding) {
   const Kind kind = finding.kind;
-  const bool ends_case = kind == Kind::assertion || kind == Kind::hang || kind == Kind::invalid_launch;
-  const bool is_symptom = ends_case || kind == Kind::mismatch || kind == Kind::host_crash || kind == Kind::cuda_error;
-  const bool is_explained = is_symptom && (tainted || stopped);
-  stopped |= ends_case;
+  const bool is_explained = (is_symptom(finding) || ends_case(kind)) && (tainted || stopped);
+  stopped |= ends_case(kind);
   if (!is_explained && !has(kind, finding.place, finding.is_warning)) findings.push_back(std::move(finding));
 }
 

@@ -45,7 +45,7 @@ void Grid::run_blocks() {
     // apply to their sum, which many short loops that only read would reach.
     const std::uint64_t warps = resident * align_up(runtime::volume(state_.launch.block), kWarpSize) / kWarpSize;
     idle_turns = state_.changes == changes_before ? idle_turns + warps : 0;
-    if (idle_turns > std::max(state_.max_iterations, runtime::kDefaultMaxIterations) && !state_.stopped) {
+    if (idle_turns > std::max(state_.max_iterations, kDefaultMaxIterations) && !state_.stopped) {
       state_.stopped = true;
       state_.announce(&Observer::on_endless_loop, blocks_.front()->polling_site(), state_.max_iterations);
     }

@@ -10,7 +10,7 @@ namespace warpdiff::sim {
 
 struct Options {
   unsigned architecture = 90;
-  std::uint32_t max_iterations = runtime::kDefaultMaxIterations;
+  std::uint32_t max_iterations = kDefaultMaxIterations;
 };
 
 // Runs the program's own PTX on the CPU.

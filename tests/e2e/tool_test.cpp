@@ -119,6 +119,13 @@ TEST_F(Tool, AReproducerThatPassesOnlyOnceAdaptedIsStale) {
   EXPECT_EQ(narrowed.target()["adapted"], 1);
 }
 
+TEST_F(Tool, AFixMayLaunchNothingForItsReproducer) {
+  const std::string input = find_reproducer("test_targets", "launches_empty_grid");
+  EXPECT_EQ(replay("test_targets", {input, "--target", "skips_empty_grid"}).status, 0);
+  write("empty.json", R"({"bytes": []})");
+  expect_refusal(replay("test_targets", {"empty.json", "--target", "skips_empty_grid"}), "never launched");
+}
+
 TEST_F(Tool, ComparisonsTreatFloatsByValue) {
   EXPECT_EQ(compare("compares_equal", R"([0.0, "nan", 1])", R"([-0.0, "nan:0xffc00001", 1])"), 0);
   EXPECT_EQ(compare("compares_equal", "[1, 2]", "[1, 2.0000002]"), 1);

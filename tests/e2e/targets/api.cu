@@ -91,8 +91,20 @@ void after_fix(warpdiff::Case& t) { expect_unchanged(t, std::vector<int>{t.value
 
 void after_narrowing(warpdiff::Case& t) { expect_unchanged(t, std::vector<int>{t.value<int>("number", 0, 10)}); }
 
+template <bool kSkipsEmpty>
+void copy_in_blocks(warpdiff::Case& t) {
+  const auto bytes = t.upload("bytes", t.bytes("bytes", {0, 4}));
+  if (kSkipsEmpty && bytes.size() == 0) return;
+  copy_bytes<<<bytes.size(), 1>>>(bytes.data(), bytes.data(), 0);
+}
+
+void launches_empty_grid(warpdiff::Case& t) { copy_in_blocks<false>(t); }
+void skips_empty_grid(warpdiff::Case& t) { copy_in_blocks<true>(t); }
+
 }  // namespace
 
+WARPDIFF_TARGET(launches_empty_grid);
+WARPDIFF_TARGET(skips_empty_grid);
 WARPDIFF_TARGET(every_draw);
 WARPDIFF_TARGET(compares_equal);
 WARPDIFF_TARGET(compares_near);
