@@ -4,6 +4,7 @@
 
 #include "ptx/printer.hpp"
 #include "runtime/faults.hpp"
+#include "support/error.hpp"
 #include "support/heartbeat.hpp"
 
 namespace warpdiff::batch {
@@ -14,6 +15,12 @@ FusedKernel::FusedKernel(gpu::Context& context, const runtime::Kernel& kernel, s
   const ptx::Module& module = kernel.binary->ptx(context.architecture());
   const ptx::Function& definition = runtime::definition_of(kernel, module);
   parameters_ = ptx::layout_of(definition.parameters);
+  // Code may depend on __CUDA_ARCH__, and host code may expect the shipped variant.
+  if (const unsigned shipped_for = context.shipped(kernel).limits.ptx_architecture;
+      shipped_for != module.architecture()) {
+    throw Error("its cubin comes from compute_{0}, and its PTX from compute_{1}: embed the PTX of compute_{0} too",
+                shipped_for, module.architecture());
+  }
 
   VariableAddresses shipped;
   std::vector<const runtime::Symbol*> constants;

@@ -50,7 +50,6 @@ void TargetSearch::find_seeds() {
 
 void TargetSearch::run(const protocol::Budget& budget) {
   constexpr double kSecondsBetweenLines = 10;
-  constexpr int kLongestWaitMilliseconds = 200;
   for (unsigned index = 0; index < options_.jobs; ++index) {
     Slot& slot = slots_.emplace_back();
     slot.budget = budget;
@@ -59,20 +58,7 @@ void TargetSearch::run(const protocol::Budget& budget) {
     slot.has_seeds = index == 0;
     start(slot);
   }
-  for (Stopwatch since_line;;) {
-    std::vector<pollfd> waits;
-    std::vector<Slot*> active;
-    for (Slot& slot : slots_) {
-      if (!slot.worker) continue;
-      if (is_stopping_ || is_interrupted_()) slot.worker->ask_to_stop();
-      waits.push_back({slot.worker->descriptor(), POLLIN, 0});
-      active.push_back(&slot);
-    }
-    if (active.empty()) break;
-    poll(waits.data(), waits.size(), kLongestWaitMilliseconds);
-    for (std::size_t index = 0; index < active.size(); ++index) {
-      if (waits[index].revents != 0) receive(*active[index]);
-    }
+  for (Stopwatch since_line; wait_for_events();) {
     if (since_line.seconds() < kSecondsBetweenLines) continue;
     since_line = {};
     const Statistics now = statistics();
@@ -83,6 +69,25 @@ void TargetSearch::run(const protocol::Budget& budget) {
   slots_.clear();
   shrink_the_unshrunk();
   if (!is_interrupted_()) command_.require_conclusive(result_);
+}
+
+// Returns false once no worker is left.
+bool TargetSearch::wait_for_events() {
+  constexpr int kLongestWaitMilliseconds = 200;
+  std::vector<pollfd> waits;
+  std::vector<Slot*> active;
+  for (Slot& slot : slots_) {
+    if (!slot.worker) continue;
+    if (is_stopping_ || is_interrupted_()) slot.worker->ask_to_stop();
+    waits.push_back({slot.worker->descriptor(), POLLIN, 0});
+    active.push_back(&slot);
+  }
+  if (active.empty()) return false;
+  poll(waits.data(), waits.size(), kLongestWaitMilliseconds);
+  for (std::size_t index = 0; index < active.size(); ++index) {
+    if (waits[index].revents != 0) receive(*active[index]);
+  }
+  return true;
 }
 
 void TargetSearch::start(Slot& slot) {
@@ -142,6 +147,7 @@ void TargetSearch::replace(Slot& slot, const Event& last) {
 
 // Those that killed their worker, or whose worker was killed before their turn.
 void TargetSearch::shrink_the_unshrunk() {
+  // NOLINTNEXTLINE(modernize-loop-convert): shrinking may add findings
   for (std::size_t index = 0; index < result_.findings.size(); ++index) {
     if (result_.findings[index].reproducer.stage != Reproducer::Stage::found) continue;
     const protocol::Task task{result_.name, result_.findings[index].input_path};

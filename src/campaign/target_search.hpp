@@ -33,6 +33,7 @@ class TargetSearch {
 
   void find_seeds();
   void start(Slot& slot);
+  bool wait_for_events();
   void receive(Slot& slot);
   void replace(Slot& slot, const Event& last);
   void shrink_the_unshrunk();

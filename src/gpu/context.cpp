@@ -116,7 +116,8 @@ const Context::Shipped& Context::shipped(const runtime::Kernel& kernel) {
     return static_cast<unsigned>(value);
   };
   const runtime::KernelLimits limits{query(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-                                     query(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)};
+                                     query(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES), query(CU_FUNC_ATTRIBUTE_PTX_VERSION),
+                                     query(CU_FUNC_ATTRIBUTE_NUM_REGS)};
   return kernels_[&kernel] = {function, limits};
 }
 
@@ -124,13 +125,17 @@ Address Context::address_of(const runtime::Symbol& symbol) {
   return variable_in(module_of(*symbol.binary), symbol.name);
 }
 
+void Context::apply_attributes(CUfunction function, const runtime::Kernel& kernel) const {
+  if (!kernel.max_dynamic_shared_bytes) return;
+  check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                    *kernel.max_dynamic_shared_bytes),
+        "cuFuncSetAttribute");
+}
+
 void Context::launch(CUfunction function, const runtime::Launch& launch) {
   if (launch.kernel != nullptr) {
     in_flight_ = launch;
-    if (const std::optional<int> bytes = launch.kernel->max_dynamic_shared_bytes) {
-      check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, *bytes),
-            "cuFuncSetAttribute");
-    }
+    apply_attributes(function, *launch.kernel);
   }
   check(driver().cuLaunchKernel(function, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
                                 launch.block.z, launch.dynamic_shared_bytes, nullptr, launch.arguments, nullptr),

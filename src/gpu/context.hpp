@@ -36,6 +36,8 @@ class Context {
   const Shipped& shipped(const runtime::Kernel& kernel);
   Address address_of(const runtime::Symbol& symbol);
 
+  void apply_attributes(CUfunction function, const runtime::Kernel& kernel) const;
+
   // Launches `function`, which is `launch.kernel` or stands in for it, and does not wait.
   void launch(CUfunction function, const runtime::Launch& launch);
   void wait();

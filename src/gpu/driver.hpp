@@ -6,27 +6,28 @@
 #include <string>
 
 // cuda.h turns some of these into versioned names, here and where they are called alike.
-#define WARPDIFF_DRIVER_FUNCTIONS(X) \
-  X(cuInit)                          \
-  X(cuGetErrorName)                  \
-  X(cuDeviceGet)                     \
-  X(cuDeviceGetName)                 \
-  X(cuDeviceGetAttribute)            \
-  X(cuDevicePrimaryCtxRetain)        \
-  X(cuCtxSetCurrent)                 \
-  X(cuCtxSynchronize)                \
-  X(cuStreamCreate)                  \
-  X(cuModuleLoadDataEx)              \
-  X(cuModuleGetFunction)             \
-  X(cuModuleGetGlobal)               \
-  X(cuFuncGetAttribute)              \
-  X(cuFuncSetAttribute)              \
-  X(cuLaunchKernel)                  \
-  X(cuMemAlloc)                      \
-  X(cuMemFree)                       \
-  X(cuMemHostAlloc)                  \
-  X(cuMemcpy)                        \
-  X(cuMemcpyAsync)                   \
+#define WARPDIFF_DRIVER_FUNCTIONS(X)             \
+  X(cuInit)                                      \
+  X(cuGetErrorName)                              \
+  X(cuDeviceGet)                                 \
+  X(cuDeviceGetName)                             \
+  X(cuDeviceGetAttribute)                        \
+  X(cuDevicePrimaryCtxRetain)                    \
+  X(cuCtxSetCurrent)                             \
+  X(cuCtxSynchronize)                            \
+  X(cuStreamCreate)                              \
+  X(cuModuleLoadDataEx)                          \
+  X(cuModuleGetFunction)                         \
+  X(cuModuleGetGlobal)                           \
+  X(cuFuncGetAttribute)                          \
+  X(cuFuncSetAttribute)                          \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+  X(cuLaunchKernel)                              \
+  X(cuMemAlloc)                                  \
+  X(cuMemFree)                                   \
+  X(cuMemHostAlloc)                              \
+  X(cuMemcpy)                                    \
+  X(cuMemcpyAsync)                               \
   X(cuMemsetD8Async)
 
 namespace warpdiff::gpu {

@@ -25,6 +25,16 @@ void ShippedDevice::fill(Address to, std::uint8_t byte, std::size_t size) {
   if (size != 0) context_.check(driver().cuMemsetD8Async(to, byte, size, nullptr), "cuMemsetD8Async");
 }
 
+int ShippedDevice::blocks_per_multiprocessor(const runtime::Launch& launch) {
+  CUfunction function = context_.shipped(*launch.kernel).function;
+  context_.apply_attributes(function, *launch.kernel);
+  int blocks = 0;
+  context_.check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                     &blocks, function, static_cast<int>(runtime::volume(launch.block)), launch.dynamic_shared_bytes),
+                 "cuOccupancyMaxActiveBlocksPerMultiprocessor");
+  return blocks;
+}
+
 void ShippedDevice::launch(const runtime::Launch& launch) {
   // Unlike the poison, so that a stray copy of unwritten memory shows.
   const auto guard_byte = static_cast<std::uint8_t>(state().poison ^ 0x5a);

@@ -24,6 +24,7 @@ class ShippedDevice : public runtime::Device {
   void fill(Address to, std::uint8_t byte, std::size_t size) override;
 
   runtime::KernelLimits limits_of(const runtime::Kernel& kernel) override { return context_.shipped(kernel).limits; }
+  int blocks_per_multiprocessor(const runtime::Launch& launch) override;
   void launch(const runtime::Launch& launch) override;
   void synchronize() override { context_.wait(); }
 

@@ -23,6 +23,13 @@ std::string Instruction::spelling() const {
   return text;
 }
 
+unsigned Module::architecture() const {
+  for (const std::string& word : target) {
+    if (word.starts_with("sm_")) return std::strtoul(word.c_str() + 3, nullptr, 10);
+  }
+  return 0;
+}
+
 const Function* Module::find_function(std::string_view name) const { return find_named(functions, name); }
 const Variable* Module::find_variable(std::string_view name) const { return find_named(variables, name); }
 

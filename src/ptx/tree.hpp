@@ -124,6 +124,7 @@ struct Module {
   std::map<unsigned, std::string> files;
   std::vector<Location> locations{Location{}};
 
+  unsigned architecture() const;  // 90 for sm_90a
   const Function* find_function(std::string_view name) const;
   const Variable* find_variable(std::string_view name) const;
 };

@@ -50,6 +50,7 @@ class Device {
   virtual void fill(Address to, std::uint8_t byte, std::size_t size) = 0;
 
   virtual KernelLimits limits_of(const Kernel& kernel) = 0;
+  virtual int blocks_per_multiprocessor(const Launch& launch) = 0;  // its grid does not matter
   virtual void launch(const Launch& launch) = 0;
   virtual void synchronize() = 0;
 

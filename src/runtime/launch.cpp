@@ -21,6 +21,11 @@ std::string extent_problem(std::string_view what, dim3 extent, dim3 limit) {
 
 }  // namespace
 
+std::size_t max_dynamic_shared_bytes(const Kernel& kernel, const KernelLimits& limits) {
+  return kernel.max_dynamic_shared_bytes.value_or(
+      kDefaultSharedBytes - std::min<std::size_t>(limits.static_shared_bytes, kDefaultSharedBytes));
+}
+
 std::string launch_problem(const Launch& launch, const KernelLimits& limits) {
   if (std::string problem = extent_problem("grid", launch.grid, {INT32_MAX, 65535, 65535}); !problem.empty())
     return problem;
@@ -29,9 +34,7 @@ std::string launch_problem(const Launch& launch, const KernelLimits& limits) {
     return fmt::format("a block has {} threads, and this kernel allows {}", volume(launch.block),
                        limits.max_block_threads);
   }
-  const std::size_t by_default =
-      kDefaultSharedBytes - std::min<std::size_t>(limits.static_shared_bytes, kDefaultSharedBytes);
-  const std::size_t allowed = launch.kernel->max_dynamic_shared_bytes.value_or(by_default);
+  const std::size_t allowed = max_dynamic_shared_bytes(*launch.kernel, limits);
   if (launch.dynamic_shared_bytes <= allowed) return {};
   return fmt::format("it asks for {} bytes of dynamic shared memory, and this kernel allows {}",
                      launch.dynamic_shared_bytes, allowed);

@@ -45,7 +45,7 @@ class Registry {
 
   FatBinary& add_binary(const void* wrapper) { return binaries_.emplace_back(wrapper); }
   void add_kernel(const void* host_function, Kernel kernel);
-  void add_symbol(const void* host_variable, Symbol symbol) { symbols_.try_emplace(host_variable, std::move(symbol)); }
+  void add_symbol(const void* host_variable, const Symbol& symbol) { symbols_.try_emplace(host_variable, symbol); }
 
   // By the host function, or by the handle that nvcc's launch code gets, which is the Kernel's address.
   Kernel* find_kernel(const void* function_or_handle) const;

@@ -30,6 +30,18 @@ void Simulator::fill(Address to, std::uint8_t byte, std::size_t size) {
   std::memset(memory_.host_pointer(to, size), byte, size);
 }
 
+runtime::KernelLimits Simulator::limits_of(const runtime::Kernel& kernel) {
+  const Program& program = grid_for(kernel).program();
+  runtime::KernelLimits limits = program.limits;
+  limits.ptx_architecture = program.module->architecture();
+  return limits;
+}
+
+// Few, since grids are often sized by it.
+int Simulator::blocks_per_multiprocessor(const runtime::Launch& launch) {
+  return launch_problem(launch, limits_of(*launch.kernel)).empty() ? 2 : 0;
+}
+
 void Simulator::launch(const runtime::Launch& launch) {
   const Heartbeat::Pause pause;  // a simulated kernel is bounded by its steps, not by the clock
   grid_for(*launch.kernel).run(launch, state());
@@ -41,6 +53,7 @@ int Simulator::attribute(cudaDeviceAttr which) {
     case cudaDevAttrComputeCapabilityMajor: return static_cast<int>(architecture / 10);
     case cudaDevAttrComputeCapabilityMinor: return static_cast<int>(architecture % 10);
     case cudaDevAttrMultiProcessorCount: return 4;  // grids are often sized by it, and small ones simulate quickly
+    case cudaDevAttrMaxThreadsPerMultiProcessor: return 2 * runtime::kMaxBlockThreads;
     case cudaDevAttrWarpSize: return kWarpSize;
     case cudaDevAttrMaxThreadsPerBlock:
     case cudaDevAttrMaxBlockDimX:

@@ -33,7 +33,8 @@ class Simulator : public runtime::Device {
   void copy(Address to, Address from, std::size_t size) override;
   void fill(Address to, std::uint8_t byte, std::size_t size) override;
 
-  runtime::KernelLimits limits_of(const runtime::Kernel& kernel) override { return grid_for(kernel).program().limits; }
+  runtime::KernelLimits limits_of(const runtime::Kernel& kernel) override;
+  int blocks_per_multiprocessor(const runtime::Launch& launch) override;
   void launch(const runtime::Launch& launch) override;
   void synchronize() override {}  // nothing is ever pending
 

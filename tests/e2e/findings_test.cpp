@@ -96,7 +96,8 @@ TEST_P(Findings, ABranchInDeviceCodeGuidesTheSearch) {
 }
 
 TEST_P(Findings, CorrectTargetsStayCleanAndBatched) {
-  for (const char* target : {"reads_in_bounds", "odd_grids", "many_steps", "waits_while_catching", "every_draw"}) {
+  for (const char* target :
+       {"reads_in_bounds", "odd_grids", "many_steps", "asks_about_kernels", "waits_while_catching", "every_draw"}) {
     SCOPED_TRACE(target);
     const Ran ran = expect_clean(target, 3000);
     EXPECT_THAT(ran.err, Not(HasSubstr("unbatched")));

@@ -17,9 +17,9 @@ function(warpdiff_add_sample name)
 endfunction()
 
 warpdiff_add_unit_tests(core_tests
-    input/saving_test.cpp input/shrinking_test.cpp input/values_test.cpp
+    batch/instrument_test.cpp input/saving_test.cpp input/shrinking_test.cpp input/values_test.cpp
     ptx/nvcc_output_test.cpp ptx/parser_test.cpp support/text_test.cpp)
-target_link_libraries(core_tests PRIVATE warpdiff::core)
+target_link_libraries(core_tests PRIVATE warpdiff::engine warpdiff::core)
 target_compile_definitions(core_tests PRIVATE
     WARPDIFF_SAMPLE_FOLDER="${samples}" WARPDIFF_PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
 warpdiff_add_sample(plain -arch=compute_75 -lineinfo --compress-mode=none)

@@ -59,23 +59,21 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaLaunchKernel, _ptsz);
 
-cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
-  return enter(__func__, [&](Session& session) {
-    Kernel* kernel = Registry::instance().find_kernel(function);
-    if (kernel == nullptr) return cudaErrorInvalidDeviceFunction;
-    if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return cudaSuccess;  // a hint
-    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) {
-      throw warpdiff::Error("unsupported runtime call: cudaFuncSetAttribute with attribute {}",
-                            static_cast<int>(attribute));
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function, void** arguments) {
+  // These only let kernels overlap or jump a queue, and running in order is always allowed.
+  for (const cudaLaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
+    if (attribute.id == cudaLaunchAttributeIgnore || attribute.id == cudaLaunchAttributePriority ||
+        attribute.id == cudaLaunchAttributeProgrammaticStreamSerialization) {
+      continue;
     }
-    const std::size_t available = session.device().attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-    if (value < 0 || value + session.device().limits_of(*kernel).static_shared_bytes > available) {
-      return cudaErrorInvalidValue;
-    }
-    kernel->max_dynamic_shared_bytes = value;
-    return cudaSuccess;
-  });
+    return enter(__func__, [&](Session&) -> cudaError_t {
+      throw warpdiff::Error("unsupported runtime call: cudaLaunchKernelExC with attribute {}",
+                            static_cast<int>(attribute.id));
+    });
+  }
+  return launch(function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes);
 }
+WARPDIFF_PER_THREAD_ALIAS(cudaLaunchKernelExC, _ptsz);
 
 cudaError_t cudaDeviceSynchronize() { return synchronize(__func__); }
 

@@ -72,6 +72,25 @@ void many_steps(warpdiff::Case& t) {
   t.expect_equal(device_numbers, numbers);
 }
 
+// Sizes its grid and picks its variant as CUB does.
+__global__ void __launch_bounds__(128) report_architecture(int* out) {
+#ifdef __CUDA_ARCH__
+  *out = __CUDA_ARCH__ / 10;
+#endif
+}
+
+void asks_about_kernels(warpdiff::Case& t) {
+  cudaFuncAttributes attributes{};
+  int blocks = 0;
+  cudaFuncGetAttributes(&attributes, report_architecture);
+  cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, report_architecture, t.value<int>("threads", 1, 128), 0);
+  t.expect(attributes.maxThreadsPerBlock == 128, "launch bounds");
+  const auto out = t.output<int>("out", 1);
+  const cudaLaunchConfig_t config{dim3(blocks), dim3(1), 0, nullptr, nullptr, 0};
+  cudaLaunchKernelEx(&config, report_architecture, out.data());
+  t.expect_equal(out, {attributes.ptxVersion});
+}
+
 void add_through(warpdiff::Case& t, unsigned* scratch) {
   const unsigned number = t.value<unsigned>("number");
   unsigned result = 0;
@@ -145,6 +164,7 @@ void pitched_memory(warpdiff::Case& t) {
 
 WARPDIFF_TARGET(odd_grids);
 WARPDIFF_TARGET(many_steps);
+WARPDIFF_TARGET(asks_about_kernels);
 WARPDIFF_TARGET(static_scratch);
 WARPDIFF_TARGET(lock_across_wait);
 WARPDIFF_TARGET(static_host_state);

@@ -30,9 +30,26 @@ extern "C" __global__ void __launch_bounds__(256, 2)
 #pragma unroll 1
   for (int i = 0; i < 16; ++i) own[i] = out[i - 1] + *into_table;
   const Point point = points[threadIdx.x];
-  staged[threadIdx.x] = point.x * origin.x + point.y + point.z + tex2D<float>(texture, 0.5F, 1.0F);
+  float texel;  // not through tex2D, which only nvcc can parse
+  asm("{.reg.f32 y, z, w; tex.2d.v4.f32.f32 {%0, y, z, w}, [%1, {%2, %2}];}" : "=f"(texel) : "l"(texture), "f"(0.5F));
+  staged[threadIdx.x] = point.x * origin.x + point.y + point.z + texel;
   dynamic[n] = __syncthreads_count(own[n] > 0);
   halves[n] = __hadd(halves[0], __float2half(staged[n] * weights[n]));
   atomicAdd(out, __shfl_down_sync(0xffffffff, operations[n](dynamic[0]), 1));
   if (n == 7) printf("%d\n", n);
+}
+
+__device__ int total;
+
+__device__ __noinline__ int gathered(const int* anywhere, int n) { return anywhere[n] + blockIdx.y; }
+
+// Every kind of access that instrumentation checks, and nothing that it refuses.
+extern "C" __global__ void batchable(const __grid_constant__ Point origin, const int4* in, int* out, int n) {
+  __shared__ int staged[64];
+  extern __shared__ int dynamic[];
+  int own[8];
+  assert(n > 0);
+  for (int i = 0; i < n; ++i) own[i] = staged[i] = dynamic[i] = in[i].x + in[i].w + static_cast<int>(weights[i]);
+  const int sum = gathered(own, n) + gathered(staged, n) + gathered(reinterpret_cast<const int*>(&origin), n);
+  out[blockIdx.x] = own[n / 2] + atomicAdd(&total, sum) + atomicCAS(staged + n, 0, 1);
 }

@@ -1,0 +1,66 @@
+// Questions about a kernel, and its settings.
+#include <cuda_runtime_api.h>
+
+#include "runtime/session.hpp"
+
+using namespace warpdiff::runtime;
+
+namespace {
+
+template <class Body>
+cudaError_t with_kernel(const char* call, const void* function, Body body) {
+  return enter(call, [&](Session& session) {
+    Kernel* kernel = Registry::instance().find_kernel(function);
+    return kernel != nullptr ? body(session.device(), *kernel) : cudaErrorInvalidDeviceFunction;
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
+  return with_kernel(__func__, function, [&](Device& device, const Kernel& kernel) {
+    const KernelLimits limits = device.limits_of(kernel);
+    *attributes = {};
+    attributes->sharedSizeBytes = limits.static_shared_bytes;
+    attributes->maxThreadsPerBlock = static_cast<int>(limits.max_block_threads);
+    attributes->numRegs = static_cast<int>(limits.registers);
+    attributes->ptxVersion = static_cast<int>(limits.ptx_architecture);
+    attributes->binaryVersion =
+        10 * device.attribute(cudaDevAttrComputeCapabilityMajor) + device.attribute(cudaDevAttrComputeCapabilityMinor);
+    attributes->maxDynamicSharedSizeBytes = static_cast<int>(max_dynamic_shared_bytes(kernel, limits));
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
+  return with_kernel(__func__, function, [&](Device& device, Kernel& kernel) {
+    if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return cudaSuccess;  // a hint
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) {
+      throw warpdiff::Error("unsupported runtime call: cudaFuncSetAttribute with attribute {}",
+                            static_cast<int>(attribute));
+    }
+    const std::size_t available = device.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    if (value < 0 || value + device.limits_of(kernel).static_shared_bytes > available) return cudaErrorInvalidValue;
+    kernel.max_dynamic_shared_bytes = value;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads,
+                                                          size_t shared_bytes) {
+  return with_kernel(__func__, function, [&](Device& device, const Kernel& kernel) {
+    if (threads <= 0) return cudaErrorInvalidValue;
+    *blocks = device.blocks_per_multiprocessor({&kernel, dim3(1), dim3(threads), shared_bytes, nullptr});
+    return cudaSuccess;
+  });
+}
+
+// The flags concern only a cache setting of old GPUs.
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function, int threads,
+                                                                   size_t shared_bytes, unsigned /*flags*/) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared_bytes);
+}
+
+}  // extern "C"
