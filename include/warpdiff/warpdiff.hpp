@@ -146,7 +146,7 @@ class Case {
                      elements.count);
   }
 
-  // Comparisons, of a buffer or of named host values. The default template arguments admit `{1, 2, 3}`.
+  // Comparisons, of a buffer or of named host values. Each takes any ranges; the vector forms admit `{1, 2, 3}`.
 
   void expect(bool holds, std::string_view what) { detail::expect(holds, what); }
 
@@ -160,8 +160,12 @@ class Case {
   void expect_equal(std::string_view name, const std::vector<T>& actual, const std::vector<T>& expected) {
     compare(detail::expect_equal, name, actual, expected);
   }
-  template <class T, class Expected = std::vector<T>>
-  void expect_equal(const Buffer<T>& actual, const Expected& expected) {
+  template <class T, class Expected>
+  auto expect_equal(const Buffer<T>& actual, const Expected& expected) -> std::void_t<decltype(std::size(expected))> {
+    expect_equal(actual.name(), actual.download(), expected);
+  }
+  template <class T>
+  void expect_equal(const Buffer<T>& actual, const std::vector<T>& expected) {
     expect_equal(actual.name(), actual.download(), expected);
   }
 
@@ -175,8 +179,13 @@ class Case {
                    Tolerance tolerance) {
     compare_near(name, actual, expected, tolerance);
   }
-  template <class T, class Expected = std::vector<T>>
-  void expect_near(const Buffer<T>& actual, const Expected& expected, Tolerance tolerance) {
+  template <class T, class Expected>
+  auto expect_near(const Buffer<T>& actual, const Expected& expected, Tolerance tolerance)
+      -> std::void_t<decltype(std::size(expected))> {
+    expect_near(actual.name(), actual.download(), expected, tolerance);
+  }
+  template <class T, class U = T>
+  void expect_near(const Buffer<T>& actual, const std::vector<U>& expected, Tolerance tolerance) {
     expect_near(actual.name(), actual.download(), expected, tolerance);
   }
 
@@ -190,8 +199,13 @@ class Case {
   void expect_same_elements(std::string_view name, const std::vector<T>& actual, const std::vector<T>& expected) {
     compare(detail::expect_same_elements, name, actual, expected);
   }
-  template <class T, class Expected = std::vector<T>>
-  void expect_same_elements(const Buffer<T>& actual, const Expected& expected) {
+  template <class T, class Expected>
+  auto expect_same_elements(const Buffer<T>& actual, const Expected& expected)
+      -> std::void_t<decltype(std::size(expected))> {
+    expect_same_elements(actual.name(), actual.download(), expected);
+  }
+  template <class T>
+  void expect_same_elements(const Buffer<T>& actual, const std::vector<T>& expected) {
     expect_same_elements(actual.name(), actual.download(), expected);
   }
 

@@ -58,8 +58,9 @@ std::vector<std::string> Program::select(const std::vector<std::string>& wanted)
   return wanted.empty() ? targets_ : selected;
 }
 
-std::optional<std::string> Program::run(const Job& job, const std::function<void(const Event&)>& receive) const {
-  Worker worker(*this, job);
+std::optional<std::string> Program::run(const Job& job, const std::function<void(const Event&)>& receive,
+                                        const fs::path& log) const {
+  Worker worker(*this, job, log);
   while (const std::optional<Event> event = worker.receive()) {
     if (event->type == Event::Type::error) return event->text;
     if (event->type == Event::Type::done) {

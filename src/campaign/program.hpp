@@ -25,7 +25,8 @@ class Program {
   std::vector<std::string> select(const std::vector<std::string>& wanted) const;
 
   // Passes on each event but the last. Returns why the job did not get done, or nothing.
-  std::optional<std::string> run(const Job& job, const std::function<void(const Event&)>& receive) const;
+  std::optional<std::string> run(const Job& job, const std::function<void(const Event&)>& receive,
+                                 const fs::path& log = {}) const;
 
  private:
   fs::path executable_;

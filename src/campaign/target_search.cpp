@@ -2,9 +2,13 @@
 
 #include <poll.h>
 
+#include <fstream>
+
 #include "campaign/inputs.hpp"
+#include "input/file_format.hpp"
 #include "input/seed.hpp"
 #include "support/hash.hpp"
+#include "support/scratch_file.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::campaign {
@@ -20,6 +24,13 @@ Statistics side_by_side(const Statistics& a, const Statistics& b) {
   Statistics sum = one_after_another(a, b);
   sum.seconds = std::max(a.seconds, b.seconds);
   return sum;
+}
+
+std::string last_line(const fs::path& log) {
+  std::ifstream stream(log);
+  std::string last;
+  for (std::string line; std::getline(stream, line);) last = line;
+  return printable(last);
 }
 
 }  // namespace
@@ -111,15 +122,17 @@ void TargetSearch::start(Slot& slot) {
 }
 
 void TargetSearch::receive(Slot& slot) {
-  const std::optional<Event> event = slot.worker->receive();
+  std::optional<Event> event = slot.worker->receive();
   if (!event) {
     const std::string why = slot.worker->describe_end();
     if (!is_stopping_ && !is_interrupted_()) {
-      command_.add_error(result_,
-                         fmt::format("{}; its output is in {}", why, command_.out().log(result_.name).string()));
+      const fs::path log = command_.out().log(result_.name);
+      command_.add_error(result_, fmt::format("{}; its output, in {}, ends: {}", why, log.string(), last_line(log)));
     }
     return replace(slot, {Event::Type::error});
   }
+  if (event->type == Event::Type::reproducer && event->reproducer.stage != Reproducer::Stage::found)
+    try_in_new_process(event->reproducer);
   command_.receive(result_, *event);
   switch (event->type) {
     case Event::Type::progress: slot.current = event->statistics; break;
@@ -145,6 +158,23 @@ void TargetSearch::replace(Slot& slot, const Event& last) {
   if (!slot.suspects_folder.empty()) fs::remove_all(slot.suspects_folder, ignored);
 }
 
+// The worker's own reruns share whatever earlier cases left in it, such as a __device__ counter.
+void TargetSearch::try_in_new_process(Reproducer& reproducer) {
+  if (reproducer.is_flaky() || is_interrupted_()) return;
+  const ScratchFile file(input::encode(reproducer.input));
+  Job job = command_.make_job(Job::Command::replay);
+  job.tasks = {{result_.name, file.path()}};
+  command_.program().run(
+      job,
+      [&](const Event& event) {
+        const std::vector<Finding>& shown = event.verdict.findings;
+        const auto is_same = [&](const Finding& finding) { return finding.is_same_bug(reproducer.finding); };
+        if (event.type == Event::Type::verdict && std::none_of(shown.begin(), shown.end(), is_same))
+          reproducer.note_pass_in_new_process();
+      },
+      command_.out().log(result_.name));
+}
+
 // Those that killed their worker, or whose worker was killed before their turn.
 void TargetSearch::shrink_the_unshrunk() {
   // NOLINTNEXTLINE(modernize-loop-convert): shrinking may add findings
@@ -156,7 +186,7 @@ void TargetSearch::shrink_the_unshrunk() {
     Reproducer reproducer = result_.findings[index].reproducer;
     if (reproducer.stage != Reproducer::Stage::found) continue;
     reproducer.stage = Reproducer::Stage::partly_shrunk;
-    reproducer.reruns = was_run ? 1 : 0;  // and it did not show
+    if (was_run) reproducer.note_pass_in_new_process();
     command_.add_reproducer(result_, std::move(reproducer));
   }
 }

@@ -36,6 +36,7 @@ class TargetSearch {
   bool wait_for_events();
   void receive(Slot& slot);
   void replace(Slot& slot, const Event& last);
+  void try_in_new_process(Reproducer& reproducer);
   void shrink_the_unshrunk();
   protocol::Statistics statistics() const;
 

@@ -62,11 +62,9 @@ void add_shared_options(CLI::App& app, campaign::Options& options) {
   };
   app.add_option("--target", options.targets, "Use this target; may be repeated (default: all)")
       ->allow_extra_args(false)
-      ->type_name("NAME")
-      ->envname("WARPDIFF_TARGET");
+      ->type_name("NAME");
   app.add_option_function<std::string>("--device", set_device, "Where kernels run (default: auto)")
-      ->type_name("auto|gpu|sim")
-      ->envname("WARPDIFF_DEVICE");
+      ->type_name("auto|gpu|sim");
   app.add_option("--out", options.out, "Output folder (default: warpdiff-out)")->type_name("DIR");
   app.add_flag("--json", options.json, "Print JSON, and all else to standard error");
   app.add_flag("--strict", settings.strict, "Treat warnings as findings");
@@ -126,10 +124,20 @@ class Parser {
       throw Error("{}: {}", printable(failure.what()), help);
     }
     if (commands.empty()) throw Error("no command given: {}", help);
+    if (arguments_.command != Kind::build) apply_environment(*commands.front());
     return arguments_;
   }
 
  private:
+  // Not CLI11's envname, with which the commands that were not given would override this one's flags.
+  void apply_environment(const CLI::App& command) {
+    const std::string target = environment("WARPDIFF_TARGET");
+    const std::string device = environment("WARPDIFF_DEVICE");
+    if (command.count("--target") == 0 && !target.empty()) arguments_.options.targets = {target};
+    if (command.count("--device") == 0 && !device.empty())
+      arguments_.options.settings.device = protocol::device_named(device, "WARPDIFF_DEVICE");
+  }
+
   CLI::App& add_command(Kind kind, const std::string& name, const std::string& job, const std::string& example) {
     CLI::App* command = app_.add_subcommand(name, job);
     command->footer("Example: warpdiff " + example)->callback([this, kind] { arguments_.command = kind; });

@@ -47,10 +47,8 @@ Words nvcc_command(const Words& user_flags) {
 }
 
 fs::path cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  if (cache != nullptr && *cache != '\0') return fs::path(cache) / "warpdiff";
-  if (home != nullptr && *home != '\0') return fs::path(home) / ".cache" / "warpdiff";
+  if (const fs::path cache = environment("XDG_CACHE_HOME"); !cache.empty()) return cache / "warpdiff";
+  if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache" / "warpdiff";
   throw Error("neither XDG_CACHE_HOME nor HOME is set, so there is nowhere to cache a build: use warpdiff build");
 }
 

@@ -27,7 +27,9 @@ void run(const Arguments& arguments, report::Results& results) {
   if (arguments.command == Kind::fuzz) fuzz(command, arguments.fuzz);
   if (arguments.command == Kind::replay) replay(command, arguments.paths);
   if (arguments.command == Kind::shrink) shrink(command, arguments.paths, arguments.output);
-  for (const report::TargetResult& result : results.targets) command.print(report::summarize(result) + '\n');
+  for (const report::TargetResult& result : results.targets) {
+    if (!result.device.empty()) command.print(report::summarize(result) + '\n');  // else its error says it all
+  }
 }
 
 // Decided before parsing, so that a script gets its document even for a mistyped flag.

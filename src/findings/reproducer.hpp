@@ -21,6 +21,12 @@ struct Reproducer {
 
   std::string id() const { return finding.id(input.target); }
   bool is_flaky() const { return repeats < reruns; }
+
+  // Only such a run counts then, since it is what a replay will do.
+  void note_pass_in_new_process() {
+    reruns = 1;
+    repeats = 0;
+  }
 };
 
 // Of an input's findings, the one that it was saved for, or else the first. There must be one.

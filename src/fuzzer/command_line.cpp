@@ -61,11 +61,6 @@ long environment_number(const char* name, long otherwise, long least, long most)
 
 }  // namespace
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 CommandLine::CommandLine(std::vector<std::string> arguments) : arguments_(std::move(arguments)) {
   for (std::string& argument : std::span(arguments_).subspan(1)) {
     if (argument == "--help" || argument == "-h" || argument == "-help") argument = "-help=1";

@@ -40,7 +40,4 @@ class CommandLine {
   std::vector<std::string> paths_;
 };
 
-// Empty if it is not set.
-std::string environment(const char* name);
-
 }  // namespace warpdiff::fuzzer

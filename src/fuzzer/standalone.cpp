@@ -2,6 +2,7 @@
 
 #include <sys/time.h>
 
+#include "fuzzer/children.hpp"
 #include "fuzzer/events.hpp"
 #include "fuzzer/fuzz_loop.hpp"
 #include "input/file_format.hpp"
@@ -12,15 +13,6 @@ namespace warpdiff::fuzzer {
 namespace {
 
 constexpr const char* kSuspectsVariable = "WARPDIFF_SUSPECTS";
-
-// libFuzzer's children would fail for want of a GPU, and it would take that for a crash, or carry on.
-void require_gpu_for_children() {
-  const auto probe = [] {
-    if (!gpu::driver().problem.empty()) throw Error("no GPU: {}", gpu::driver().problem);
-    return 0;
-  };
-  if (!Child(probe).wait().succeeded()) end_process(kExitError);
-}
 
 class StandaloneLoop : public FuzzLoop {
  public:
@@ -33,7 +25,7 @@ class StandaloneLoop : public FuzzLoop {
         if (input::Seed::load(file).form() == input::Seed::Form::json) json_files_.insert(stable_hash(read_file(file)));
       }
     }
-    if (command_line.starts_children() && settings_.device == protocol::DeviceChoice::gpu) require_gpu_for_children();
+    if (command_line.starts_children()) children_.emplace(command_line);
     queue_simplest_input();
   }
 
@@ -42,6 +34,7 @@ class StandaloneLoop : public FuzzLoop {
   // When libFuzzer is done.
   void conclude() {
     constexpr std::uint64_t kEnoughToJudge = 100;
+    if (children_ && !children_->first_error().empty()) fail(children_->first_error());
     if (!search_ || command_line_.merges()) return;
     protocol::Statistics statistics = search_->statistics();
     statistics.reproducers = has_passed_reproducer_ ? 1 : 0;
@@ -104,6 +97,7 @@ class StandaloneLoop : public FuzzLoop {
 
   [[noreturn]] void fail(const std::string& why) override {
     print_note("error: " + why);
+    Children::tell_parent(why);
     end_process(kExitError);
   }
 
@@ -155,6 +149,7 @@ class StandaloneLoop : public FuzzLoop {
   const CommandLine& command_line_;
   protocol::Settings settings_;
   const engine::Target& target_;
+  std::optional<Children> children_;
   std::set<std::uint64_t> json_files_;  // hashes of their contents
   engine::KnownIds known_;
   std::optional<engine::Judge> judge_;

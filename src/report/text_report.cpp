@@ -29,6 +29,9 @@ std::string describe(const Reproducer& reproducer, std::string_view program, std
   if (reproducer.is_flaky())
     text +=
         fmt::format("  flaky: it showed again in {} of {}\n", reproducer.repeats, count_of(reproducer.reruns, "run"));
+  if (reproducer.is_flaky() && reproducer.repeats == 0) {
+    text += "  it may depend on what earlier cases left in a static or a __device__ variable\n";
+  }
   if (reproducer.stage == Reproducer::Stage::partly_shrunk)
     text += "  shrinking stopped early; warpdiff shrink goes on from here\n";
   if (program.empty() || input_path.empty()) return text;

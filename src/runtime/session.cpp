@@ -60,7 +60,8 @@ std::string Session::describe_last_error() const {
 void Session::report_uncollected_error() {
   if (outcome().stopped || last_error(/*reset=*/true) == cudaSuccess) return;
   const std::string failure = describe_last_error();
-  device_.state().report({Kind::cuda_error, named_place(failure), failure + ", and nothing collected the error"});
+  device_.state().report(
+      {Kind::cuda_error, named_place(failure), failure + ", and cudaGetLastError never collected the error"});
 }
 
 cudaError_t Session::launch(const Launch& launch) {
@@ -98,7 +99,7 @@ cudaError_t Session::remember(const char* name, cudaError_t status) {
 
 void fail_outside_case(const char* call) {
   fmt::print(stderr,
-             "warpdiff: error: unsupported: {} was called outside a target, by a static initialiser or by another "
+             "warpdiff: error: unsupported: {} outside a target, in a static initialiser or on another "
              "thread; make the call in the target, through a static local if it must happen once\n",
              call);
   _exit(kExitError);

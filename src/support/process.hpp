@@ -40,6 +40,9 @@ class Child {
 // Runs a command to its end, with its standard output sent to standard error.
 Termination run_command(const std::vector<std::string>& command);
 
+// Empty if it is not set.
+std::string environment(const char* name);
+
 // Such as "SIGSEGV".
 std::string signal_name(int signal);
 

@@ -8,7 +8,7 @@ class Findings : public OnEachDevice {
  protected:
   // Goes on after the first, so that a false second finding would show.
   Json only_finding(const std::string& target, const std::string& kind, const char* values,
-                    Words more = {"--keep-going"}) const {
+                    const Words& more = {"--keep-going"}) const {
     const Ran ran = fuzz("test_targets", target, 1000, more);
     EXPECT_EQ(ran.status, 1) << ran;
     EXPECT_EQ(ran.findings().size(), 1) << ran;
@@ -115,11 +115,13 @@ TEST_P(Findings, TargetsThatShareStateStayCleanAndSayWhyTheyAreUnbatched) {
 
 WARPDIFF_ON_EACH_DEVICE(Findings);
 
-TEST_F(Sandbox, AFailureThatDoesNotRepeatIsFlaky) {
-  const Ran ran = fuzz("test_targets", "fails_once", 100);
-  ASSERT_EQ(ran.status, 1) << ran;
-  EXPECT_EQ(ran.findings()[0]["flaky"]["showed"], 0);
-  EXPECT_THAT(ran.err, HasSubstr("flaky"));
+TEST_F(Sandbox, AFailureThatAReplayWouldNotShowIsFlaky) {
+  for (const char* target : {"fails_once", "forgets_to_reset"}) {
+    const Ran ran = fuzz("test_targets", target, 100);
+    ASSERT_EQ(ran.status, 1) << ran;
+    EXPECT_EQ(ran.findings()[0]["flaky"]["showed"], 0) << ran;
+    EXPECT_THAT(ran.err, HasSubstr("earlier cases"));
+  }
 }
 
 TEST_F(Sandbox, KeepingGoingReplacesAWorkerThatCrashes) {

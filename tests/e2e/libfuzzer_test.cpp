@@ -85,6 +85,9 @@ TEST_P(LibFuzzer, NoInputIsCutShortAndRunsBoundsTheCases) {
 }
 
 TEST_P(LibFuzzer, WhatCannotBeDoneIsStatusTwo) {
+  write("seeds/one", "anything");
+  make_folder(path("merged"));
+  make_folder(path("two words"));
   write("damaged", "\x89WDIFF\x01 and then nonsense");
   for (const auto& [ran, cause] :
        {std::pair{start("murmur2", "murmur2", {"-max_totl_time=1"}), "unknown flag -max_totl_time"},
@@ -92,6 +95,9 @@ TEST_P(LibFuzzer, WhatCannotBeDoneIsStatusTwo) {
         {start("murmur2", "", {"-runs=1"}), "set WARPDIFF_TARGET"},
         {start("murmur2", "murmur2", {"damaged"}), "damaged: damaged input"},
         {start("test_targets", "impossible_range", {"-runs=10"}), "impossible range"},
+        {start("test_targets", "impossible_range", {"-merge=1", "merged", "seeds"}), "impossible range"},
+        {start("test_targets", "impossible_range", {"-jobs=1", "-workers=1", "-runs=10"}), "impossible range"},
+        {start("murmur2", "murmur2", {"-merge=1", "two words", "seeds"}), "through a shell"},
         {start("test_targets", "never_launches", {"-runs=1000"}), "never launched"}}) {
     EXPECT_EQ(ran.status, 2) << ran;
     EXPECT_THAT(ran.err, HasSubstr(cause));

@@ -212,6 +212,26 @@ TEST_F(Tool, MistakesOnTheCommandLineAreNamed) {
   EXPECT_THAT(tool({"fuzz", murmur2, "--json", "--oops"}).json()["errors"][0], HasSubstr("--oops"));
 }
 
+TEST_F(Tool, TheEnvironmentChoosesOnlyWhereNoFlagDoes) {
+  const Words command{"WARPDIFF_TARGET=tag_tw_reported",
+                      "WARPDIFF_DEVICE=sim",
+                      "CUDA_VISIBLE_DEVICES=",
+                      program("warpdiff"),
+                      "fuzz",
+                      program("tag_tw"),
+                      "--cases",
+                      "5"};
+  const auto with = [&](const Words& more) {
+    Words words = command;
+    words.insert(words.end(), more.begin(), more.end());
+    return run(words);
+  };
+  EXPECT_THAT(with({}).out, Not(HasSubstr("tag_tw (sim)")));
+  EXPECT_EQ(with({}).status, 1);
+  EXPECT_EQ(with({"--target", "tag_tw"}).status, 0);
+  expect_refusal(with({"--device", "gpu"}), "no GPU");
+}
+
 TEST_F(Tool, AskingForAGpuThatIsNotThereIsAnErrorAndAutoSaysWhatItTook) {
   const auto without_gpu = [&](const std::string& device) {
     return run({"CUDA_VISIBLE_DEVICES=", program("warpdiff"), "fuzz", program("tag_tw"), "--target", "tag_tw",

@@ -23,7 +23,7 @@ template <class Range>
 auto through_device(warpdiff::Case& t, const Range& host) {
   using Element = typename Range::value_type;
   const auto from = t.upload("from", host);
-  const auto to = t.output<Element>("to", host.size());
+  auto to = t.output<Element>("to", host.size());
   t.expect(reinterpret_cast<std::uintptr_t>(to.data()) % 256 == 0, "aligned as cudaMalloc aligns");
   copy_bytes<<<1, 32>>>(from.data(), to.data(), host.size() * sizeof(Element));
   return to;
@@ -55,6 +55,8 @@ void every_draw(warpdiff::Case& t) {
   t.expect(precise >= -1 && precise <= 1, "range of another type");
   for (const int number : t.array<int>("numbers", {1, 4}, -7, -3)) t.expect(number >= -7 && number <= -3, "int range");
   t.expect(std::strlen(t.pick<const char*>("mode", {"sum", "max"})) == 3, "text option");
+  t.expect_near<int, double>(through_device(t, std::vector<int>{1}), {1.25}, {0.25, 0});
+  t.expect_equal<int>(through_device(t, std::vector<int>{1}), std::initializer_list<int>{1});
   t.assume(t.value<int>("kept", 0, 3) != 2);
 }
 

@@ -44,6 +44,15 @@ void fails_once(warpdiff::Case& t) {
   t.expect(++runs != 20, "not the twentieth run");
 }
 
+__device__ int launches;
+__global__ void count_launch(int* earlier) { *earlier = launches++; }
+
+void forgets_to_reset(warpdiff::Case& t) {
+  const auto earlier = t.output<int>("earlier", 1);
+  count_launch<<<1, 1>>>(earlier.data());
+  t.expect_equal(earlier, {0});
+}
+
 void impossible_range(warpdiff::Case& t) { do_nothing<<<1, t.value<int>("threads", 5, 4)>>>(); }
 void impossible_size(warpdiff::Case& t) { t.bytes("data", {0, -1}); }
 void never_launches(warpdiff::Case& t) { t.expect(t.value<int>("number", 0, 9) < 10, "a digit"); }
@@ -55,7 +64,7 @@ void uses_graphs(warpdiff::Case& t) {
 }
 
 __global__ void fetch_texel(cudaTextureObject_t texture, bool fetches, float* out) {
-  if (fetches) *out = tex1Dfetch<float>(texture, 0);
+  if (fetches) asm volatile("tex.1d.v4.f32.s32 {%0, _, _, _}, [%1, {%2}];" : "=f"(*out) : "l"(texture), "r"(0));
 }
 
 void uses_textures(warpdiff::Case& t) {
@@ -70,6 +79,7 @@ WARPDIFF_TARGET(exits_on_error);
 WARPDIFF_TARGET(ignores_error);
 WARPDIFF_TARGET(oracle_hangs);
 WARPDIFF_TARGET(fails_once);
+WARPDIFF_TARGET(forgets_to_reset);
 WARPDIFF_TARGET(impossible_range);
 WARPDIFF_TARGET(impossible_size);
 WARPDIFF_TARGET(never_launches);
