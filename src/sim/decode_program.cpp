@@ -1,26 +1,36 @@
+#include <algorithm>
 #include <set>
 
 #include "runtime/coverage.hpp"
 #include "sim/decoder.hpp"
+#include "sim/instructions/fusion.hpp"
 
 namespace warpdiff::sim {
 namespace {
 
-// add and its like exist for integers and for floats, so the last type chooses the table.
-Decode find_decode(const ptx::Instruction& instruction) {
-  static const auto kTables = [] {
-    std::pair<OpcodeTable, OpcodeTable> tables;
+struct OpcodeTables {
+  OpcodeTables() {
     for (const auto add :
          {add_integer_opcodes, add_bit_opcodes, add_comparison_opcodes, add_move_opcodes, add_conversion_opcodes,
           add_load_and_store_opcodes, add_atomic_opcodes, add_control_opcodes, add_collective_opcodes}) {
-      add(tables.first);
+      add(general);
     }
-    add_float_opcodes(tables.second);
-    return tables;
-  }();
-  const auto& [general, floats] = kTables;
+    add_float_opcodes(floats);
+    add_half_opcodes(halves);
+  }
+
+  OpcodeTable general;
+  OpcodeTable floats;
+  OpcodeTable halves;
+};
+
+// add and its like exist for integers, floats and halves, so the last type chooses the table.
+Decode find_decode(const ptx::Instruction& instruction) {
+  static const OpcodeTables tables;
   const auto type = instruction.modifiers.empty() ? std::nullopt : ptx::type_named(instruction.modifiers.back());
-  const OpcodeTable& table = type && !type->is_integer() && floats.contains(instruction.opcode) ? floats : general;
+  const OpcodeTable& special = type && type->kind == ptx::Type::kOtherFloat ? tables.halves : tables.floats;
+  const bool is_special = type && !type->is_integer() && special.contains(instruction.opcode);
+  const OpcodeTable& table = is_special ? special : tables.general;
   const auto found = table.find(instruction.opcode);
   if (found == table.end()) throw Error("this opcode");
   return found->second;
@@ -45,6 +55,7 @@ class ProgramBuilder {
     program_.entry = static_cast<std::uint32_t>(program_.ops.size());
     decode_function(kernel_);
     refuse_recursion();
+    fuse();
     for (Op& op : program_.ops) {
       if (op.flow == Flow::branch || op.flow == Flow::call) op.target = label_positions_.at(op.target);
     }
@@ -152,6 +163,15 @@ class ProgramBuilder {
       }
       if (reached.contains(op.function->name)) refuse(op, "a recursive call");
     }
+  }
+
+  // Under -G, ptxas does not optimise.
+  void fuse() {
+    const std::vector<std::string>& target = program_.module->target;
+    if (std::find(target.begin(), target.end(), "debug") != target.end()) return;
+    std::set<std::uint32_t> labelled;
+    for (const auto& [label, position] : label_positions_) labelled.insert(position);
+    fuse_multiplications(program_.ops, labelled, symbols_);
   }
 
   void read_launch_bounds() {

@@ -22,6 +22,12 @@ bool Decoder::take(std::string_view modifier) {
   return true;
 }
 
+bool Decoder::take_flag(std::string_view modifier, std::uint32_t flag) {
+  if (!take(modifier)) return false;
+  op_.mode |= flag;
+  return true;
+}
+
 std::optional<std::size_t> Decoder::take_one_of(std::initializer_list<std::string_view> modifiers) {
   for (std::size_t index = 0; index < modifiers.size(); ++index) {
     if (take(modifiers.begin()[index])) return index;

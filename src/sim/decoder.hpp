@@ -19,6 +19,7 @@ class Decoder {
 
   // Each modifier must be taken once.
   bool take(std::string_view modifier);
+  bool take_flag(std::string_view modifier, std::uint32_t flag);  // sets it in the op's mode
   std::optional<std::size_t> take_one_of(std::initializer_list<std::string_view> modifiers);
   std::size_t expect_one_of(std::initializer_list<std::string_view> modifiers);
   ptx::Type take_type();  // the first that is left
@@ -60,6 +61,7 @@ using OpcodeTable = std::unordered_map<std::string_view, Decode>;
 void add_integer_opcodes(OpcodeTable& table);
 void add_bit_opcodes(OpcodeTable& table);
 void add_float_opcodes(OpcodeTable& table);
+void add_half_opcodes(OpcodeTable& table);
 void add_comparison_opcodes(OpcodeTable& table);
 void add_move_opcodes(OpcodeTable& table);
 void add_conversion_opcodes(OpcodeTable& table);

@@ -21,7 +21,7 @@ std::string shown_name(const ptx::Variable& variable) {
 
 void Symbols::declare(const ptx::Variable& variable) {
   if (variable.space == ptx::Space::reg) {
-    scopes_.back().registers[variable.name + (variable.register_count != 0 ? "<" : "")] = &variable;
+    scopes_.front().registers[variable.name + (variable.register_count != 0 ? "<" : "")] = &variable;
   } else {
     declare(reserve(variable));
   }
@@ -57,15 +57,15 @@ const ptx::Variable* Symbols::declaration_of(const Scope& scope, const std::stri
 }
 
 std::optional<Row> Symbols::find_register(const std::string& name) {
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto known = scope->rows.find(name); known != scope->rows.end()) return known->second;
-    if (scope->storage.contains(name)) return std::nullopt;
-    const ptx::Variable* declared = declaration_of(*scope, name);
+  for (Scope& scope : scopes_) {
+    if (const auto known = scope.rows.find(name); known != scope.rows.end()) return known->second;
+    if (scope.storage.contains(name)) return std::nullopt;
+    const ptx::Variable* declared = declaration_of(scope, name);
     if (declared == nullptr) continue;
     if (declared->vector_size != 1 || declared->type.size > 8)
       throw Error("vector registers and those of over 64 bits, such as {}", name);
     const bool is_predicate = declared->type.kind == ptx::Type::kPredicate;
-    return scope->rows[name] = new_row(is_predicate ? Row::kPredicateSize : declared->type.size);
+    return scope.rows[name] = new_row(is_predicate ? Row::kPredicateSize : declared->type.size);
   }
   const SpecialRegister special = special_register_named(name);
   if (special == nullptr) return std::nullopt;
@@ -75,15 +75,15 @@ std::optional<Row> Symbols::find_register(const std::string& name) {
 }
 
 const Storage* Symbols::find_storage(const std::string& name) const {
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto found = scope->storage.find(name); found != scope->storage.end()) return &found->second;
+  for (const Scope& scope : scopes_) {
+    if (const auto found = scope.storage.find(name); found != scope.storage.end()) return &found->second;
   }
   return nullptr;
 }
 
 std::optional<std::uint32_t> Symbols::find_label(const std::string& name) const {
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto found = scope->labels.find(name); found != scope->labels.end()) return found->second;
+  for (const Scope& scope : scopes_) {
+    if (const auto found = scope.labels.find(name); found != scope.labels.end()) return found->second;
   }
   return std::nullopt;
 }
@@ -101,6 +101,11 @@ Address Symbols::address_of(const Storage& storage) {
     entry->second = space.expose(shown_name(variable), storage.offset, variable.size(), variable.is_dynamic_shared());
   }
   return entry->second % kWindowSize;
+}
+
+Row Symbols::carry_flag() {
+  if (!carry_flag_) carry_flag_ = new_row(Row::kPredicateSize);
+  return *carry_flag_;
 }
 
 Row Symbols::constant(std::uint64_t bits, std::uint8_t size) {

@@ -1,6 +1,7 @@
 // Names to rows, addresses and labels, while a Program is being decoded.
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "sim/module_variables.hpp"
@@ -29,11 +30,11 @@ class Symbols {
   Symbols(Program& program, ModuleVariables& variables) : program_(program), variables_(variables) {}
 
   // Scopes are entered in the order of the text. Labels are visible in the whole of theirs, so they come first.
-  void begin_scope() { scopes_.emplace_back(); }
-  void end_scope() { scopes_.pop_back(); }
+  void begin_scope() { scopes_.emplace_front(); }
+  void end_scope() { scopes_.pop_front(); }
   void declare(const ptx::Variable& variable);
-  void declare(const Storage& storage) { scopes_.back().storage[storage.variable->name] = storage; }
-  void declare_label(const std::string& name) { scopes_.back().labels[name] = new_label(); }
+  void declare(const Storage& storage) { scopes_.front().storage[storage.variable->name] = storage; }
+  void declare_label(const std::string& name) { scopes_.front().labels[name] = new_label(); }
 
   Storage reserve(const ptx::Variable& variable);
   std::uint32_t new_label() { return label_count_++; }
@@ -46,6 +47,7 @@ class Symbols {
   // As `mov` yields it: within its own state space.
   Address address_of(const Storage& storage);
   Row constant(std::uint64_t bits, std::uint8_t size);
+  Row carry_flag();
 
   std::map<std::string, Signature>& functions() { return functions_; }
 
@@ -61,11 +63,12 @@ class Symbols {
 
   Program& program_;
   ModuleVariables& variables_;
-  std::vector<Scope> scopes_;
+  std::deque<Scope> scopes_;  // the innermost first
   std::map<std::string, Signature> functions_;
   std::map<std::string, Row> special_rows_;
   std::map<std::pair<std::uint64_t, std::uint8_t>, Row> constant_rows_;
   std::map<const ptx::Variable*, Address> exposed_;  // dynamic shared arrays are all one, under null
+  std::optional<Row> carry_flag_;
   std::uint32_t label_count_ = 0;
 };
 

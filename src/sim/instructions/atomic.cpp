@@ -11,7 +11,11 @@ enum Operation : std::uint8_t { kAdd, kExchange, kCompareAndSwap, kAnd, kOr, kXo
 
 template <class T>
 T updated(const Op& op, bool is_shared, T old, T operand, T replacement) {
-  if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (std::is_same_v<T, double>) {
+    if (!std::isnan(old + operand)) return old + operand;
+    if (is_shared || !std::isunordered(old, operand)) return first_nan_from(old, operand);
+    return std::isnan(operand) ? operand : old;  // global memory does not quiet it
+  } else if constexpr (std::is_same_v<T, float>) {
     // PTX ISA, "atom": single precision flushes subnormals in global memory, but not in shared.
     const Mode mode{is_shared ? 0 : kFlushToZero};
     return finished(mode, flushed(mode, old) + flushed(mode, operand));

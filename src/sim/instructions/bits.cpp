@@ -23,6 +23,10 @@ void bit_not(Decoder& d) {
   with_unsigned(type, [&]<class T>(T) { lanewise(d, [](T a) -> T { return ~a; }); });
 }
 
+void cnot(Decoder& d) {
+  with_unsigned(d.take_type(), [&]<class T>(T) { lanewise(d, [](T a) -> T { return a == 0 ? 1 : 0; }); });
+}
+
 // Shifts by the width or more are clamped.
 void shl(Decoder& d) {
   with_unsigned(d.take_type(),
@@ -35,13 +39,16 @@ void shr(Decoder& d) {
   });
 }
 
+constexpr U32 kClamp = 2;
+
+U32 limited(Mode mode, U32 count) { return mode.has(kClamp) ? std::min(count, 32U) : count % 32; }
+
 void shf(Decoder& d) {
   constexpr U32 kRight = 1;
-  constexpr U32 kClamp = 2;
   d.expect_one_of({"b32"});
   d.op().mode = d.expect_one_of({"l", "r"}) * kRight + d.expect_one_of({"wrap", "clamp"}) * kClamp;
   lanewise(d, [](Mode mode, U32 low, U32 high, U32 count) -> U32 {
-    const U32 by = mode.has(kClamp) ? std::min(count, 32U) : count % 32;
+    const U32 by = limited(mode, count);
     const U64 both = U64{high} << 32 | low;
     return mode.has(kRight) ? both >> by : both << by >> 32;
   });
@@ -59,17 +66,29 @@ void lop3(Decoder& d) {
   });
 }
 
+U32 permuted(U32 low, U32 high, U32 selectors) {
+  U32 result = 0;
+  for (unsigned place = 0; place < 4; ++place) {
+    const U32 selector = selectors >> 4 * place;
+    const U32 byte = (U64{high} << 32 | low) >> 8 * (selector & 7) & 0xff;
+    result |= ((selector & 8) != 0 ? (byte >> 7) * 0xff : byte) << 8 * place;
+  }
+  return result;
+}
+
 void prmt(Decoder& d) {
+  // Each mode stands for four sets of selectors.
+  static constexpr std::array<std::array<U32, 4>, 6> kSelectors{{{0x3210, 0x4321, 0x5432, 0x6543},
+                                                                 {0x5670, 0x6701, 0x7012, 0x0123},
+                                                                 {0x0000, 0x1111, 0x2222, 0x3333},
+                                                                 {0x3210, 0x3211, 0x3222, 0x3333},
+                                                                 {0x0000, 0x1110, 0x2210, 0x3210},
+                                                                 {0x1010, 0x3232, 0x1010, 0x3232}}};
   d.expect_one_of({"b32"});
-  lanewise(d, [](U32 low, U32 high, U32 selectors) {
-    U32 result = 0;
-    for (unsigned place = 0; place < 4; ++place) {
-      const U32 selector = selectors >> 4 * place;
-      const auto byte = static_cast<std::int8_t>((U64{high} << 32 | low) >> 8 * (selector & 7));
-      result |= U32{static_cast<std::uint8_t>((selector & 8) != 0 ? byte >> 7 : byte)} << 8 * place;
-    }
-    return result;
-  });
+  const auto named = d.take_one_of({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
+  if (!named) return lanewise(d, [](U32 low, U32 high, U32 selectors) { return permuted(low, high, selectors); });
+  d.op().mode = *named;
+  lanewise(d, [](Mode mode, U32 low, U32 high, U32 c) { return permuted(low, high, kSelectors[mode.bits][c % 4]); });
 }
 
 void popc(Decoder& d) {
@@ -100,13 +119,19 @@ void bfind(Decoder& d) {
   });
 }
 
+// The ISA allows positions and lengths up to 255. Beyond that, a GPU's 32-bit forms read only the low byte.
+template <class T>
+U32 field_limit(U32 value) {
+  return sizeof(T) == 8 ? value : value & 0xff;
+}
+
 void bfe(Decoder& d) {
   with_integer(d.take_type(), [&]<class T>(T) {
     lanewise(d, [](T a, U32 start, U32 length) -> T {
-      const U32 first = std::min(start & 0xff, kWidth<T>);
-      const U32 count = std::min(length & 0xff, kWidth<T> - first);
+      const U32 first = std::min(field_limit<T>(start), kWidth<T>);
+      const U32 count = std::min(field_limit<T>(length), kWidth<T> - first);
       const U64 field = count == 0 ? 0 : static_cast<U64>(a) >> first & low_bits(count);
-      const bool fills = std::is_signed_v<T> && (length & 0xff) != 0 && (a >> (first + count - 1) & 1) != 0;
+      const bool fills = std::is_signed_v<T> && field_limit<T>(length) != 0 && (a >> (first + count - 1) & 1) != 0;
       return fills ? field | ~low_bits(count) : field;
     });
   });
@@ -115,11 +140,28 @@ void bfe(Decoder& d) {
 void bfi(Decoder& d) {
   with_unsigned(d.take_type(), [&]<class T>(T) {
     lanewise(d, [](T field, T into, U32 start, U32 length) -> T {
-      const U32 first = start & 0xff;
+      const U32 first = field_limit<T>(start);
       if (first >= kWidth<T>) return into;
-      const U64 mask = low_bits(length & 0xff) << first;
+      const U64 mask = low_bits(field_limit<T>(length)) << first;
       return (into & ~mask) | (U64{field} << first & mask);
     });
+  });
+}
+
+void bmsk(Decoder& d) {
+  d.expect_one_of({"b32"});
+  d.op().mode = d.expect_one_of({"wrap", "clamp"}) * kClamp;
+  lanewise(d, [](Mode mode, U32 start, U32 length) -> U32 {
+    return low_bits(limited(mode, length)) << limited(mode, start);
+  });
+}
+
+void szext(Decoder& d) {
+  constexpr U32 kSigned = 1;
+  d.op().mode = d.expect_one_of({"u32", "s32"}) * kSigned + d.expect_one_of({"wrap", "clamp"}) * kClamp;
+  lanewise(d, [](Mode mode, U32 a, U32 count) -> U32 {
+    const U32 width = limited(mode, count);
+    return mode.has(kSigned) && width != 0 ? sign_extend(a, width) : a & low_bits(width);
   });
 }
 
@@ -130,6 +172,9 @@ void add_bit_opcodes(OpcodeTable& table) {
                 {"or", logic<std::bit_or<>>},
                 {"xor", logic<std::bit_xor<>>},
                 {"not", bit_not},
+                {"cnot", cnot},
+                {"bmsk", bmsk},
+                {"szext", szext},
                 {"shl", shl},
                 {"shr", shr},
                 {"shf", shf},

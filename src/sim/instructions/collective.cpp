@@ -1,4 +1,6 @@
-// Barriers, shuffles and votes. For the warp collectives, rows[0] is the mask of members and rows[1] the result.
+// Barriers and warp collectives. For the latter, rows[0] is the mask of members and rows[1] the result.
+#include <algorithm>
+
 #include "sim/block.hpp"
 #include "sim/decoder.hpp"
 
@@ -8,6 +10,14 @@ namespace {
 using U32 = std::uint32_t;
 
 void add_members(Decoder& d) { d.add_row(d.source(d.operand(d.operand_count() - 1), sizeof(LaneMask))); }
+
+// A word, and a predicate that may be left out.
+void add_results(Decoder& d) {
+  const ptx::Operand& result = d.operand(0);
+  const bool is_pair = result.kind == ptx::Operand::kPair;
+  d.add_row(d.destination(is_pair ? result.items[0] : result, sizeof(U32)));
+  d.add_row(d.destination(is_pair ? result.items[1] : ptx::Operand::named("_"), Row::kPredicateSize));
+}
 
 void bar(Decoder& d) {
   if (d.take("warp")) {
@@ -60,10 +70,7 @@ void shfl(Decoder& d) {
   d.op().mode = d.expect_one_of({"up", "down", "bfly", "idx"});
   d.expect_operands(5);
   add_members(d);
-  const ptx::Operand& result = d.operand(0);
-  const bool is_pair = result.kind == ptx::Operand::kPair;
-  d.add_row(d.destination(is_pair ? result.items[0] : result, sizeof(U32)));
-  d.add_row(d.destination(is_pair ? result.items[1] : ptx::Operand::named("_"), Row::kPredicateSize));
+  add_results(d);
   for (const std::size_t index : {1, 2, 3}) d.add_row(d.source(d.operand(index), sizeof(U32)));
   d.emit(run_shuffle, Flow::collective);
 }
@@ -92,6 +99,71 @@ void vote(Decoder& d) {
   d.emit(run_vote, Flow::collective);
 }
 
+enum Reduction : std::uint8_t { kSum, kAnd, kOr, kXor, kMin, kMax };
+
+// Op::target is the sign bit for a signed type: flipping it orders the values as unsigned ones.
+U32 combined(const Op& op, U32 a, U32 b) {
+  switch (op.mode) {
+    case kSum: return a + b;
+    case kAnd: return a & b;
+    case kOr: return a | b;
+    case kXor: return a ^ b;
+    case kMin: return std::min(a ^ op.target, b ^ op.target) ^ op.target;
+    default: return std::max(a ^ op.target, b ^ op.target) ^ op.target;
+  }
+}
+
+void run_reduction(const Op& op, Warp& warp, LaneMask lanes) {
+  const U32* values = warp.values<U32>(op.rows[2]);
+  while (lanes != 0) {
+    const unsigned first = std::countr_zero(lanes);
+    const LaneMask others = warp.values<LaneMask>(op.rows[0])[first] & lanes & (lanes - 1);
+    U32 result = values[first];
+    for_each_lane(others, [&](unsigned lane) { result = combined(op, result, values[lane]); });
+    const LaneMask group = others | LaneMask{1} << first;
+    warp.broadcast(op.rows[1], group, result);
+    lanes &= ~group;
+  }
+}
+
+void redux(Decoder& d) {
+  d.expect_one_of({"sync"});
+  d.op().mode = d.expect_one_of({"add", "and", "or", "xor", "min", "max"});
+  d.op().target = d.expect_one_of({"s32", "u32", "b32"}) == 0 ? 1U << 31 : 0;
+  d.expect_operands(3);
+  add_members(d);
+  d.add_row(d.destination(d.operand(0), sizeof(U32)));
+  d.add_row(d.source(d.operand(1), sizeof(U32)));
+  d.emit(run_reduction, Flow::collective);
+}
+
+// rows[2]: whether all members agree; then the value.
+void run_match(const Op& op, Warp& warp, LaneMask lanes) {
+  std::array<LaneMask, kWarpSize> results{};
+  LaneMask unanimous = 0;
+  for_each_lane(lanes, [&](unsigned lane) {
+    const LaneMask members = warp.values<LaneMask>(op.rows[0])[lane] & lanes;
+    LaneMask alike = 0;
+    for_each_lane(members, [&](unsigned other) {
+      alike |= LaneMask{warp.get(op.rows[3], other) == warp.get(op.rows[3], lane)} << other;
+    });
+    unanimous |= LaneMask{alike == members} << lane;
+    results[lane] = op.mode == kAny || alike == members ? alike : 0;
+  });
+  for_each_lane(lanes, [&](unsigned lane) { warp.set(op.rows[1], lane, results[lane]); });
+  warp.set_predicate(op.rows[2], lanes, unanimous);
+}
+
+void match(Decoder& d) {
+  d.expect_one_of({"sync"});
+  d.op().mode = d.expect_one_of({"all", "any"}) == 0 ? kAll : kAny;
+  d.expect_operands(3);
+  add_members(d);
+  add_results(d);
+  d.add_row(d.source(d.operand(1), d.expect_one_of({"b32", "b64"}) == 0 ? 4 : 8));
+  d.emit(run_match, Flow::collective);
+}
+
 void activemask(Decoder& d) {
   d.expect_one_of({"b32"});
   d.add_row(d.destination(d.operand(0), sizeof(LaneMask)));
@@ -101,7 +173,13 @@ void activemask(Decoder& d) {
 }  // namespace
 
 void add_collective_opcodes(OpcodeTable& table) {
-  table.insert({{"bar", bar}, {"barrier", bar}, {"shfl", shfl}, {"vote", vote}, {"activemask", activemask}});
+  table.insert({{"bar", bar},
+                {"barrier", bar},
+                {"shfl", shfl},
+                {"vote", vote},
+                {"redux", redux},
+                {"match", match},
+                {"activemask", activemask}});
 }
 
 }  // namespace warpdiff::sim

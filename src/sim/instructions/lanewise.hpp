@@ -63,17 +63,19 @@ struct Instruction {
                         });
   }
 
+  template <class Scope>
   static void run(const Op& op, Warp& warp, LaneMask lanes) {
+    [[maybe_unused]] const Scope scope(Mode{op.mode});
     run_with(op, warp, lanes, std::index_sequence_for<Operands...>{});
   }
 
-  static void decode(Decoder& decoder) {
+  static void decode(Decoder& decoder, Handler handler) {
     decoder.expect_operands(1 + sizeof...(Operands));
     decoder.add_row(decoder.destination(decoder.operand(0), kRowSize<Result>));
     std::size_t index = 1;
     (decoder.add_row(decoder.source(decoder.operand(index++), kRowSize<Operands>, std::is_floating_point_v<Operands>)),
      ...);
-    decoder.emit(run);
+    decoder.emit(handler);
   }
 };
 
@@ -84,9 +86,15 @@ Instruction<Function, true, Result, Operands...> instruction_of(Result (Function
 
 }  // namespace lanewise_detail
 
-template <class Function>
-void lanewise(Decoder& decoder, Function /*function*/) {
-  decltype(lanewise_detail::instruction_of(&Function::operator()))::decode(decoder);
+// A `Scope` is made from the Mode, and lives while the lanes are computed.
+template <class Scope = Mode, class Function>
+Handler handler_of(Function /*function*/) {
+  return decltype(lanewise_detail::instruction_of(&Function::operator()))::template run<Scope>;
+}
+
+template <class Scope = Mode, class Function>
+void lanewise(Decoder& decoder, Function function) {
+  decltype(lanewise_detail::instruction_of(&Function::operator()))::decode(decoder, handler_of<Scope>(function));
 }
 
 inline Error unknown_type(ptx::Type type) { return Error("the type .{}", type.name); }

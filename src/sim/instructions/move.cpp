@@ -53,8 +53,31 @@ void cvta(Decoder& d) {
   });
 }
 
+// Constants share the simulator's global memory, so .const cannot be told.
+void isspacep(Decoder& d) {
+  if (d.take("global")) {
+    return lanewise(d, [](Address generic) {
+      return generic / kWindowSize != kSharedWindow / kWindowSize &&
+             generic / kWindowSize != kLocalWindow / kWindowSize;
+    });
+  }
+  const bool is_local = d.expect_one_of({"local", "shared", "shared::cta"}) == 0;
+  d.op().mode = (is_local ? kLocalWindow : kSharedWindow) / kWindowSize;
+  lanewise(d, [](Mode window, Address generic) { return generic / kWindowSize == window.bits; });
+}
+
+// A hint, which may name any address.
+void prefetch(Decoder& d) {
+  d.take_one_of({"global", "local"});
+  d.expect_one_of({"L1", "L2", "L2::evict_last", "L2::evict_normal"});
+  d.expect_operands(1);
+  d.emit([](const Op&, Warp&, LaneMask) {});
+}
+
 }  // namespace
 
-void add_move_opcodes(OpcodeTable& table) { table.insert({{"mov", mov}, {"cvta", cvta}}); }
+void add_move_opcodes(OpcodeTable& table) {
+  table.insert({{"mov", mov}, {"cvta", cvta}, {"isspacep", isspacep}, {"prefetch", prefetch}, {"prefetchu", prefetch}});
+}
 
 }  // namespace warpdiff::sim

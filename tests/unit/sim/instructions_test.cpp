@@ -114,7 +114,7 @@ TEST_F(Instructions, BitFieldsStopAtTheRegistersEnd) {
          {"bfe.s32 r, 0x80000000, 40, 1", 0xffffffff},
          {"bfe.s32 r, -1, 4, 0", 0},
          {"bfe.u64 x, -1, 0, 64", ~0ULL},
-         {"bfe.s64 x, 0x70, 0x104, 4", 7},
+         {"bfe.s32 r, 0x70, 0x104, 4", 7},
          {"bfi.b32 r, 0xff, 1, 28, 8", 0xf0000001},
          {"bfi.b64 x, 0xff, 1, 64, 8", 1},
          {"mov.b64 x, {1, 2}", 0x200000001},
@@ -245,6 +245,52 @@ TEST_F(Instructions, VotesCountOnlyTheirMembers) {
   check({{"vote.sync.ballot.b32 r, !p, -1", 0x1f}}, {5, 37});
 }
 
+// The recording in tests/hardware has only whole warps and straight code.
+TEST_F(Instructions, ReductionsAndMatchesCountOnlyTheirMembers) {
+  const std::string halves = "setp.lt.u32 q, lane, 16; selp.b32 a, 0xffff, 0xffff0000, q;";
+  check_lanes((halves + "mov.b32 r, lane; redux.sync.add.u32 r, r, a").c_str(),
+              [](unsigned lane) { return lane < 16 ? 120 : 376; });
+  check_lanes((halves + "and.b32 r, lane, 1; match.any.sync.b32 r, r, a").c_str(),
+              [](unsigned lane) { return 0x5555U << lane % 2 << lane / 16 * 16; });
+  check_lanes((halves + "min.u32 r, lane, 16; match.all.sync.b32 r, r, a").c_str(),
+              [](unsigned lane) { return lane < 16 ? 0 : 0xffff0000; });
+  check({{"redux.sync.add.u32 r, 1, -1", 5}}, {5, 37});
+}
+
+TEST_F(Instructions, EachThreadKeepsItsOwnCarry) {
+  check_lanes("add.cc.u32 a, -1, 1; setp.lt.u32 q, lane, 4; @q add.cc.u32 a, 1, 1; add.u32 a, 1, 1; addc.u32 r, 0, 0",
+              [](unsigned lane) { return lane >= 4; });
+}
+
+TEST_F(Instructions, DirectedRoundingEndsWithItsInstruction) {
+  check({{"add.rp.f32 a, 0f4B800000, 1.0; add.f32 r, 0f4B800000, 1.0", 0x4b800000},
+         {"cvt.rp.f32.u32 a, 1; cvt.rn.f32.u32 r, 0x1000001", 0x4b800000}});
+}
+
+TEST_F(Instructions, AProductIsFusedOnlyWithItsSoleUseInTheSameBlock) {
+  constexpr std::uint64_t kFused = 0x28800000;  // (1 + e)^2 - (1 + 2e) = e^2, which rounding the product loses
+  const auto difference = [&](const std::string& between) {
+    return run("{ .reg .f32 m; mov.b32 a, 0x3f800001; mul.f32 m, a, a;" + between + "sub.f32 r, m, 0f3F800002; }",
+               1)[0];
+  };
+  EXPECT_EQ(difference(""), kFused);
+  EXPECT_EQ(difference("mov.b32 a, 0;"), kFused);
+  EXPECT_EQ(difference("st.shared.f32 [cell], m;"), 0);
+  EXPECT_EQ(difference("@p mov.b32 m, 0;"), 0);
+  EXPECT_EQ(difference("@p bra JOIN; mov.b32 a, 0; JOIN:"), 0);
+}
+
+TEST_F(Instructions, GenericAddressesKnowTheirSpace) {
+  check({{"isspacep.global p, out", 1},
+         {"isspacep.shared p, out", 0},
+         {"cvta.shared.u64 t, cell; isspacep.shared p, t", 1},
+         {"cvta.shared.u64 t, cell; isspacep.global p, t", 0},
+         {"cvta.shared.u64 t, cell; isspacep.local p, t", 0},
+         {".local .b8 own[4]; cvta.local.u64 t, own; isspacep.local p, t", 1}});
+}
+
+TEST_F(Instructions, APrefetchOutOfBoundsIsNoFinding) { check({{"prefetch.global.L2 [out+4096]; mov.b32 r, 1", 1}}); }
+
 TEST_F(Instructions, ScopesHaveTheirOwnRegistersAndLabels) {
   check({{"{ .reg .b32 r; mov.b32 r, 5; bra L; trap; L: } { bra L; trap; L: add.u32 r, r, 1; }", 1}});
 }
@@ -252,9 +298,11 @@ TEST_F(Instructions, ScopesHaveTheirOwnRegistersAndLabels) {
 TEST_F(Instructions, WhatIsUnsupportedIsAnErrorOnlyWhenReached) {
   for (const auto& [code, lacks] : std::initializer_list<std::pair<std::string, std::string>>{
            {"frobnicate.b32 r, 1", "this opcode"},
-           {"add.cc.u32 r, 1, 1", "the modifier .cc"},
-           {"add.rz.f32 r, 1.0, 1.0", "the modifier .rz"},
-           {"add.f16 h, h, h", "the type .f16"},
+           {"add.rna.f32 r, 1.0, 1.0", "the modifier .rna"},
+           {"fma.rn.oob.f16 h, h, h, h", "the modifier .oob"},
+           {"add.s16x2 r, r, r", "this type"},
+           {"add.f16 h, h, 1.0", "literals of the type .f16"},
+           {"min.f32 r, r, r, r", "the form with 4 operands"},
            {"mul.u32 r, 1, 1", "the form without .lo or .hi or .wide"},
            {"mov.u32 r, %pm0", "the operand %pm0"},
            {"bar.sync 1, 32", "barriers with a count of threads"}}) {
