@@ -1,0 +1,27 @@
+// What a GPU computed for each form.
+#pragma once
+
+#include <map>
+
+#include "forms.hpp"
+#include "support/files.hpp"
+
+namespace warpdiff::hardware {
+
+struct Recorded {
+  std::uint64_t hash = 0;
+  Words results;  // empty where the hash is enough
+};
+
+struct Recording {
+  std::string gpu;
+  std::map<std::string, Recorded> forms;  // by their code
+};
+
+std::uint64_t hash_of(const Words& results);
+
+// MessagePack, compressed with zstd.
+void save(const Recording& recording, const fs::path& path);
+Recording load_recording(const fs::path& path);
+
+}  // namespace warpdiff::hardware
