@@ -9,8 +9,8 @@ namespace warpdiff::batch {
 // does directly, as the shipped device would.
 class Lane : public gpu::ShippedDevice {
  public:
-  // `park` returns once the batch has been flushed.
-  Lane(Batch& batch, void (*park)()) : ShippedDevice(batch.context()), batch_(batch), park_(park) {}
+  // `park_case` returns once the batch has been flushed.
+  Lane(Batch& batch, void (*park_case)()) : ShippedDevice(batch.context()), batch_(batch), park_(park_case) {}
 
   void begin_case() override { names_symbols_ = false; }
   Address address_of(const runtime::Symbol& symbol) override;

@@ -80,7 +80,7 @@ class JobLoop : public FuzzLoop {
     emit_({.type = Event::Type::progress, .statistics = search_.statistics()});
   }
 
-  [[noreturn]] void fail(const std::string& why) override { leave({Event::Type::error, why}); }
+  void report_error(const std::string& why) override { leave({Event::Type::error, why}); }
 
   [[noreturn]] void die(const protocol::Verdict& verdict) {
     reducer_.note(verdict, search_.statistics().cases + 1);

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "engine/host_coverage.hpp"
+#include "fuzzer/events.hpp"
 #include "input/file_format.hpp"
 
 namespace warpdiff::fuzzer {
@@ -117,6 +118,11 @@ void FuzzLoop::test_one(ByteView data) try {
   if (result) publish(*result);
 } catch (const Error& failure) {
   fail(failure.what());
+}
+
+void FuzzLoop::fail(const std::string& why) {
+  report_error(why);
+  end_process(kExitError);
 }
 
 const input::Input& FuzzLoop::parent_for(ByteView data) {

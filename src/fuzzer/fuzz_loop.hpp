@@ -41,7 +41,10 @@ class FuzzLoop {
   virtual void on_verdict(const protocol::Verdict& verdict, const input::Seed* seed) = 0;
 
   virtual void before_turn() {}
-  [[noreturn]] virtual void fail(const std::string& why) = 0;
+
+  // Ends the process, after `report_error`.
+  [[noreturn]] void fail(const std::string& why);
+  virtual void report_error(const std::string& why) = 0;
 
  private:
   const input::Input& parent_for(ByteView data);

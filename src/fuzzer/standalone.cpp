@@ -95,10 +95,9 @@ class StandaloneLoop : public FuzzLoop {
     if (search_->is_exhausted() && !command_line_.budget().cases) conclude();
   }
 
-  [[noreturn]] void fail(const std::string& why) override {
+  void report_error(const std::string& why) override {
     print_note("error: " + why);
     Children::tell_parent(why);
-    end_process(kExitError);
   }
 
   void warn(const Finding& warning) const { fmt::print(stderr, "{}", report::describe_warning(warning, target_.name)); }
