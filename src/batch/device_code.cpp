@@ -300,9 +300,6 @@ std::string check_access(const CheckedAccess& checked, std::size_t label_number)
     skip = fmt::format("@{} bra wd_done_{};", ptx::print(*access.guard), label_number);
     access.guard.reset();
   }
-  for (std::string& modifier : access.modifiers) {
-    if (ptx::space_named(modifier) == Space::param) modifier = "global";
-  }
   return fmt::format(R"(
     {skip} {address} {bounds}
     and.b64 %wd_d0, %wd_address, {alignment_mask}; setp.eq.and.u64 %wd_p, %wd_d0, 0, %wd_inside;

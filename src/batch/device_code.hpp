@@ -34,7 +34,7 @@ struct CheckedAccess {
 };
 
 // Performs it if it is valid. If not, records the fault and goes on as the simulator does, without faulting.
-// An access to .param must have a base register that holds a global address.
+// An access to a kernel's parameters must have been rewritten as a global one, with `access` still saying .param.
 std::string check_access(const CheckedAccess& checked, std::size_t label_number);
 
 }  // namespace warpdiff::batch

@@ -161,7 +161,7 @@ class Instrumenter {
       const bool is_fixed = base.name == kParameters;
       const bool is_computed = function_->is_kernel && base.name.starts_with('%');  // else it belongs to a call
       needs_check = is_fixed ? !fits(parameters_.size) : is_computed;
-      if (is_fixed && !needs_check) make_global(instruction);
+      if (is_fixed || is_computed) make_global(instruction);
     }
     if (!needs_check) return body_->push_back(std::move(instruction));
     append(check_access({instruction, access, site_of(original, Site::kAccess, access), variables_,

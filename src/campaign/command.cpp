@@ -36,8 +36,7 @@ void Command::receive(TargetResult& result, const Event& event) {
 }
 
 void Command::add_warning(TargetResult& result, const Finding& warning) const {
-  const auto is_same = [&](const Finding& other) { return other.is_same_bug(warning); };
-  if (std::any_of(result.warnings.begin(), result.warnings.end(), is_same)) return;
+  if (find_same_bug(result.warnings, warning) != nullptr) return;
   result.warnings.push_back(warning);
   if (!options_.settings.strict) print(report::describe_warning(warning, result.name) + '\n');
 }

@@ -164,15 +164,12 @@ void TargetSearch::try_in_new_process(Reproducer& reproducer) {
   const ScratchFile file(input::encode(reproducer.input));
   Job job = command_.make_job(Job::Command::replay);
   job.tasks = {{result_.name, file.path()}};
-  command_.program().run(
-      job,
-      [&](const Event& event) {
-        const std::vector<Finding>& shown = event.verdict.findings;
-        const auto is_same = [&](const Finding& finding) { return finding.is_same_bug(reproducer.finding); };
-        if (event.type == Event::Type::verdict && std::none_of(shown.begin(), shown.end(), is_same))
-          reproducer.note_pass_in_new_process();
-      },
-      command_.out().log(result_.name));
+  const auto receive_verdict = [&](const Event& event) {
+    if (event.type == Event::Type::verdict && find_same_bug(event.verdict.findings, reproducer.finding) == nullptr) {
+      reproducer.note_pass_in_new_process();
+    }
+  };
+  command_.program().run(job, receive_verdict, command_.out().log(result_.name));
 }
 
 // Those that killed their worker, or whose worker was killed before their turn.

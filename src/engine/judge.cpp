@@ -145,11 +145,10 @@ void Judge::cross_check(Examination& examination) {
 
   const Verdict simulated = run_alone(devices_.simulator(), input::Seed(examination.verdict.input)).verdict;
   for (const Finding& finding : simulated.findings) {
-    const auto same = std::find_if(findings.begin(), findings.end(),
-                                   [&](const Finding& other) { return other.is_same_bug(finding); });
     // The GPU has spoken on results and on termination.
     if (is_symptom(finding) || ends_case(finding.kind)) continue;
-    if (same == findings.end()) {
+    Finding* same = find_same_bug(findings, finding);
+    if (same == nullptr) {
       findings.push_back(finding);
     } else {
       same->message = finding.message;  // it names variables, and the first thread where the GPU has the quickest

@@ -25,7 +25,6 @@ class Judge {
   Judge(Devices& devices, const Target& target);
 
   const Target& target() const { return target_; }
-  Devices& devices() const { return devices_; }
 
   // Runs one input alone. What it finds is confirmed.
   Examination examine(const input::Seed& seed, Depth depth = Depth::with_simulator);

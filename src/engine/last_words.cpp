@@ -20,7 +20,6 @@ namespace {
 struct Guard {
   LastWords words;
   double timeout_seconds = 0;
-  std::atomic<const gpu::Context*> gpu = nullptr;
   struct sigaction previous_abort_action {};
 
   sem_t alarm{};  // posted once the cause is set
@@ -30,6 +29,7 @@ struct Guard {
 };
 
 Guard* guard = nullptr;  // never destroyed: its thread runs to the end
+std::atomic<const gpu::Context*> watched_gpu = nullptr;
 thread_local bool is_guard_thread = false;
 
 [[noreturn]] void raise_alarm(int signal, Finding* finding) {
@@ -57,7 +57,7 @@ void handle_signals() {
 }
 
 Finding hang() {
-  const gpu::Context* gpu = guard->gpu;
+  const gpu::Context* gpu = watched_gpu;
   const std::string limit = fmt::format("did not end within {} s (--timeout raises the limit)", guard->timeout_seconds);
   if (gpu == nullptr || gpu->launch_in_flight().kernel == nullptr) {
     return {Kind::hang, named_place("host code"), "the host code " + limit};
@@ -140,9 +140,7 @@ void prepare_last_words(LastWords words, double timeout_seconds) {
   std::thread(speak).detach();
 }
 
-void watch_gpu(const gpu::Context& context) {
-  if (guard != nullptr) guard->gpu = &context;
-}
+void watch_gpu(const gpu::Context& context) { watched_gpu = &context; }
 
 void die_of(Finding finding) {
   if (guard != nullptr) raise_alarm(0, &finding);

@@ -34,9 +34,8 @@ void Reducer::shrink(Reproducer& reproducer) {
     if (listener_.wants_to_stop()) return {};
     Verdict verdict = examine_(candidate, depth);
     note(verdict, reproducer.cases);
-    const auto same = std::find_if(verdict.findings.begin(), verdict.findings.end(),
-                                   [&](const Finding& finding) { return finding.is_same_bug(reproducer.finding); });
-    const bool reproduces = same != verdict.findings.end();
+    const Finding* same = find_same_bug(verdict.findings, reproducer.finding);
+    const bool reproduces = same != nullptr;
     if (reproduces && !input::is_simpler(described, verdict.input)) {
       described = verdict.input;
       reproducer.finding = *same;

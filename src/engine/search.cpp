@@ -83,8 +83,7 @@ void Search::confirm(Examination screened, std::size_t batch_size) {
   const auto is_queued = [&](const Finding& finding) {
     return known_.contains(finding.id(judge_.target().name)) ||
            std::any_of(set_aside_.begin(), set_aside_.end(), [&](const Examination& queued) {
-             return std::any_of(queued.verdict.findings.begin(), queued.verdict.findings.end(),
-                                [&](const Finding& other) { return other.is_same_bug(finding); });
+             return find_same_bug(queued.verdict.findings, finding) != nullptr;
            });
   };
   if (!is_suspect(suspect.findings, suspect.error))

@@ -66,6 +66,16 @@ inline bool is_symptom(const Finding& finding) {
   return finding.kind == Kind::mismatch || finding.kind == Kind::host_crash || finding.kind == Kind::cuda_error;
 }
 
+// The element of `findings` that is the same bug, or null.
+template <class Findings>
+auto* find_same_bug(Findings& findings, const Finding& wanted) {
+  decltype(findings.data()) none = nullptr;
+  for (auto& finding : findings) {
+    if (finding.is_same_bug(wanted)) return &finding;
+  }
+  return none;
+}
+
 Place named_place(std::string_view name);
 
 // One place for a finding that involves two, whichever is met first.

@@ -35,7 +35,6 @@ class JobLoop : public FuzzLoop {
                                   leave({Event::Type::suspects, folder});
                                 }},
                                job.settings.timeout_seconds);
-    if (judge_.devices().has_gpu()) engine::watch_gpu(judge_.devices().gpu());
   }
 
  private:
