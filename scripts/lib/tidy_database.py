@@ -12,6 +12,9 @@ from pathlib import Path
 # Clang's own CUDA prelude includes these, but CUDA 13 dropped the first and the second comes with cuRAND.
 ABSENT_HEADERS = ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"]
 
+# It may not be built yet, and would hide a missing #include.
+PRECOMPILED_HEADER = re.compile(r" -Xclang -include(-pch)? -Xclang \S+")
+
 
 def toolkit_flags(build, stubs):
     """Flags that let Clang parse CUDA newer than itself. The host pass checks kernel bodies too."""
@@ -57,6 +60,8 @@ def main(build, out, *sources):
             entry = {"directory": str(root), "file": str(source), "arguments": arguments}
         elif entry is None:
             sys.exit(f"{source} is in no CMake target, so its flags are unknown")
+        else:
+            entry["command"] = PRECOMPILED_HEADER.sub("", entry["command"])
         entries.append(entry)
     (out / "compile_commands.json").write_text(json.dumps(entries, indent=1))
 
