@@ -14,7 +14,8 @@ struct CaseState {
   std::string_view device_name;
   std::uint8_t poison = 0;
   std::uint64_t schedule = 0;
-  Allocations allocations;  // all that the case may touch
+  bool is_whole_program = false;  // under `warpdiff run`, where no comparison says which results count
+  Allocations allocations;        // all that the case may touch
   Outcome outcome;
 
   void report(Finding finding) {
@@ -48,6 +49,9 @@ class Device {
   virtual void read(std::span<std::uint8_t> to, Address from) = 0;
   virtual void copy(Address to, Address from, std::size_t size) = 0;
   virtual void fill(Address to, std::uint8_t byte, std::size_t size) = 0;
+
+  // Fills memory that nothing has written yet.
+  virtual void poison(Address to, std::size_t size) { fill(to, state_.poison, size); }
 
   virtual KernelLimits limits_of(const Kernel& kernel) = 0;
   virtual int blocks_per_multiprocessor(const Launch& launch) = 0;  // its grid does not matter

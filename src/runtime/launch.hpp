@@ -24,7 +24,8 @@ struct Launch {
   dim3 grid;
   dim3 block;
   std::size_t dynamic_shared_bytes = 0;
-  void** arguments = nullptr;  // valid only during the call that launches
+  void** arguments = nullptr;   // valid only during the call that launches
+  bool is_cooperative = false;  // all its blocks are resident at once, and may wait for each other
 };
 
 // Positions within a launch, counted as `coordinates` does.

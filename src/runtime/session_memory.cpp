@@ -15,7 +15,7 @@ Address Session::allocate(std::string_view name, std::size_t size, const void* c
   if (contents != nullptr) {
     device_.write(address, {static_cast<const std::uint8_t*>(contents), size});
   } else {
-    device_.fill(address, state.poison, size);
+    device_.poison(address, size);
   }
   return address;
 }

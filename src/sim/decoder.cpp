@@ -73,7 +73,10 @@ std::optional<Row> Decoder::register_of(const ptx::Operand& operand) {
 }
 
 Row Decoder::destination(const ptx::Operand& operand, std::uint8_t size) {
-  if (operand.name == "_") return symbols_.new_row(size);
+  return as_result(operand.name == "_" ? symbols_.new_row(size) : register_of_size(operand, size));
+}
+
+Row Decoder::register_of_size(const ptx::Operand& operand, std::uint8_t size) {
   const std::optional<Row> row = register_of(operand);
   if (!row || row->size != size) throw Error("the operand {}", ptx::print(operand));
   return *row;
@@ -91,12 +94,12 @@ Row Decoder::source(const ptx::Operand& operand, std::uint8_t size, bool is_floa
   if (const Storage* storage = register_of(operand) ? nullptr : symbols_.find_storage(operand.name)) {
     return symbols_.constant(symbols_.address_of(*storage) + operand.value, size);
   }
-  return destination(operand, size);
+  return operand.name == "_" ? symbols_.new_row(size) : register_of_size(operand, size);
 }
 
 Row Decoder::wide_destination(const ptx::Operand& operand, ptx::Type type) {
   const std::optional<Row> row = register_of(operand);
-  return row && row->size > type.size ? *row : destination(operand, type.size);
+  return row && row->size > type.size ? as_result(*row) : destination(operand, type.size);
 }
 
 Row Decoder::wide_source(const ptx::Operand& operand, ptx::Type type) {
@@ -114,6 +117,8 @@ void Decoder::emit(Handler handler, Flow flow) {
   op_.flow = flow;
   ops_.push_back(op_);
   op_.row_count = 0;
+  op_.more_rows.clear();
+  op_.role = Role::none;
 }
 
 std::vector<Op> Decoder::finish() {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
 
 #include "sim/symbols.hpp"
 #include "support/error.hpp"
@@ -47,12 +48,22 @@ class Decoder {
 
  private:
   std::optional<Row> register_of(const ptx::Operand& operand);
+  Row register_of_size(const ptx::Operand& operand, std::uint8_t size);
 
   Symbols& symbols_;
   std::vector<std::string_view> modifiers_;
   Op op_;
   std::vector<Op> ops_;
 };
+
+// For instructions that are made of simpler ops, which the checks understand.
+
+// An ld or st of `elements` at `base + offset`. It takes the guard and the ordering of the op in hand.
+void emit_access(Decoder& decoder, const ptx::Access& access, Row base, std::int64_t offset,
+                 std::span<const Row> elements);
+
+// A __syncwarp of all lanes.
+void emit_warp_barrier(Decoder& decoder);
 
 using Decode = void (*)(Decoder&);
 using OpcodeTable = std::unordered_map<std::string_view, Decode>;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <vector>
 
 #include "ptx/analysis.hpp"
 #include "runtime/launch.hpp"
@@ -27,7 +28,13 @@ struct Row {
   std::uint32_t offset = 0;  // in the register file
   std::uint8_t size = 0;     // of one lane's value
   bool negated = false;
+  bool is_result = false;  // the op writes it
 };
+
+constexpr Row as_result(Row row) {
+  row.is_result = true;
+  return row;
+}
 
 class Warp;
 struct Op;
@@ -46,11 +53,35 @@ enum class Flow : std::uint8_t {
   unsupported,  // `target` indexes Program::unsupported
 };
 
+// What an op means to threads that communicate.
+enum class Role : std::uint8_t {
+  none,
+  access,  // to memory, as Op::access says
+  fence,
+  warp_barrier,  // a collective that orders its members' accesses
+  copy_commit,   // closes a group of asynchronous copies
+  copy_wait,     // for all but the latest Op::mode groups
+  copy_arrive,   // an mbarrier tracks all copies so far
+};
+
+// PTX ISA, "Memory Consistency Model". A cluster is one block here, and the system one device.
+enum class Scope : std::uint8_t { none, block, device };
+
+struct Ordering {
+  Scope scope = Scope::none;  // none for a weak access
+  bool acquires = false;
+  bool releases = false;
+  bool is_volatile = false;
+  bool is_async = false;  // the write of a copy, which may happen at any time until it is waited for
+};
+
 struct Op {
   static constexpr std::size_t kMostRows = 10;
 
   Handler run = nullptr;
   Flow flow = Flow::next;
+  Role role = Role::none;
+  Ordering ordering;
   bool is_guarded = false;
   bool polls = false;  // it may be waiting for another thread
   std::uint8_t row_count = 0;
@@ -60,6 +91,7 @@ struct Op {
   std::uint32_t mode = 0;  // for the handler
   std::int64_t offset = 0;
   std::array<Row, kMostRows> rows{};
+  std::vector<Row> more_rows;  // of the few ops that have too many for `rows`
   ptx::Access access;
   const ptx::Instruction* instruction = nullptr;
   const ptx::Function* function = nullptr;

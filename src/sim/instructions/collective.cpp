@@ -19,11 +19,16 @@ void add_results(Decoder& d) {
   d.add_row(d.destination(is_pair ? result.items[1] : ptx::Operand::named("_"), Row::kPredicateSize));
 }
 
+void emit_meeting(Decoder& d) {
+  d.op().role = Role::warp_barrier;
+  d.emit([](const Op&, Warp&, LaneMask) {}, Flow::collective);
+}
+
 void bar(Decoder& d) {
   if (d.take("warp")) {
     d.expect_one_of({"sync"});
     add_members(d);
-    return d.emit([](const Op&, Warp&, LaneMask) {}, Flow::collective);
+    return emit_meeting(d);
   }
   d.take("cta");
   d.take("aligned");
@@ -171,6 +176,11 @@ void activemask(Decoder& d) {
 }
 
 }  // namespace
+
+void emit_warp_barrier(Decoder& decoder) {
+  decoder.add_row(decoder.symbols().constant(kAllLanes, sizeof(LaneMask)));
+  emit_meeting(decoder);
+}
 
 void add_collective_opcodes(OpcodeTable& table) {
   table.insert({{"bar", bar},

@@ -89,6 +89,15 @@ Handler handler_for(bool is_load, const Storage* parameter) {
   return is_load ? load_call_parameter<T> : store_call_parameter<std::make_unsigned_t<T>>;
 }
 
+void emit_load_or_store(Decoder& d, const Storage* parameter) {
+  const ptx::Access& access = d.op().access;
+  if (parameter == nullptr) d.op().role = Role::access;
+  const auto emit = [&]<class T>(T) { d.emit(handler_for<T>(access.kind == ptx::Access::kLoad, parameter)); };
+  const bool is_signed = access.type.kind == ptx::Type::kSigned;
+  if (access.type.size == 1) return is_signed ? emit(std::int8_t{}) : emit(std::uint8_t{});
+  return is_signed ? with_integer(access.type, emit) : with_bits(access.type, emit);
+}
+
 void load_or_store(Decoder& d) {
   const Storage* parameter = decode_parameter_access(d);
   if (parameter == nullptr) decode_access(d);
@@ -101,13 +110,27 @@ void load_or_store(Decoder& d) {
   for (const ptx::Operand& element : elements) {
     d.add_row(is_load ? d.wide_destination(element, access.type) : d.wide_source(element, access.type));
   }
-  const auto emit = [&]<class T>(T) { d.emit(handler_for<T>(is_load, parameter)); };
-  const bool is_signed = access.type.kind == ptx::Type::kSigned;
-  if (access.type.size == 1) return is_signed ? emit(std::int8_t{}) : emit(std::uint8_t{});
-  return is_signed ? with_integer(access.type, emit) : with_bits(access.type, emit);
+  emit_load_or_store(d, parameter);
 }
 
 }  // namespace
+
+void emit_access(Decoder& decoder, const ptx::Access& access, Row base, std::int64_t offset,
+                 std::span<const Row> elements) {
+  Op& op = decoder.op();
+  op.access = access;
+  op.access.vector_size = elements.size();
+  op.access.used_offset = 0;
+  op.access.used_size = op.access.size();
+  op.offset = offset;
+  base.is_result = false;
+  decoder.add_row(base);
+  for (Row element : elements) {
+    element.is_result = access.kind == ptx::Access::kLoad;
+    decoder.add_row(element);
+  }
+  emit_load_or_store(decoder, nullptr);
+}
 
 void add_load_and_store_opcodes(OpcodeTable& table) {
   table.insert({{"ld", load_or_store}, {"ldu", load_or_store}, {"st", load_or_store}});
