@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "runtime/device.hpp"
+#include "runtime/turn.hpp"
 #include "support/error.hpp"
 
 namespace warpdiff::runtime {
@@ -34,6 +35,16 @@ class Session {
       outcome().give_up(failure.what());
     }
     return remember(name, status == cudaSuccess && outcome().stopped ? stopped_status() : status);
+  }
+
+  // What the runtime keeps for each host thread. A shared session is given its caller's for the length of a call.
+  struct ThreadState {
+    std::vector<Launch> configurations;
+    cudaError_t last_error = cudaSuccess;
+  };
+  void swap_thread_state(ThreadState& other) {
+    configurations_.swap(other.configurations);
+    std::swap(last_error_, other.last_error);
   }
 
   cudaError_t last_error(bool reset);
@@ -78,6 +89,7 @@ class Session {
 // Ends the process with status 2.
 [[noreturn]] void fail_outside_case(const char* call);
 
+// Only within a Turn.
 inline Session& current_session(const char* call) {
   if (Session::current() == nullptr) fail_outside_case(call);
   return *Session::current();
@@ -85,6 +97,7 @@ inline Session& current_session(const char* call) {
 
 template <class Body>
 cudaError_t enter(const char* call, Body body) {
+  const Turn turn(call);
   return current_session(call).call(call, body);
 }
 

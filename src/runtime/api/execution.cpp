@@ -32,11 +32,13 @@ cudaError_t create_stream(const char* call, cudaStream_t* stream) {
 extern "C" {
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, CUstream_st* /*stream*/) {
+  const Turn turn(__func__);
   current_session("a kernel launch").configurations().push_back({nullptr, grid, block, shared_bytes, nullptr});
   return 0;
 }
 
 cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void* stream) {
+  const Turn turn(__func__);
   std::vector<Launch>& configurations = current_session("a kernel launch").configurations();
   if (configurations.empty()) return cudaErrorMissingConfiguration;
   *grid = configurations.back().grid;

@@ -12,6 +12,7 @@ cudaError_t cudaMalloc(void** pointer, size_t size) {
 }
 
 cudaError_t cudaFree(void* pointer) {
+  const Turn turn(__func__);
   Session* session = Session::current();
   if (session == nullptr) return cudaSuccess;  // a static destructor, as the process ends
   if (!session->outcome().stopped) return session->call(__func__, [&](Session&) { return session->free(pointer); });

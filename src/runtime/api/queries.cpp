@@ -14,6 +14,7 @@ cudaError_t answer(int* result, int value) {
 }
 
 cudaError_t last_error(bool reset) {
+  const Turn turn("cudaGetLastError");
   return Session::current() != nullptr ? Session::current()->last_error(reset) : cudaSuccess;
 }
 

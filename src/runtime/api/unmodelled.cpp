@@ -31,6 +31,7 @@ bool is_clean_up(std::string_view name) {
 
 extern "C" __attribute__((used, visibility("hidden"))) void* warpdiff_resolve_unmodelled(const char* name) {
   void* function = reinterpret_cast<void*>(refuse);
+  const Turn turn(name);
   if (Session::current() == nullptr && is_clean_up(name)) return function;  // a static destructor
   enter(name, [&](Session& session) {
     if (!can_forward(name)) throw warpdiff::Error("unsupported runtime call: {}", name);

@@ -1,0 +1,33 @@
+// How a CUDA call finds its session when no case is running: an ordinary program has one for all its threads.
+#pragma once
+
+namespace warpdiff::runtime {
+
+class Session;
+
+class SharedSession {
+ public:
+  virtual ~SharedSession() = default;
+
+  // Waits until no other thread has it.
+  virtual Session& acquire(const char* call) = 0;
+  virtual void release() = 0;
+};
+
+// Null, unless the program has a main of its own and so links another definition.
+SharedSession* shared_session();
+
+// While it lives, `Session::current()` is set on any thread of an ordinary program. Elsewhere it does nothing. Every
+// entry point that uses the session holds one, most of them through `enter`. Turns may nest.
+class Turn {
+ public:
+  explicit Turn(const char* call);
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn();
+
+ private:
+  SharedSession* shared_;
+};
+
+}  // namespace warpdiff::runtime
