@@ -15,7 +15,8 @@ Devices::Devices(const protocol::Settings& settings, Notify notify)
       simulator_([this] {
         const sim::Options options{has_gpu() ? gpu_->architecture() : settings_.sim_architecture,
                                    settings_.max_iterations};
-        return std::make_unique<sim::Simulator>(options, checks::make_all);
+        return std::make_unique<sim::Simulator>(options,
+                                                [](runtime::CaseState& state) { return checks::make_all(state); });
       }),
       shipped_([this] { return std::make_unique<gpu::ShippedDevice>(*gpu_); }),
       instrumented_([this] { return std::make_unique<batch::Lane>(batch(), CaseRun::park); },

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,8 @@ enum class Kind : std::uint8_t {
   assertion,
   host_crash,
 };
+
+using Kinds = std::set<Kind>;
 
 constexpr std::string_view name_of(Kind kind) {
   constexpr std::array<std::string_view, 11> kNames{"mismatch",           "out-of-bounds", "misaligned-access",

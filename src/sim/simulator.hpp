@@ -16,9 +16,9 @@ struct Options {
 // Runs the program's own PTX on the CPU.
 class Simulator : public runtime::Device {
  public:
-  using MakeObservers = Observers (*)(runtime::CaseState&);
+  using MakeObservers = std::function<Observers(runtime::CaseState&)>;
 
-  Simulator(const Options& options, MakeObservers make_observers)
+  Simulator(const Options& options, const MakeObservers& make_observers)
       : Device("sim"), options_(options), observers_(make_observers(state())) {}
 
   runtime::Allocations& survivors() override { return survivors_; }

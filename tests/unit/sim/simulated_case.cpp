@@ -36,7 +36,7 @@ struct EmbeddedModule {
 }  // namespace
 
 struct SimulatedCase::Machine {
-  sim::Simulator simulator{{.max_iterations = kMaxIterations}, checks::make_all};
+  sim::Simulator simulator{{.max_iterations = kMaxIterations}, [](auto& state) { return checks::make_all(state); }};
   runtime::Session session{simulator, [] { std::abort(); }};
 };
 
