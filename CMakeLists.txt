@@ -21,6 +21,7 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include(cmake/Dependencies.cmake)
 include(cmake/Warnings.cmake)
 include(cmake/AddFuzzer.cmake)
+include(cmake/AddProgram.cmake)
 
 add_subdirectory(src)
 if(WARPDIFF_BUILD_EXAMPLES)

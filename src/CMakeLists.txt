@@ -31,11 +31,13 @@ function(warpdiff_add_library name)
   add_library(warpdiff_${name} STATIC ${sources})
   add_library(warpdiff::${name} ALIAS warpdiff_${name})
   target_link_libraries(warpdiff_${name} PUBLIC warpdiff_api PRIVATE warpdiff_internal)
+  # An ordinary program's static destructors may launch kernels, and can run after ours would have.
+  target_compile_options(warpdiff_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-c++-static-destructors>)
   warpdiff_enable_warnings(warpdiff_${name})
 endfunction()
 
 # Shared by the tool and the programs.
-warpdiff_add_library(core support input ptx findings report protocol)
+warpdiff_add_library(core support input ptx findings report protocol supervisor)
 target_link_libraries(warpdiff_core PRIVATE ${WARPDIFF_ZSTD} ${WARPDIFF_LZ4} ${WARPDIFF_XXHASH})
 
 # Runs and judges cases.
@@ -49,6 +51,21 @@ target_compile_options(warpdiff_engine PRIVATE -fno-strict-aliasing -ffp-contrac
 warpdiff_add_library(main fuzzer)
 target_link_libraries(warpdiff_main PRIVATE warpdiff_core ${WARPDIFF_LIBFUZZER})
 
+# What stands in for that in an ordinary program, which has a main of its own.
+warpdiff_add_library(ordinary ordinary)
+target_link_libraries(warpdiff_ordinary PRIVATE warpdiff_core)
+
+# The same as a stand-in for libcudart.so, with its name and symbol version, for programs that plain nvcc built.
+set(soname libcudart.so.${CUDAToolkit_VERSION_MAJOR})
+file(CONFIGURE OUTPUT ${generated}/cudart.map CONTENT "${soname} { global: cuda*; __cuda*; local: *; };\n")
+file(CONFIGURE OUTPUT ${generated}/nothing.c CONTENT "")
+add_library(warpdiff_cudart MODULE ${generated}/nothing.c)
+target_link_libraries(warpdiff_cudart PRIVATE
+    -Wl,--whole-archive warpdiff_ordinary warpdiff_engine -Wl,--no-whole-archive)
+target_link_options(warpdiff_cudart PRIVATE
+    "LINKER:-soname,${soname}" "LINKER:--version-script,${generated}/cudart.map" LINKER:--no-undefined)
+set_target_properties(warpdiff_cudart PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY})
+
 # The tool.
 list(JOIN WARPDIFF_COVERAGE_FLAGS "," coverage_flags)
 configure_file(cli/toolchain.hpp.in toolchain.hpp.in @ONLY)
@@ -57,4 +74,4 @@ file(GLOB tool_sources CONFIGURE_DEPENDS campaign/*.cpp cli/*.cpp)
 add_executable(warpdiff ${tool_sources})
 target_link_libraries(warpdiff PRIVATE warpdiff_core warpdiff_internal CLI11::CLI11)
 warpdiff_enable_warnings(warpdiff)
-add_dependencies(warpdiff warpdiff_main warpdiff_engine)  # `warpdiff build` links them
+add_dependencies(warpdiff warpdiff_main warpdiff_cudart)  # `warpdiff build` and `warpdiff run` use them

@@ -7,7 +7,7 @@ namespace warpdiff::campaign {
 namespace {
 
 // Those without which a replay would judge differently.
-std::string replay_options(const protocol::Settings& settings, const Finding& finding) {
+std::string replay_options(const protocol::Settings& settings, const TargetResult& result, const Finding& finding) {
   const protocol::Settings defaults;
   std::string options;
   if (settings.device == protocol::DeviceChoice::sim) options += " --device sim";
@@ -18,6 +18,10 @@ std::string replay_options(const protocol::Settings& settings, const Finding& fi
   if (settings.timeout_seconds != defaults.timeout_seconds)
     options += fmt::format(" --timeout {}s", settings.timeout_seconds);
   if (settings.as_shipped) options += " --as-shipped";
+  for (const Kind kind : settings.suppressions.disabled) options += fmt::format(" --disable {}", name_of(kind));
+  for (const Finding& other : result.suppressed) {
+    if (!settings.suppressions.disabled.contains(other.kind)) options += " --suppress " + other.id(result.name);
+  }
   if (finding.is_warning) options += " --strict";
   return options;
 }
@@ -32,6 +36,7 @@ void Command::receive(TargetResult& result, const Event& event) {
   if (event.type == Event::Type::device) result.device = event.text;
   if (event.type == Event::Type::note) note(event.text);
   if (event.type == Event::Type::warning) add_warning(result, event.reproducer.finding);
+  if (event.type == Event::Type::suppressed) add_suppressed(result, event.reproducer.finding);
   if (event.type == Event::Type::reproducer) add_reproducer(result, event.reproducer);
 }
 
@@ -39,6 +44,10 @@ void Command::add_warning(TargetResult& result, const Finding& warning) const {
   if (find_same_bug(result.warnings, warning) != nullptr) return;
   result.warnings.push_back(warning);
   if (!options_.settings.strict) print(report::describe_warning(warning, result.name) + '\n');
+}
+
+void Command::add_suppressed(TargetResult& result, const Finding& finding) {
+  if (find_same_bug(result.suppressed, finding) == nullptr) result.suppressed.push_back(finding);
 }
 
 void Command::add_error(TargetResult& result, const std::string& text) const {
@@ -88,8 +97,10 @@ void Command::print(std::string_view text) const {
 }
 
 std::string Command::describe(const report::SavedFinding& saved, std::string_view more_options) const {
-  return report::describe(saved.reproducer, program_.name(), saved.input_path,
-                          std::string(more_options) + replay_options(options_.settings, saved.reproducer.finding));
+  return report::describe(
+      saved.reproducer, program_.name(), saved.input_path,
+      std::string(more_options) +
+          replay_options(options_.settings, result(saved.reproducer.input.target), saved.reproducer.finding));
 }
 
 std::vector<std::string> settled_ids(const TargetResult& result, bool strict) {
@@ -100,6 +111,7 @@ std::vector<std::string> settled_ids(const TargetResult& result, bool strict) {
   for (const Finding& warning : result.warnings) {
     if (!strict) ids.push_back(warning.id(result.name));
   }
+  for (const Finding& finding : result.suppressed) ids.push_back(finding.id(result.name));
   return ids;
 }
 

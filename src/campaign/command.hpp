@@ -32,10 +32,11 @@ class Command {
 
   Job make_job(Job::Command command) const;
 
-  // Takes the events that mean the same to every command: device, note, warning and reproducer.
+  // Takes the events that mean the same to every command: device, note, warning, suppressed and reproducer.
   void receive(TargetResult& result, const Event& event);
 
   void add_warning(TargetResult& result, const Finding& warning) const;
+  static void add_suppressed(TargetResult& result, const Finding& finding);
   void add_error(TargetResult& result, const std::string& text) const;
 
   // What did not run never counts as passed.
@@ -57,7 +58,7 @@ class Command {
   std::set<std::string> notes_;
 };
 
-// The ids of its findings that need no more work, and of its warnings.
+// The ids of its findings that need no more work, of its warnings, and of what was suppressed.
 std::vector<std::string> settled_ids(const TargetResult& result, bool strict);
 
 }  // namespace warpdiff::campaign

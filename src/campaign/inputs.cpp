@@ -87,7 +87,7 @@ void count_verdict(Command& command, const Assignment& assignment, const protoco
   result.statistics.launches += verdict.launches;
   result.adapted += verdict.adapted ? 1 : 0;
   const bool passes = std::all_of(verdict.findings.begin(), verdict.findings.end(), [&](const Finding& finding) {
-    return finding.is_warning && !command.options().settings.strict;
+    return !command.options().settings.fails_on(finding, result.name);
   });
   if (!passes || assignment.reproduces.empty()) return;
   ++result.statistics.reproducers;

@@ -7,24 +7,20 @@
 #include <algorithm>
 #include <csignal>
 
+#include "campaign/executable.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::campaign {
 namespace {
 
-void require_warpdiff_program(const fs::path& executable, const std::string& name) {
-  const Bytes contents = read_file(executable);
-  const auto holds = [&](std::string_view text) {
-    return memmem(contents.data(), contents.size(), text.data(), text.size()) != nullptr;
-  };
-  if (!holds(protocol::kMarker) || !holds("LLVMFuzzer")) {
-    throw Error(
-        "{} is not a warpdiff program: give a .cu file, or build one with warpdiff build or warpdiff_add_fuzzer()",
-        name);
-  }
-  if (!holds(protocol::kWorkerFlag)) throw Error("{} was built with another version of warpdiff: build it again", name);
-  if (access(executable.c_str(), X_OK) != 0) throw Error("cannot run {}: {}", name, std::strerror(errno));
+void require_fuzzer(const fs::path& executable, const std::string& name) {
+  const Build build = inspect_executable(executable, name);
+  if (build == Build::fuzzer) return;
+  if (build == Build::ordinary)
+    throw Error("{0} has a main of its own, and no targets: use warpdiff run {0}, or see docs/targets.md", name);
+  throw Error(
+      "{} is not a warpdiff program: give a .cu file, or build one with warpdiff build or warpdiff_add_fuzzer()", name);
 }
 
 [[noreturn]] void become_worker(const Program& program, int channel, const fs::path& log) {
@@ -40,7 +36,7 @@ void require_warpdiff_program(const fs::path& executable, const std::string& nam
 }  // namespace
 
 Program::Program(fs::path executable, std::string name) : executable_(std::move(executable)), name_(std::move(name)) {
-  require_warpdiff_program(executable_, name_);
+  require_fuzzer(executable_, name_);
   executable_ = fs::absolute(executable_);
   const auto failure =
       run({.command = Job::Command::list}, [&](const Event& event) { targets_.push_back(event.text); });

@@ -8,6 +8,10 @@ void replay(Command& command, const std::vector<std::string>& paths) {
   run_assignments(command, assignments, [&](const Assignment& assignment, const protocol::Verdict& verdict) {
     TargetResult& result = command.result(assignment.task.target);
     for (const Finding& finding : verdict.findings) {
+      if (command.options().settings.suppressions.covers(finding, result.name)) {
+        Command::add_suppressed(result, finding);
+        continue;
+      }
       if (finding.is_warning) command.add_warning(result, finding);
       if (finding.is_warning && !command.options().settings.strict) continue;
       if (report::SavedFinding* known = result.find(finding)) {

@@ -117,6 +117,7 @@ void TargetSearch::start(Slot& slot) {
   job.suspects_folder = std::exchange(slot.suspects_folder, {});
   if (slot.has_seeds) job.tasks.assign(seeds_.begin(), seeds_.end());
   for (const report::SavedFinding& saved : result_.findings) job.known.push_back(saved.reproducer.id());
+  for (const Finding& finding : result_.suppressed) job.known.push_back(finding.id(result_.name));
   slot.age = {};
   slot.worker.emplace(command_.program(), job, command_.out().log(result_.name));
 }

@@ -55,6 +55,35 @@ void add_count(CLI::App& app, const std::string& option, T& count, std::uint64_t
   app.add_option_function<std::string>(option, set, help)->type_name("N");
 }
 
+template <class Take>
+void add_repeatable(CLI::App& app, const std::string& option, const std::string& type, const std::string& help,
+                    Take take) {
+  const auto take_each = [take](const std::vector<std::string>& values) {
+    for (const std::string& value : values) take(value);
+  };
+  app.add_option_function<std::vector<std::string>>(option, take_each, help + "; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name(type);
+}
+
+// Those that also apply to a program with a main of its own.
+void add_judging_options(CLI::App& app, campaign::Options& options) {
+  protocol::Settings& settings = options.settings;
+  Suppressions& suppressions = settings.suppressions;
+  app.add_flag("--json", options.json, "Print JSON, and all else to standard error");
+  app.add_flag("--strict", settings.strict, "Treat warnings as findings");
+  add_repeatable(app, "--disable", "KIND", "Report no finding of this kind",
+                 [&suppressions](const std::string& kinds) { suppressions.disable(kinds, "--disable"); });
+  add_repeatable(app, "--suppress", "ID", "Do not report this finding or warning",
+                 [&suppressions](const std::string& ids) { suppressions.suppress(ids, "--suppress"); });
+  add_repeatable(app, "--suppressions", "FILE", "Suppress the ids in this file, one to a line",
+                 [&suppressions](const std::string& file) { suppressions.read(file); });
+  add_count(app, "--sim-arch", settings.sim_architecture, protocol::kLeastArchitecture, protocol::kGreatestArchitecture,
+            "The architecture that the simulator poses as (default: 90)");
+  add_count(app, "--max-iterations", settings.max_iterations, 1, INT32_MAX,
+            fmt::format("Loop iterations after which a thread hangs (default: {})", settings.max_iterations));
+}
+
 void add_shared_options(CLI::App& app, campaign::Options& options) {
   protocol::Settings& settings = options.settings;
   const auto set_device = [&settings](const std::string& name) {
@@ -66,13 +95,8 @@ void add_shared_options(CLI::App& app, campaign::Options& options) {
   app.add_option_function<std::string>("--device", set_device, "Where kernels run (default: auto)")
       ->type_name("auto|gpu|sim");
   app.add_option("--out", options.out, "Output folder (default: warpdiff-out)")->type_name("DIR");
-  app.add_flag("--json", options.json, "Print JSON, and all else to standard error");
-  app.add_flag("--strict", settings.strict, "Treat warnings as findings");
+  add_judging_options(app, options);
   app.add_flag("--as-shipped", settings.as_shipped, "On the GPU, run only the untouched cubins, between guard zones");
-  add_count(app, "--sim-arch", settings.sim_architecture, protocol::kLeastArchitecture, protocol::kGreatestArchitecture,
-            "The architecture that the simulator poses as (default: 90)");
-  add_count(app, "--max-iterations", settings.max_iterations, 1, INT32_MAX,
-            fmt::format("Loop iterations after which a thread hangs (default: {})", settings.max_iterations));
   add_duration(app, "--timeout", settings.timeout_seconds,
                "Time after which host code hangs; 0 is never (default: 60s)", /*admits_zero=*/true);
 }
@@ -93,6 +117,7 @@ class Parser {
     add_shrink_time(shrink);
     shrink.add_option("-o,--output", arguments_.output, "Also write the result here")->type_name("FILE");
     add_program_command(Kind::list, "list", "Name a program's targets", "list build/bin/murmur2");
+    add_run();
     CLI::App& build = add_command(Kind::build, "build", "Build a program without CMake",
                                   "build target.cu kernel.cu -o program -- -Iinclude -arch=sm_90");
     build.add_option("SOURCE", arguments_.paths, "Sources, objects and libraries; flags for nvcc follow --")
@@ -103,15 +128,17 @@ class Parser {
   std::optional<Arguments> parse(std::vector<std::string> words) {
     if (words.empty()) throw Error("no command given\n\n{}", app_.help());
     const auto separator = std::find(words.begin(), words.end(), "--");
-    if (words.front() == "build" && separator != words.end()) {
-      arguments_.nvcc_flags.assign(separator + 1, words.end());
+    if ((words.front() == "build" || words.front() == "run") && separator != words.end()) {
+      arguments_.passed_on.assign(separator + 1, words.end());
       words.erase(separator, words.end());
     }
     const std::vector<CLI::App*> commands =
         app_.get_subcommands([&](const CLI::App* one) { return one->check_name(words.front()); });
     if (commands.empty() && !words.front().starts_with('-'))
       throw Error("unknown command {}: see warpdiff --help", quote(words.front()));
-    const std::string help = fmt::format("see warpdiff {}--help", commands.empty() ? "" : words.front() + " ");
+    const std::string help =
+        fmt::format("{}see warpdiff {}--help", words.front() == "run" ? "the program's own arguments follow --; " : "",
+                    commands.empty() ? "" : words.front() + " ");
     std::reverse(words.begin(), words.end());
     try {
       app_.parse(words);
@@ -124,7 +151,7 @@ class Parser {
       throw Error("{}: {}", printable(failure.what()), help);
     }
     if (commands.empty()) throw Error("no command given: {}", help);
-    if (arguments_.command != Kind::build) apply_environment(*commands.front());
+    if (arguments_.command != Kind::build && arguments_.command != Kind::run) apply_environment(*commands.front());
     return arguments_;
   }
 
@@ -174,6 +201,19 @@ class Parser {
     fuzz.add_flag("--keep-going", options.keep_going, "Go on after a target's first finding");
     fuzz.add_option("--corpus", options.corpus, "Take seeds from DIR/<target>/")->type_name("DIR");
     add_shrink_time(fuzz);
+  }
+
+  void add_run() {
+    CLI::App& run = add_command(Kind::run, "run", "Run an ordinary CUDA program on the simulator, with every check",
+                                "run prog.cu --strict -- input.txt");
+    run.add_option("PROGRAM", arguments_.program, "A built program with a main, or a .cu file; its arguments follow --")
+        ->required();
+    add_judging_options(run, arguments_.options);
+    const auto require_simulator = [](const std::string& name) {
+      if (protocol::device_named(name, "--device") == protocol::DeviceChoice::gpu)
+        throw Error("--device is gpu, but warpdiff run uses the simulator only");
+    };
+    run.add_option_function<std::string>("--device", require_simulator, "Always the simulator")->type_name("auto|sim");
   }
 
   CLI::App app_{"Finds the inputs on which a CUDA kernel disagrees with its host oracle, and shrinks them.",

@@ -5,13 +5,13 @@
 namespace warpdiff::cli {
 
 struct Arguments {
-  enum class Command : std::uint8_t { fuzz, replay, show, shrink, list, build };
+  enum class Command : std::uint8_t { fuzz, replay, show, shrink, list, build, run };
 
   Command command = Command::list;
   std::string program;
   std::vector<std::string> paths;  // inputs, or sources to build
   std::string output;
-  std::vector<std::string> nvcc_flags;
+  std::vector<std::string> passed_on;  // what follows --: nvcc's flags, or the program's arguments
   campaign::Options options;
   campaign::FuzzOptions fuzz;
 };

@@ -1,5 +1,6 @@
 #include "cli/builder.hpp"
 
+#include <fcntl.h>
 #include <fmt/ranges.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "support/error.hpp"
 #include "support/hash.hpp"
 #include "support/process.hpp"
+#include "support/scratch_file.hpp"
 #include "toolchain.hpp"
 
 namespace warpdiff::cli {
@@ -27,20 +29,27 @@ bool has_flag(const Words& flags, std::initializer_list<std::string_view> prefix
   });
 }
 
-Words nvcc_command(const Words& user_flags) {
+bool names_host_compiler(const Words& flags) { return has_flag(flags, {"-ccbin", "--compiler-bindir"}); }
+
+Words compile_command(const Words& user_flags) {
   Words command{tool(kNvcc, "nvcc"), "-I", kIncludeFolder, "-cudart=none"};
   if (!has_flag(user_flags, {"-std", "--std"})) command.emplace_back("-std=c++20");
   if (!has_flag(user_flags, {"-O", "--optimize"})) command.emplace_back("-O2");
   if (!has_flag(user_flags, {"-G", "--device-debug"})) command.emplace_back("-lineinfo");
   if (!has_flag(user_flags, {"-arch", "--gpu-architecture", "-gencode", "--generate-code"}))
     command.emplace_back(kDefaultArchitectures);
-  if (!has_flag(user_flags, {"-ccbin", "--compiler-bindir"})) {
-    command.insert(command.end(), {"-ccbin", tool(kClang, "clang++"), fmt::format("-Xcompiler={}", kCoverageFlags)});
-  }
+  if (!names_host_compiler(user_flags)) command.insert(command.end(), {"-ccbin", tool(kClang, "clang++")});
+  return command;
+}
+
+Words build_command(const Words& user_flags, bool is_fuzzer) {
+  Words command = compile_command(user_flags);
+  if (is_fuzzer && !names_host_compiler(user_flags)) command.push_back(fmt::format("-Xcompiler={}", kCoverageFlags));
   // nvcc puts these before every -l, so the runtime's symbols are taken by the time -lcudart_static is searched.
   // The quotes are for the shell that nvcc runs the linker through.
-  command.push_back(fmt::format(R"(-Xlinker=--whole-archive,"{}",--no-whole-archive,"{}")",
-                                fmt::join(kWholeArchives, R"(",")"), fmt::join(kArchives, R"(",")")));
+  command.push_back(fmt::format(R"(-Xlinker=--whole-archive,"{}","{}",--no-whole-archive,"{}")",
+                                is_fuzzer ? kFuzzerArchive : kOrdinaryArchive, kEngineArchive,
+                                fmt::join(kArchives, R"(",")")));
   command.insert(command.end(), {"-lpthread", "-ldl"});
   command.insert(command.end(), user_flags.begin(), user_flags.end());
   return command;
@@ -74,35 +83,73 @@ Words read_dependencies(const fs::path& rule_file) {
 // Contents, not times: an edit within the clock's tick, or a checkout of an older file, must count.
 std::string fingerprint(const fs::path& rule_file) {
   Words files = read_dependencies(rule_file);
-  files.insert(files.end(), kWholeArchives.begin(), kWholeArchives.end());
+  files.insert(files.end(), {kFuzzerArchive, kOrdinaryArchive, kEngineArchive});
   files.insert(files.end(), kArchives.begin(), kArchives.end());
   std::uint64_t hash = 0;
   for (const std::string& file : files) hash = fs::exists(file) ? stable_hash(read_file(file), hash) : hash + 1;
   return std::to_string(hash);
 }
 
-}  // namespace
+bool holds(const fs::path& file, std::string_view text) {
+  const Bytes contents = read_file(file);
+  return as_text(contents).find(text) != std::string_view::npos;
+}
 
-void build_program(const Words& sources, const fs::path& output, const Words& nvcc_flags) {
+bool is_compiled(const fs::path& file) {
+  return file.extension() == ".o" || file.extension() == ".a" || file.extension() == ".so";
+}
+
+// Targets, or a main of its own? Only a fuzzer's host code counts coverage, so this is needed before compiling.
+bool uses_target_api(const Words& sources, const Words& nvcc_flags) {
+  Words texts;
+  for (const std::string& source : sources) {
+    if (is_compiled(source) ? holds(source, "N8warpdiff6detail")
+                            : holds(source, "WARPDIFF_TARGET") && !holds(source, "main"))
+      return true;
+    if (!is_compiled(source)) texts.push_back(source);
+  }
+  if (texts.empty()) return false;
+
+  Words command = compile_command(nvcc_flags);
+  for (const Words& words : {Words{"-M"}, nvcc_flags, texts}) command.insert(command.end(), words.begin(), words.end());
+  const ScratchFile headers;
+  const std::string headers_path = headers.path();
+  Child([&]() -> int {
+    dup2(open(headers_path.c_str(), O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+    dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);  // the build will say it again
+    exec(command);
+  }).wait();
+  return holds(headers_path, "warpdiff/warpdiff.hpp");
+}
+
+void build(const Words& sources, const fs::path& output, const Words& nvcc_flags, const Words& more_flags) {
   for (const std::string& source : sources) {
     if (!fs::is_regular_file(source)) throw Error("cannot read {}: no such file", source);
     if (fs::exists(output) && fs::equivalent(source, output)) throw Error("-o {} would overwrite a source", source);
   }
-  for (const char* archive : kWholeArchives) {
+  for (const char* archive : {kFuzzerArchive, kOrdinaryArchive, kEngineArchive}) {
     if (!fs::exists(archive)) throw Error("warpdiff's library {} is missing: build warpdiff again", archive);
   }
   if (output.has_parent_path()) make_folder(output.parent_path());
-  Words command = nvcc_command(nvcc_flags);
+  Words command = build_command(nvcc_flags, uses_target_api(sources, nvcc_flags));
+  command.insert(command.end(), more_flags.begin(), more_flags.end());
   command.insert(command.end(), sources.begin(), sources.end());
   command.insert(command.end(), {"-o", output});
   const Termination end = run_command(command);
   if (!end.succeeded()) throw Error("cannot build {}: nvcc {}", fmt::join(sources, ", "), end.describe());
 }
 
+}  // namespace
+
+void build_program(const Words& sources, const fs::path& output, const Words& nvcc_flags) {
+  build(sources, output, nvcc_flags, {});
+}
+
 fs::path cached_program(const fs::path& source) {
   if (!fs::is_regular_file(source)) throw Error("cannot read {}: no such file", source.string());
   const std::string absolute = fs::canonical(source);
-  const std::uint64_t key = stable_hash(fmt::format("{} {}", fmt::join(nvcc_command({}), " "), absolute));
+  const std::uint64_t key =
+      stable_hash(fmt::format("{} {}", fmt::join(build_command({}, /*is_fuzzer=*/true), " "), absolute));
   const fs::path folder = cache_folder() / fmt::format("{:016x}", key);
   fs::path program = folder / "program";
   const fs::path rule_file = folder / "dependencies";
@@ -115,7 +162,7 @@ fs::path cached_program(const fs::path& source) {
   fmt::print(stderr, "warpdiff: building {}\n", source.string());
   const fs::path draft = folder / fmt::format("draft-{}", getpid());
   const fs::path draft_rule = draft.string() + ".d";
-  build_program({absolute}, draft, {"-MD", "-MF", draft_rule});
+  build({absolute}, draft, {}, {"-MD", "-MF", draft_rule});
   fs::rename(draft, program);
   fs::rename(draft_rule, rule_file);
   write_file(stamp, as_bytes(fingerprint(rule_file)));

@@ -5,6 +5,7 @@
 
 namespace warpdiff::cli {
 
+// Sources that use the target API make a fuzzer, and others an ordinary program, with a main of its own.
 // `nvcc_flags` override warpdiff's choice of language standard, optimisation, architecture and host compiler.
 void build_program(const std::vector<std::string>& sources, const fs::path& output,
                    const std::vector<std::string>& nvcc_flags);

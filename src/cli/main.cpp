@@ -1,16 +1,18 @@
 #include <fmt/ranges.h>
 
 #include "campaign/inputs.hpp"
+#include "campaign/run.hpp"
 #include "cli/arguments.hpp"
 #include "cli/builder.hpp"
+#include "toolchain.hpp"
 
 namespace warpdiff::cli {
 namespace {
 
 using Kind = Arguments::Command;
 
-campaign::Program open_program(const std::string& name) {
-  return {fs::path(name).extension() == ".cu" ? cached_program(name) : fs::path(name), name};
+fs::path executable_of(const std::string& name) {
+  return fs::path(name).extension() == ".cu" ? cached_program(name) : fs::path(name);
 }
 
 void list(const campaign::Program& program, const campaign::Options& options) {
@@ -19,23 +21,27 @@ void list(const campaign::Program& program, const campaign::Options& options) {
 }
 
 void run(const Arguments& arguments, report::Results& results) {
-  if (arguments.command == Kind::build) return build_program(arguments.paths, arguments.output, arguments.nvcc_flags);
-  const campaign::Program program = open_program(arguments.program);
+  if (arguments.command == Kind::build) return build_program(arguments.paths, arguments.output, arguments.passed_on);
+  results.suppressions = arguments.options.settings.suppressions;
+  const fs::path executable = executable_of(arguments.program);
+  if (arguments.command == Kind::run)
+    return campaign::run({executable, arguments.program, arguments.passed_on, kSharedRuntime}, arguments.options,
+                         results);
+  const campaign::Program program(executable, arguments.program);
   campaign::Command command(program, arguments.options, results);
   if (arguments.command == Kind::list) return list(program, arguments.options);
   if (arguments.command == Kind::show) return show(command, arguments.paths);
   if (arguments.command == Kind::fuzz) fuzz(command, arguments.fuzz);
   if (arguments.command == Kind::replay) replay(command, arguments.paths);
   if (arguments.command == Kind::shrink) shrink(command, arguments.paths, arguments.output);
-  for (const report::TargetResult& result : results.targets) {
-    if (!result.device.empty()) command.print(report::summarize(result) + '\n');  // else its error says it all
-  }
+  command.print(report::summarize(results));
 }
 
 // Decided before parsing, so that a script gets its document even for a mistyped flag.
 bool wants_results_as_json(const std::vector<std::string>& words) {
-  return !words.empty() && (words[0] == "fuzz" || words[0] == "replay" || words[0] == "shrink") &&
-         std::find(words.begin(), words.end(), "--json") != words.end();
+  const auto end = std::find(words.begin(), words.end(), "--");
+  return !words.empty() && (words[0] == "fuzz" || words[0] == "replay" || words[0] == "shrink" || words[0] == "run") &&
+         std::find(words.begin(), end, "--json") != end;
 }
 
 }  // namespace

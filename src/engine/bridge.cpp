@@ -29,8 +29,9 @@ void judge(std::string_view name, Differ differ) {
   in_case([&](CaseRun& run) {
     const std::optional<std::string> difference = differ(run.state().poison);
     if (!difference) return run.recorder().pass_comparison();
-    run.state().report({Kind::mismatch, named_place(name), *difference});
-    throw CaseEnded{};
+    const Finding mismatch{Kind::mismatch, named_place(name), *difference};
+    run.state().report(mismatch);
+    if (!run.is_suppressed(mismatch)) throw CaseEnded{};  // or it would hide every later comparison
   });
 }
 
@@ -75,6 +76,7 @@ void expect(bool holds, std::string_view what) {
   judge(what, [&](std::uint8_t) {
     return holds ? std::nullopt : std::optional(fmt::format("the expectation {} does not hold", quote(what)));
   });
+  if (!holds) throw CaseEnded{};  // even if it is suppressed, since what follows may rely on it
 }
 
 void expect_equal(std::string_view name, const Elements& actual, const Elements& expected) {

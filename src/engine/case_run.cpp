@@ -24,8 +24,11 @@ std::string current_exception_type() {
 
 }  // namespace
 
-CaseRun::CaseRun(std::unique_ptr<runtime::Device> device)
-    : device_(std::move(device)), session_(*device_, [this] { abandon(); }), fiber_([this] { run_case(); }) {}
+CaseRun::CaseRun(std::unique_ptr<runtime::Device> device, const Suppressions& suppressions)
+    : suppressions_(suppressions),
+      device_(std::move(device)),
+      session_(*device_, [this] { abandon(); }),
+      fiber_([this] { run_case(); }) {}
 
 void CaseRun::start(const Target& target, input::Source& source) {
   target_ = &target;

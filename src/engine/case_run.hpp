@@ -18,7 +18,7 @@ struct CaseEnded {};
 // Runs one case after another on one device, each on a fiber, so that it can wait for a batch.
 class CaseRun {
  public:
-  explicit CaseRun(std::unique_ptr<runtime::Device> device);
+  CaseRun(std::unique_ptr<runtime::Device> device, const Suppressions& suppressions);
 
   // The one that this thread is running, or null.
   static CaseRun* current() { return current_; }
@@ -32,6 +32,7 @@ class CaseRun {
   static void park() { current_->fiber_.suspend(); }
   [[noreturn]] void abandon();
   void report_crash(std::string_view cause, std::string_view detail);
+  bool is_suppressed(const Finding& finding) const { return suppressions_.covers(finding, target_->name); }
 
   runtime::Session& session() { return session_; }
   input::Recorder& recorder() { return recorder_; }
@@ -48,6 +49,7 @@ class CaseRun {
 
   static thread_local inline CaseRun* current_ = nullptr;
 
+  const Suppressions& suppressions_;
   std::unique_ptr<runtime::Device> device_;
   runtime::Session session_;
   input::Recorder recorder_;

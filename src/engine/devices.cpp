@@ -12,15 +12,18 @@ using protocol::DeviceChoice;
 Devices::Devices(const protocol::Settings& settings, Notify notify)
     : settings_(settings),
       notify_(std::move(notify)),
-      simulator_([this] {
-        const sim::Options options{has_gpu() ? gpu_->architecture() : settings_.sim_architecture,
-                                   settings_.max_iterations};
-        return std::make_unique<sim::Simulator>(options,
-                                                [](runtime::CaseState& state) { return checks::make_all(state); });
-      }),
-      shipped_([this] { return std::make_unique<gpu::ShippedDevice>(*gpu_); }),
-      instrumented_([this] { return std::make_unique<batch::Lane>(batch(), CaseRun::park); },
-                    [this] { batch().flush(); }) {
+      simulator_(settings_.suppressions,
+                 [this] {
+                   const sim::Options options{has_gpu() ? gpu_->architecture() : settings_.sim_architecture,
+                                              settings_.max_iterations};
+                   return std::make_unique<sim::Simulator>(options, [this](runtime::CaseState& state) {
+                     return checks::make_all(state, settings_.suppressions.disabled);
+                   });
+                 }),
+      shipped_(settings_.suppressions, [this] { return std::make_unique<gpu::ShippedDevice>(*gpu_); }),
+      instrumented_(
+          settings_.suppressions, [this] { return std::make_unique<batch::Lane>(batch(), CaseRun::park); },
+          [this] { batch().flush(); }) {
   const bool is_automatic = settings.device == DeviceChoice::automatic;
   if (settings.device == DeviceChoice::sim && settings.as_shipped)
     throw Error("--as-shipped needs a GPU, but the device is sim");

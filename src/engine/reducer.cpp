@@ -9,8 +9,12 @@ void Reducer::note(const Verdict& verdict, std::uint64_t cases) {
   for (const Finding& finding : verdict.findings) {
     const std::string id = finding.id(verdict.input.target);
     if (!known_.insert(id).second) continue;
+    if (settings_.suppressions.covers(finding, verdict.input.target)) {
+      listener_.on_suppressed(finding);
+      continue;
+    }
     if (finding.is_warning) listener_.on_warning(finding);
-    if (finding.is_warning && !strict_) continue;
+    if (finding.is_warning && !settings_.strict) continue;
     Reproducer& reproducer =
         waiting_.emplace_back(Reproducer{finding, verdict.input, verdict.input, Reproducer::Stage::found, cases});
     reproducer.input.reproduces = reproducer.original.reproduces = id;

@@ -13,17 +13,19 @@ class Reducer {
     // Called before shrinking too, so that nothing is lost if the process dies of it.
     std::function<void(const Reproducer&)> on_reproducer;
     std::function<void(const Finding&)> on_warning;
+    std::function<void(const Finding&)> on_suppressed;
     std::function<bool()> wants_to_stop = [] { return false; };
   };
 
-  Reducer(Examine examine, Listener listener, KnownIds& known, bool strict, double seconds_each)
+  Reducer(Examine examine, Listener listener, KnownIds& known, const protocol::Settings& settings, double seconds_each)
       : examine_(std::move(examine)),
         listener_(std::move(listener)),
         known_(known),
-        strict_(strict),
+        settings_(settings),
         seconds_each_(seconds_each) {}
 
-  // Announces what is new in the verdict, and adds it to the known ids.
+  // Announces what is new in the verdict, and adds it to the known ids. So the search passes over a suppressed
+  // finding as it does over one that has been reported.
   void note(const Verdict& verdict, std::uint64_t cases);
 
   // Shrinks all that has been noted. Returns whether there was anything.
@@ -35,7 +37,7 @@ class Reducer {
   Examine examine_;
   Listener listener_;
   KnownIds& known_;
-  bool strict_;
+  const protocol::Settings& settings_;
   double seconds_each_;
   std::deque<Reproducer> waiting_;
 };

@@ -5,7 +5,7 @@
 namespace warpdiff::engine {
 
 CaseRuns Runner::run(const Target& target, std::span<input::Source* const> sources) {
-  while (runs_.size() < sources.size()) runs_.push_back(std::make_unique<CaseRun>(make_device_()));
+  while (runs_.size() < sources.size()) runs_.push_back(std::make_unique<CaseRun>(make_device_(), suppressions_));
   parked_.clear();
   for (std::size_t index = 0; index < sources.size(); ++index) {
     runs_[index]->start(target, *sources[index]);

@@ -11,8 +11,8 @@ class Runner {
  public:
   using MakeDevice = std::function<std::unique_ptr<runtime::Device>()>;
 
-  explicit Runner(MakeDevice make_device, std::function<void()> flush = {})
-      : make_device_(std::move(make_device)), flush_(std::move(flush)) {}
+  Runner(const Suppressions& suppressions, MakeDevice make_device, std::function<void()> flush = {})
+      : suppressions_(suppressions), make_device_(std::move(make_device)), flush_(std::move(flush)) {}
 
   // The results are valid until the next call.
   CaseRuns run(const Target& target, std::span<input::Source* const> sources);
@@ -24,6 +24,7 @@ class Runner {
  private:
   static inline CaseRuns in_flight_;
 
+  const Suppressions& suppressions_;
   MakeDevice make_device_;
   std::function<void()> flush_;
   std::vector<std::unique_ptr<CaseRun>> runs_;

@@ -25,13 +25,12 @@ enum class Kind : std::uint8_t {
 
 using Kinds = std::set<Kind>;
 
-constexpr std::string_view name_of(Kind kind) {
-  constexpr std::array<std::string_view, 11> kNames{"mismatch",           "out-of-bounds", "misaligned-access",
-                                                    "uninitialized-read", "data-race",     "barrier-divergence",
-                                                    "invalid-launch",     "cuda-error",    "hang",
-                                                    "assertion",          "host-crash"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
+inline constexpr std::array<std::string_view, 11> kKindNames{
+    "mismatch",  "out-of-bounds",      "misaligned-access", "uninitialized-read",
+    "data-race", "barrier-divergence", "invalid-launch",    "cuda-error",
+    "hang",      "assertion",          "host-crash"};
+
+constexpr std::string_view name_of(Kind kind) { return kKindNames.at(static_cast<std::size_t>(kind)); }
 
 // A thread that repeats its loops more often than this is taken to hang.
 inline constexpr std::uint32_t kDefaultMaxIterations = 1 << 24;

@@ -41,7 +41,7 @@ fs::path locate(const fs::path& recorded) {
 }
 
 const SourceFile& source_file(const std::string& recorded) {
-  static std::unordered_map<std::string, SourceFile> files;
+  static auto& files = *new std::unordered_map<std::string, SourceFile>;  // static destructors may launch kernels
   const auto [entry, is_new] = files.try_emplace(recorded);
   SourceFile& file = entry->second;
   if (!is_new) return file;

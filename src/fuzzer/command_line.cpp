@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include <charconv>
 #include <set>
 
 #include "input/seed.hpp"
+#include "protocol/environment.hpp"
 #include "support/descriptor.hpp"
 #include "support/error.hpp"
 #include "support/process.hpp"
@@ -42,21 +42,6 @@ void require_known(const std::map<std::string, std::string>& flags) {
       continue;
     throw Error("unknown flag -{}: -help=1 lists libFuzzer's flags", printable(name));
   }
-}
-
-long whole_number(std::string_view text, std::string_view what) {
-  long value = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (failure != std::errc() || end != text.data() + text.size())
-    throw Error("{} is {}, but must be a whole number", what, quote(text));
-  return value;
-}
-
-long environment_number(const char* name, long otherwise, long least, long most) {
-  const std::string text = environment(name);
-  const long value = text.empty() ? otherwise : whole_number(text, name);
-  if (value < least || value > most) throw Error("{} is {}, but must be from {} to {}", name, value, least, most);
-  return value;
 }
 
 }  // namespace
@@ -97,14 +82,7 @@ bool CommandLine::only_runs_files() const {
 }
 
 protocol::Settings CommandLine::settings() const {
-  protocol::Settings settings;
-  const std::string device = environment("WARPDIFF_DEVICE");
-  if (!device.empty()) settings.device = protocol::device_named(device, "WARPDIFF_DEVICE");
-  settings.sim_architecture = environment_number("WARPDIFF_SIM_ARCH", settings.sim_architecture,
-                                                 protocol::kLeastArchitecture, protocol::kGreatestArchitecture);
-  settings.max_iterations = environment_number("WARPDIFF_MAX_ITERATIONS", settings.max_iterations, 1, INT32_MAX);
-  settings.as_shipped = environment_number("WARPDIFF_AS_SHIPPED", 0, 0, 1) != 0;
-  settings.strict = environment_number("WARPDIFF_STRICT", 0, 0, 1) != 0;
+  protocol::Settings settings = protocol::settings_from_environment();
   settings.timeout_seconds = static_cast<double>(number("timeout", static_cast<long>(settings.timeout_seconds)));
   return settings;
 }

@@ -26,7 +26,8 @@ inline engine::Devices& open_devices(const protocol::Settings& settings, const E
 
 inline engine::Reducer::Listener emitting_listener(const Emit& emit) {
   return {[emit](const Reproducer& reproducer) { emit({.type = Event::Type::reproducer, .reproducer = reproducer}); },
-          [emit](const Finding& warning) { emit({.type = Event::Type::warning, .reproducer = {warning}}); }};
+          [emit](const Finding& warning) { emit({.type = Event::Type::warning, .reproducer = {warning}}); },
+          [emit](const Finding& finding) { emit({.type = Event::Type::suppressed, .reproducer = {finding}}); }};
 }
 
 inline engine::Reducer::Examine examining_with(engine::Judge& judge) {

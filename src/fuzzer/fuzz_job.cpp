@@ -24,7 +24,7 @@ class JobLoop : public FuzzLoop {
         known_(job.known.begin(), job.known.end()),
         judge_(open_devices(job.settings, emit), engine::target_named(job.target)),
         search_(judge_, job.budget, known_),
-        reducer_(examining_with(judge_), stoppable_listener(emit), known_, job.settings.strict, job.shrink_seconds) {
+        reducer_(examining_with(judge_), stoppable_listener(emit), known_, job.settings, job.shrink_seconds) {
     if (!job.suspects_folder.empty()) {
       queue_suspects(job.suspects_folder, judge_);
     } else if (job.known.empty()) {  // else an earlier process has run it, and perhaps died of it

@@ -51,7 +51,7 @@ void shrink_input(const protocol::Job& job, const engine::Target& target, const 
   const auto shrink_in_one_process = [&](Judge& judge, const Emit& to_parent) {
     const Verdict verdict = judge.examine(seed).verdict;
     to_parent({.type = Event::Type::verdict, .verdict = verdict});
-    engine::Reducer reducer(examining_with(judge), emitting_listener(to_parent), known, job.settings.strict,
+    engine::Reducer reducer(examining_with(judge), emitting_listener(to_parent), known, job.settings,
                             job.shrink_seconds);
     reducer.note(verdict, 0);
     reducer.shrink_all();
@@ -76,7 +76,7 @@ void shrink_input(const protocol::Job& job, const engine::Target& target, const 
   const auto examine = [&](const input::Input& input, Judge::Depth depth) {
     return examine_alone(job.settings, target, input, depth);
   };
-  engine::Reducer reducer(examine, emitting_listener(emit), known, job.settings.strict, job.shrink_seconds);
+  engine::Reducer reducer(examine, emitting_listener(emit), known, job.settings, job.shrink_seconds);
   for (const Verdict& verdict : unfinished) reducer.note(verdict, 0);
   reducer.shrink_all();
 }

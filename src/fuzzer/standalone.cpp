@@ -6,6 +6,7 @@
 #include "fuzzer/events.hpp"
 #include "fuzzer/fuzz_loop.hpp"
 #include "input/file_format.hpp"
+#include "report/results.hpp"
 #include "report/text_report.hpp"
 #include "support/process.hpp"
 
@@ -27,6 +28,7 @@ class StandaloneLoop : public FuzzLoop {
     }
     if (command_line.starts_children()) children_.emplace(command_line);
     queue_simplest_input();
+    results_.suppressions = settings_.suppressions;
   }
 
   bool is_searching() const { return !command_line_.only_runs_files() && !command_line_.merges(); }
@@ -40,6 +42,7 @@ class StandaloneLoop : public FuzzLoop {
     statistics.reproducers = has_passed_reproducer_ ? 1 : 0;
     print_note(fmt::format("{} ran {} ({} discarded)", target_.name, count_of(statistics.cases, "case"),
                            statistics.discarded));
+    fmt::print(stderr, "{}", report::summarize_suppressions(results_));
     const bool can_judge = !is_searching() || statistics.cases + statistics.discarded >= kEnoughToJudge;
     if (can_judge && !statistics.why_inconclusive().empty()) fail(statistics.why_inconclusive());
   }
@@ -60,7 +63,7 @@ class StandaloneLoop : public FuzzLoop {
 
   // It is about to become libFuzzer's crash file.
   void before_handing_over(protocol::Verdict& verdict) override {
-    const auto fails = [](const Finding& finding) { return !finding.is_warning; };
+    const auto fails = [this](const Finding& finding) { return !finding.is_warning && !is_suppressed(finding); };
     const auto first = std::find_if(verdict.findings.begin(), verdict.findings.end(), fails);
     if (first != verdict.findings.end()) verdict.input.reproduces = first->id(target_.name);
   }
@@ -77,11 +80,15 @@ class StandaloneLoop : public FuzzLoop {
       if (!is_searching()) return print(reproducer, {});
       unshrunk_.push_back(reproducer);
     };
+    const auto on_suppressed = [this](const Finding& finding) {
+      results_.target(target_.name).suppressed.push_back(finding);
+    };
     // libFuzzer's own time limit applies to this callback.
     const double shrink_seconds =
         command_line_.number("timeout") > 0 ? settings_.timeout_seconds / 4 : protocol::Job().shrink_seconds;
-    engine::Reducer reducer(examining_with(*judge_), {on_reproducer, [this](const Finding& warning) { warn(warning); }},
-                            known_, settings_.strict, shrink_seconds);
+    engine::Reducer reducer(examining_with(*judge_),
+                            {on_reproducer, [this](const Finding& warning) { warn(warning); }, on_suppressed}, known_,
+                            settings_, shrink_seconds);
     reducer.note(verdict, is_searching() ? search_->statistics().cases : 0);
     if (is_searching()) reducer.shrink_all();
     if (!verdict.error.empty()) fail(verdict.error);
@@ -99,6 +106,8 @@ class StandaloneLoop : public FuzzLoop {
     print_note("error: " + why);
     Children::tell_parent(why);
   }
+
+  bool is_suppressed(const Finding& finding) const { return settings_.suppressions.covers(finding, target_.name); }
 
   void warn(const Finding& warning) const { fmt::print(stderr, "{}", report::describe_warning(warning, target_.name)); }
 
@@ -120,7 +129,7 @@ class StandaloneLoop : public FuzzLoop {
   [[noreturn]] void die(const protocol::Verdict& verdict) try {
     constexpr long kCrashStatus = 77;
     for (const Finding& finding : verdict.findings) {
-      if (!finding.is_warning) unshrunk_.push_back({finding, verdict.input, verdict.input});
+      if (!finding.is_warning && !is_suppressed(finding)) unshrunk_.push_back({finding, verdict.input, verdict.input});
     }
     for (Reproducer& reproducer : unshrunk_) {
       reproducer.input.reproduces = reproducer.id();
@@ -131,6 +140,10 @@ class StandaloneLoop : public FuzzLoop {
       if (is_searching()) fmt::print(stderr, "Test unit written to {}\n", path);
     }
     if (!verdict.error.empty()) fail(verdict.error);
+    if (unshrunk_.empty() && !verdict.findings.empty()) {
+      fail(fmt::format("{} is suppressed, but it ended the process, and libFuzzer cannot go on; warpdiff fuzz can",
+                       verdict.findings.back().id(target_.name)));
+    }
     _exit(static_cast<int>(command_line_.number("error_exitcode", kCrashStatus)));
   } catch (const Error& failure) {
     fail(failure.what());
@@ -151,6 +164,7 @@ class StandaloneLoop : public FuzzLoop {
   std::optional<Children> children_;
   std::set<std::uint64_t> json_files_;  // hashes of their contents
   engine::KnownIds known_;
+  report::Results results_;  // only what was suppressed
   std::optional<engine::Judge> judge_;
   std::optional<engine::Search> search_;
   std::vector<Reproducer> unshrunk_;

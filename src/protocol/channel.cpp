@@ -31,11 +31,12 @@ namespace warpdiff {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line, text, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, place, message, device, is_warning)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reproducer, finding, input, original, stage, cases, reruns, repeats)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suppressions, disabled, ids)
 
 namespace protocol {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, device, sim_architecture, max_iterations, timeout_seconds, as_shipped,
-                                   strict)
+                                   strict, suppressions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, seconds, cases)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, cases, discarded, launches, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, target, path)

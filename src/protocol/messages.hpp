@@ -4,13 +4,22 @@
 #include <optional>
 
 #include "findings/reproducer.hpp"
+#include "findings/suppressions.hpp"
 
 namespace warpdiff::protocol {
 
 // Every program holds the marker, so that the tool runs nothing else. The version changes with these messages.
 inline constexpr std::string_view kMarker = "warpdiff-worker-protocol=";
-inline constexpr std::string_view kWorkerFlag = "--warpdiff-worker-protocol=1";
+inline constexpr std::string_view kWorkerFlag = "--warpdiff-worker-protocol=2";
 inline constexpr int kChannelDescriptor = 3;
+
+// Likewise for a program with a main of its own, whose arguments are not ours to take. The variable has the number of
+// its channel's descriptor.
+inline constexpr std::string_view kOrdinaryMarker = "WARPDIFF_ORDINARY_CHANNEL_";
+inline constexpr std::string_view kOrdinaryVariable = "WARPDIFF_ORDINARY_CHANNEL_2";
+
+// Such a program is one target with one case. The name goes into ids, which so survive renaming the program.
+inline constexpr const char* kOrdinaryTarget = "main";
 
 enum class DeviceChoice : std::uint8_t { automatic, gpu, sim };
 
@@ -28,6 +37,12 @@ struct Settings {
   double timeout_seconds = 60;  // for a case's host code, or an unguarded kernel; 0 is none
   bool as_shipped = false;
   bool strict = false;
+  Suppressions suppressions;
+
+  // Whether it makes the exit status 1.
+  bool fails_on(const Finding& finding, std::string_view target) const {
+    return (strict || !finding.is_warning) && !suppressions.covers(finding, target);
+  }
 };
 
 struct Budget {
@@ -82,6 +97,7 @@ struct Verdict {
   bool is_fatal = false;  // the process could not go on
 };
 
+// An ordinary program waits for `done` in reply to each, so that reports keep their place in its output.
 struct Event {
   enum class Type : std::uint8_t {
     target,      // `text` names one
@@ -90,6 +106,8 @@ struct Event {
     progress,    // `statistics`
     reproducer,  // sent when it is found, and again when it is shrunk
     warning,     // `reproducer.finding`
+    suppressed,  // likewise
+    finding,     // likewise, of an ordinary program
     verdict,     // on the next task
     seed_taken,  // the next task of a fuzz job is about to run
     suspects,    // a batch killed the process; `text` is the folder with its cases

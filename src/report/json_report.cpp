@@ -46,9 +46,16 @@ Json target_to_json(const TargetResult& result) {
             {"adapted", result.adapted},
             {"seconds", std::round(result.statistics.seconds * 1e6) / 1e6},
             {"warnings", Json::array()},
+            {"suppressed", Json::array()},
             {"findings", Json::array()}};
   for (const Finding& warning : result.warnings) json["warnings"].push_back(finding_to_json(warning, result.name));
+  for (const Finding& finding : result.suppressed) json["suppressed"].push_back(finding_to_json(finding, result.name));
   for (const SavedFinding& saved : result.findings) json["findings"].push_back(saved_to_json(saved, result.name));
+  if (const std::optional<Termination>& end = result.program_end) {
+    json["program"] = {{"exit_status", end->signal == 0 ? Json(end->exit_status) : Json()},
+                       {"signal", end->signal != 0 ? Json(signal_name(end->signal)) : Json()},
+                       {"launched", result.statistics.launches != 0}};
+  }
   return json;
 }
 
@@ -72,7 +79,12 @@ std::string indented(const Json& json, std::size_t margin, int depth) {
 
 std::string to_json(const Results& results) {
   constexpr int kDepthOfValues = 5;
-  Json json{{"format", kJsonFormat}, {"errors", results.errors}, {"targets", Json::array()}};
+  Json json{{"format", kJsonFormat},
+            {"errors", results.errors},
+            {"disabled", Json::array()},
+            {"unmatched_suppressions", results.unmatched_suppressions()},
+            {"targets", Json::array()}};
+  for (const Kind kind : results.suppressions.disabled) json["disabled"].push_back(name_of(kind));
   for (const TargetResult& result : results.targets) json["targets"].push_back(target_to_json(result));
   return indented(json, 0, kDepthOfValues) + '\n';
 }

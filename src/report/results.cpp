@@ -3,6 +3,33 @@
 #include "support/text.hpp"
 
 namespace warpdiff::report {
+namespace {
+
+std::string summarize_target(const TargetResult& result) {
+  std::string text = fmt::format("{} ({}):", result.name, result.device);
+  const auto add = [&](std::uint64_t count, std::string_view noun) {
+    if (count != 0) text += " " + count_of(count, noun) + ",";
+  };
+  if (result.status() == kExitClean) text += " clean,";
+  add(result.errors.size(), "error");
+  add(result.findings.size(), "finding");
+  add(result.warnings.size(), "warning");
+  if (!result.suppressed.empty()) text += fmt::format(" {} suppressed,", result.suppressed.size());
+  const protocol::Statistics& statistics = result.statistics;
+  if (result.program_end)
+    return text + fmt::format(" the program {} after {:.2f} s", result.program_end->describe(), statistics.seconds);
+  text += fmt::format(" {} in {:.2f} s", count_of(statistics.cases, "case"), statistics.seconds);
+  if (statistics.discarded != 0) text += fmt::format(", {} discarded", count_of(statistics.discarded, "case"));
+  if (result.adapted != 0) text += fmt::format(", {} adapted to the target", count_of(result.adapted, "input"));
+  return text;
+}
+
+}  // namespace
+
+ExitStatus TargetResult::status() const {
+  if (!errors.empty()) return kExitError;
+  return !findings.empty() || (program_end && !program_end->succeeded()) ? kExitFindings : kExitClean;
+}
 
 SavedFinding* TargetResult::find(const Finding& finding) {
   for (SavedFinding& saved : findings) {
@@ -29,19 +56,33 @@ ExitStatus Results::status() const {
   return worst;
 }
 
-std::string summarize(const TargetResult& result) {
-  std::string text = result.name + (result.device.empty() ? "" : " (" + result.device + ")") + ":";
-  const auto add = [&](std::uint64_t count, std::string_view noun) {
-    if (count != 0) text += " " + count_of(count, noun) + ",";
-  };
-  if (result.status() == kExitClean) text += " clean,";
-  add(result.errors.size(), "error");
-  add(result.findings.size(), "finding");
-  add(result.warnings.size(), "warning");
-  const protocol::Statistics& statistics = result.statistics;
-  text += fmt::format(" {} in {:.2f} s", count_of(statistics.cases, "case"), statistics.seconds);
-  if (statistics.discarded != 0) text += fmt::format(", {} discarded", count_of(statistics.discarded, "case"));
-  if (result.adapted != 0) text += fmt::format(", {} adapted to the target", count_of(result.adapted, "input"));
+std::vector<std::string> Results::unmatched_suppressions() const {
+  std::set<std::string> ids = suppressions.ids;
+  for (const TargetResult& result : targets) {
+    for (const Finding& finding : result.suppressed) ids.erase(finding.id(result.name));
+  }
+  return {ids.begin(), ids.end()};
+}
+
+std::string summarize(const Results& results) {
+  std::string text;
+  for (const TargetResult& result : results.targets) {
+    if (!result.device.empty()) text += summarize_target(result) + '\n';  // else its error says it all
+  }
+  return text + summarize_suppressions(results);
+}
+
+std::string summarize_suppressions(const Results& results) {
+  std::string text;
+  for (const TargetResult& result : results.targets) {
+    for (const Finding& finding : result.suppressed) {
+      const Place& place = finding.place;
+      text += fmt::format("suppressed: {} in {}{}\n", finding.id(result.name), result.name,
+                          place.file.empty() ? "" : fmt::format(", at {}:{}", printable(place.file), place.line));
+    }
+  }
+  for (const std::string& id : results.unmatched_suppressions())
+    text += fmt::format("the suppression {} matched nothing\n", id);
   return text;
 }
 

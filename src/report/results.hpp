@@ -5,6 +5,7 @@
 
 #include "protocol/messages.hpp"
 #include "support/error.hpp"
+#include "support/process.hpp"
 
 namespace warpdiff::report {
 
@@ -21,15 +22,18 @@ struct TargetResult {
   std::uint64_t adapted = 0;
   std::vector<std::string> errors;
   std::vector<Finding> warnings;
+  std::vector<Finding> suppressed;
   std::vector<SavedFinding> findings;
+  std::optional<Termination> program_end;  // of an ordinary program
 
   SavedFinding* find(const Finding& finding);
-  ExitStatus status() const { return !errors.empty() ? kExitError : findings.empty() ? kExitClean : kExitFindings; }
+  ExitStatus status() const;
 };
 
 struct Results {
   std::deque<TargetResult> targets;
   std::vector<std::string> errors;  // that belong to no target
+  Suppressions suppressions;
 
   // Adds it if it is new.
   TargetResult& target(const std::string& name);
@@ -37,11 +41,17 @@ struct Results {
   // For a command that could not finish. No target is left looking clean.
   void abort(const std::string& why);
 
+  // The suppressed ids that no target showed.
+  std::vector<std::string> unmatched_suppressions() const;
+
   ExitStatus status() const;
 };
 
-// One line, such as "murmur2 (sim): clean, 10,000 cases in 0.4 s".
-std::string summarize(const TargetResult& result);
+// A line for each target that ran, such as "murmur2 (sim): clean, 10,000 cases in 0.4 s", and then the suppressions'.
+std::string summarize(const Results& results);
+
+// A line for each suppressed finding, and for each suppression that matched nothing.
+std::string summarize_suppressions(const Results& results);
 
 std::string to_json(const Results& results);
 

@@ -34,14 +34,16 @@ std::string describe(const Reproducer& reproducer, std::string_view program, std
   }
   if (reproducer.stage == Reproducer::Stage::partly_shrunk)
     text += "  shrinking stopped early; warpdiff shrink goes on from here\n";
+  if (program.empty() || input_path.find(reproducer.id()) == std::string_view::npos)
+    text += fmt::format("  id: {}\n", reproducer.id());
   if (program.empty() || input_path.empty()) return text;
   return text +
          fmt::format("  replay: warpdiff replay {} {}{}\n", shell_word(program), shell_word(input_path), options);
 }
 
 std::string describe_warning(const Finding& warning, std::string_view target) {
-  return fmt::format("warning: {} in {} ({})\n{}", name_of(warning.kind), target, warning.device,
-                     describe_place_and_message(warning));
+  return fmt::format("warning: {} in {} ({})\n{}  id: {}\n", name_of(warning.kind), target, warning.device,
+                     describe_place_and_message(warning), warning.id(target));
 }
 
 std::string describe_values(const input::Input& input, std::size_t most_items, const input::Input* original) {

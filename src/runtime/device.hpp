@@ -19,12 +19,12 @@ struct CaseState {
   bool is_whole_program = false;  // under `warpdiff run`, where no comparison says which results count
   Allocations allocations;        // all that the case may touch
   Outcome outcome;
-  std::function<void()> after_report;  // may be empty; a whole program passes findings on at once
+  std::function<void(const Finding&)> after_report;  // may be empty; a whole program passes findings on at once
 
   void report(Finding finding) {
     finding.device = device_name;
-    outcome.add(std::move(finding));
-    if (after_report) after_report();
+    outcome.add(finding);
+    if (after_report) after_report(finding);
   }
 };
 

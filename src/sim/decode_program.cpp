@@ -26,7 +26,7 @@ struct OpcodeTables {
 
 // add and its like exist for integers, floats and halves, so the last type chooses the table.
 Decode find_decode(const ptx::Instruction& instruction) {
-  static const OpcodeTables tables;
+  static const OpcodeTables& tables = *new OpcodeTables;  // static destructors may launch kernels
   const auto type = instruction.modifiers.empty() ? std::nullopt : ptx::type_named(instruction.modifiers.back());
   const OpcodeTable& special = type && type->kind == ptx::Type::kOtherFloat ? tables.halves : tables.floats;
   const bool is_special = type && !type->is_integer() && special.contains(instruction.opcode);

@@ -16,12 +16,15 @@ std::string Termination::describe() const {
   return signal != 0 ? "was killed by " + signal_name(signal) : fmt::format("exited with status {}", exit_status);
 }
 
-Child::Child(const std::function<int()>& body) {
+Child::Child() {
   std::fflush(nullptr);  // or both processes would write what is buffered
-  pid_ = fork();
+  pid_ = ::fork();
   if (pid_ < 0) throw Error("cannot start a process: {}", std::strerror(errno));
-  if (pid_ > 0) return;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (is_this_process()) prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+Child::Child(const std::function<int()>& body) : Child() {
+  if (!is_this_process()) return;
   int status = kExitError;
   try {
     status = body();
@@ -45,7 +48,7 @@ void Child::send_signal(int signal) const {
 Termination Child::wait() {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
-  pid_ = 0;
+  pid_ = -1;
   if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
   return {.exit_status = WEXITSTATUS(status)};
 }

@@ -23,6 +23,11 @@ class Child {
  public:
   // Runs `body` in a forked copy of this process, which exits with its result.
   explicit Child(const std::function<int()>& body);
+
+  // Returns in both processes.
+  static Child fork() { return {}; }
+  bool is_this_process() const { return pid_ == 0; }
+
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -31,7 +36,9 @@ class Child {
   Termination wait();
 
  private:
-  pid_t pid_;
+  Child();
+
+  pid_t pid_;  // 0 in the child itself, and negative once it has ended
 };
 
 // Replaces this process, looking for the program on PATH. Throws only.

@@ -4,8 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
+
+#include "support/error.hpp"
 
 namespace warpdiff {
 namespace {
@@ -84,6 +87,14 @@ std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+long whole_number(std::string_view text, std::string_view what) {
+  long value = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc() || end != text.data() + text.size())
+    throw Error("{} is {}, but must be a whole number", what, quote(text));
+  return value;
 }
 
 std::string count_of(std::uint64_t count, std::string_view noun) {

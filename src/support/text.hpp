@@ -19,6 +19,9 @@ std::string shell_word(std::string_view text);
 bool is_utf8(std::string_view text);
 std::string_view trim(std::string_view text);
 
+// Throws an Error that names `what` if the text is anything else.
+long whole_number(std::string_view text, std::string_view what);
+
 // "1 case", "12,345 cases".
 std::string count_of(std::uint64_t count, std::string_view noun);
 

@@ -1,0 +1,46 @@
+// An ordinary program, one with a main of its own, as one long case on the simulator.
+#pragma once
+
+#include <mutex>
+
+#include "protocol/channel.hpp"
+#include "runtime/session.hpp"
+#include "sim/simulator.hpp"
+
+namespace warpdiff::ordinary {
+
+class WholeProgram : public runtime::SharedSession {
+ public:
+  // `channel` leads to the supervisor.
+  WholeProgram(protocol::Channel channel, protocol::Settings settings);
+
+  runtime::Session& acquire(const char* call) override;
+  void release() override;
+
+  // When the program's own exit handlers and destructors have run. Later calls are still served.
+  void end();
+
+ private:
+  runtime::Session::ThreadState& thread_state();
+  void send(const protocol::Event& event) const;
+  void after_report(const Finding& finding);
+  void send_news();
+  void refuse_launch();
+  [[noreturn]] void abandon() const;
+
+  protocol::Channel channel_;
+  protocol::Settings settings_;
+  sim::Simulator simulator_;
+  runtime::Session session_;
+
+  std::mutex mutex_;
+  std::deque<runtime::Session::ThreadState> thread_states_;
+  unsigned callers_float_modes_ = 0;
+
+  std::size_t findings_sent_ = 0;
+  bool has_failed_ = false;  // by a finding or an error that has been sent
+  bool has_sent_error_ = false;
+  bool has_sent_launch_ = false;
+};
+
+}  // namespace warpdiff::ordinary

@@ -1,0 +1,36 @@
+#include "protocol/environment.hpp"
+
+#include "support/error.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::protocol {
+namespace {
+
+long environment_number(const char* name, long otherwise, long least, long most) {
+  const std::string text = environment(name);
+  const long value = text.empty() ? otherwise : whole_number(text, name);
+  if (value < least || value > most) throw Error("{} is {}, but must be from {} to {}", name, value, least, most);
+  return value;
+}
+
+}  // namespace
+
+Settings settings_from_environment() {
+  Settings settings;
+  const std::string device = environment("WARPDIFF_DEVICE");
+  if (!device.empty()) settings.device = device_named(device, "WARPDIFF_DEVICE");
+  settings.sim_architecture =
+      environment_number("WARPDIFF_SIM_ARCH", settings.sim_architecture, kLeastArchitecture, kGreatestArchitecture);
+  settings.max_iterations = environment_number("WARPDIFF_MAX_ITERATIONS", settings.max_iterations, 1, INT32_MAX);
+  settings.as_shipped = environment_number("WARPDIFF_AS_SHIPPED", 0, 0, 1) != 0;
+  settings.strict = environment_number("WARPDIFF_STRICT", 0, 0, 1) != 0;
+  if (const std::string kinds = environment("WARPDIFF_DISABLE"); !kinds.empty())
+    settings.suppressions.disable(kinds, "WARPDIFF_DISABLE");
+  if (const std::string ids = environment("WARPDIFF_SUPPRESS"); !ids.empty())
+    settings.suppressions.suppress(ids, "WARPDIFF_SUPPRESS");
+  if (const std::string file = environment("WARPDIFF_SUPPRESSIONS"); !file.empty()) settings.suppressions.read(file);
+  return settings;
+}
+
+}  // namespace warpdiff::protocol
