@@ -1,4 +1,6 @@
 // Launches that end too early, or never.
+#include <fmt/format.h>
+
 #include "checks/checks.hpp"
 #include "runtime/faults.hpp"
 
@@ -15,6 +17,20 @@ class TerminationCheck : public sim::Observer {
 
   void on_endless_loop(const sim::Site& site, std::uint32_t iterations) override {
     state_.report(runtime::endless_loop(site.place(), iterations, *site.launch, site.thread));
+  }
+
+  void on_deadlock(const sim::Site& site, unsigned barrier, unsigned arrived, unsigned expected) override {
+    Place place = site.place();
+    place.key = runtime::kernel_place(*site.launch->kernel).key;
+    state_.report({Kind::hang, place,
+                   fmt::format("deadlock: {} waits at barrier {} for {} threads, but only {} can come",
+                               describe(*site.launch, site.thread), barrier, expected, arrived)});
+  }
+
+  void on_illegal_operation(const sim::Site& site, std::string_view what) override {
+    state_.report(
+        {Kind::cuda_error, site.place(), fmt::format("{}, by {}", what, describe(*site.launch, site.thread))});
+    state_.outcome.stopped = true;
   }
 
  private:

@@ -54,13 +54,13 @@ const SourceFile& source_file(const std::string& recorded) {
   return file;
 }
 
+}  // namespace
+
 bool is_library_file(const std::string& path) {
   const auto contains = [&](std::string_view part) { return path.find(part) != std::string::npos; };
   return contains("/targets/x86_64-linux/include/") || contains("/include/cccl/") || contains("/include/c++/") ||
          path.starts_with("/usr/include/") || path.starts_with("/usr/lib/") || path.starts_with("/usr/local/cuda");
 }
-
-}  // namespace
 
 Place source_place(const std::vector<ptx::Frame>& frames) {
   auto frame = std::find_if(frames.begin(), frames.end(),

@@ -6,6 +6,9 @@
 
 namespace warpdiff {
 
+// Of the CUDA Toolkit or the system.
+bool is_library_file(const std::string& path);
+
 // The innermost frame outside the CUDA Toolkit. Its key hashes the line's text and the functions that it was inlined
 // through, not paths or line numbers, so that it survives another checkout folder and edits elsewhere in the file.
 Place source_place(const std::vector<ptx::Frame>& frames);

@@ -3,7 +3,9 @@
 #include <bit>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
+#include "ptx/call_graph.hpp"
 #include "support/bytes.hpp"
 
 namespace warpdiff::ptx {
@@ -16,17 +18,6 @@ std::unordered_map<std::string_view, const T*> index_by_name(const std::vector<T
   return index;
 }
 
-template <class Visit>
-void for_each_name(const Function& function, Visit visit) {
-  for (const Statement& statement : function.body) {
-    const auto* instruction = std::get_if<Instruction>(&statement);
-    if (instruction == nullptr) continue;
-    for (const Operand& operand : instruction->operands) {
-      for_each_operand(operand, [&](const Operand& part) { visit(part.name); });
-    }
-  }
-}
-
 }  // namespace
 
 Reach reach_of(const Module& module, const Function& kernel) {
@@ -37,11 +28,20 @@ Reach reach_of(const Module& module, const Function& kernel) {
   const auto note = [&](std::string_view name) {
     if ((functions.contains(name) || variables.contains(name)) && reached.insert(name).second) pending.push_back(name);
   };
+  bool calls_indirectly = false;
   while (!pending.empty()) {
     const std::string_view name = pending.back();
     pending.pop_back();
     if (functions.contains(name)) {
-      for_each_name(*functions.at(name), note);
+      for_each_instruction(*functions.at(name), [&](const Instruction& instruction) {
+        for (const Operand& operand : instruction.operands) {
+          for_each_operand(operand, [&](const Operand& part) { note(part.name); });
+        }
+        // The pointer may come from another kernel, as an object's table of virtual functions does.
+        const Operand* callee = callee_of(instruction);
+        if (callee == nullptr || functions.contains(callee->name) || std::exchange(calls_indirectly, true)) return;
+        for (const Function* function : address_taken(module)) note(function->name);
+      });
     } else {
       for (const Initializer& initializer : variables.at(name)->initializers) note(initializer.value.name);
     }

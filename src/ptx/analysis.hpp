@@ -12,6 +12,13 @@ void for_each_operand(AnyOperand& operand, Visit visit) {
   for (auto& item : operand.items) for_each_operand(item, visit);
 }
 
+template <class Visit>
+void for_each_instruction(const Function& function, Visit visit) {
+  for (const Statement& statement : function.body) {
+    if (const auto* instruction = std::get_if<Instruction>(&statement)) visit(*instruction);
+  }
+}
+
 // What a kernel needs of its module, each in the module's order.
 struct Reach {
   std::vector<const Function*> functions;  // the kernel too

@@ -44,6 +44,7 @@ class Device {
   virtual Allocations& survivors() = 0;
 
   virtual void begin_case() {}
+  virtual void end_case() {}  // before its buffers are released
 
   virtual Address allocate(std::size_t size) = 0;
   virtual void release(const Allocation& allocation) = 0;  // only after `synchronize`
@@ -56,6 +57,10 @@ class Device {
 
   // Fills memory that nothing has written yet.
   virtual void poison(Address to, std::size_t size) { fill(to, state_.poison, size); }
+
+  // Called with the host bytes at which a comparison failed. Returns whether they are a download of memory that nothing
+  // wrote, and leaves in Outcome::suspected_read the load that they stem from, if any does.
+  virtual bool trace_mismatch(ByteView /*wrong*/) { return false; }
 
   virtual KernelLimits limits_of(const Kernel& kernel) = 0;
   virtual int blocks_per_multiprocessor(const Launch& launch) = 0;  // its grid does not matter

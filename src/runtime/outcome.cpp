@@ -20,7 +20,8 @@ void Outcome::reset() {
   device_hits.clear();
   host_hits.clear();
   launches = 0;
-  discarded = stopped = tainted = false;
+  discarded = stopped = tainted = may_depend_on_poison = false;
+  suspected_read.reset();
   shared_state.clear();
   unbatchable.clear();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "findings/finding.hpp"
@@ -20,6 +21,10 @@ struct Outcome {
   bool tainted = false;      // an out-of-bounds load made up a value, so what follows proves nothing
   std::string shared_state;  // what ties this case to others, if anything
   std::string unbatchable;   // why it could not be instrumented, if so
+
+  // What a check saw of uninitialised data that may or may not change the result. Other poisons will tell.
+  bool may_depend_on_poison = false;
+  std::optional<Finding> suspected_read;
 
   bool has(Kind kind, const Place& place, bool is_warning = false) const {
     return std::any_of(findings.begin(), findings.end(), [&](const Finding& known) {

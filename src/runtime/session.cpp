@@ -27,6 +27,7 @@ void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
 void Session::end(bool ran_to_end) {
   try {
     device_.synchronize();
+    device_.end_case();
     if (ran_to_end) report_uncollected_error();
     Allocations& survivors = device_.survivors();
     for (const Allocation& allocation : device_.state().allocations.all()) {

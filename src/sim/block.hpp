@@ -4,10 +4,10 @@
 
 namespace warpdiff::sim {
 
-// The warps and the shared memory of one block. It serves block after block.
+// The warps, the barriers and the shared memory of one block. It serves block after block.
 class Block {
  public:
-  explicit Block(LaunchState& state) : state_(state) {}
+  Block(LaunchState& state, unsigned slot) : state_(state), slot_(slot) {}
 
   void start(std::uint64_t index);
 
@@ -18,17 +18,33 @@ class Block {
   Site polling_site() const;
 
  private:
-  void pass_barrier();
-  void reduce_predicates();
+  static constexpr unsigned kBarriers = 16;
+
+  // A warp arrives as a whole, and counts as 32 threads (PTX ISA, "bar, barrier").
+  struct Barrier {
+    unsigned expected = 0;  // 0 for every thread that has not exited
+    unsigned arrived = 0;
+    std::vector<Warp*> waiting;
+  };
+
+  bool is_waiting(const Warp& warp) const { return (waiting_warps_ >> warp.index() & 1) != 0; }
+  void arrive(Warp& warp);
+  void resolve_standstill();
+  void pass(unsigned number, bool despite_exits);
+  void reduce_predicates(const Barrier& barrier);
+  std::optional<runtime::ThreadIndex> first_exited() const;
 
   LaunchState& state_;
+  unsigned slot_;
   Bytes shared_;
   std::vector<std::unique_ptr<Warp>> pool_;
   std::vector<Warp*> warps_;  // in the order that the input's schedule decides
-  std::vector<Site> waiting_;
+  std::array<Barrier, kBarriers> barriers_;
+  std::uint32_t waiting_warps_ = 0;
+  std::vector<Site> sites_;
 };
 
-// What bar.red computes; a barrier's Op::mode.
-enum BarrierReduction : std::uint8_t { kNoReduction, kCountTrue, kAllTrue, kAnyTrue };
+// A barrier's Op::mode. The last three are bar.red: its result is rows[2], and its predicate rows[3].
+enum BarrierAction : std::uint8_t { kWait, kOnlyArrive, kCountTrue, kAllTrue, kAnyTrue };
 
 }  // namespace warpdiff::sim

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <functional>
 #include <set>
 
+#include "ptx/call_graph.hpp"
 #include "runtime/coverage.hpp"
 #include "sim/decoder.hpp"
+#include "sim/instructions/calls.hpp"
 #include "sim/instructions/fusion.hpp"
 
 namespace warpdiff::sim {
@@ -12,7 +15,8 @@ struct OpcodeTables {
   OpcodeTables() {
     for (const auto add :
          {add_integer_opcodes, add_bit_opcodes, add_comparison_opcodes, add_move_opcodes, add_conversion_opcodes,
-          add_load_and_store_opcodes, add_atomic_opcodes, add_control_opcodes, add_collective_opcodes}) {
+          add_load_and_store_opcodes, add_atomic_opcodes, add_control_opcodes, add_collective_opcodes, add_call_opcodes,
+          add_waiting_opcodes, add_mbarrier_opcodes, add_async_copy_opcodes}) {
       add(general);
     }
     add_float_opcodes(floats);
@@ -36,46 +40,76 @@ Decode find_decode(const ptx::Instruction& instruction) {
   return found->second;
 }
 
+void decode_any(Decoder& decoder) {
+  emit_clock_readings(decoder);
+  find_decode(decoder.instruction())(decoder);
+}
+
 class ProgramBuilder {
  public:
   ProgramBuilder(const ptx::Module& module, const ptx::Function& kernel, ModuleVariables& variables)
       : kernel_(kernel), symbols_(program_, variables) {
     program_.module = &module;
     program_.parameters = ptx::layout_of(kernel.parameters);
+    program_.edge_slots.resize(Program::kUncountedEdges);
   }
 
   Program build() {
     const ptx::Reach reach = ptx::reach_of(*program_.module, kernel_);
     symbols_.begin_scope();
     for (const ptx::Variable* variable : reach.variables) symbols_.declare(*variable);
-    for (const ptx::Function* function : reach.functions) declare(*function);
+    declare_functions(reach.functions);
     for (const ptx::Function* function : reach.functions) {
       if (function->is_defined && !function->is_kernel) decode_function(*function);
     }
     program_.entry = static_cast<std::uint32_t>(program_.ops.size());
     decode_function(kernel_);
-    refuse_recursion();
     fuse();
     for (Op& op : program_.ops) {
-      if (op.flow == Flow::branch || op.flow == Flow::call) op.target = label_positions_.at(op.target);
+      if (op.flow == Flow::branch || (op.flow == Flow::call && op.row_count == 1))
+        op.target = label_positions_.at(op.target);
     }
     read_launch_bounds();
     return std::move(program_);
   }
 
  private:
-  void declare(const ptx::Function& function) {
-    Signature& signature = symbols_.functions()[function.name];
-    signature.function = &function;
-    signature.label = symbols_.new_label();
-    signature.return_address = symbols_.new_row(sizeof(std::uint32_t));
-    for (const ptx::Variable& result : function.results) signature.results.push_back(symbols_.reserve(result));
-    for (const ptx::Variable& parameter : function.parameters) {
-      const std::size_t index = signature.parameters.size();
-      signature.parameters.push_back(&function == &kernel_
-                                         ? Storage{&parameter, true, program_.parameters.offsets[index]}
-                                         : symbols_.reserve(parameter));
+  void declare_functions(const std::vector<const ptx::Function*>& functions) {
+    const std::set<const ptx::Function*> recursive = ptx::recursive_among(functions);
+    std::size_t most_passed = 0;
+    for (const ptx::Function* function : functions) {
+      Signature& signature = symbols_.functions()[function->name];
+      signature.function = function;
+      signature.label = symbols_.new_label();
+      signature.return_address = symbols_.new_row(sizeof(std::uint32_t));
+      if (recursive.contains(function)) {
+        signature.frame = program_.frames.size();
+        program_.frames.emplace_back();
+      }
+      if (signature.frame || ptx::uses_opcode(*function, "alloca")) {
+        signature.stack_at_entry = symbols_.new_row(sizeof(std::uint32_t));
+      }
+      if (!function->is_kernel) most_passed = std::max(most_passed, transfer_size_of(*function));
     }
+    symbols_.reserve_transfer_area(most_passed);
+  }
+
+  void declare_parameters(const ptx::Function& function) {
+    for (std::size_t index = 0; index < function.parameters.size(); ++index) {
+      const ptx::Variable& parameter = function.parameters[index];
+      function.is_kernel ? symbols_.declare(Storage{&parameter, true, program_.parameters.offsets[index]})
+                         : symbols_.declare(parameter);
+    }
+    for (const ptx::Variable& result : function.results) symbols_.declare(result);
+  }
+
+  void note_frame(Frame& frame, std::size_t first_op) {
+    std::set<std::uint32_t> seen{symbols_.stack_pointer().offset};
+    const auto note = [&](Row row) {
+      if (row.is_result && seen.insert(row.offset).second) frame.rows.push_back(row);
+    };
+    for (const Op& op : std::span(program_.ops).subspan(first_op)) for_each_row(op, note);
+    frame.local_end = program_.local.storage_size();
   }
 
   void decode_function(const ptx::Function& function) {
@@ -85,15 +119,22 @@ class ProgramBuilder {
         add_edge(slots);  // the kernel comes last; a callee's entry tells nothing that its caller's edges do not
     place_label(signature.label);
     begin_scope(function.body, 0);
-    for (const auto* list : {&signature.parameters, &signature.results}) {
-      for (const Storage& storage : *list) symbols_.declare(storage);
-    }
+    const std::size_t first_op = program_.ops.size();
+    if (!function.is_kernel) program_.function_entries[function_address(*program_.module, function)] = first_op;
+    if (signature.frame) program_.frames[*signature.frame].local_begin = program_.local.storage_size();
+    declare_parameters(function);
+    static const ptx::Instruction kEntry{.opcode = "entry"};
+    decode_instruction(function, kEntry, slots, emit_entry);
     for (std::size_t index = 0; index < function.body.size(); ++index) {
       const ptx::Statement& statement = function.body[index];
       if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
-        decode_instruction(function, *instruction, slots);
+        decode_instruction(function, *instruction, slots, decode_any);
       } else if (const auto* variable = std::get_if<ptx::Variable>(&statement)) {
-        symbols_.declare(*variable);
+        if (signature.frame && variable->space == ptx::Space::local) {
+          decode_instruction(function, kEntry, slots, [&](Decoder& d) { declare_on_stack(d, *variable); });
+        } else {
+          symbols_.declare(*variable);
+        }
       } else if (const auto* label = std::get_if<ptx::Label>(&statement)) {
         place_label(*symbols_.find_label(label->name));
       } else if (std::holds_alternative<ptx::ScopeBegin>(statement)) {
@@ -103,7 +144,8 @@ class ProgramBuilder {
       }
     }
     static const ptx::Instruction kImplicitReturn{.opcode = "ret"};
-    decode_instruction(function, kImplicitReturn, slots);
+    decode_instruction(function, kImplicitReturn, slots, decode_any);
+    if (signature.frame) note_frame(program_.frames[*signature.frame], first_op);
     symbols_.end_scope();
   }
 
@@ -118,14 +160,14 @@ class ProgramBuilder {
     }
   }
 
-  void decode_instruction(const ptx::Function& function, const ptx::Instruction& instruction,
-                          runtime::EdgeSlots& slots) {
+  void decode_instruction(const ptx::Function& function, const ptx::Instruction& instruction, runtime::EdgeSlots& slots,
+                          const std::function<void(Decoder&)>& decode_it) {
     Op unsupported{.instruction = &instruction, .function = &function};
     std::vector<Op> ops;
     try {
       Decoder decoder(symbols_, function, instruction);
       unsupported = decoder.op();  // now with its guard
-      find_decode(instruction)(decoder);
+      decode_it(decoder);
       ops = decoder.finish();
     } catch (const Error& failure) {
       refuse(unsupported, failure.what());
@@ -133,36 +175,14 @@ class ProgramBuilder {
     }
     const std::uint32_t edge = instruction.guard ? add_edge(slots) : 0;
     if (instruction.guard) add_edge(slots);
-    for (Op& op : ops) {
-      op.edge = edge;
-      program_.ops.push_back(op);
-    }
+    if (!ops.empty()) ops.front().edge = edge;
+    program_.ops.insert(program_.ops.end(), ops.begin(), ops.end());
   }
 
   void refuse(Op& op, std::string why) {
     op.flow = Flow::unsupported;
     op.target = static_cast<std::uint32_t>(program_.unsupported.size());
     program_.unsupported.push_back(std::move(why));
-  }
-
-  // A function has one set of rows and locals, so it can be active only once in a thread.
-  void refuse_recursion() {
-    std::multimap<std::string, std::string> callees;
-    for (const Op& op : program_.ops) {
-      if (op.flow == Flow::call) callees.emplace(op.function->name, ptx::callee_of(*op.instruction)->name);
-    }
-    for (Op& op : program_.ops) {
-      if (op.flow != Flow::call) continue;
-      std::set<std::string> reached;
-      std::vector<std::string> pending{ptx::callee_of(*op.instruction)->name};
-      while (!pending.empty()) {
-        const std::string name = std::move(pending.back());
-        pending.pop_back();
-        if (!reached.insert(name).second) continue;
-        for (auto [next, end] = callees.equal_range(name); next != end; ++next) pending.push_back(next->second);
-      }
-      if (reached.contains(op.function->name)) refuse(op, "a recursive call");
-    }
   }
 
   // Under -G, ptxas does not optimise.

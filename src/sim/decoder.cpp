@@ -92,7 +92,12 @@ Row Decoder::source(const ptx::Operand& operand, std::uint8_t size, bool is_floa
   }
   if (operand.name == "WARP_SZ") return symbols_.constant(kWarpSize, size);
   if (const Storage* storage = register_of(operand) ? nullptr : symbols_.find_storage(operand.name)) {
-    return symbols_.constant(symbols_.address_of(*storage) + operand.value, size);
+    if (!storage->on_stack) return symbols_.constant(symbols_.address_of(*storage) + operand.value, size);
+    if (operand.value != 0 || size != sizeof(Address)) throw Error("this address in a recursive function");
+    return *storage->on_stack;
+  }
+  if (const auto function = symbols_.functions().find(operand.name); function != symbols_.functions().end()) {
+    return symbols_.constant(function_address(symbols_.module(), *function->second.function), size);
   }
   return operand.name == "_" ? symbols_.new_row(size) : register_of_size(operand, size);
 }

@@ -62,6 +62,9 @@ class Decoder {
 void emit_access(Decoder& decoder, const ptx::Access& access, Row base, std::int64_t offset,
                  std::span<const Row> elements);
 
+// Brings the rows of the clocks that the instruction reads up to date.
+void emit_clock_readings(Decoder& decoder);
+
 // A __syncwarp of all lanes.
 void emit_warp_barrier(Decoder& decoder);
 
@@ -80,5 +83,9 @@ void add_load_and_store_opcodes(OpcodeTable& table);
 void add_atomic_opcodes(OpcodeTable& table);
 void add_control_opcodes(OpcodeTable& table);
 void add_collective_opcodes(OpcodeTable& table);
+void add_call_opcodes(OpcodeTable& table);
+void add_waiting_opcodes(OpcodeTable& table);
+void add_mbarrier_opcodes(OpcodeTable& table);
+void add_async_copy_opcodes(OpcodeTable& table);
 
 }  // namespace warpdiff::sim

@@ -6,6 +6,17 @@
 
 namespace warpdiff::sim {
 
+namespace {
+
+// Where cooperative groups counts the blocks that have come to a grid sync (cooperative_groups/details/driver_abi.h).
+constexpr std::size_t kWorkspaceSize = 8;
+
+Address add_workspace(GlobalMemory& memory) {
+  return memory.add_variable("the grid's barrier", kWorkspaceSize, /*is_constant=*/false).begin;
+}
+
+}  // namespace
+
 void Grid::run(const runtime::Launch& launch, runtime::CaseState& case_state) {
   state_.launch = launch;
   state_.poison = case_state.poison;
@@ -14,10 +25,17 @@ void Grid::run(const runtime::Launch& launch, runtime::CaseState& case_state) {
   state_.parameters.assign(program_.parameters.size, 0);
   runtime::pack_arguments(launch, program_.parameters, state_.parameters.data());
   state_.edge_counts.assign(program_.edge_slots.size(), 0);
+  state_.time = std::uint64_t{case_state.outcome.launches} << 40;
+  state_.heap_allocations = 0;
+  state_.polled_for_long = false;
+  if (launch.is_cooperative && workspace_ == 0) workspace_ = add_workspace(state_.memory);
+  state_.grid_workspace = launch.is_cooperative ? workspace_ : 0;
+  if (launch.is_cooperative) std::memset(state_.memory.host_pointer(workspace_, kWorkspaceSize), 0, kWorkspaceSize);
 
+  state_.announce(&Observer::on_launch, state_);
   run_blocks();
 
-  for (std::size_t edge = 0; edge < program_.edge_slots.size(); ++edge) {
+  for (std::size_t edge = Program::kUncountedEdges; edge < program_.edge_slots.size(); ++edge) {
     const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(state_.edge_counts[edge], UINT32_MAX));
     if (count != 0) case_state.outcome.device_hits.push_back({program_.edge_slots[edge], count});
   }
@@ -31,7 +49,7 @@ void Grid::run_blocks() {
   while (!state_.stopped && (resident > 0 || started < total)) {
     const bool all_wait = std::exchange(state_.polled_for_long, false) || idle_turns > 0;
     if (started < total && (resident == 0 || (all_wait && resident < most_resident_blocks()))) {
-      if (resident == blocks_.size()) blocks_.push_back(std::make_unique<Block>(state_));
+      if (resident == blocks_.size()) blocks_.push_back(std::make_unique<Block>(state_, resident));
       blocks_[resident++]->start(started++);
     }
     const std::uint64_t changes_before = state_.changes;

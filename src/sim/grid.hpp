@@ -23,6 +23,7 @@ class Grid {
 
   Program program_;
   LaunchState state_;
+  Address workspace_ = 0;
   std::vector<std::unique_ptr<Block>> blocks_;  // the resident ones first, in ascending order
 };
 

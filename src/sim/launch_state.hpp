@@ -17,14 +17,17 @@ struct LaunchState {
   Bytes parameters;
   std::vector<std::uint64_t> edge_counts;
   bool stopped = false;
+  Address grid_workspace = 0;  // of a cooperative launch
+  std::uint64_t time = 0;      // what the clocks show: it moves only when they are read or a thread sleeps
+  unsigned heap_allocations = 0;
 
-  // Stores to memory that others can see, and exits. Threads that poll while this stands still are waiting.
+  // Changes of memory that others can see, and exits. Threads that poll while this stands still are waiting.
   std::uint64_t changes = 0;
   bool polled_for_long = false;  // a loop may be waiting although `changes` moves
 
   template <class Event, class... Args>
-  void announce(Event event, const Args&... args) const {
-    for (const auto& observer : observers) (*observer.*event)(args...);
+  void announce(Event event, Args&&... args) const {
+    sim::announce(observers, event, args...);
   }
 };
 

@@ -42,6 +42,13 @@ const PrivateObject* PrivateSpace::nearest(Address address) const {
 
 Address GlobalMemory::allocate(std::size_t size) { return add(next_allocation_, size).begin; }
 
+const GlobalObject& GlobalMemory::allocate_on_heap(std::string name, std::size_t size) {
+  GlobalObject& object = add(next_allocation_, size);
+  object.name = std::move(name);
+  object.is_from_heap = true;
+  return object;
+}
+
 const GlobalObject& GlobalMemory::add_variable(std::string name, std::size_t size, bool is_constant) {
   GlobalObject& object = add(next_variable_, size);
   object.name = std::move(name);

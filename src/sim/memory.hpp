@@ -17,6 +17,9 @@ inline constexpr Address kSharedWindow = 0x1e00'0000'0000;
 inline constexpr Address kLocalWindow = 0x1f00'0000'0000;
 inline constexpr Address kWindowSize = Address{1} << 32;
 
+// A function's address counts from here, by its index in its module.
+inline constexpr Address kFirstFunction = 0x1700'0000'0000;
+
 constexpr Address window_of(ptx::Space space) {
   switch (space) {
     case ptx::Space::param: return kParameterWindow;
@@ -29,7 +32,7 @@ constexpr Address window_of(ptx::Space space) {
 // A variable that each launch, block or thread has its own of. Its extent is in generic addresses.
 struct PrivateObject : runtime::Extent {
   std::size_t storage_offset = 0;
-  bool is_dynamic = false;  // extern __shared__, sized by the launch
+  bool is_dynamic = false;  // extern __shared__, sized by the launch; or a thread's stack
 };
 
 // Lays out the parameters, the shared or the local variables of a kernel.
@@ -55,12 +58,14 @@ class PrivateSpace {
 struct GlobalObject : runtime::Extent {
   std::unique_ptr<std::uint8_t[]> storage;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it first
   bool is_constant = false;
+  bool is_from_heap = false;  // from a kernel's malloc
 };
 
 // Allocations and module variables, __constant__ ones included.
 class GlobalMemory {
  public:
   Address allocate(std::size_t size);
+  const GlobalObject& allocate_on_heap(std::string name, std::size_t size);
   const GlobalObject& add_variable(std::string name, std::size_t size, bool is_constant);
   void release(Address begin);
 

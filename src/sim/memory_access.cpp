@@ -13,22 +13,25 @@ Target shared_target(Warp& warp, Address address) {
   const LaunchState& state = warp.state();
   const PrivateObject* object = state.program.shared.nearest(address);
   if (object == nullptr) return {};
-  if (!object->is_dynamic) return {object, object->begin, object->size, warp.shared() + object->storage_offset};
-  return {object, object->begin, state.launch.dynamic_shared_bytes,
-          warp.shared() + state.program.shared.storage_size()};
+  const std::size_t offset = object->is_dynamic ? state.program.shared.storage_size() : object->storage_offset;
+  const std::size_t size = object->is_dynamic ? state.launch.dynamic_shared_bytes : object->size;
+  return {object, object->begin, size, warp.shared() + offset, Space::shared, offset};
 }
 
 Target local_target(Warp& warp, Address address) {
   const PrivateSpace& local = warp.state().program.local;
   const PrivateObject* object = local.nearest(address);
   if (object == nullptr) return {};
-  return {object, object->begin, object->size, warp.local(0) + object->storage_offset, local.storage_size()};
+  const std::size_t offset = object->is_dynamic ? local.storage_size() : object->storage_offset;
+  const std::size_t size = object->is_dynamic ? warp.stack_size() : object->size;
+  return {object, object->begin, size, warp.local(0) + offset, Space::local, offset, warp.local_stride()};
 }
 
 Target parameter_target(Warp& warp, const ptx::Access& access, Address address) {
   const PrivateObject* object = warp.state().program.addressed_parameters.nearest(address);
   if (object == nullptr || access.kind != ptx::Access::kLoad) return {};
-  return {object, object->begin, object->size, warp.state().parameters.data() + object->storage_offset};
+  return {object, object->begin, object->size, warp.state().parameters.data() + object->storage_offset,
+          Space::constant};
 }
 
 Target global_target(Warp& warp, const ptx::Access& access, Address address) {
@@ -37,7 +40,9 @@ Target global_target(Warp& warp, const ptx::Access& access, Address address) {
   if (object == nullptr) object = objects.nearest(address);
   if (object == nullptr) return {};
   const bool allowed = object->is_constant ? access.kind == ptx::Access::kLoad : access.space != Space::constant;
-  return allowed ? Target{object, object->begin, object->size, object->storage.get()} : Target{};
+  if (!allowed) return {};
+  return {object, object->begin, object->size, object->storage.get(),
+          object->is_constant ? Space::constant : Space::global};
 }
 
 }  // namespace
@@ -63,6 +68,41 @@ bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, cons
   return is_inside;
 }
 
+void announce_accesses(Accesses& accesses) {
+  if (accesses.lanes == 0) return;
+  LaunchState& state = accesses.warp.state();
+  if (accesses.changed != 0 && accesses.target.space != Space::local) ++state.changes;
+  state.announce(&Observer::on_access, accesses);
+  accesses.lanes = accesses.changed = 0;
+}
+
+Ordering decode_ordering(Decoder& decoder, bool is_atomic) {
+  enum : std::uint8_t { kRelaxed, kAcquire, kRelease, kBoth, kSequential, kVolatile };
+  const auto order = decoder.take_one_of({"relaxed", "acquire", "release", "acq_rel", "sc", "volatile"});
+  const auto scope = decoder.take_one_of({"cta", "cluster", "gpu", "sys", "gl"});
+  decoder.take("weak");
+  decoder.take("mmio");
+  if (!order && !is_atomic) return {};
+  return {.scope = scope && *scope < 2 ? Scope::block : Scope::device,
+          .acquires = order == kAcquire || order == kBoth || order == kSequential,
+          .releases = order == kRelease || order == kBoth || order == kSequential,
+          .is_volatile = order == kVolatile};
+}
+
+std::int64_t decode_address(Decoder& decoder, const ptx::Operand& address, Space space) {
+  if (address.kind != ptx::Operand::kAddress || address.items.size() != 1) throw Error("this form of address");
+  ptx::Operand base = address.items[0];
+  std::int64_t offset = base.kind == ptx::Operand::kName ? std::exchange(base.value, 0) : 0;
+  const Storage* variable = decoder.symbols().find_storage(base.name);
+  if (variable != nullptr && space == Space::generic) {
+    const bool is_of_call = variable->variable->space == Space::param && !variable->is_kernel_parameter;
+    offset += static_cast<std::int64_t>(window_of(is_of_call ? Space::local : variable->variable->space));
+  }
+  const std::optional<Row> base_register = decoder.symbols().find_register(base.name);
+  decoder.add_row(decoder.source(base, base_register && base_register->size == 4 ? 4 : 8));
+  return offset;
+}
+
 void decode_access(Decoder& decoder) {
   const std::optional<ptx::Access> access = ptx::access_of(decoder.instruction());
   if (!access || access->type.size > 8) throw Error("this form");
@@ -72,32 +112,22 @@ void decode_access(Decoder& decoder) {
   decoder.take_space();
   decoder.take_type();
   decoder.take_one_of({"v2", "v4", "v8"});
-  // Threads run one at a time, so every order holds already, and there are no caches to hint at.
-  op.polls = decoder.take_one_of({"volatile", "relaxed", "acquire", "release", "acq_rel"}).has_value() ||
-             access->kind == ptx::Access::kAtomic;
-  decoder.take("weak");
-  decoder.take_one_of({"cta", "gpu", "sys"});
-  decoder.take("nc");
+  op.role = Role::access;
+  op.ordering = decode_ordering(decoder, access->kind == ptx::Access::kAtomic);
+  op.polls = op.ordering.scope != Scope::none;
+  decoder.take("nc");  // there are no caches to hint at
   if (decoder.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt"}))
     op.polls = true;  // as inline asm, it is not hoisted
   decoder.take_one_of(
       {"L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate"});
   decoder.take_one_of({"L2::64B", "L2::128B", "L2::256B"});
 
-  const std::vector<ptx::Operand>& parts = decoder.operand(access->address_operand).items;
-  if (parts.size() != 1) throw Error("this form of address");
-  ptx::Operand base = parts[0];
-  op.offset = base.kind == ptx::Operand::kName ? std::exchange(base.value, 0) : 0;
-  const Storage* variable = decoder.symbols().find_storage(base.name);
+  const ptx::Operand& address = decoder.operand(access->address_operand);
+  op.offset = decode_address(decoder, address, access->space);
   // The parameters of calls live in local memory (PTX ISA, "Device Function Parameters").
+  const Storage* variable = decoder.symbols().find_storage(address.items[0].name);
   const bool of_kernel = variable != nullptr ? variable->is_kernel_parameter : decoder.function().is_kernel;
-  const auto home_of = [&](Space space) { return space == Space::param && !of_kernel ? Space::local : space; };
-  op.access.space = home_of(access->space);
-  if (variable != nullptr && access->space == Space::generic) {
-    op.offset += static_cast<std::int64_t>(window_of(home_of(variable->variable->space)));
-  }
-  const std::optional<Row> base_register = decoder.symbols().find_register(base.name);
-  decoder.add_row(decoder.source(base, base_register && base_register->size == 4 ? 4 : 8));
+  if (access->space == Space::param && !of_kernel) op.access.space = Space::local;
 }
 
 }  // namespace warpdiff::sim

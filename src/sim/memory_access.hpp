@@ -5,23 +5,18 @@
 
 namespace warpdiff::sim {
 
-// The object that an address falls into or next to, as one warp sees it.
-struct Target {
-  const runtime::Extent* extent = nullptr;  // null if there is none, or this access may not touch it
-  Address begin = 0;
-  std::uint64_t size = 0;
-  std::uint8_t* storage = nullptr;
-  std::size_t lane_stride = 0;  // nonzero where each thread has its own
-
-  bool contains(Address address, unsigned bytes) const {
-    return address - begin < size && bytes <= size - (address - begin);
-  }
-};
+inline constexpr std::size_t kWidestAccess = 64;
 
 Target find_target(Warp& warp, const ptx::Access& access, Address address);
 
 // Announces what is wrong with a lane's access. Returns false if it must not happen.
 bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, const Target& target);
+
+// Of the lanes so far, which it then forgets.
+void announce_accesses(Accesses& accesses);
+
+// The handler of ops that only order others.
+void announce_ordering(const Op& op, Warp& warp, LaneMask lanes);
 
 // The generic address that a lane accesses.
 inline Address address_in(const Op& op, Warp& warp, unsigned lane) {
@@ -36,20 +31,35 @@ template <class Visit>
 void for_each_access(const Op& op, Warp& warp, LaneMask lanes, Visit visit) {
   const ptx::Access& access = op.access;
   const Address alignment_mask = access.size() - 1;
-  Target target;
+  Accesses accesses{op, warp};
+  const Target& target = accesses.target;
   for_each_lane(lanes, [&](unsigned lane) {
     const Address address = address_in(op, warp, lane);
     const Address first_used = address + access.used_offset;
     if (!target.contains(first_used, access.used_size) || (address & alignment_mask) != 0) [[unlikely]] {
-      target = find_target(warp, access, first_used);
+      announce_accesses(accesses);
+      accesses.target = find_target(warp, access, first_used);
       if (!check_access(op, warp, lane, address, target)) return visit(lane, nullptr);
     }
-    visit(lane, target.storage + lane * target.lane_stride + static_cast<std::ptrdiff_t>(address - target.begin));
+    accesses.lanes |= LaneMask{1} << lane;
+    accesses.offsets[lane] = first_used - target.begin;
+    std::uint8_t* used = target.storage + lane * target.lane_stride + accesses.offsets[lane];
+    if (access.kind == ptx::Access::kLoad) return visit(lane, used - access.used_offset);
+    std::array<std::uint8_t, kWidestAccess> before;
+    std::memcpy(before.data(), used, access.used_size);
+    visit(lane, used - access.used_offset);
+    accesses.changed |= LaneMask{std::memcmp(before.data(), used, access.used_size) != 0} << lane;
   });
-  if (access.kind == ptx::Access::kStore && target.lane_stride == 0) ++warp.state().changes;
+  announce_accesses(accesses);
 }
 
 class Decoder;
+
+// Takes .relaxed, .acquire and their like, and the scope. An atomic op is at least relaxed.
+Ordering decode_ordering(Decoder& decoder, bool is_atomic);
+
+// Makes an address operand of that space the op's next row, and returns its constant offset.
+std::int64_t decode_address(Decoder& decoder, const ptx::Operand& address, ptx::Space space);
 
 // Takes the modifiers that every access has, and makes the address rows[0].
 void decode_access(Decoder& decoder);

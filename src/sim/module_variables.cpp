@@ -26,11 +26,13 @@ Address ModuleVariables::address_of(const ptx::Module& module, const ptx::Variab
 std::uint64_t ModuleVariables::value_of(const ptx::Module& module, const ptx::Initializer& initializer,
                                         ptx::Type type) {
   const ptx::Operand& given = initializer.value;
-  std::uint64_t value = 0;  // stays so for a function: indirect calls are refused where they are made
+  std::uint64_t value = 0;
   if (given.kind != ptx::Operand::kName) {
     value = literal_bits(given, type.kind == ptx::Type::kFloat, type.size);
   } else if (const ptx::Variable* pointee = module.find_variable(given.name)) {
     value = address_of(module, *pointee) + given.value;
+  } else if (const ptx::Function* function = module.find_function(given.name)) {
+    value = function_address(module, *function);
   }
   if (initializer.byte_mask == 0) return value;
   return (value & initializer.byte_mask) >> std::countr_zero(initializer.byte_mask);

@@ -22,6 +22,10 @@ class ModuleVariables {
   std::unordered_map<const ptx::Variable*, Address> addresses_;
 };
 
+inline Address function_address(const ptx::Module& module, const ptx::Function& function) {
+  return kFirstFunction + 16 * (&function - module.functions.data());
+}
+
 // A literal as the bits of an integer or a float of that size.
 std::uint64_t literal_bits(const ptx::Operand& literal, bool as_float, unsigned size);
 

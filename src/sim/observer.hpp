@@ -23,9 +23,74 @@ struct BadAccess {
   const runtime::Extent* nearest;  // the object that it hit or came closest to, or null; allocations have no name here
 };
 
+// The object that an address falls into or next to, as one warp sees it.
+struct Target {
+  const runtime::Extent* extent = nullptr;  // null if there is none, or this access may not touch it
+  Address begin = 0;
+  std::uint64_t size = 0;
+  std::uint8_t* storage = nullptr;
+  ptx::Space space = ptx::Space::global;  // `constant` for all that kernels cannot write
+  std::size_t storage_offset = 0;         // in a block's shared or a thread's local storage
+  std::size_t lane_stride = 0;            // nonzero where each thread has its own
+
+  bool contains(Address address, unsigned bytes) const {
+    return address - begin < size && bytes <= size - (address - begin);
+  }
+};
+
+// What one op did to one object. Each lane touched `op.access.used_size` bytes.
+struct Accesses {
+  const Op& op;
+  Warp& warp;
+  Target target;
+  LaneMask lanes = 0;
+  LaneMask changed = 0;  // those that left other bytes than they found
+  std::array<std::uint64_t, kWarpSize> offsets;
+};
+
+// Warps that pass a barrier together.
+struct Meeting {
+  std::span<Warp* const> warps;
+  std::span<const Site> sites;  // one thread for each op that any waits at
+  unsigned barrier;
+  bool is_for_whole_block;
+  std::optional<runtime::ThreadIndex> exited;  // a thread that would have been waited for
+};
+
+struct LaunchState;
+
 class Observer {
  public:
   virtual ~Observer() = default;
+
+  // The host's side. Ranges lie within one object.
+  virtual void on_case_begin() {}
+  virtual void on_case_end() {}
+  virtual void on_fresh_memory(Address /*begin*/, std::size_t /*size*/) {}  // a whole object, from the heap too
+  virtual void on_release(const runtime::Extent& /*object*/) {}
+  virtual void on_upload(Address /*to*/, std::size_t /*size*/) {}  // or a fill
+  virtual void on_copy(Address /*to*/, Address /*from*/, std::size_t /*size*/) {}
+  virtual void on_download(ByteView /*host*/, Address /*from*/) {}
+  virtual bool trace_mismatch(ByteView /*wrong*/) { return false; }  // as Device::trace_mismatch
+
+  // Blocks that are resident together have different slots, numbered from 0.
+  virtual void on_launch(const LaunchState& /*launch*/) {}
+  virtual void on_block(unsigned /*slot*/, std::uint64_t /*index*/) {}
+
+  // After it has happened.
+  virtual void on_access(const Accesses& /*accesses*/) {}
+
+  // The lane's printf has read those bytes.
+  virtual void on_print(const Accesses& /*accesses*/) {}
+
+  // The lanes are at the op, whatever its guard says. Only for a warp that an observer has asked to `watch`.
+  virtual void on_step(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
+
+  // The lanes are about to run it together.
+  virtual void on_collective(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
+
+  // A fence, or what completes asynchronous copies: see Op::role.
+  virtual void on_ordering(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
 
   // Outside every object of its state space. A load yields zero, and a store is dropped.
   virtual void on_stray_access(const BadAccess& /*access*/) {}
@@ -33,17 +98,25 @@ class Observer {
   // It is carried out bytewise.
   virtual void on_misaligned_access(const BadAccess& /*access*/) {}
 
-  // Every live thread of a block waits at a barrier. `waiting` has one thread for each op that any waits at.
-  virtual void on_barrier(std::span<const Site> /*waiting*/, std::optional<runtime::ThreadIndex> /*exited*/) {}
+  // A warp has come to a barrier with a count of threads, which it need not wait at.
+  virtual void on_arrival(Warp& /*warp*/, unsigned /*barrier*/) {}
+  virtual void on_barrier(const Meeting& /*meeting*/) {}
 
   // A warp collective names a lane that waits at another op. The lanes that are there go on without it.
   virtual void on_split_collective(const Site& /*waiting*/, const Site& /*elsewhere*/) {}
 
-  // These two end the launch.
+  // These end the launch.
+  virtual void on_deadlock(const Site& /*site*/, unsigned /*barrier*/, unsigned /*arrived*/, unsigned /*expected*/) {}
+  virtual void on_illegal_operation(const Site& /*site*/, std::string_view /*what*/) {}
   virtual void on_assertion(const Site& /*site*/) {}
   virtual void on_endless_loop(const Site& /*site*/, std::uint32_t /*iterations*/) {}
 };
 
 using Observers = std::vector<std::unique_ptr<Observer>>;
+
+template <class Event, class... Args>
+void announce(const Observers& observers, Event event, Args&&... args) {
+  for (const auto& observer : observers) (*observer.*event)(args...);
+}
 
 }  // namespace warpdiff::sim

@@ -40,14 +40,15 @@ class Warp;
 struct Op;
 using Handler = void (*)(const Op&, Warp&, LaneMask);
 
-// What the scheduler must do about an op. Only `next` and `collective` ops have a handler to run.
+// What the scheduler must do about an op. Only `next`, `fallible` and `collective` ops have a handler to run.
 enum class Flow : std::uint8_t {
   next,
-  branch,  // to `target`
-  call,    // to `target`, leaving the way back in rows[0]
-  ret,     // to where rows[0] says
+  fallible,  // its handler may end the launch
+  branch,    // to `target`
+  call,      // to `target`, or to the function at rows[1]; it leaves the way back in rows[0]
+  ret,       // to where rows[0] says
   exit,
-  barrier,     // number `target`, for the whole block
+  barrier,     // rows: its number, and its count of threads or 0 for all
   collective,  // once the lanes that rows[0] names have all arrived
   assertion,
   unsupported,  // `target` indexes Program::unsupported
@@ -61,7 +62,8 @@ enum class Role : std::uint8_t {
   warp_barrier,  // a collective that orders its members' accesses
   copy_commit,   // closes a group of asynchronous copies
   copy_wait,     // for all but the latest Op::mode groups
-  copy_arrive,   // an mbarrier tracks all copies so far
+  copy_wait_all,
+  frame_restore,  // writes the rows of Program::frames[Op::target]
 };
 
 // PTX ISA, "Memory Consistency Model". A cluster is one block here, and the system one device.
@@ -96,5 +98,11 @@ struct Op {
   const ptx::Instruction* instruction = nullptr;
   const ptx::Function* function = nullptr;
 };
+
+template <class Visit>
+void for_each_row(const Op& op, Visit visit) {
+  for (unsigned index = 0; index < op.row_count; ++index) visit(op.rows[index]);
+  for (const Row row : op.more_rows) visit(row);
+}
 
 }  // namespace warpdiff::sim

@@ -1,7 +1,5 @@
 #include "sim/program.hpp"
 
-#include <map>
-
 #include "findings/source_place.hpp"
 
 namespace warpdiff::sim {
@@ -12,32 +10,22 @@ const Place& Program::place_of(const Op& op) const {
   return known->second;
 }
 
-SpecialRegister special_register_named(std::string_view name) {
-  using At = const ThreadPosition&;
-  static const std::map<std::string_view, SpecialRegister> kRegisters{
-      {"%tid.x", [](At at) { return at.thread.x; }},
-      {"%tid.y", [](At at) { return at.thread.y; }},
-      {"%tid.z", [](At at) { return at.thread.z; }},
-      {"%ntid.x", [](At at) { return at.launch.block.x; }},
-      {"%ntid.y", [](At at) { return at.launch.block.y; }},
-      {"%ntid.z", [](At at) { return at.launch.block.z; }},
-      {"%ctaid.x", [](At at) { return at.block.x; }},
-      {"%ctaid.y", [](At at) { return at.block.y; }},
-      {"%ctaid.z", [](At at) { return at.block.z; }},
-      {"%nctaid.x", [](At at) { return at.launch.grid.x; }},
-      {"%nctaid.y", [](At at) { return at.launch.grid.y; }},
-      {"%nctaid.z", [](At at) { return at.launch.grid.z; }},
-      {"%laneid", [](At at) { return at.lane; }},
-      {"%warpid", [](At at) { return at.warp; }},
-      {"%lanemask_eq", [](At at) { return 1U << at.lane; }},
-      {"%lanemask_lt", [](At at) { return (1U << at.lane) - 1; }},
-      {"%lanemask_le", [](At at) { return (2U << at.lane) - 1; }},
-      {"%lanemask_ge", [](At at) { return ~((1U << at.lane) - 1); }},
-      {"%lanemask_gt", [](At at) { return ~((2U << at.lane) - 1); }},
-      {"%dynamic_smem_size", [](At at) { return static_cast<std::uint32_t>(at.launch.dynamic_shared_bytes); }},
+bool Program::is_from_library(const Op& op, std::string_view part) const {
+  // The wrappers of intrinsics, such as atomicAdd and __ldg, are the user's own operations.
+  constexpr std::array<std::string_view, 5> kLibraries{"/cub/", "/thrust/", "/cuda/std/", "/cuda/__",
+                                                       "/cooperative_groups"};
+  const auto is_library = [&](const ptx::Frame& frame) {
+    return is_library_file(frame.file) && frame.file.find(part) != std::string::npos &&
+           std::any_of(kLibraries.begin(), kLibraries.end(),
+                       [&](std::string_view library) { return frame.file.find(library) != std::string::npos; });
   };
-  const auto found = kRegisters.find(name);
-  return found == kRegisters.end() ? nullptr : found->second;
+  for (const ptx::Frame& frame : ptx::frames_of(*module, *op.function, op.instruction->location)) {
+    if (is_library(frame)) return true;
+    if (frame.line != 0 && !is_library_file(frame.file)) return false;
+  }
+  // Without line information the function's name is all that tells.
+  const std::string& name = op.function->name;
+  return module->files.empty() && part.empty() && (name.starts_with("_ZN3cub") || name.starts_with("_ZN6thrust"));
 }
 
 }  // namespace warpdiff::sim

@@ -1,4 +1,5 @@
-// A kernel and the functions that it calls, decoded once. Each function has fixed rows and local storage.
+// A kernel and the functions that it calls, decoded once. Each function has fixed rows and local storage, which a
+// recursive one puts aside around its calls.
 #pragma once
 
 #include <unordered_map>
@@ -6,30 +7,29 @@
 #include "findings/finding.hpp"
 #include "sim/memory.hpp"
 #include "sim/op.hpp"
+#include "sim/special_registers.hpp"
 #include "support/bytes.hpp"
 
 namespace warpdiff::sim {
 
-// Where a thread is, which is all that special registers tell.
-struct ThreadPosition {
-  const runtime::Launch& launch;
-  uint3 block;
-  uint3 thread;
-  unsigned lane;
-  unsigned warp;
+// What a recursive function keeps while it calls.
+struct Frame {
+  std::vector<Row> rows;
+  std::size_t local_begin = 0;
+  std::size_t local_end = 0;
 };
-using SpecialRegister = std::uint32_t (*)(const ThreadPosition&);
-
-// Null if the name is no special register that the simulator has.
-SpecialRegister special_register_named(std::string_view name);
 
 struct Program {
+  static constexpr std::size_t kUncountedEdges = 2;  // for guards that are not an instruction's own
+
   const ptx::Module* module = nullptr;
   std::vector<Op> ops;  // callees come first, so that lanes in a call catch up with those that skipped it
   std::uint32_t entry = 0;
   std::uint32_t entry_edge = 0;
   std::vector<std::uint32_t> edge_slots;  // the coverage slot of each edge counter
   std::vector<std::string> unsupported;   // what is wrong with each op that could not be decoded
+  std::unordered_map<Address, std::uint32_t> function_entries;
+  std::vector<Frame> frames;
 
   std::size_t register_file_size = 0;
   std::vector<std::pair<Row, std::uint64_t>> constants;
@@ -42,6 +42,10 @@ struct Program {
   runtime::KernelLimits limits;
 
   const Place& place_of(const Op& op) const;
+  std::size_t index_of(const Op& op) const { return &op - ops.data(); }
+
+  // Whether it was inlined from, or lies in, a file of the CUDA Toolkit's libraries whose path contains `part`.
+  bool is_from_library(const Op& op, std::string_view part = {}) const;
 
  private:
   mutable std::unordered_map<const Op*, Place> places_;

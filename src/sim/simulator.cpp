@@ -5,6 +5,16 @@
 
 namespace warpdiff::sim {
 
+void Simulator::begin_case() {
+  memory_.rewind();
+  announce(observers_, &Observer::on_case_begin);
+}
+
+void Simulator::release(const runtime::Allocation& allocation) {
+  announce(observers_, &Observer::on_release, allocation);
+  memory_.release(allocation.begin);
+}
+
 Address Simulator::address_of(const runtime::Symbol& symbol) {
   const ptx::Module& module = symbol.binary->ptx(options_.architecture);
   const ptx::Variable* variable = module.find_variable(symbol.name);
@@ -16,18 +26,32 @@ Address Simulator::address_of(const runtime::Symbol& symbol) {
 
 void Simulator::write(Address to, ByteView from) {
   std::copy(from.begin(), from.end(), memory_.host_pointer(to, from.size()));
+  announce(observers_, &Observer::on_upload, to, from.size());
 }
 
 void Simulator::read(std::span<std::uint8_t> to, Address from) {
   std::copy_n(memory_.host_pointer(from, to.size()), to.size(), to.begin());
+  announce(observers_, &Observer::on_download, ByteView(to), from);
 }
 
 void Simulator::copy(Address to, Address from, std::size_t size) {
   std::memmove(memory_.host_pointer(to, size), memory_.host_pointer(from, size), size);
+  announce(observers_, &Observer::on_copy, to, from, size);
 }
 
 void Simulator::fill(Address to, std::uint8_t byte, std::size_t size) {
   std::memset(memory_.host_pointer(to, size), byte, size);
+  announce(observers_, &Observer::on_upload, to, size);
+}
+
+void Simulator::poison(Address to, std::size_t size) {
+  std::memset(memory_.host_pointer(to, size), state().poison, size);
+  announce(observers_, &Observer::on_fresh_memory, to, size);
+}
+
+bool Simulator::trace_mismatch(ByteView wrong) {
+  return std::any_of(observers_.begin(), observers_.end(),
+                     [&](const auto& observer) { return observer->trace_mismatch(wrong); });
 }
 
 runtime::KernelLimits Simulator::limits_of(const runtime::Kernel& kernel) {

@@ -22,16 +22,19 @@ class Simulator : public runtime::Device {
       : Device("sim"), options_(options), observers_(make_observers(state())) {}
 
   runtime::Allocations& survivors() override { return survivors_; }
-  void begin_case() override { memory_.rewind(); }
+  void begin_case() override;
+  void end_case() override { announce(observers_, &Observer::on_case_end); }
 
   Address allocate(std::size_t size) override { return memory_.allocate(size); }
-  void release(const runtime::Allocation& allocation) override { memory_.release(allocation.begin); }
+  void release(const runtime::Allocation& allocation) override;
   Address address_of(const runtime::Symbol& symbol) override;
 
   void write(Address to, ByteView from) override;
   void read(std::span<std::uint8_t> to, Address from) override;
   void copy(Address to, Address from, std::size_t size) override;
   void fill(Address to, std::uint8_t byte, std::size_t size) override;
+  void poison(Address to, std::size_t size) override;
+  bool trace_mismatch(ByteView wrong) override;
 
   runtime::KernelLimits limits_of(const runtime::Kernel& kernel) override;
   int blocks_per_multiprocessor(const runtime::Launch& launch) override;

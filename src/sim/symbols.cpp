@@ -67,11 +67,19 @@ std::optional<Row> Symbols::find_register(const std::string& name) {
     const bool is_predicate = declared->type.kind == ptx::Type::kPredicate;
     return scope.rows[name] = new_row(is_predicate ? Row::kPredicateSize : declared->type.size);
   }
+  if (const auto known = special_rows_.find(name); known != special_rows_.end()) return known->second;
+  if (name == "%reserved_smem_offset_1") return special_rows_[name] = reserved_shared_memory();
+  if (const std::uint8_t size = clock_size(name)) return special_rows_[name] = new_row(size);
   const SpecialRegister special = special_register_named(name);
   if (special == nullptr) return std::nullopt;
-  const auto [entry, is_new] = special_rows_.try_emplace(name);
-  if (is_new) program_.special_registers.emplace_back(entry->second = new_row(sizeof(std::uint32_t)), special);
-  return entry->second;
+  return special_rows_[name] = program_.special_registers.emplace_back(new_row(sizeof(std::uint32_t)), special).first;
+}
+
+// A GPU sets this aside in each block, and cooperative groups keeps the scratch of its large tiles there.
+Row Symbols::reserved_shared_memory() {
+  constexpr std::size_t kSize = 1024;
+  const Address begin = program_.shared.expose("reserved shared memory", program_.shared.reserve(kSize), kSize);
+  return constant(begin % kWindowSize, sizeof(std::uint32_t));
 }
 
 const Storage* Symbols::find_storage(const std::string& name) const {
@@ -106,6 +114,26 @@ Address Symbols::address_of(const Storage& storage) {
 Row Symbols::carry_flag() {
   if (!carry_flag_) carry_flag_ = new_row(Row::kPredicateSize);
   return *carry_flag_;
+}
+
+Row Symbols::way_back() {
+  if (!way_back_) way_back_ = new_row(sizeof(std::uint32_t));
+  return *way_back_;
+}
+
+Row Symbols::stack_pointer() {
+  if (!stack_pointer_) stack_pointer_ = program_.constants.emplace_back(new_row(sizeof(std::uint32_t)), 0).first;
+  return *stack_pointer_;
+}
+
+Address Symbols::stack_address() {
+  if (!stack_address_) stack_address_ = program_.local.expose("the stack", 0, 0, /*is_dynamic=*/true) % kWindowSize;
+  return *stack_address_;
+}
+
+void Symbols::reserve_transfer_area(std::size_t size) {
+  transfer_offset_ = program_.local.reserve(size);
+  transfer_size_ = size;
 }
 
 Row Symbols::constant(std::uint64_t bits, std::uint8_t size) {

@@ -13,7 +13,8 @@ namespace warpdiff::sim {
 struct Storage {
   const ptx::Variable* variable = nullptr;
   bool is_kernel_parameter = false;
-  std::size_t offset = 0;  // in the launch's parameters, the block's shared storage or the thread's local storage
+  std::size_t offset = 0;       // in the launch's parameters, the block's shared storage or the thread's local storage
+  std::optional<Row> on_stack;  // holds its address, in a recursive function
 };
 
 // What a call needs to know of a function.
@@ -21,8 +22,8 @@ struct Signature {
   const ptx::Function* function = nullptr;
   std::uint32_t label = 0;
   Row return_address;
-  std::vector<Storage> parameters;
-  std::vector<Storage> results;
+  std::optional<Row> stack_at_entry;   // if it uses the stack
+  std::optional<std::uint32_t> frame;  // in Program::frames, if it is recursive
 };
 
 class Symbols {
@@ -48,6 +49,16 @@ class Symbols {
   Address address_of(const Storage& storage);
   Row constant(std::uint64_t bits, std::uint8_t size);
   Row carry_flag();
+  Row way_back();       // where a call leaves its return address
+  Row stack_pointer();  // counts up from 0
+  Address stack_address();
+
+  // The local storage through which calls pass their arguments and results.
+  void reserve_transfer_area(std::size_t size);
+  std::size_t transfer_offset() const { return transfer_offset_; }
+  std::size_t transfer_size() const { return transfer_size_; }
+
+  const ptx::Module& module() const { return *program_.module; }
 
   std::map<std::string, Signature>& functions() { return functions_; }
 
@@ -61,6 +72,8 @@ class Symbols {
 
   static const ptx::Variable* declaration_of(const Scope& scope, const std::string& name);
 
+  Row reserved_shared_memory();
+
   Program& program_;
   ModuleVariables& variables_;
   std::deque<Scope> scopes_;  // the innermost first
@@ -69,6 +82,11 @@ class Symbols {
   std::map<std::pair<std::uint64_t, std::uint8_t>, Row> constant_rows_;
   std::map<const ptx::Variable*, Address> exposed_;  // dynamic shared arrays are all one, under null
   std::optional<Row> carry_flag_;
+  std::optional<Row> way_back_;
+  std::optional<Row> stack_pointer_;
+  std::optional<Address> stack_address_;
+  std::size_t transfer_offset_ = 0;
+  std::size_t transfer_size_ = 0;
   std::uint32_t label_count_ = 0;
 };
 

@@ -27,31 +27,33 @@ Error unsupported_op(const Program& program, const Op& op) {
 
 }  // namespace
 
-Warp::Warp(LaunchState& state)
+Warp::Warp(LaunchState& state, unsigned block_slot, unsigned index)
     : state_(state),
       registers_(state.program.register_file_size / sizeof(std::uint64_t) + 1),
-      local_(state.program.local.storage_size() * kWarpSize) {}
+      block_slot_(block_slot),
+      index_(index) {}
 
-void Warp::start(std::uint64_t block, unsigned index, std::uint8_t* shared) {
+void Warp::start(std::uint64_t block, std::uint8_t* shared) {
   const Program& program = state_.program;
   const runtime::Launch& launch = state_.launch;
   block_ = block;
-  index_ = index;
   shared_ = shared;
-  const std::uint64_t first_thread = std::uint64_t{index} * kWarpSize;
+  const std::uint64_t first_thread = std::uint64_t{index_} * kWarpSize;
   alive_ = launched_ = static_cast<LaneMask>(low_bits(runtime::volume(launch.block) - first_thread));
   strands_.assign(1, {program.entry, alive_, Strand::kReady});
   iterations_ = polls_ = 0;
-  polled_ = false;
+  polled_ = is_watched_ = false;
   changes_before_ = state_.changes;
   state_.edge_counts[program.entry_edge] += std::popcount(alive_);
 
   // What an earlier launch left here must not decide this one.
   std::memset(registers_.data(), state_.poison, program.register_file_size);
-  std::fill(local_.begin(), local_.end(), state_.poison);
+  stack_size_ = 0;
+  local_.assign(local_stride() * kWarpSize, state_.poison);
+  saved_frames_.clear();
   for (const auto& [row, bits] : program.constants) broadcast(row, kAllLanes, bits);
-  ThreadPosition position{launch, runtime::coordinates(block, launch.grid),
-                          runtime::coordinates(first_thread, launch.block), 0, index};
+  ThreadPosition position{state_, runtime::coordinates(block, launch.grid),
+                          runtime::coordinates(first_thread, launch.block), 0, index_};
   for (; position.lane < kWarpSize; ++position.lane) {
     for (const auto& [row, value_at] : program.special_registers)
       values<std::uint32_t>(row)[position.lane] = value_at(position);
@@ -59,6 +61,24 @@ void Warp::start(std::uint64_t block, unsigned index, std::uint8_t* shared) {
     if (++thread.x == launch.block.x)
       thread = thread.y + 1 == launch.block.y ? uint3{0, 0, thread.z + 1} : uint3{0, thread.y + 1, thread.z};
   }
+}
+
+void Warp::grow_stack(std::size_t size) {
+  if (size <= stack_size_) return;
+  const std::size_t old_stride = local_stride();
+  stack_size_ = size;
+  const Bytes old = std::exchange(local_, Bytes(local_stride() * kWarpSize, state_.poison));
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    std::copy_n(old.data() + lane * old_stride, old_stride, local(lane));
+}
+
+Bytes& Warp::saved_frames(unsigned lane) {
+  saved_frames_.resize(kWarpSize);
+  return saved_frames_[lane];
+}
+
+void Warp::stop_illegal(const Op& op, unsigned lane, std::string_view what) {
+  if (!std::exchange(state_.stopped, true)) state_.announce(&Observer::on_illegal_operation, site(op, lane), what);
 }
 
 void Warp::broadcast(Row row, LaneMask lanes, std::uint64_t bits) {
@@ -117,6 +137,9 @@ void Warp::run_strand(Strand strand) {
   std::uint32_t pc = strand.pc;
   while (pc < next_strand_pc) {
     const Op& op = ops[pc];
+    if (is_watched_) [[unlikely]] {
+      state_.announce(&Observer::on_step, op, *this, lanes);
+    }
     LaneMask active = lanes;
     if (op.is_guarded) {
       active &= predicate(op.guard);
@@ -125,8 +148,12 @@ void Warp::run_strand(Strand strand) {
     }
     if (active == 0) {
       ++pc;
-    } else if (op.flow == Flow::next || (op.flow == Flow::collective && complete_groups(op, active) == active)) {
+    } else if (op.flow == Flow::next) {
       polled_ |= op.polls;
+      op.run(op, *this, active);
+      ++pc;
+    } else if (op.flow == Flow::collective && complete_groups(op, active) == active) {
+      state_.announce(&Observer::on_collective, op, *this, active);
       op.run(op, *this, active);
       ++pc;
     } else if (op.flow == Flow::branch && active == lanes) {
@@ -145,7 +172,7 @@ void Warp::divert(const Op& op, std::uint32_t pc, LaneMask lanes) {
     case Flow::branch:
       if (op.target > pc || repeat_loop(op, lanes)) add_strand({op.target, lanes, Strand::kReady});
       return;
-    case Flow::call: broadcast(op.rows[0], lanes, pc + 1); return add_strand({op.target, lanes, Strand::kReady});
+    case Flow::call: return call(op, pc, lanes);
     case Flow::ret:
       return for_each_lane(lanes, [&](unsigned lane) {
         add_strand({values<std::uint32_t>(op.rows[0])[lane], LaneMask{1} << lane, Strand::kReady});
@@ -156,6 +183,7 @@ void Warp::divert(const Op& op, std::uint32_t pc, LaneMask lanes) {
       return;
     case Flow::barrier: return add_strand({pc, lanes, Strand::kAtBarrier});
     case Flow::collective: return add_strand({pc, lanes, Strand::kAtCollective});
+    case Flow::fallible: op.run(op, *this, lanes); return add_strand({pc + 1, lanes, Strand::kReady});
     case Flow::assertion:
       state_.stopped = true;
       return state_.announce(&Observer::on_assertion, site(op, std::countr_zero(lanes)));
@@ -164,13 +192,30 @@ void Warp::divert(const Op& op, std::uint32_t pc, LaneMask lanes) {
   }
 }
 
+void Warp::call(const Op& op, std::uint32_t pc, LaneMask lanes) {
+  const bool is_recursive = op.mode != 0;
+  if (is_recursive && !count_iteration(op, lanes)) return;
+  broadcast(op.rows[0], lanes, pc + 1);
+  if (op.row_count == 1) return add_strand({op.target, lanes, Strand::kReady});
+  for_each_lane(lanes, [&](unsigned lane) {
+    const auto& entries = state_.program.function_entries;
+    const auto entry = entries.find(get(op.rows[1], lane));
+    if (entry == entries.end()) return stop_illegal(op, lane, "a call through a pointer that is no device function's");
+    add_strand({entry->second, LaneMask{1} << lane, Strand::kReady});
+  });
+}
+
+// Returns false once there have been too many.
+bool Warp::count_iteration(const Op& op, LaneMask lanes) {
+  if (++iterations_ <= state_.max_iterations) return true;
+  state_.stopped = true;
+  state_.announce(&Observer::on_endless_loop, site(op, std::countr_zero(lanes)), state_.max_iterations);
+  return false;
+}
+
 // Returns false if the lanes may not go straight on.
 bool Warp::repeat_loop(const Op& op, LaneMask lanes) {
-  if (++iterations_ > state_.max_iterations) {
-    state_.stopped = true;
-    state_.announce(&Observer::on_endless_loop, site(op, std::countr_zero(lanes)), state_.max_iterations);
-    return false;
-  }
+  if (!count_iteration(op, lanes)) return false;
   if (!std::exchange(polled_, false)) return true;
   // A loop may also write while it waits, so one that polls gives way now and then regardless.
   constexpr std::uint32_t kLongestTurn = 1024;
@@ -253,6 +298,7 @@ void Warp::run_collective(std::uint32_t pc, LaneMask lanes) {
   for (Strand& strand : strands_) strand.lanes &= ~lanes;
   std::erase_if(strands_, [](const Strand& strand) { return strand.lanes == 0; });
   const Op& op = state_.program.ops[pc];
+  state_.announce(&Observer::on_collective, op, *this, lanes);
   op.run(op, *this, lanes);
   add_strand({pc + 1, lanes, Strand::kReady});
 }

@@ -17,23 +17,43 @@ class Warp {
     State state;
   };
 
-  explicit Warp(LaunchState& state);
+  Warp(LaunchState& state, unsigned block_slot, unsigned index);
 
-  void start(std::uint64_t block, unsigned index, std::uint8_t* shared);
+  void start(std::uint64_t block, std::uint8_t* shared);
   Status run();
   void pass_barrier();
 
   const std::vector<Strand>& strands() const { return strands_; }
+  unsigned block_slot() const { return block_slot_; }
+  unsigned index() const { return index_; }
+  std::uint64_t block() const { return block_; }
+  LaneMask launched() const { return launched_; }
   LaneMask exited() const { return launched_ & ~alive_; }
   Site site(const Op& op, unsigned lane) const {
     return {&state_.program, &state_.launch, &op, {block_, index_ * kWarpSize + lane}};
   }
+  Site site(const Strand& strand) const { return site(state_.program.ops[strand.pc], std::countr_zero(strand.lanes)); }
+
+  // Announces each of its steps from now on.
+  void watch() { is_watched_ = true; }
+  bool is_watched() const { return is_watched_; }
 
   // For handlers.
 
+  // Ends the launch, as a GPU would with an error.
+  void stop_illegal(const Op& op, unsigned lane, std::string_view what);
+
   LaunchState& state() const { return state_; }
   std::uint8_t* shared() const { return shared_; }
-  std::uint8_t* local(unsigned lane) { return local_.data() + lane * state_.program.local.storage_size(); }
+  std::uint8_t* local(unsigned lane) { return local_.data() + lane * local_stride(); }
+
+  // A thread's stack follows its other local storage.
+  std::size_t local_stride() const { return state_.program.local.storage_size() + stack_size_; }
+  std::size_t stack_size() const { return stack_size_; }
+  void grow_stack(std::size_t size);
+
+  // What a lane's recursive callers have put aside.
+  Bytes& saved_frames(unsigned lane);
 
   template <class T>
   T* values(Row row) {
@@ -68,6 +88,8 @@ class Warp {
   std::optional<Strand> take_next_strand();
   void run_strand(Strand strand);
   void divert(const Op& op, std::uint32_t pc, LaneMask lanes);
+  void call(const Op& op, std::uint32_t pc, LaneMask lanes);
+  bool count_iteration(const Op& op, LaneMask lanes);
   bool repeat_loop(const Op& op, LaneMask lanes);
   void add_strand(Strand strand);
 
@@ -81,9 +103,13 @@ class Warp {
   LaunchState& state_;
   std::vector<std::uint64_t> registers_;
   Bytes local_;
+  std::size_t stack_size_ = 0;
+  std::vector<Bytes> saved_frames_;
   std::uint8_t* shared_ = nullptr;
   std::uint64_t block_ = 0;
-  unsigned index_ = 0;
+  unsigned block_slot_;
+  unsigned index_;
+  bool is_watched_ = false;
 
   std::vector<Strand> strands_;
   LaneMask launched_ = 0;

@@ -1,4 +1,4 @@
-// atom, red and fences. rows: the address's base, the result, the operand, and for cas the new value.
+// atom and red. rows: the address's base, the result, the operand, and for cas the new value.
 #include <algorithm>
 
 #include "sim/instructions/float_modes.hpp"
@@ -44,7 +44,6 @@ void run_atomic(const Op& op, Warp& warp, LaneMask lanes) {
       const bool is_shared = address_in(op, warp, lane) - kSharedWindow < kWindowSize;
       const T fresh = updated(op, is_shared, old, warp.values<T>(op.rows[2])[lane],
                               warp.values<T>(op.rows[op.row_count - 1])[lane]);
-      if (fresh != old) ++warp.state().changes;
       std::memcpy(bytes, &fresh, sizeof fresh);
     }
     warp.values<T>(op.rows[1])[lane] = old;
@@ -67,18 +66,8 @@ void atomic(Decoder& d) {
   return is_float ? with_float(access.type, emit) : with_integer(access.type, emit);
 }
 
-// Threads run one at a time, so every order holds already. A fence or a sleep in a loop marks it as waiting.
-void pause(Decoder& d) {
-  d.take_one_of({"sc", "acq_rel", "u32"});
-  d.take_one_of({"cta", "gl", "gpu", "sys"});
-  d.op().polls = true;
-  d.emit([](const Op&, Warp&, LaneMask) {});
-}
-
 }  // namespace
 
-void add_atomic_opcodes(OpcodeTable& table) {
-  table.insert({{"atom", atomic}, {"red", atomic}, {"membar", pause}, {"fence", pause}, {"nanosleep", pause}});
-}
+void add_atomic_opcodes(OpcodeTable& table) { table.insert({{"atom", atomic}, {"red", atomic}}); }
 
 }  // namespace warpdiff::sim

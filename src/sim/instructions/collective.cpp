@@ -1,4 +1,6 @@
 // Barriers and warp collectives. For the latter, rows[0] is the mask of members and rows[1] the result.
+#include "sim/instructions/collective.hpp"
+
 #include <algorithm>
 
 #include "sim/block.hpp"
@@ -32,16 +34,18 @@ void bar(Decoder& d) {
   }
   d.take("cta");
   d.take("aligned");
-  const bool reduces = d.expect_one_of({"sync", "red"}) == 1;
-  if (d.operand_count() != (reduces ? 3 : 1)) throw Error("barriers with a count of threads");
-  const ptx::Operand& number = d.operand(reduces ? 1 : 0);
-  if (number.kind != ptx::Operand::kInteger) throw Error("barriers whose number is in a register");
-  d.op().target = static_cast<U32>(number.value);
+  const std::size_t action = d.expect_one_of({"sync", "arrive", "red"});
+  const bool reduces = action == 2;
+  d.op().mode = reduces ? kCountTrue + d.expect_one_of({"popc", "and", "or"}) : action;
+  const std::size_t number = reduces ? 1 : 0;
+  const bool has_count = d.operand_count() == (reduces ? 4 : 2);
+  if (!has_count) d.expect_operands(reduces ? 3 : 1);
+  d.add_row(d.source(d.operand(number), sizeof(U32)));
+  d.add_row(has_count ? d.source(d.operand(number + 1), sizeof(U32)) : d.symbols().constant(0, sizeof(U32)));
   if (reduces) {
-    d.op().mode = kCountTrue + d.expect_one_of({"popc", "and", "or"});
     d.take_type();
     d.add_row(d.destination(d.operand(0), d.op().mode == kCountTrue ? sizeof(U32) : Row::kPredicateSize));
-    d.add_row(d.source(d.operand(2), Row::kPredicateSize));
+    d.add_row(d.source(d.operand(d.operand_count() - 1), Row::kPredicateSize));
   }
   d.emit(nullptr, Flow::barrier);
 }
@@ -52,19 +56,12 @@ enum Shuffle : std::uint8_t { kUp, kDown, kButterfly, kIndex };
 void run_shuffle(const Op& op, Warp& warp, LaneMask lanes) {
   std::array<U32, kWarpSize> values;
   std::memcpy(values.data(), warp.values<U32>(op.rows[3]), sizeof values);
+  const U32 undefined = warp.state().poison * 0x01010101U;
   LaneMask in_range = 0;
   for_each_lane(lanes, [&](unsigned lane) {
-    const auto self = static_cast<int>(lane);
-    const auto operand = static_cast<int>(warp.values<U32>(op.rows[4])[lane] % kWarpSize);
-    const U32 bounds = warp.values<U32>(op.rows[5])[lane];
-    const auto segment_mask = static_cast<int>(bounds >> 8 & 31);
-    const int first = self & segment_mask;
-    const int limit = first | (static_cast<int>(bounds & 31) & ~segment_mask);
-    const std::array<int, 4> sources{self - operand, self + operand, self ^ operand, first | (operand & ~segment_mask)};
-    const int source = sources[op.mode];
-    const bool is_valid = op.mode == kUp ? source >= limit : source <= limit;
-    in_range |= LaneMask{is_valid} << lane;
-    warp.values<U32>(op.rows[1])[lane] = values[is_valid ? source : self];
+    const ShuffleSource source = shuffle_source(op, warp, lanes, lane);
+    in_range |= LaneMask{source.is_in_range} << lane;
+    warp.values<U32>(op.rows[1])[lane] = source.takes_part ? values[source.lane] : undefined;
   });
   warp.set_predicate(op.rows[2], lanes, in_range);
 }
@@ -169,6 +166,24 @@ void match(Decoder& d) {
   d.emit(run_match, Flow::collective);
 }
 
+void run_election(const Op& op, Warp& warp, LaneMask lanes) {
+  LaneMask leaders = 0;
+  for_each_lane(lanes, [&](unsigned lane) {
+    const unsigned leader = std::countr_zero((warp.values<LaneMask>(op.rows[0])[lane] & lanes) | LaneMask{1} << lane);
+    warp.set(op.rows[1], lane, leader);
+    leaders |= LaneMask{1} << leader;
+  });
+  warp.set_predicate(op.rows[2], lanes, leaders);
+}
+
+void elect(Decoder& d) {
+  d.expect_one_of({"sync"});
+  d.expect_operands(2);
+  add_members(d);
+  add_results(d);
+  d.emit(run_election, Flow::collective);
+}
+
 void activemask(Decoder& d) {
   d.expect_one_of({"b32"});
   d.add_row(d.destination(d.operand(0), sizeof(LaneMask)));
@@ -176,6 +191,19 @@ void activemask(Decoder& d) {
 }
 
 }  // namespace
+
+ShuffleSource shuffle_source(const Op& op, Warp& warp, LaneMask lanes, unsigned lane) {
+  const auto self = static_cast<int>(lane);
+  const auto operand = static_cast<int>(warp.values<U32>(op.rows[4])[lane] % kWarpSize);
+  const U32 bounds = warp.values<U32>(op.rows[5])[lane];
+  const auto segment_mask = static_cast<int>(bounds >> 8 & 31);
+  const int first = self & segment_mask;
+  const int limit = first | (static_cast<int>(bounds & 31) & ~segment_mask);
+  const std::array<int, 4> sources{self - operand, self + operand, self ^ operand, first | (operand & ~segment_mask)};
+  const bool is_in_range = op.mode == kUp ? sources[op.mode] >= limit : sources[op.mode] <= limit;
+  const unsigned source = is_in_range ? sources[op.mode] : lane;
+  return {source, is_in_range, source == lane || has_lane(lanes & warp.values<LaneMask>(op.rows[0])[lane], source)};
+}
 
 void emit_warp_barrier(Decoder& decoder) {
   decoder.add_row(decoder.symbols().constant(kAllLanes, sizeof(LaneMask)));
@@ -189,6 +217,7 @@ void add_collective_opcodes(OpcodeTable& table) {
                 {"vote", vote},
                 {"redux", redux},
                 {"match", match},
+                {"elect", elect},
                 {"activemask", activemask}});
 }
 

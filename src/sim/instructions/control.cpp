@@ -1,72 +1,75 @@
-// PTX ISA, "Control Flow Instructions".
+// PTX ISA, "Control Flow Instructions", but for calls.
+#include <sstream>
+
 #include "sim/decoder.hpp"
 #include "sim/warp.hpp"
-#include "support/text.hpp"
 
 namespace warpdiff::sim {
 namespace {
 
-void bra(Decoder& d) {
-  d.take("uni");
-  const auto label = d.symbols().find_label(d.operand(0).name);
-  if (!label) throw Error("the label {}", d.operand(0).name);
+void emit_branch(Decoder& d, const std::string& name) {
+  const auto label = d.symbols().find_label(name);
+  if (!label) throw Error("the label {}", name);
   d.op().target = *label;
   d.emit(nullptr, Flow::branch);
 }
 
-void ret(Decoder& d) {
+void bra(Decoder& d) {
   d.take("uni");
-  d.add_row(d.symbols().functions().at(d.function().name).return_address);
-  d.emit(nullptr, d.function().is_kernel ? Flow::exit : Flow::ret);
+  emit_branch(d, d.operand(0).name);
 }
 
-// Op::mode bytes, from Op::offset to Op::target in each thread's local storage.
-void copy_parameter(const Op& op, Warp& warp, LaneMask lanes) {
-  for_each_lane(
-      lanes, [&](unsigned lane) { std::memmove(warp.local(lane) + op.target, warp.local(lane) + op.offset, op.mode); });
-}
-
-void pass_parameters(Decoder& d, const ptx::Operand* actuals, const std::vector<Storage>& formals, bool inward) {
-  if ((actuals != nullptr ? actuals->items.size() : 0) != formals.size())
-    throw Error("calls that do not fit their callee");
-  for (std::size_t index = 0; index < formals.size(); ++index) {
-    const Storage* actual = d.symbols().find_storage(actuals->items[index].name);
-    const Storage& formal = formals[index];
-    if (actual == nullptr || actual->is_kernel_parameter || actual->variable->space != ptx::Space::param ||
-        formal.variable->space != ptx::Space::param) {
-      throw Error("arguments other than .param variables");
-    }
-    d.op().offset = static_cast<std::int64_t>(inward ? actual->offset : formal.offset);
-    d.op().target = inward ? formal.offset : actual->offset;
-    d.op().mode = std::min(actual->variable->size(), formal.variable->size());
-    d.emit(copy_parameter);
+// The labels of the .branchtargets of that name.
+std::vector<std::string> branch_targets(const ptx::Function& function, const std::string& name) {
+  for (std::size_t index = 1; index < function.body.size(); ++index) {
+    const auto* label = std::get_if<ptx::Label>(&function.body[index - 1]);
+    const auto* list = std::get_if<ptx::Directive>(&function.body[index]);
+    if (label == nullptr || list == nullptr || label->name != name) continue;
+    std::string text = list->text;
+    std::replace(text.begin(), text.end(), ',', ' ');
+    std::istringstream words(text);
+    std::vector<std::string> targets;
+    for (std::string word; words >> word;) targets.push_back(word);
+    if (targets.empty() || targets.front() != ".branchtargets") break;
+    return {targets.begin() + 1, targets.end()};
   }
+  throw Error("the list of targets {}", name);
 }
 
-void call(Decoder& d) {
+// rows: whether the index is Op::mode, and the index.
+void match_index(const Op& op, Warp& warp, LaneMask lanes) {
+  LaneMask matches = 0;
+  for_each_lane(lanes, [&](unsigned lane) { matches |= LaneMask{warp.get(op.rows[1], lane) == op.mode} << lane; });
+  warp.set_predicate(op.rows[0], lanes, matches);
+}
+
+void brx(Decoder& d) {
+  d.expect_one_of({"idx"});
   d.take("uni");
-  const ptx::Operand* callee = ptx::callee_of(d.instruction());
-  const auto found = callee != nullptr ? d.symbols().functions().find(callee->name) : d.symbols().functions().end();
-  if (found == d.symbols().functions().end()) throw Error("indirect calls");
-  const Signature& signature = found->second;
-  if (callee->name == "__assertfail") return d.emit(nullptr, Flow::assertion);
-  if (!signature.function->is_defined || signature.function->is_kernel) {
-    throw Error("the function {}", short_function_name(callee->name));
+  if (d.op().is_guarded) throw Error("the guarded form");
+  const Row index = d.source(d.operand(0), sizeof(std::uint32_t));
+  d.op().guard = d.symbols().new_row(Row::kPredicateSize);
+  for (const std::string& target : branch_targets(d.function(), d.operand(1).name)) {
+    d.add_row(as_result(d.op().guard));
+    d.add_row(index);
+    d.emit(match_index);
+    d.op().is_guarded = true;
+    emit_branch(d, target);
+    d.op().is_guarded = false;
+    ++d.op().mode;
   }
-  const std::vector<ptx::Operand>& operands = d.instruction().operands;
-  pass_parameters(d, callee != &operands.back() ? callee + 1 : nullptr, signature.parameters, /*inward=*/true);
-  d.add_row(signature.return_address);
-  d.op().target = signature.label;
-  d.emit(nullptr, Flow::call);
-  pass_parameters(d, callee != &operands.front() ? callee - 1 : nullptr, signature.results, /*inward=*/false);
+  d.emit(
+      [](const Op& op, Warp& warp, LaneMask lanes) {
+        warp.stop_illegal(op, std::countr_zero(lanes), "a branch whose index is past its table");
+      },
+      Flow::fallible);
 }
 
 }  // namespace
 
 void add_control_opcodes(OpcodeTable& table) {
   table.insert({{"bra", bra},
-                {"ret", ret},
-                {"call", call},
+                {"brx", brx},
                 {"exit", [](Decoder& d) { d.emit(nullptr, Flow::exit); }},
                 {"trap", [](Decoder& d) { d.emit(nullptr, Flow::assertion); }}});
 }

@@ -5,8 +5,6 @@
 namespace warpdiff::sim {
 namespace {
 
-constexpr std::size_t kWidestAccess = 64;
-
 // T is signed where a wider register is to be sign-extended.
 template <class T>
 void load_elements(const Op& op, Warp& warp, unsigned lane, const std::uint8_t* bytes) {

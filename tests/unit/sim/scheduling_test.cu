@@ -92,16 +92,6 @@ TEST_F(Scheduling, StructsPassThroughLaunchesAndNestedCalls) {
   EXPECT_EQ(download(out, 6), (Ints{12, 17, 18, 20, 21, 20}));
 }
 
-__device__ __noinline__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
-__global__ void recurse(int n, int* out) { *out = fibonacci(n); }
-
-TEST_F(Scheduling, RecursionIsRefusedWhenItHappens) {
-  recurse<<<1, 1>>>(1, output(1));
-  EXPECT_TRUE(is_clean());
-  recurse<<<1, 1>>>(5, output(1));
-  EXPECT_TRUE(contains(error(), "a recursive call"));
-}
-
 __global__ void reduce(int* out) {
   __shared__ int sums[128];
   const int i = threadIdx.x;
