@@ -104,6 +104,13 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
 }
 
 std::string demangle(const std::string& name) {
+  // With -rdc=true a static kernel or variable is "__nv_static_<N>_<N letters that change with the path>_<name>".
+  if (constexpr std::string_view kStatic = "__nv_static_"; name.starts_with(kStatic)) {
+    char* digits_end = nullptr;
+    const std::size_t letters = std::strtoul(name.c_str() + kStatic.size(), &digits_end, 10);
+    const std::size_t start = digits_end - name.c_str() + letters + 2;
+    if (letters < name.size() && start < name.size()) return demangle(name.substr(start));
+  }
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, decltype(&std::free)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
                                                           &std::free);
