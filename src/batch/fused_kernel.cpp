@@ -86,7 +86,7 @@ void FusedKernel::report(const Fault& fault, const runtime::Launch& launch, runt
     for (const runtime::Extent& variable : variables_) {
       if (variable.distance_to(fault.address) < gpu::MemoryPool::kGuardBytes) nearest = &variable;
     }
-    where = runtime::describe_address(fault.address, nearest);
+    where = runtime::describe_address(state, fault.address, nearest);
   }
   const Kind kind = fault.key % 2 != 0 ? Kind::misaligned_access : Kind::out_of_bounds;
   state.report(runtime::bad_access(kind, site.place, site.access, where, launch, thread));

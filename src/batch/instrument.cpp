@@ -29,7 +29,6 @@ void require_batchable(const ptx::Reach& reach) {
     const bool holds_address = std::any_of(variable->initializers.begin(), variable->initializers.end(),
                                            [](const ptx::Initializer& one) { return !one.value.name.empty(); });
     if (holds_address) throw Error("uses {}, which holds an address", demangle(variable->name));
-    if (variable->managed) throw Error("uses the managed variable {}", demangle(variable->name));
   }
 }
 

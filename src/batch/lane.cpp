@@ -2,6 +2,12 @@
 
 namespace warpdiff::batch {
 
+void Lane::begin_case() {
+  ShippedDevice::begin_case();
+  const auto& allocations = state().allocations.all();
+  names_symbols_ = std::any_of(allocations.begin(), allocations.end(), std::mem_fn(&runtime::Allocation::is_variable));
+}
+
 Address Lane::address_of(const runtime::Symbol& symbol) {
   names_symbols_ = true;
   batch_.note_symbol_access();
@@ -30,6 +36,7 @@ void Lane::fill(Address to, std::uint8_t byte, std::size_t size) {
 
 void Lane::launch(const runtime::Launch& launch) {
   runtime::Outcome& outcome = state().outcome;
+  if (launch.is_cooperative && !is_as_shipped()) outcome.unbatchable = describe(launch) + " is a cooperative launch";
   if (!is_as_shipped()) {
     const auto& fused = batch_.fused(*launch.kernel);
     if (const auto* why = std::get_if<std::string>(&fused)) {
@@ -41,7 +48,12 @@ void Lane::launch(const runtime::Launch& launch) {
       if (!kernel.variables().empty())
         outcome.shared_state = "a kernel uses the variable " + kernel.variables().front().name;
       make_room();
-      return batch_.record_launch(*cursor_, kernel, launch, state());
+      batch_.record_launch(*cursor_, kernel, launch, state());
+      // Many calls imply a wait after which the host may touch such memory, and it may also poll it.
+      const auto& allocations = state().allocations.all();
+      if (std::any_of(allocations.begin(), allocations.end(), std::mem_fn(&runtime::Allocation::is_host_visible)))
+        park();
+      return;
     }
   }
   synchronize();

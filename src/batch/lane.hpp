@@ -12,7 +12,7 @@ class Lane : public gpu::ShippedDevice {
   // `park_case` returns once the batch has been flushed.
   Lane(Batch& batch, void (*park_case)()) : ShippedDevice(batch.context()), batch_(batch), park_(park_case) {}
 
-  void begin_case() override { names_symbols_ = false; }
+  void begin_case() override;
   Address address_of(const runtime::Symbol& symbol) override;
 
   void write(Address to, ByteView from) override;

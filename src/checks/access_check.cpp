@@ -29,7 +29,7 @@ class AccessCheck : public sim::Observer {
     if (nearest != nullptr && nearest->name.empty()) nearest = state_.allocations.starting_at(nearest->begin);
     const ptx::Space space = access.site.op->access.space;
     if (nearest == nullptr && sim::window_of(space) != 0) return "an address far from any variable";
-    return runtime::describe_address(access.address, nearest);
+    return runtime::describe_address(state_, access.address, nearest);
   }
 
   runtime::CaseState& state_;

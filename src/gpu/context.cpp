@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "ptx/printer.hpp"
 #include "runtime/faults.hpp"
 #include "support/error.hpp"
 #include "support/heartbeat.hpp"
@@ -46,18 +47,28 @@ Context::Context(std::function<void(Finding)> on_fault) : on_fault_(std::move(on
   check(driver().cuCtxSetCurrent(primary), "cuCtxSetCurrent");
   architecture_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                   attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), name.size(), device_), "cuDeviceGetName");
+  identity_.name = name.data();
+  check(driver().cuDeviceGetUuid(&identity_.uuid, device_), "cuDeviceGetUuid");
+  check(driver().cuDeviceTotalMem(&identity_.memory_bytes, device_), "cuDeviceTotalMem");
 }
 
-std::string Context::name() const {
-  std::array<char, 256> text{};
-  check(driver().cuDeviceGetName(text.data(), text.size(), device_), "cuDeviceGetName");
-  return text.data();
-}
-
+// Some take the driver a millisecond, and host code asks in every case.
 int Context::attribute(CUdevice_attribute which) const {
+  if (const auto known = attributes_.find(which); known != attributes_.end()) return known->second;
   int value = 0;
   check(driver().cuDeviceGetAttribute(&value, which, device_), "cuDeviceGetAttribute");
-  return value;
+  return attributes_[which] = value;
+}
+
+MemoryPool& Context::pool(runtime::MemoryKind kind) {
+  using runtime::MemoryKind;
+  return kind == MemoryKind::pinned ? pinned_pool_ : kind == MemoryKind::managed ? managed_pool_ : device_pool_;
+}
+
+bool Context::is_pooled(Address address) const {
+  return device_pool_.owns(address) || pinned_pool_.owns(address) || managed_pool_.owns(address);
 }
 
 void Context::check(CUresult result, const char* call) const {
@@ -137,6 +148,12 @@ void Context::launch(CUfunction function, const runtime::Launch& launch) {
     in_flight_ = launch;
     apply_attributes(function, *launch.kernel);
   }
+  if (launch.is_cooperative) {
+    return check(driver().cuLaunchCooperativeKernel(function, launch.grid.x, launch.grid.y, launch.grid.z,
+                                                    launch.block.x, launch.block.y, launch.block.z,
+                                                    launch.dynamic_shared_bytes, nullptr, launch.arguments),
+                 "cuLaunchCooperativeKernel");
+  }
   check(driver().cuLaunchKernel(function, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
                                 launch.block.z, launch.dynamic_shared_bytes, nullptr, launch.arguments, nullptr),
         "cuLaunchKernel");
@@ -154,16 +171,34 @@ CUstream Context::user_stream() {
 }
 
 void* Context::real_runtime_function(const char* name) {
+  uses_real_runtime_ = true;
+  if (std::string_view(name).find("cuda") == std::string_view::npos) {
+    void* function = dlsym(driver().library, name);
+    if (function == nullptr) throw Error("the NVIDIA driver is too old: it lacks {}", name);
+    return function;
+  }
   if (real_runtime_ == nullptr) real_runtime_ = load_real_runtime();
   void* function = real_runtime_ != nullptr ? dlsym(real_runtime_, name) : nullptr;
   if (function == nullptr) throw Error("unsupported runtime call: {} needs the real CUDA runtime: {}", name, dlerror());
   return function;
 }
 
+cudaError_t Context::take_real_runtime_error() const {
+  if (real_runtime_ == nullptr) return cudaSuccess;
+  return reinterpret_cast<cudaError_t (*)()>(dlsym(real_runtime_, "cudaGetLastError"))();
+}
+
 CUmodule Context::module_of(const runtime::FatBinary& binary) {
   CUmodule& module = modules_[&binary];
-  if (module == nullptr) module = load_module(binary.container().data());
-  return module;
+  if (module != nullptr) return module;
+  if (binary.is_device_linked()) {
+    // What was linked ahead of time may not suit this GPU, and the PTX lies elsewhere.
+    const Heartbeat::Pause pause;
+    if (driver().cuModuleLoadDataEx(&module, binary.image(), 0, nullptr, nullptr) == CUDA_SUCCESS) return module;
+    module = nullptr;
+    return module = load_module(ptx::print(binary.ptx(architecture_)).c_str());
+  }
+  return module = load_module(binary.image());
 }
 
 }  // namespace warpdiff::gpu

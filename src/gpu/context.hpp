@@ -5,8 +5,7 @@
 
 #include "gpu/driver.hpp"
 #include "gpu/memory_pool.hpp"
-#include "runtime/launch.hpp"
-#include "runtime/outcome.hpp"
+#include "runtime/device.hpp"
 
 namespace warpdiff::gpu {
 
@@ -16,7 +15,8 @@ class Context {
   // Throws an Error if there is no GPU.
   explicit Context(std::function<void(Finding)> on_fault);
 
-  std::string name() const;
+  const std::string& name() const { return identity_.name; }
+  const runtime::Identity& identity() const { return identity_; }
   int attribute(CUdevice_attribute which) const;
   unsigned architecture() const { return architecture_; }
 
@@ -45,12 +45,16 @@ class Context {
   // What the GPU may still be running, for a watchdog on another thread. Its kernel is null if nothing.
   const runtime::Launch& launch_in_flight() const { return in_flight_; }
 
-  MemoryPool& pool() { return pool_; }
+  // Of device, pinned or managed memory.
+  MemoryPool& pool(runtime::MemoryKind kind = runtime::MemoryKind::device);
+  bool is_pooled(Address address) const;
+
   runtime::Allocations& survivors() { return survivors_; }
   CUstream user_stream();
 
   void* real_runtime_function(const char* name);
-  bool uses_real_runtime() const { return real_runtime_ != nullptr; }
+  bool uses_real_runtime() const { return uses_real_runtime_; }
+  cudaError_t take_real_runtime_error() const;
 
  private:
   CUmodule module_of(const runtime::FatBinary& binary);
@@ -58,13 +62,18 @@ class Context {
   std::function<void(Finding)> on_fault_;
   CUdevice device_ = 0;
   unsigned architecture_ = 0;
-  MemoryPool pool_{*this};
+  runtime::Identity identity_;
+  mutable std::unordered_map<CUdevice_attribute, int> attributes_;
+  MemoryPool device_pool_{*this, runtime::MemoryKind::device};
+  MemoryPool pinned_pool_{*this, runtime::MemoryKind::pinned};
+  MemoryPool managed_pool_{*this, runtime::MemoryKind::managed};
   runtime::Allocations survivors_;
   std::unordered_map<const runtime::FatBinary*, CUmodule> modules_;
   std::unordered_map<const runtime::Kernel*, Shipped> kernels_;
   runtime::Launch in_flight_;
   CUstream user_stream_ = nullptr;
   void* real_runtime_ = nullptr;
+  bool uses_real_runtime_ = false;  // or the real driver
 };
 
 }  // namespace warpdiff::gpu

@@ -8,7 +8,7 @@ namespace {
 
 Driver load_driver() {
   Driver loaded;
-  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  void* library = loaded.library = dlopen("libcuda.so.1", RTLD_NOW);
   if (library == nullptr) {
     loaded.problem = "the NVIDIA driver, libcuda.so.1, is not installed";
     return loaded;

@@ -23,6 +23,14 @@
   X(cuFuncSetAttribute)                          \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
   X(cuLaunchKernel)                              \
+  X(cuLaunchCooperativeKernel)                   \
+  X(cuDeviceGetUuid)                             \
+  X(cuDeviceTotalMem)                            \
+  X(cuMemGetInfo)                                \
+  X(cuMemAllocManaged)                           \
+  X(cuMemFreeHost)                               \
+  X(cuMemHostRegister)                           \
+  X(cuMemHostUnregister)                         \
   X(cuMemAlloc)                                  \
   X(cuMemFree)                                   \
   X(cuMemHostAlloc)                              \
@@ -37,7 +45,8 @@ struct Driver {
   WARPDIFF_DRIVER_FUNCTIONS(WARPDIFF_DECLARE)
 #undef WARPDIFF_DECLARE
 
-  std::string problem;  // why there is no GPU to use; empty if there is one
+  void* library = nullptr;  // for dlsym
+  std::string problem;      // why there is no GPU to use; empty if there is one
 
   std::string error_name(CUresult result) const;
 };

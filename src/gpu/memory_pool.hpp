@@ -9,24 +9,32 @@ namespace warpdiff::gpu {
 using runtime::Address;
 class Context;
 
-// Device memory without a driver call for each case. Every allocation has a guard zone on both sides.
+// Device, pinned or managed memory without a driver call for each case. Every allocation has a guard zone on both
+// sides.
 class MemoryPool {
  public:
   static constexpr std::size_t kGuardBytes = 1024;
 
-  explicit MemoryPool(const Context& context) : context_(context) {}
+  MemoryPool(const Context& context, runtime::MemoryKind kind)
+      : context_(context), kind_(kind), slab_bits_(kind == runtime::MemoryKind::device ? kMostSlabBits : 21) {}
 
   Address allocate(std::size_t size);
   void release(Address address, std::size_t size);
 
+  // Whether it lies in what the driver has given this pool, handed out or not.
+  bool owns(Address address) const { return from_driver_.containing(address, 1) != nullptr; }
+
  private:
-  static constexpr unsigned kSlabBits = 24;
+  static constexpr unsigned kMostSlabBits = 24;
 
   static unsigned size_class(std::size_t size);
-  Address allocate_from_driver(std::size_t size) const;
+  Address allocate_from_driver(std::size_t size);
 
   const Context& context_;
-  std::array<std::vector<Address>, kSlabBits> free_blocks_;  // by the logarithm of their size
+  runtime::MemoryKind kind_;
+  unsigned slab_bits_;
+  std::array<std::vector<Address>, kMostSlabBits> free_blocks_;  // by the logarithm of their size
+  runtime::ExtentMap<runtime::Extent> from_driver_;
 };
 
 }  // namespace warpdiff::gpu

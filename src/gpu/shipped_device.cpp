@@ -1,8 +1,10 @@
 #include "gpu/shipped_device.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "runtime/faults.hpp"
+#include "support/error.hpp"
 
 namespace warpdiff::gpu {
 namespace {
@@ -12,6 +14,31 @@ std::array<Address, 2> guard_zones(const runtime::Allocation& allocation) {
 }
 
 }  // namespace
+
+void ShippedDevice::begin_case() {
+  for (const runtime::Allocation& freed : quarantine_) context_.pool(freed.kind).release(freed.begin, freed.size);
+  quarantine_.clear();
+}
+
+cudaError_t ShippedDevice::register_host_memory(const runtime::Allocation& allocation) {
+  if (attribute(cudaDevAttrCanUseHostPointerForRegisteredMem) == 0) {
+    throw Error("unsupported runtime call: cudaHostRegister, on a GPU that gives such memory a second address");
+  }
+  return static_cast<cudaError_t>(driver().cuMemHostRegister(reinterpret_cast<void*>(allocation.begin), allocation.size,
+                                                             allocation.flags | CU_MEMHOSTREGISTER_DEVICEMAP));
+}
+
+void ShippedDevice::release(const runtime::Allocation& allocation) {
+  constexpr std::size_t kMostQuarantined = 32;
+  constexpr std::size_t kLargestQuarantined = 256 << 10;
+  if (allocation.kind == runtime::MemoryKind::registered) {
+    context_.check(driver().cuMemHostUnregister(reinterpret_cast<void*>(allocation.begin)), "cuMemHostUnregister");
+  } else if (allocation.is_buffer || allocation.size > kLargestQuarantined || quarantine_.size() == kMostQuarantined) {
+    context_.pool(allocation.kind).release(allocation.begin, allocation.size);
+  } else {
+    quarantine_.push_back(allocation);
+  }
+}
 
 void ShippedDevice::write(Address to, ByteView from) {
   transfer(to, reinterpret_cast<Address>(from.data()), from.size());
@@ -39,6 +66,7 @@ void ShippedDevice::launch(const runtime::Launch& launch) {
   // Unlike the poison, so that a stray copy of unwritten memory shows.
   const auto guard_byte = static_cast<std::uint8_t>(state().poison ^ 0x5a);
   for (const runtime::Allocation& allocation : state().allocations.all()) {
+    if (!allocation.is_from_device()) continue;
     for (const Address zone : guard_zones(allocation)) ShippedDevice::fill(zone, guard_byte, MemoryPool::kGuardBytes);
   }
   if (uses_real_runtime()) context_.wait();  // its streams may not wait for ours
@@ -46,6 +74,8 @@ void ShippedDevice::launch(const runtime::Launch& launch) {
   context_.wait();
   check_guard_zones(launch, guard_byte);
 }
+
+void* ShippedDevice::driver_function(const char* name) { return dlsym(driver().library, name); }
 
 void* ShippedDevice::real_runtime_function(const char* name) {
   context_.wait();
@@ -61,6 +91,7 @@ void ShippedDevice::transfer(Address to, Address from, std::size_t size) const {
 void ShippedDevice::check_guard_zones(const runtime::Launch& launch, std::uint8_t guard_byte) {
   std::array<std::uint8_t, MemoryPool::kGuardBytes> contents;
   for (const runtime::Allocation& allocation : state().allocations.all()) {
+    if (!allocation.is_from_device()) continue;
     for (const Address zone : guard_zones(allocation)) {
       ShippedDevice::read(contents, zone);
       const auto* changed =

@@ -12,9 +12,13 @@ class ShippedDevice : public runtime::Device {
 
   runtime::Allocations& survivors() override { return context_.survivors(); }
 
-  Address allocate(std::size_t size) override { return context_.pool().allocate(size); }
-  void release(const runtime::Allocation& allocation) override {
-    context_.pool().release(allocation.begin, allocation.size);
+  void begin_case() override;
+
+  Address allocate(std::size_t size, runtime::MemoryKind kind) override { return context_.pool(kind).allocate(size); }
+  cudaError_t register_host_memory(const runtime::Allocation& allocation) override;
+  void release(const runtime::Allocation& allocation) override;
+  runtime::Region region_of(Address address) const override {
+    return context_.is_pooled(address) ? runtime::Region::own : runtime::Region::foreign;
   }
   Address address_of(const runtime::Symbol& symbol) override { return context_.address_of(symbol); }
 
@@ -29,9 +33,12 @@ class ShippedDevice : public runtime::Device {
   void synchronize() override { context_.wait(); }
 
   int attribute(cudaDeviceAttr which) override { return context_.attribute(static_cast<CUdevice_attribute>(which)); }
+  runtime::Identity identity() override { return context_.identity(); }
   cudaStream_t stream() override { return context_.user_stream(); }
+  void* driver_function(const char* name) override;
   void* real_runtime_function(const char* name) override;
   bool uses_real_runtime() const override { return context_.uses_real_runtime(); }
+  cudaError_t take_real_runtime_error() override { return context_.take_real_runtime_error(); }
 
  protected:
   Context& context() const { return context_; }
@@ -41,6 +48,7 @@ class ShippedDevice : public runtime::Device {
   void check_guard_zones(const runtime::Launch& launch, std::uint8_t guard_byte);
 
   Context& context_;
+  std::vector<runtime::Allocation> quarantine_;  // freed, and not handed out again in this case, so that a use shows
 };
 
 }  // namespace warpdiff::gpu

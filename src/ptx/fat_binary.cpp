@@ -12,6 +12,7 @@ struct Wrapper {
   std::uint32_t magic;
   std::uint32_t version;
   const std::uint8_t* container;
+  const std::uint8_t* const* units;  // after a device link; ends with null
 };
 
 constexpr std::uint32_t kWrapperMagic = 0x466243b1;
@@ -24,7 +25,7 @@ constexpr std::uint64_t kZstdFlag = 0x8000;
 constexpr std::uint64_t kArchitectureSpecificFlag = 0x100000;
 constexpr std::uint64_t kLongestText = std::uint64_t{1} << 30;
 
-Error damaged(std::string_view how) { return Error("cannot read the program's fat binary: {}", how); }
+Error damaged(std::string_view how) { return Error("cannot read the fat binary: {}", how); }
 
 ByteView slice(ByteView bytes, std::uint64_t offset, std::uint64_t size) {
   if (offset > bytes.size() || size > bytes.size() - offset) throw damaged("it ends too early");
@@ -47,6 +48,17 @@ EmbeddedPtx read_ptx_entry(ByteView header, ByteView payload) {
   entry.payload = slice(payload, 0, field<std::uint32_t>(header, 16));
   entry.text_size = field<std::uint64_t>(header, 56);
   return entry;
+}
+
+ByteView whole_container(const std::uint8_t* start) {
+  const ByteView header(start, kContainerHeaderSize);
+  return {start, field<std::uint16_t>(header, 6) + field<std::uint64_t>(header, 8)};
+}
+
+// Every device link brings it in, and nothing but its static functions' names gives it away.
+bool is_device_runtime(ByteView container) {
+  const std::vector<EmbeddedPtx> entries = embedded_ptx(container);
+  return !entries.empty() && entries.back().text().find("_22_cuda_device_runtime_cu_") != std::string::npos;
 }
 
 }  // namespace
@@ -74,11 +86,26 @@ std::string EmbeddedPtx::text() const {
 ByteView container_of(const void* wrapper) {
   const auto fields = load_unaligned<Wrapper>(wrapper);
   if (fields.magic != kWrapperMagic) throw damaged("its wrapper has an unknown magic number");
-  const ByteView header(fields.container, kContainerHeaderSize);
-  return {fields.container, field<std::uint16_t>(header, 6) + field<std::uint64_t>(header, 8)};
+  return whole_container(fields.container);
 }
 
 bool is_device_linked(const void* wrapper) { return load_unaligned<Wrapper>(wrapper).version == 2; }
+
+std::vector<ByteView> linked_units(const void* wrapper) {
+  std::vector<ByteView> units;
+  for (const auto* unit = load_unaligned<Wrapper>(wrapper).units; unit != nullptr && *unit != nullptr; ++unit) {
+    if (!is_device_runtime(whole_container(*unit))) units.push_back(whole_container(*unit));
+  }
+  return units;
+}
+
+ByteView container_at(const void* image) {
+  // Neither magic number has a zero byte.
+  if (strnlen(static_cast<const char*>(image), sizeof kWrapperMagic) < sizeof kWrapperMagic) return {};
+  const auto magic = load_unaligned<std::uint32_t>(image);
+  if (magic == kWrapperMagic) return container_of(image);
+  return magic == kContainerMagic ? whole_container(static_cast<const std::uint8_t*>(image)) : ByteView();
+}
 
 std::vector<EmbeddedPtx> embedded_ptx(ByteView container) {
   if (field<std::uint32_t>(container, 0) != kContainerMagic) throw damaged("it has an unknown magic number");

@@ -30,6 +30,13 @@ ByteView container_of(const void* wrapper);
 // Whether that came from a device link (-rdc=true), which keeps each unit's PTX apart.
 bool is_device_linked(const void* wrapper);
 
+// The containers of the units that were linked, without that of NVIDIA's device runtime.
+std::vector<ByteView> linked_units(const void* wrapper);
+
+// The fat binary that starts there, given as its wrapper or its container. Empty if it is something else. Text that
+// ends early is not read past.
+ByteView container_at(const void* image);
+
 // Throws an Error if the container is damaged.
 std::vector<EmbeddedPtx> embedded_ptx(ByteView container);
 

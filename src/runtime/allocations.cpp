@@ -11,11 +11,4 @@ std::string Extent::describe(Address address) const {
                      count_of(size, "byte"));
 }
 
-std::string describe_address(Address address, const Extent* nearest) {
-  if (nearest != nullptr) return nearest->describe(address);
-  constexpr Address kNearNull = 1 << 20;
-  if (address < kNearNull) return fmt::format("address {}, near null", address);
-  return fmt::format("{:#x}, which is far from any device allocation", address);
-}
-
 }  // namespace warpdiff::runtime

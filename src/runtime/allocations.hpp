@@ -19,6 +19,8 @@ struct Extent {
     return address - begin <= size && bytes <= size - (address - begin);
   }
 
+  bool overlaps(const Extent& other) const { return begin < other.begin + other.size && other.begin < begin + size; }
+
   // 0 for an address inside.
   std::uint64_t distance_to(Address address) const {
     return address < begin ? begin - address : address - begin < size ? 0 : address - begin - size + 1;
@@ -73,13 +75,29 @@ class ExtentMap {
   std::vector<T> extents_;
 };
 
+enum class MemoryKind : std::uint8_t {
+  device,
+  variable,  // a __device__ or __constant__ variable whose address the host has asked for
+  // Host code touches the rest directly, at the address that kernels use.
+  pinned,
+  managed,
+  managed_variable,
+  registered,  // the user's own memory
+};
+
 struct Allocation : Extent {
   bool is_buffer = false;  // from upload or output, and so freed with its case
+  MemoryKind kind = MemoryKind::device;
+  unsigned flags = 0;         // those of cudaHostAlloc or cudaHostRegister
+  bool is_abandoned = false;  // its case ended early, perhaps before the code that would have released it
+
+  bool is_host_visible() const { return kind >= MemoryKind::pinned; }
+  bool is_variable() const { return kind == MemoryKind::variable || kind == MemoryKind::managed_variable; }
+
+  // Whether a device handed it out, and so decides what lies next to it.
+  bool is_from_device() const { return !is_variable() && kind != MemoryKind::registered; }
 };
 
 using Allocations = ExtentMap<Allocation>;
-
-// Relative to `nearest`, which may be null.
-std::string describe_address(Address address, const Extent* nearest);
 
 }  // namespace warpdiff::runtime

@@ -11,13 +11,26 @@
 
 namespace warpdiff::runtime {
 
+class Device;
+
+// What a device can tell of an address, whether or not anything is allocated there.
+enum class Region : std::uint8_t { foreign, own, of_earlier_case };
+
+struct Identity {
+  std::string name;
+  cudaUUID_t uuid{};
+  std::size_t memory_bytes = 0;
+};
+
 // What a device knows of the case that it serves.
 struct CaseState {
+  const Device* device = nullptr;
   std::string_view device_name;
   std::uint8_t poison = 0;
   std::uint64_t schedule = 0;
   bool is_whole_program = false;  // under `warpdiff run`, where no comparison says which results count
   Allocations allocations;        // all that the case may touch
+  std::vector<Allocation> freed;  // the latest that it has freed, to name them when they are used
   Outcome outcome;
   std::function<void(const Finding&)> after_report;  // may be empty; a whole program passes findings on at once
 
@@ -32,7 +45,10 @@ struct CaseState {
 // at the latest when `read` or `synchronize` returns. What a device cannot do is an Error.
 class Device {
  public:
-  explicit Device(std::string_view name) { state_.device_name = name; }
+  explicit Device(std::string_view name) {
+    state_.device = this;
+    state_.device_name = name;
+  }
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
@@ -46,10 +62,13 @@ class Device {
   virtual void begin_case() {}
   virtual void end_case() {}  // before its buffers are released
 
-  virtual Address allocate(std::size_t size) = 0;
+  virtual Address allocate(std::size_t size, MemoryKind kind) = 0;  // device, pinned or managed
+  virtual cudaError_t register_host_memory(const Allocation& allocation) = 0;
   virtual void release(const Allocation& allocation) = 0;  // only after `synchronize`
   virtual Address address_of(const Symbol& symbol) = 0;
+  virtual Region region_of(Address address) const = 0;
 
+  // The device's side of these is never memory that the host can touch.
   virtual void write(Address to, ByteView from) = 0;
   virtual void read(std::span<std::uint8_t> to, Address from) = 0;
   virtual void copy(Address to, Address from, std::size_t size) = 0;
@@ -68,16 +87,29 @@ class Device {
   virtual void synchronize() = 0;
 
   virtual int attribute(cudaDeviceAttr which) = 0;
-  virtual cudaStream_t stream() = 0;  // stands for every stream that the user creates
+  unsigned architecture() {
+    return 10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor);
+  }
+  virtual Identity identity() = 0;
+  virtual cudaStream_t stream() = 0;  // stands for every plain stream that the user creates
 
-  // A function of the real CUDA runtime, for a call that warpdiff does not model.
+  // A function of the real driver, for warpdiff's own use. Null where there is none.
+  virtual void* driver_function(const char* /*name*/) { return nullptr; }
+
+  // A function of the real CUDA runtime or driver, for a call that warpdiff does not model.
   virtual void* real_runtime_function(const char* name) = 0;
 
   // Whether such a call was made, after which valid memory may be missing from `allocations`.
   virtual bool uses_real_runtime() const { return false; }
+  virtual cudaError_t take_real_runtime_error() { return cudaSuccess; }
 
  private:
   CaseState state_;
 };
+
+// Device::driver_function with its type, and under the versioned name that cuda.h may give it.
+#define WARPDIFF_TEXT_OF_NAME(name) #name
+#define WARPDIFF_REAL_DRIVER(device, function) \
+  reinterpret_cast<decltype(&(function))>((device).driver_function(WARPDIFF_TEXT_OF_NAME(function)))
 
 }  // namespace warpdiff::runtime

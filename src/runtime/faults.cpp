@@ -1,10 +1,47 @@
 #include "runtime/faults.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "support/text.hpp"
 
 namespace warpdiff::runtime {
+namespace {
+
+// The kernel reads the byte on our behalf, and fails where we would crash.
+bool is_readable_on_host(Address address) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) return false;
+  const bool is_readable = write(ends[1], reinterpret_cast<const void*>(address), 1) == 1;
+  for (const int end : ends) close(end);
+  return is_readable;
+}
+
+}  // namespace
+
+std::string describe_address(const CaseState& state, Address address, const Extent* nearest) {
+  constexpr std::uint64_t kNearFreed = 512;
+  constexpr std::uint64_t kNearOnHost = 4096;
+  constexpr Address kNearNull = 1 << 20;
+  const std::uint64_t distance = nearest != nullptr ? nearest->distance_to(address) : UINT64_MAX;
+  for (auto freed = state.freed.rbegin(); freed != state.freed.rend(); ++freed) {
+    if (freed->distance_to(address) >= std::min(distance, kNearFreed)) continue;
+    return fmt::format("{}, after it was {}", freed->describe(address),
+                       freed->kind == MemoryKind::registered ? "unregistered" : "freed");
+  }
+  // Host addresses, and most of a device's, change from run to run, and a report should not.
+  const Region region = state.device->region_of(address);
+  if (region == Region::foreign && distance > kNearOnHost && is_readable_on_host(address)) {
+    return "an address in host memory, which is neither pinned nor managed";
+  }
+  if (nearest != nullptr) return nearest->describe(address);
+  if (region == Region::of_earlier_case) {
+    return "an address that was freed in an earlier case, as every Buffer is when its case ends";
+  }
+  if (region == Region::own) return "an address far from any device allocation";
+  if (address < kNearNull) return fmt::format("address {}, near null", address);
+  return fmt::format("{:#x}, which is far from any device allocation", address);
+}
 
 Place kernel_place(const Kernel& kernel) { return named_place(short_function_name(kernel.name)); }
 

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "findings/finding.hpp"
-#include "runtime/launch.hpp"
+#include "runtime/device.hpp"
 
 namespace warpdiff::runtime {
 
 Place kernel_place(const Kernel& kernel);
+
+// Where an address lies that the case may not use: next to an allocation, in freed memory, on the host. `nearest` is
+// the live object that is closest to it, or null.
+std::string describe_address(const CaseState& state, Address address, const Extent* nearest);
 
 // `where` describes the address.
 Finding bad_access(Kind kind, const Place& place, const ptx::Access& access, std::string_view where,

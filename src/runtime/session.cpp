@@ -17,8 +17,10 @@ void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
   state.poison = poison;
   state.schedule = schedule;
   state.allocations = device_.survivors();
+  state.freed.clear();
   state.outcome.reset();
   configurations_.clear();
+  libraries_.clear();
   last_error_ = latest_failure_ = cudaSuccess;
   user_allocations_ = refused_calls_ = 0;
   device_.begin_case();
@@ -29,14 +31,8 @@ void Session::end(bool ran_to_end) {
     device_.synchronize();
     device_.end_case();
     if (ran_to_end) report_uncollected_error();
-    Allocations& survivors = device_.survivors();
     for (const Allocation& allocation : device_.state().allocations.all()) {
-      if (allocation.is_buffer) {
-        device_.release(allocation);
-      } else if (survivors.starting_at(allocation.begin) == nullptr) {
-        survivors.insert(allocation);
-        if (ran_to_end) outcome().shared_state = "memory from cudaMalloc outlives a case";
-      }
+      allocation.is_buffer ? device_.release(allocation) : keep(allocation, ran_to_end);
     }
   } catch (const Error& failure) {
     outcome().give_up(failure.what());
@@ -45,11 +41,7 @@ void Session::end(bool ran_to_end) {
 
 cudaError_t Session::last_error(bool reset) {
   if (outcome().stopped) return last_error_ != cudaSuccess ? last_error_ : stopped_status();
-  if (last_error_ == cudaSuccess && device_.uses_real_runtime()) {
-    using GetLastError = cudaError_t (*)();
-    remember("a call to the real runtime",
-             reinterpret_cast<GetLastError>(device_.real_runtime_function("cudaGetLastError"))());
-  }
+  if (last_error_ == cudaSuccess) remember("a call to the real runtime", device_.take_real_runtime_error());
   return reset ? std::exchange(last_error_, cudaSuccess) : last_error_;
 }
 
@@ -67,8 +59,11 @@ void Session::report_uncollected_error() {
 
 cudaError_t Session::launch(const Launch& launch) {
   if (launch.kernel == nullptr) return cudaErrorInvalidDeviceFunction;
+  if (launch.kernel->binary->is_unloaded()) return cudaErrorInvalidResourceHandle;
   ++outcome().launches;
-  const std::string problem = launch_problem(launch, device_.limits_of(*launch.kernel));
+  std::string problem = launch_problem(launch, device_.limits_of(*launch.kernel));
+  const bool is_well_formed = problem.empty();
+  if (is_well_formed && launch.is_cooperative) problem = cooperative_launch_problem(launch);
   if (problem.empty()) {
     device_.launch(launch);
     return cudaSuccess;
@@ -76,7 +71,15 @@ cudaError_t Session::launch(const Launch& launch) {
   device_.synchronize();  // an earlier kernel's fault may be the cause
   device_.state().report(
       {Kind::invalid_launch, kernel_place(*launch.kernel), fmt::format("{}: {}", describe(launch), problem)});
-  return cudaErrorInvalidConfiguration;
+  return is_well_formed ? cudaErrorCooperativeLaunchTooLarge : cudaErrorInvalidConfiguration;
+}
+
+std::string Session::cooperative_launch_problem(const Launch& launch) {
+  const std::uint64_t each = device_.blocks_per_multiprocessor(launch);
+  const int multiprocessors = device_.attribute(cudaDevAttrMultiProcessorCount);
+  if (volume(launch.grid) <= each * multiprocessors) return {};
+  return fmt::format("the blocks of a cooperative launch must all be resident, and this device holds {} on each of {}",
+                     each, count_of(multiprocessors, "multiprocessor"));
 }
 
 cudaError_t Session::stopped_status() const {

@@ -9,6 +9,13 @@
 
 namespace warpdiff::runtime {
 
+// The shape of what a copy or fill touches, in bytes.
+struct Rows {
+  std::size_t width = 0;
+  std::size_t count = 1;
+  std::size_t pitch = width;
+};
+
 class Session {
  public:
   // `abandon` ends the case without returning or unwinding.
@@ -55,13 +62,28 @@ class Session {
 
   // Null `contents` leave it poisoned.
   Address allocate(std::string_view name, std::size_t size, const void* contents, bool is_buffer);
-  cudaError_t allocate_for_user(void** pointer, std::size_t size);
-  cudaError_t free(void* pointer);
+  cudaError_t allocate_for_user(const char* call, void** pointer, std::size_t size,
+                                MemoryKind kind = MemoryKind::device, unsigned flags = 0);
+  cudaError_t register_host_memory(void* pointer, std::size_t size, unsigned flags);
+
+  // `kinds` are those that the call releases.
+  cudaError_t free(const char* call, void* pointer, std::initializer_list<MemoryKind> kinds);
+  void free_user_allocations();
+
+  // Lets the variable's address stand wherever an allocation's does.
+  Address expose(const Symbol& symbol);
+
+  const Allocation* allocation_at(const void* pointer) const;
 
   cudaError_t copy(const char* call, void* to, const void* from, std::size_t size, cudaMemcpyKind kind);
-  cudaError_t copy_to_symbol(const void* symbol, const void* from, std::size_t size, std::size_t offset);
-  cudaError_t copy_from_symbol(void* to, const void* symbol, std::size_t size, std::size_t offset);
-  cudaError_t fill(void* to, int byte, std::size_t size);
+  cudaError_t copy_rows(void* to, Rows to_rows, const void* from, Rows from_rows, cudaMemcpyKind kind);
+  cudaError_t copy_to_symbol(const void* symbol, const void* from, std::size_t size, std::size_t offset,
+                             cudaMemcpyKind kind);
+  cudaError_t copy_from_symbol(void* to, const void* symbol, std::size_t size, std::size_t offset, cudaMemcpyKind kind);
+  cudaError_t fill(const char* call, void* to, int byte, Rows rows);
+
+  // The libraries that this case has loaded and not unloaded.
+  std::vector<const void*>& libraries() { return libraries_; }
 
   std::vector<Launch>& configurations() { return configurations_; }
   cudaError_t launch(const Launch& launch);
@@ -71,14 +93,27 @@ class Session {
   cudaError_t refuse_call(const char* name);
   cudaError_t remember(const char* name, cudaError_t status);
 
-  bool is_device_memory(const void* pointer) const;
-  bool check_range(const char* call, const char* verb, const void* pointer, std::size_t size);
-  std::optional<Address> symbol_range(const char* call, const void* symbol, std::size_t size, std::size_t offset);
-  void transfer(Address to, bool to_device, Address from, bool from_device, std::size_t size);
+  std::string cooperative_launch_problem(const Launch& launch);
+
+  void keep(Allocation allocation, bool ran_to_end);
+  void release(Allocation allocation);
+  std::string name_for(const char* call) { return fmt::format("{}#{}", call, ++user_allocations_); }
+
+  // One side of a copy or fill.
+  struct Side {
+    Address address = 0;
+    bool is_on_device = false;  // so that only the device can reach it
+    bool is_shared = false;     // host memory that the device may be working on
+  };
+  std::optional<Side> check_side(const char* call, const char* verb, const void* pointer, std::size_t size,
+                                 bool must_be_on_device);
+  std::optional<Side> check_symbol(const char* call, const void* symbol, std::size_t size, std::size_t offset);
+  cudaError_t transfer(const char* call, Side to, Side from, std::size_t size);
 
   Device& device_;
   std::function<void()> abandon_;
   std::vector<Launch> configurations_;
+  std::vector<const void*> libraries_;
   cudaError_t last_error_ = cudaSuccess;
   cudaError_t latest_failure_ = cudaSuccess;  // also once it has been collected
   const char* failed_call_ = nullptr;

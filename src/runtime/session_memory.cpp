@@ -1,16 +1,30 @@
-// The part of Session that allocates and copies.
+// The part of Session that allocates and frees.
+#include "runtime/faults.hpp"
 #include "runtime/session.hpp"
 
 namespace warpdiff::runtime {
 namespace {
 
-Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+const char* releasing_call(MemoryKind kind) {
+  return kind == MemoryKind::pinned       ? "cudaFreeHost"
+         : kind == MemoryKind::registered ? "cudaHostUnregister"
+                                          : "cudaFree";
+}
+
+// `allocation` is the live one that starts at the address, if any.
+std::string why_not_released(const CaseState& state, Address address, const Allocation* allocation) {
+  if (allocation == nullptr) {
+    return "nothing starts at " + describe_address(state, address, state.allocations.nearest(address));
+  }
+  if (allocation->is_variable()) return allocation->name + " is a variable";
+  return fmt::format("{} is for {} to release", allocation->name, releasing_call(allocation->kind));
+}
 
 }  // namespace
 
 Address Session::allocate(std::string_view name, std::size_t size, const void* contents, bool is_buffer) {
   CaseState& state = device_.state();
-  const Address address = device_.allocate(size);
+  const Address address = device_.allocate(size, MemoryKind::device);
   state.allocations.insert({{address, size, std::string(name)}, is_buffer});
   if (contents != nullptr) {
     device_.write(address, {static_cast<const std::uint8_t*>(contents), size});
@@ -20,7 +34,8 @@ Address Session::allocate(std::string_view name, std::size_t size, const void* c
   return address;
 }
 
-cudaError_t Session::allocate_for_user(void** pointer, std::size_t size) {
+cudaError_t Session::allocate_for_user(const char* call, void** pointer, std::size_t size, MemoryKind kind,
+                                       unsigned flags) {
   // No GPU has this much, so the size is a bug, most likely a negative count. Smaller ones may only be too much here.
   constexpr std::size_t kAbsurdSize = std::size_t{1} << 40;
   constexpr std::size_t kMostSurvivors = 20'000;
@@ -28,111 +43,107 @@ cudaError_t Session::allocate_for_user(void** pointer, std::size_t size) {
   *pointer = nullptr;
   if (size >= kAbsurdSize) return cudaErrorMemoryAllocation;
   if (device_.survivors().all().size() >= kMostSurvivors) {
-    throw Error("the target leaks: {} from cudaMalloc were never freed", count_of(kMostSurvivors, "allocation"));
+    throw Error("the target leaks: {} from {} were never freed", count_of(kMostSurvivors, "allocation"), call);
   }
   if (size == 0) return cudaSuccess;
-  *pointer = reinterpret_cast<void*>(allocate(fmt::format("cudaMalloc#{}", ++user_allocations_), size, nullptr, false));
+  if (kind == MemoryKind::device) {
+    *pointer = reinterpret_cast<void*>(allocate(name_for(call), size, nullptr, false));
+    return cudaSuccess;
+  }
+  const Address address = device_.allocate(size, kind);
+  device_.state().allocations.insert({{address, size, name_for(call)}, false, kind, flags});
+  // Not the device's poison: it would never see the host write over it.
+  *pointer = std::memset(reinterpret_cast<void*>(address), device_.state().poison, size);
   return cudaSuccess;
 }
 
-cudaError_t Session::free(void* pointer) {
-  if (pointer == nullptr) return cudaSuccess;
-  device_.synchronize();
+cudaError_t Session::register_host_memory(void* pointer, std::size_t size, unsigned flags) {
   Allocations& allocations = device_.state().allocations;
-  const Allocation* allocation = allocations.starting_at(address_of(pointer));
-  if (allocation == nullptr) {
-    if (!device_.uses_real_runtime()) return cudaErrorInvalidValue;
-    return reinterpret_cast<cudaError_t (*)(void*)>(device_.real_runtime_function("cudaFree"))(pointer);
-  }
-  device_.release(*allocation);
-  device_.survivors().erase(address_of(pointer));
-  allocations.erase(address_of(pointer));
-  return cudaSuccess;
-}
-
-cudaError_t Session::copy(const char* call, void* to, const void* from, std::size_t size, cudaMemcpyKind kind) {
-  if (kind > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
-  if (size == 0) return cudaSuccess;
-  // With unified addressing, CUDA goes by the pointers where `kind` calls device memory host memory.
-  const bool to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice || is_device_memory(to);
-  const bool from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice || is_device_memory(from);
-  if ((from_device && !check_range(call, "reads", from, size)) ||
-      (to_device && !check_range(call, "writes", to, size)) || to == nullptr || from == nullptr) {
-    return cudaErrorInvalidValue;
-  }
-  transfer(address_of(to), to_device, address_of(from), from_device, size);
-  return cudaSuccess;
-}
-
-cudaError_t Session::copy_to_symbol(const void* symbol, const void* from, std::size_t size, std::size_t offset) {
-  const auto to = symbol_range("cudaMemcpyToSymbol", symbol, size, offset);
-  if (!to) return cudaErrorInvalidSymbol;
-  const bool from_device = is_device_memory(from);
-  if (from_device && !check_range("cudaMemcpyToSymbol", "reads", from, size)) return cudaErrorInvalidValue;
-  transfer(*to, true, address_of(from), from_device, size);
-  return cudaSuccess;
-}
-
-cudaError_t Session::copy_from_symbol(void* to, const void* symbol, std::size_t size, std::size_t offset) {
-  const auto from = symbol_range("cudaMemcpyFromSymbol", symbol, size, offset);
-  if (!from) return cudaErrorInvalidSymbol;
-  const bool to_device = is_device_memory(to);
-  if (to_device && !check_range("cudaMemcpyFromSymbol", "writes", to, size)) return cudaErrorInvalidValue;
-  transfer(address_of(to), to_device, *from, true, size);
-  return cudaSuccess;
-}
-
-cudaError_t Session::fill(void* to, int byte, std::size_t size) {
-  if (size == 0) return cudaSuccess;
-  if (!check_range("cudaMemset", "writes", to, size)) return cudaErrorInvalidValue;
-  device_.fill(address_of(to), static_cast<std::uint8_t>(byte), size);
-  return cudaSuccess;
-}
-
-bool Session::is_device_memory(const void* pointer) const {
-  return device_.state().allocations.containing(address_of(pointer), 0) != nullptr;
-}
-
-bool Session::check_range(const char* call, const char* verb, const void* pointer, std::size_t size) {
-  CaseState& state = device_.state();
-  const Address address = address_of(pointer);
-  if (state.allocations.containing(address, size) != nullptr) return true;
-  if (device_.uses_real_runtime() && !is_device_memory(pointer)) return true;
+  Allocation wanted{{reinterpret_cast<Address>(pointer), size, {}}, false, MemoryKind::registered, flags};
+  if (pointer == nullptr || size == 0 || wanted.begin + size < size) return cudaErrorInvalidValue;
   device_.synchronize();
-  const Allocation* meant = state.allocations.nearest(address);
-  const bool is_named = meant != nullptr && meant->is_buffer;
-  state.report({Kind::out_of_bounds, named_place(fmt::format("{} {} {}", call, verb, is_named ? meant->name : "")),
-                fmt::format("{} {} {} at {}", call, verb, count_of(size, "byte"), describe_address(address, meant))});
-  state.outcome.tainted = true;
-  return false;
-}
-
-std::optional<Address> Session::symbol_range(const char* call, const void* symbol, std::size_t size,
-                                             std::size_t offset) {
-  const Symbol* found = Registry::instance().find_symbol(symbol);
-  if (found == nullptr) return std::nullopt;
-  outcome().shared_state = "host code copies to or from a module variable";
-  const Extent extent{device_.address_of(*found), found->size, demangle(found->name)};
-  if (extent.contains(extent.begin + offset, size)) return extent.begin + offset;
-  device_.state().report(
-      {Kind::out_of_bounds, named_place(call + extent.name),
-       fmt::format("{} copies {} at {}", call, count_of(size, "byte"), extent.describe(extent.begin + offset))});
-  outcome().tainted = true;
-  return std::nullopt;
-}
-
-void Session::transfer(Address to, bool to_device, Address from, bool from_device, std::size_t size) {
-  auto* host_to = reinterpret_cast<std::uint8_t*>(to);
-  const auto* host_from = reinterpret_cast<const std::uint8_t*>(from);
-  if ((to_device && from_device) || device_.uses_real_runtime()) {
-    device_.copy(to, from, size);  // the real driver tells any pointers apart
-  } else if (to_device) {
-    device_.write(to, {host_from, size});
-  } else if (from_device) {
-    device_.read({host_to, size}, from);
-  } else {
-    std::memmove(host_to, host_from, size);
+  for (std::size_t index = allocations.all().size(); index-- > 0;) {
+    const Allocation& known = allocations.all()[index];
+    if (!known.overlaps(wanted)) continue;
+    if (known.kind != MemoryKind::registered) return cudaErrorInvalidValue;
+    if (!known.is_abandoned) return cudaErrorHostMemoryAlreadyRegistered;
+    release(known);  // its owner is gone, or the same memory would not come up again
   }
+  if (device_.region_of(wanted.begin) != Region::foreign) return cudaErrorInvalidValue;
+  outcome().shared_state = "it registers host memory";  // which the driver does for the whole process
+  wanted.name = name_for("cudaHostRegister");
+  const cudaError_t status = device_.register_host_memory(wanted);
+  if (status == cudaSuccess) allocations.insert(std::move(wanted));
+  return status;
+}
+
+cudaError_t Session::free(const char* call, void* pointer, std::initializer_list<MemoryKind> kinds) {
+  const bool unregisters = *kinds.begin() == MemoryKind::registered;
+  if (pointer == nullptr) return unregisters ? cudaErrorInvalidValue : cudaSuccess;
+  device_.synchronize();
+  CaseState& state = device_.state();
+  const auto address = reinterpret_cast<Address>(pointer);
+  const Allocation* allocation = state.allocations.starting_at(address);
+  if (allocation != nullptr && std::find(kinds.begin(), kinds.end(), allocation->kind) != kinds.end()) {
+    release(*allocation);
+    return cudaSuccess;
+  }
+  if (device_.uses_real_runtime() && allocation == nullptr && device_.region_of(address) == Region::foreign) {
+    using Release = cudaError_t (*)(void*);
+    return reinterpret_cast<Release>(device_.real_runtime_function(releasing_call(*kinds.begin())))(pointer);
+  }
+  // Programs do unregister memory just in case, and then collect the error.
+  if (unregisters) return allocation_at(pointer) != nullptr ? cudaErrorInvalidValue : cudaErrorHostMemoryNotRegistered;
+  // Even if the host collects the error: had the address been handed out again, this would free that allocation.
+  const std::string failure = fmt::format("{} failed with cudaErrorInvalidValue", call);
+  state.report({Kind::cuda_error, named_place(failure), failure + ": " + why_not_released(state, address, allocation)});
+  return cudaErrorInvalidValue;
+}
+
+void Session::free_user_allocations() {
+  device_.synchronize();
+  const std::vector<Allocation>& allocations = device_.state().allocations.all();
+  for (std::size_t index = allocations.size(); index-- > 0;) {
+    if (!allocations[index].is_buffer && !allocations[index].is_variable()) release(allocations[index]);
+  }
+}
+
+Address Session::expose(const Symbol& symbol) {
+  outcome().shared_state = "host code uses the variable " + demangle(symbol.name);
+  const Address address = device_.address_of(symbol);
+  Allocations& allocations = device_.state().allocations;
+  if (allocations.starting_at(address) == nullptr) {
+    const MemoryKind kind = symbol.is_managed ? MemoryKind::managed_variable : MemoryKind::variable;
+    allocations.insert({{address, symbol.size, demangle(symbol.name)}, false, kind});
+  }
+  return address;
+}
+
+const Allocation* Session::allocation_at(const void* pointer) const {
+  return device_.state().allocations.containing(reinterpret_cast<Address>(pointer), 1);
+}
+
+void Session::keep(Allocation allocation, bool ran_to_end) {
+  Allocations& survivors = device_.survivors();
+  if (survivors.starting_at(allocation.begin) != nullptr) return;
+  if (ran_to_end && !allocation.is_variable()) {
+    const std::string_view name = allocation.name;
+    outcome().shared_state = fmt::format("memory from {} outlives a case", name.substr(0, name.find('#')));
+  }
+  allocation.is_abandoned = !ran_to_end;
+  survivors.insert(std::move(allocation));
+}
+
+// By value, since it may be an element of what this changes.
+void Session::release(Allocation allocation) {
+  constexpr std::size_t kMostRemembered = 1024;
+  CaseState& state = device_.state();
+  device_.release(allocation);
+  device_.survivors().erase(allocation.begin);
+  state.allocations.erase(allocation.begin);
+  if (state.freed.size() == kMostRemembered)
+    state.freed.erase(state.freed.begin(), state.freed.end() - kMostRemembered / 2);
+  state.freed.push_back(std::move(allocation));
 }
 
 }  // namespace warpdiff::runtime

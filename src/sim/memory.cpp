@@ -1,5 +1,7 @@
 #include "sim/memory.hpp"
 
+#include <sys/mman.h>
+
 #include "support/bytes.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -10,11 +12,12 @@ namespace {
 // Not powers of two, which an index that overflows tends to be off by.
 constexpr Address kPrivateStride = 0x20'1400;
 constexpr Address kGlobalGap = 0x1234'5600;
+constexpr Address kCrowdedGap = 0x12'3400;
 
 constexpr std::uint64_t kMostPrivateBytes = 512 << 10;
-constexpr std::uint64_t kMostGlobalBytes = std::uint64_t{8} << 30;
 
-Address following(const runtime::Extent& extent) { return align_up(extent.begin + extent.size, 512) + kGlobalGap; }
+// Takes no zero, as mmap does not.
+std::size_t mapped_size(std::size_t size) { return std::max<std::size_t>(size, 1); }
 
 }  // namespace
 
@@ -40,17 +43,31 @@ const PrivateObject* PrivateSpace::nearest(Address address) const {
   return index < objects_.size() ? &objects_[index] : nullptr;
 }
 
-Address GlobalMemory::allocate(std::size_t size) { return add(next_allocation_, size).begin; }
+void StorageRelease::operator()(std::uint8_t* bytes) const {
+  if (source == kHeap) delete[] bytes;
+  if (source == kMapping) munmap(bytes, mapped_size(size));
+}
+
+Address GlobalMemory::allocate(std::size_t size, bool is_host_visible) {
+  return add(place(is_host_visible ? host_heap_ : device_heap_, size), size, is_host_visible).begin;
+}
 
 const GlobalObject& GlobalMemory::allocate_on_heap(std::string name, std::size_t size) {
-  GlobalObject& object = add(next_allocation_, size);
+  GlobalObject& object = add(place(device_heap_, size), size, /*is_host_visible=*/false);
   object.name = std::move(name);
   object.is_from_heap = true;
   return object;
 }
 
-const GlobalObject& GlobalMemory::add_variable(std::string name, std::size_t size, bool is_constant) {
-  GlobalObject& object = add(next_variable_, size);
+void GlobalMemory::adopt(Address host_memory, std::size_t size) {
+  objects_.insert(
+      {{host_memory, size, {}}, {reinterpret_cast<std::uint8_t*>(host_memory), {StorageRelease::kUser, 0}}});
+}
+
+const GlobalObject& GlobalMemory::add_variable(std::string name, std::size_t size, bool is_constant, bool is_managed) {
+  require_room(size);
+  GlobalObject& object = add(is_managed ? place(host_heap_, size) : next_variable_, size, is_managed);
+  next_variable_ += align_up(size, 512) + kGlobalGap;
   object.name = std::move(name);
   object.is_constant = is_constant;
   std::memset(object.storage.get(), 0, size);
@@ -58,13 +75,22 @@ const GlobalObject& GlobalMemory::add_variable(std::string name, std::size_t siz
 }
 
 void GlobalMemory::release(Address begin) {
-  bytes_in_use_ -= objects_.starting_at(begin)->size;
+  bytes_in_use_ -= objects_.starting_at(begin)->storage.get_deleter().size;
   objects_.erase(begin);
 }
 
-void GlobalMemory::rewind() {
-  next_allocation_ = kFirstAllocation;
-  if (!objects_.all().empty()) next_allocation_ = std::max(next_allocation_, following(objects_.all().back()));
+void GlobalMemory::begin_case() {
+  device_heap_.begin_case();
+  host_heap_.begin_case();
+}
+
+runtime::Region GlobalMemory::region_of(Address address) const {
+  if (device_heap_.is_of_earlier_case(address) || host_heap_.is_of_earlier_case(address)) {
+    return runtime::Region::of_earlier_case;
+  }
+  // With what lies just before the first allocation.
+  const bool is_own = address >= kFirstVariable - kWindowSize && address < host_heap_.end();
+  return is_own ? runtime::Region::own : runtime::Region::foreign;
 }
 
 std::uint8_t* GlobalMemory::host_pointer(Address address, std::size_t size) const {
@@ -72,16 +98,42 @@ std::uint8_t* GlobalMemory::host_pointer(Address address, std::size_t size) cons
   return object->storage.get() + (address - object->begin);
 }
 
-GlobalObject& GlobalMemory::add(Address& next, std::size_t size) {
-  if (size > kMostGlobalBytes - bytes_in_use_) {
-    throw Error("the simulator has {} GiB of device memory, and an allocation of {} does not fit",
-                kMostGlobalBytes >> 30, count_of(size, "byte"));
+void GlobalMemory::require_room(std::size_t size) const {
+  if (size <= kCapacity - bytes_in_use_) return;
+  throw Error("the simulator has {} GiB of device memory, and an allocation of {} does not fit", kCapacity >> 30,
+              count_of(size, "byte"));
+}
+
+Address GlobalMemory::place(HeapAddresses& heap, std::size_t size) const {
+  require_room(size);
+  constexpr std::size_t kCrowd = 8192;
+  const std::vector<GlobalObject>& all = objects_.all();
+  const Address gap = all.size() < kCrowd ? kGlobalGap : kCrowdedGap;
+  for (;;) {
+    const Address begin = heap.take(align_up(size, 512) + gap);
+    // What earlier cases left behind may be in the way.
+    const auto next = std::partition_point(all.begin(), all.end(), [&](const GlobalObject& object) {
+      return object.begin + object.size + gap / 2 <= begin;
+    });
+    if (next == all.end() || next->begin >= begin + size + gap / 2) return begin;
   }
-  GlobalObject object{{next, size, {}}, nullptr, false};
-  object.storage.reset(new (std::nothrow) std::uint8_t[size]);
+}
+
+GlobalObject& GlobalMemory::add(Address begin, std::size_t size, bool is_host_visible) {
+  GlobalObject object{{begin, size, {}},
+                      {nullptr, {is_host_visible ? StorageRelease::kMapping : StorageRelease::kHeap, size}}};
+  if (is_host_visible) {
+    // Only a wish, so it replaces nothing. Any other address serves too.
+    constexpr Address kPageSize = 4096;
+    void* mapping = mmap(reinterpret_cast<void*>(align_up(begin, kPageSize)), mapped_size(size), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping != MAP_FAILED) object.storage.reset(static_cast<std::uint8_t*>(mapping));
+    object.begin = reinterpret_cast<Address>(mapping);
+  } else {
+    object.storage.reset(new (std::nothrow) std::uint8_t[size]);
+  }
   if (!object.storage) throw Error("out of host memory for a device allocation of {}", count_of(size, "byte"));
   bytes_in_use_ += size;
-  next = following(object);
   return objects_.insert(std::move(object));
 }
 

@@ -1,11 +1,12 @@
 // The simulator's address spaces. Addresses are made up, and objects lie far apart, so that a stray access meets no
-// other object, and never the host's memory.
+// other object, and never the host's memory. What host code touches directly is mapped at its made-up address.
 #pragma once
 
 #include <memory>
 
 #include "ptx/types.hpp"
-#include "runtime/allocations.hpp"
+#include "runtime/device.hpp"
+#include "sim/heap_addresses.hpp"
 
 namespace warpdiff::sim {
 
@@ -55,22 +56,38 @@ class PrivateSpace {
   std::size_t storage_size_ = 0;
 };
 
+// Gives back the bytes of a GlobalObject.
+struct StorageRelease {
+  enum Source : std::uint8_t { kHeap, kMapping, kUser };
+
+  Source source = kHeap;
+  std::size_t size = 0;
+
+  void operator()(std::uint8_t* bytes) const;
+};
+
 struct GlobalObject : runtime::Extent {
-  std::unique_ptr<std::uint8_t[]> storage;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it first
+  std::unique_ptr<std::uint8_t, StorageRelease> storage;
   bool is_constant = false;
   bool is_from_heap = false;  // from a kernel's malloc
+
+  // Pinned, managed or registered: host code reads and writes it unseen.
+  bool is_host_visible() const { return storage.get_deleter().source != StorageRelease::kHeap; }
 };
 
 // Allocations and module variables, __constant__ ones included.
 class GlobalMemory {
  public:
-  Address allocate(std::size_t size);
+  static constexpr std::uint64_t kCapacity = std::uint64_t{8} << 30;
+
+  Address allocate(std::size_t size, bool is_host_visible = false);
   const GlobalObject& allocate_on_heap(std::string name, std::size_t size);
-  const GlobalObject& add_variable(std::string name, std::size_t size, bool is_constant);
+  void adopt(Address host_memory, std::size_t size);
+  const GlobalObject& add_variable(std::string name, std::size_t size, bool is_constant, bool is_managed = false);
   void release(Address begin);
 
-  // Lets a case's addresses depend only on what is still allocated.
-  void rewind();
+  void begin_case();
+  runtime::Region region_of(Address address) const;
 
   const runtime::ExtentMap<GlobalObject>& objects() const { return objects_; }
 
@@ -79,13 +96,16 @@ class GlobalMemory {
 
  private:
   static constexpr Address kFirstVariable = 0x1800'0000'0000;
-  static constexpr Address kFirstAllocation = 0x2000'0000'0000;
 
-  GlobalObject& add(Address& next, std::size_t size);
+  void require_room(std::size_t size) const;
+  Address place(HeapAddresses& heap, std::size_t size) const;
+  GlobalObject& add(Address begin, std::size_t size, bool is_host_visible);
 
   runtime::ExtentMap<GlobalObject> objects_;
   Address next_variable_ = kFirstVariable;
-  Address next_allocation_ = kFirstAllocation;
+  // Linux and AddressSanitizer put nothing in either range.
+  HeapAddresses device_heap_{0x2000'0000'0000};
+  HeapAddresses host_heap_{0x3000'0000'0000};
   std::uint64_t bytes_in_use_ = 0;
 };
 

@@ -11,8 +11,8 @@ namespace warpdiff::sim {
 Address ModuleVariables::address_of(const ptx::Module& module, const ptx::Variable& variable) {
   if (const auto known = addresses_.find(&variable); known != addresses_.end()) return known->second;
   if (variable.linkage == "extern") throw Error("variables of other modules, such as {}", demangle(variable.name));
-  const GlobalObject& object =
-      memory_.add_variable(demangle(variable.name), variable.size(), variable.space == ptx::Space::constant);
+  const GlobalObject& object = memory_.add_variable(demangle(variable.name), variable.size(),
+                                                    variable.space == ptx::Space::constant, variable.managed);
   const Address address = addresses_[&variable] = object.begin;
   std::uint8_t* next = object.storage.get();
   for (const ptx::Initializer& initializer : variable.initializers) {

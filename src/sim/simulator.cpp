@@ -1,12 +1,13 @@
 #include "sim/simulator.hpp"
 
+#include "sim/attributes.hpp"
 #include "support/error.hpp"
 #include "support/heartbeat.hpp"
 
 namespace warpdiff::sim {
 
 void Simulator::begin_case() {
-  memory_.rewind();
+  memory_.begin_case();
   announce(observers_, &Observer::on_case_begin);
 }
 
@@ -71,34 +72,13 @@ void Simulator::launch(const runtime::Launch& launch) {
   grid_for(*launch.kernel).run(launch, state());
 }
 
-int Simulator::attribute(cudaDeviceAttr which) {
-  const unsigned architecture = options_.architecture;
-  switch (which) {
-    case cudaDevAttrComputeCapabilityMajor: return static_cast<int>(architecture / 10);
-    case cudaDevAttrComputeCapabilityMinor: return static_cast<int>(architecture % 10);
-    case cudaDevAttrMultiProcessorCount: return 4;  // grids are often sized by it, and small ones simulate quickly
-    case cudaDevAttrMaxThreadsPerMultiProcessor: return 2 * runtime::kMaxBlockThreads;
-    case cudaDevAttrWarpSize: return kWarpSize;
-    case cudaDevAttrMaxThreadsPerBlock:
-    case cudaDevAttrMaxBlockDimX:
-    case cudaDevAttrMaxBlockDimY: return runtime::kMaxBlockThreads;
-    case cudaDevAttrMaxBlockDimZ: return 64;
-    case cudaDevAttrMaxGridDimX: return INT32_MAX;
-    case cudaDevAttrMaxGridDimY:
-    case cudaDevAttrMaxGridDimZ: return 65535;
-    case cudaDevAttrMaxSharedMemoryPerBlock: return runtime::kDefaultSharedBytes;
-    case cudaDevAttrMaxSharedMemoryPerBlockOptin:  // CUDA C++ Programming Guide, "Compute Capabilities"
-      if (architecture == 80 || architecture == 87) return 163 << 10;
-      return (architecture < 80 ? 64 : architecture >= 90 && architecture < 120 ? 227 : 99) << 10;
-    case cudaDevAttrUnifiedAddressing: return 1;
-    default:
-      throw Error("unsupported runtime call on the simulator: cudaDeviceGetAttribute with attribute {}",
-                  static_cast<int>(which));
-  }
-}
+int Simulator::attribute(cudaDeviceAttr which) { return posed_attribute(which, options_.architecture); }
+
+runtime::Identity Simulator::identity() { return {"warpdiff simulator", {"warpdiff-sim"}, GlobalMemory::kCapacity}; }
 
 void* Simulator::real_runtime_function(const char* name) {
-  throw Error("unsupported runtime call on the simulator: {}", name);
+  const bool is_of_runtime = std::string_view(name).find("cuda") != std::string_view::npos;
+  throw Error("unsupported {} call on the simulator: {}", is_of_runtime ? "runtime" : "driver", name);
 }
 
 Grid& Simulator::grid_for(const runtime::Kernel& kernel) {

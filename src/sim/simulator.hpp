@@ -25,8 +25,15 @@ class Simulator : public runtime::Device {
   void begin_case() override;
   void end_case() override { announce(observers_, &Observer::on_case_end); }
 
-  Address allocate(std::size_t size) override { return memory_.allocate(size); }
+  Address allocate(std::size_t size, runtime::MemoryKind kind) override {
+    return memory_.allocate(size, /*is_host_visible=*/kind != runtime::MemoryKind::device);
+  }
+  cudaError_t register_host_memory(const runtime::Allocation& allocation) override {
+    memory_.adopt(allocation.begin, allocation.size);
+    return cudaSuccess;
+  }
   void release(const runtime::Allocation& allocation) override;
+  runtime::Region region_of(Address address) const override { return memory_.region_of(address); }
   Address address_of(const runtime::Symbol& symbol) override;
 
   void write(Address to, ByteView from) override;
@@ -42,6 +49,7 @@ class Simulator : public runtime::Device {
   void synchronize() override {}  // nothing is ever pending
 
   int attribute(cudaDeviceAttr which) override;
+  runtime::Identity identity() override;
   cudaStream_t stream() override { return reinterpret_cast<cudaStream_t>(this); }
   void* real_runtime_function(const char* name) override;
 

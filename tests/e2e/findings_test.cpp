@@ -157,9 +157,9 @@ TEST_F(GpuOnly, AsShippedAGuardZoneCatchesAStorePastTheEnd) {
 }
 
 TEST_F(GpuOnly, ACallThatIsNotModelledGoesToTheRealRuntime) {
-  const Ran ran = fuzz("test_targets", "pitched_memory", 200);
+  const Ran ran = fuzz("test_targets", "volume_of_memory", 200);
   EXPECT_EQ(ran.status, 0) << ran;
-  EXPECT_THAT(ran.err, HasSubstr("it calls cudaMallocPitch"));
+  EXPECT_THAT(ran.err, HasSubstr("it calls cudaMalloc3D"));
 }
 
 }  // namespace

@@ -150,7 +150,7 @@ TEST_F(Tool, AnUnsupportedRuntimeCallIsAnErrorEvenIfTheTargetThenExits) {
   const Ran ran = fuzz("test_targets", "uses_graphs", 100);
   expect_refusal(ran, "unsupported runtime call: cudaGraphCreate");
   EXPECT_TRUE(ran.findings().empty());
-  expect_refusal(fuzz("test_targets", "pitched_memory", 100), "cudaMallocPitch");
+  expect_refusal(fuzz("test_targets", "volume_of_memory", 100), "cudaMalloc3D");
 }
 
 TEST_F(Tool, ATargetThatCannotBeJudgedNeverPasses) {

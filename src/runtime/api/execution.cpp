@@ -1,4 +1,4 @@
-// Launches, streams and waits.
+// Launches.
 #include <cuda_runtime_api.h>
 
 #include "runtime/session.hpp"
@@ -7,24 +7,26 @@ using namespace warpdiff::runtime;
 
 namespace {
 
-cudaError_t launch(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes) {
+cudaError_t launch(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                   bool is_cooperative = false) {
   return enter("a kernel launch", [&](Session& session) {
-    return session.launch({Registry::instance().find_kernel(function), grid, block, shared_bytes, arguments});
+    return session.launch(
+        {Registry::instance().find_kernel(function), grid, block, shared_bytes, arguments, is_cooperative});
   });
 }
 
-cudaError_t synchronize(const char* call) {
-  return enter(call, [](Session& session) {
-    session.device().synchronize();
-    return cudaSuccess;
-  });
-}
-
-cudaError_t create_stream(const char* call, cudaStream_t* stream) {
-  return enter(call, [&](Session& session) {
-    *stream = session.device().stream();
-    return cudaSuccess;
-  });
+// Those that only let kernels overlap, jump a queue or use a cache. Running in order is always allowed.
+bool is_hint(const cudaLaunchAttribute& attribute) {
+  switch (attribute.id) {
+    case cudaLaunchAttributeIgnore:
+    case cudaLaunchAttributeAccessPolicyWindow:
+    case cudaLaunchAttributePriority:
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+    case cudaLaunchAttributeMemSyncDomain:
+    case cudaLaunchAttributeMemSyncDomainMap:
+    case cudaLaunchAttributePreferredSharedMemoryCarveout: return true;
+    default: return false;
+  }
 }
 
 }  // namespace
@@ -61,34 +63,28 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaLaunchKernel, _ptsz);
 
+cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                                        size_t shared_bytes, cudaStream_t /*stream*/) {
+  return launch(function, grid, block, arguments, shared_bytes, /*is_cooperative=*/true);
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaLaunchCooperativeKernel, _ptsz);
+
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function, void** arguments) {
-  // These only let kernels overlap or jump a queue, and running in order is always allowed.
+  bool is_cooperative = false;
   for (const cudaLaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
-    if (attribute.id == cudaLaunchAttributeIgnore || attribute.id == cudaLaunchAttributePriority ||
-        attribute.id == cudaLaunchAttributeProgrammaticStreamSerialization) {
-      continue;
+    if (attribute.id == cudaLaunchAttributeCooperative) {
+      is_cooperative = attribute.val.cooperative != 0;
+    } else if (!is_hint(attribute)) {
+      return enter(__func__, [&](Session&) -> cudaError_t {
+        throw warpdiff::Error("unsupported runtime call: cudaLaunchKernelExC with {}",
+                              attribute.id == cudaLaunchAttributeClusterDimension
+                                  ? "clusters"
+                                  : fmt::format("attribute {}", static_cast<int>(attribute.id)));
+      });
     }
-    return enter(__func__, [&](Session&) -> cudaError_t {
-      throw warpdiff::Error("unsupported runtime call: cudaLaunchKernelExC with attribute {}",
-                            static_cast<int>(attribute.id));
-    });
   }
-  return launch(function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes);
+  return launch(function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes, is_cooperative);
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaLaunchKernelExC, _ptsz);
-
-cudaError_t cudaDeviceSynchronize() { return synchronize(__func__); }
-
-cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return synchronize(__func__); }
-WARPDIFF_PER_THREAD_ALIAS(cudaStreamSynchronize, _ptsz);
-
-cudaError_t cudaStreamCreate(cudaStream_t* stream) { return create_stream(__func__, stream); }
-
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
-  return create_stream(__func__, stream);
-}
-
-// The one stream behind them all is never destroyed.
-cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 
 }  // extern "C"

@@ -1,7 +1,5 @@
 // Questions about a kernel, and its settings.
-#include <cuda_runtime_api.h>
-
-#include "runtime/session.hpp"
+#include "runtime/api/entry.hpp"
 
 using namespace warpdiff::runtime;
 
@@ -27,8 +25,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
     attributes->maxThreadsPerBlock = static_cast<int>(limits.max_block_threads);
     attributes->numRegs = static_cast<int>(limits.registers);
     attributes->ptxVersion = static_cast<int>(limits.ptx_architecture);
-    attributes->binaryVersion =
-        10 * device.attribute(cudaDevAttrComputeCapabilityMajor) + device.attribute(cudaDevAttrComputeCapabilityMinor);
+    attributes->binaryVersion = static_cast<int>(device.architecture());
     attributes->maxDynamicSharedSizeBytes = static_cast<int>(max_dynamic_shared_bytes(kernel, limits));
     return cudaSuccess;
   });
@@ -46,6 +43,29 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
     kernel.max_dynamic_shared_bytes = value;
     return cudaSuccess;
   });
+}
+
+cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attribute, int value, int device) {
+  return device == 0 ? cudaFuncSetAttribute(kernel, attribute, value) : fail(__func__, cudaErrorInvalidDevice);
+}
+
+// Two hints.
+cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache /*preference*/) {
+  return with_kernel(__func__, function, [](Device&, const Kernel&) { return cudaSuccess; });
+}
+
+cudaError_t cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig /*preference*/) {
+  return with_kernel(__func__, function, [](Device&, const Kernel&) { return cudaSuccess; });
+}
+
+cudaError_t cudaFuncGetName(const char** name, const void* function) {
+  return with_kernel(__func__, function,
+                     [&](Device&, const Kernel& kernel) { return answer(name, kernel.name.c_str()); });
+}
+
+cudaError_t cudaGetKernel(cudaKernel_t* handle, const void* function) {
+  return with_kernel(__func__, function,
+                     [&](Device&, Kernel& kernel) { return answer(handle, reinterpret_cast<cudaKernel_t>(&kernel)); });
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads,

@@ -1,71 +1,123 @@
-// Allocating, copying and filling. Work runs in the order issued, so the asynchronous forms ignore their stream.
-#include <cuda_runtime_api.h>
+// Device memory. Work runs in the order issued, so the stream-ordered forms ignore their stream.
+#include <cuda.h>
 
-#include "runtime/session.hpp"
+#include "runtime/api/entry.hpp"
 
 using namespace warpdiff::runtime;
 
+namespace {
+
+cudaError_t allocate(const char* call, void** pointer, size_t size) {
+  return enter(call, [&](Session& session) { return session.allocate_for_user(call, pointer, size); });
+}
+
+cudaError_t release(const char* call, void* pointer) {
+  return clean_up(call, [&](Session& session) {
+    return session.free(call, pointer, {MemoryKind::device, MemoryKind::managed});
+  });
+}
+
+// cudaMallocAsync does not draw on it, so it is only something to tune.
+cudaError_t default_pool(const char* call, cudaMemPool_t* pool, int device) {
+  return enter(call, [&](Session& session) {
+    if (device != 0) return cudaErrorInvalidDevice;
+    if (const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuDeviceGetDefaultMemPool)) {
+      return from_driver(real(pool, device));
+    }
+    return answer(pool, reinterpret_cast<cudaMemPool_t>(&session.device()));
+  });
+}
+
+template <class Body>
+cudaError_t with_symbol(const char* call, const void* symbol, Body body) {
+  return enter(call, [&](Session& session) {
+    const Symbol* found = Registry::instance().find_symbol(symbol);
+    return found != nullptr ? body(session, *found) : cudaErrorInvalidSymbol;
+  });
+}
+
+}  // namespace
+
 extern "C" {
 
-cudaError_t cudaMalloc(void** pointer, size_t size) {
-  return enter(__func__, [&](Session& session) { return session.allocate_for_user(pointer, size); });
+cudaError_t cudaMalloc(void** pointer, size_t size) { return allocate(__func__, pointer, size); }
+cudaError_t cudaFree(void* pointer) { return release(__func__, pointer); }
+
+cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t /*stream*/) {
+  return allocate(__func__, pointer, size);
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaMallocAsync, _ptsz);
+
+cudaError_t cudaFreeAsync(void* pointer, cudaStream_t /*stream*/) { return release(__func__, pointer); }
+WARPDIFF_PER_THREAD_ALIAS(cudaFreeAsync, _ptsz);
+
+cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
+  constexpr size_t kRowAlignment = 512;
+  if (pitch == nullptr) return fail(__func__, cudaErrorInvalidValue);
+  *pitch = warpdiff::align_up(width, kRowAlignment);
+  size_t size = 0;
+  if (*pitch < width || __builtin_mul_overflow(*pitch, height, &size)) size = SIZE_MAX;
+  return allocate(__func__, pointer, size);
 }
 
-cudaError_t cudaFree(void* pointer) {
-  const Turn turn(__func__);
-  Session* session = Session::current();
-  if (session == nullptr) return cudaSuccess;  // a static destructor, as the process ends
-  if (!session->outcome().stopped) return session->call(__func__, [&](Session&) { return session->free(pointer); });
-  // Destructors run on as a stopped case unwinds. They must neither leak nor see an error, which some die of.
-  try {
-    session->free(pointer);
-  } catch (const warpdiff::Error& failure) {
-    session->outcome().give_up(failure.what());
-  }
-  return cudaSuccess;
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
+  return default_pool(__func__, pool, device);
 }
 
-cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
-  return enter(__func__, [&](Session& session) { return session.copy("cudaMemcpy", to, from, size, kind); });
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
+  return enter(__func__, [&](Session& session) {
+    const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuMemPoolSetAttribute);
+    return real != nullptr ? from_driver(real(pool, static_cast<CUmemPool_attribute>(attribute), value)) : cudaSuccess;
+  });
 }
-WARPDIFF_PER_THREAD_ALIAS(cudaMemcpy, _ptds);
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind, cudaStream_t /*stream*/) {
-  return cudaMemcpy(to, from, size, kind);
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytes_to_keep) {
+  return enter(__func__, [&](Session& session) {
+    const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuMemPoolTrimTo);
+    return real != nullptr ? from_driver(real(pool, bytes_to_keep)) : cudaSuccess;
+  });
 }
-WARPDIFF_PER_THREAD_ALIAS(cudaMemcpyAsync, _ptsz);
 
-cudaError_t cudaMemset(void* to, int byte, size_t size) {
-  return enter(__func__, [&](Session& session) { return session.fill(to, byte, size); });
+cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
+  return enter(__func__, [&](Session& session) {
+    Device& device = session.device();
+    if (const auto real = WARPDIFF_REAL_DRIVER(device, cuMemGetInfo)) return from_driver(real(available, total));
+    const size_t capacity = device.identity().memory_bytes;
+    size_t used = 0;
+    for (const Allocation& allocation : device.state().allocations.all()) {
+      if (allocation.kind != MemoryKind::registered) used += allocation.size;
+    }
+    answer(available, capacity - used);  // either may be null
+    answer(total, capacity);
+    return cudaSuccess;
+  });
 }
-WARPDIFF_PER_THREAD_ALIAS(cudaMemset, _ptds);
 
-cudaError_t cudaMemsetAsync(void* to, int byte, size_t size, cudaStream_t /*stream*/) {
-  return cudaMemset(to, byte, size);
+cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {
+  return with_symbol(__func__, symbol, [&](Session& session, const Symbol& found) {
+    return answer(pointer, reinterpret_cast<void*>(session.expose(found)));
+  });
 }
-WARPDIFF_PER_THREAD_ALIAS(cudaMemsetAsync, _ptsz);
 
-cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset,
-                               cudaMemcpyKind /*kind*/) {
-  return enter(__func__, [&](Session& session) { return session.copy_to_symbol(symbol, from, size, offset); });
+cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {
+  return with_symbol(__func__, symbol, [&](Session&, const Symbol& found) { return answer(size, found.size); });
 }
-WARPDIFF_PER_THREAD_ALIAS(cudaMemcpyToSymbol, _ptds);
 
-cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size, size_t offset,
-                                    cudaMemcpyKind kind, cudaStream_t /*stream*/) {
-  return cudaMemcpyToSymbol(symbol, from, size, offset, kind);
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  return enter(__func__, [&](Session& session) {
+    void* same = const_cast<void*>(pointer);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+    const Allocation* allocation = session.allocation_at(pointer);
+    if (allocation == nullptr) {
+      Device& device = session.device();
+      if (device.uses_real_runtime() && device.region_of(reinterpret_cast<Address>(pointer)) == Region::foreign) {
+        return WARPDIFF_REAL_RUNTIME(device, cudaPointerGetAttributes)(attributes, pointer);
+      }
+      return answer(attributes, {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same, {}});
+    }
+    if (!allocation->is_host_visible()) return answer(attributes, {cudaMemoryTypeDevice, 0, same, nullptr, {}});
+    const bool is_managed = allocation->kind == MemoryKind::managed || allocation->is_variable();
+    return answer(attributes, {is_managed ? cudaMemoryTypeManaged : cudaMemoryTypeHost, 0, same, same, {}});
+  });
 }
-WARPDIFF_PER_THREAD_ALIAS(cudaMemcpyToSymbolAsync, _ptsz);
-
-cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset, cudaMemcpyKind /*kind*/) {
-  return enter(__func__, [&](Session& session) { return session.copy_from_symbol(to, symbol, size, offset); });
-}
-WARPDIFF_PER_THREAD_ALIAS(cudaMemcpyFromSymbol, _ptds);
-
-cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind,
-                                      cudaStream_t /*stream*/) {
-  return cudaMemcpyFromSymbol(to, symbol, size, offset, kind);
-}
-WARPDIFF_PER_THREAD_ALIAS(cudaMemcpyFromSymbolAsync, _ptsz);
 
 }  // extern "C"

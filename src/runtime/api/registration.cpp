@@ -33,10 +33,9 @@ void __cudaRegisterVar(void** handle, char* host_variable, char* /*device_addres
   Registry::instance().add_symbol(host_variable, {binary_of(handle), name, size});
 }
 
-// Host code that touches one first calls __cudaInitModule, which is refused as unsupported.
 void __cudaRegisterManagedVar(void** handle, void** host_pointer, char* /*device_address*/, const char* name,
                               int /*is_extern*/, size_t size, int /*is_constant*/, int /*is_global*/) {
-  Registry::instance().add_symbol(host_pointer, {binary_of(handle), name, size});
+  Registry::instance().add_managed(host_pointer, {binary_of(handle), name, size, /*is_managed=*/true});
 }
 
 cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* host_function) {

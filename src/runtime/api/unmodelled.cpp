@@ -1,5 +1,9 @@
-// Every symbol of the CUDA runtime, as a weak stub that the modelled calls override. With all of them defined, no link
-// order can bring in a second runtime. A stub passes its call to the real runtime, or refuses it by name.
+// Every symbol of the CUDA runtime and driver, as a weak stub that the modelled calls override. With all of them
+// defined, no link order can bring in a second runtime. A stub passes its call to the real one, or refuses it by name.
+#include "runtime/api/unmodelled.hpp"
+
+#include <dlfcn.h>
+
 #include <array>
 
 #include "runtime/session.hpp"
@@ -12,7 +16,9 @@ namespace {
 
 using namespace warpdiff::runtime;
 
-cudaError_t refuse() { return cudaErrorNotSupported; }
+cudaError_t refuse() { return cudaErrorNotSupported; }  // the driver's error has the same number
+
+bool is_of_driver(std::string_view name) { return name.find("cuda") == std::string_view::npos; }
 
 // The real runtime knows none of the program's kernels and variables, and must not undo or defer our work.
 bool can_forward(std::string_view name) {
@@ -24,7 +30,8 @@ bool can_forward(std::string_view name) {
 }
 
 bool is_clean_up(std::string_view name) {
-  return name.find("Free") != std::string_view::npos || name.find("Destroy") != std::string_view::npos;
+  return name.find("Free") != std::string_view::npos || name.find("Destroy") != std::string_view::npos ||
+         name.find("Unload") != std::string_view::npos || name.find("Release") != std::string_view::npos;
 }
 
 }  // namespace
@@ -32,9 +39,14 @@ bool is_clean_up(std::string_view name) {
 extern "C" __attribute__((used, visibility("hidden"))) void* warpdiff_resolve_unmodelled(const char* name) {
   void* function = reinterpret_cast<void*>(refuse);
   const Turn turn(name);
+  if (Session::current() == nullptr && is_of_driver(name)) {
+    // Between cases there is no recorded work for it to overtake.
+    void* library = dlopen("libcuda.so.1", RTLD_NOW);
+    if (void* real = library != nullptr ? dlsym(library, name) : nullptr) return real;
+  }
   if (Session::current() == nullptr && is_clean_up(name)) return function;  // a static destructor
   enter(name, [&](Session& session) {
-    if (!can_forward(name)) throw warpdiff::Error("unsupported runtime call: {}", name);
+    if (!is_of_driver(name) && !can_forward(name)) throw warpdiff::Error("unsupported runtime call: {}", name);
     function = session.device().real_runtime_function(name);
     return cudaSuccess;
   });
@@ -80,4 +92,24 @@ warpdiff_forward:
 )"
 #define WARPDIFF_RUNTIME_SYMBOL(name) "warpdiff_stub " #name "\n"
 #include "runtime_symbols.inc"
+#define WARPDIFF_DRIVER_SYMBOL(name) "warpdiff_stub " #name "\n"
+#include "driver_symbols.inc"
+#undef WARPDIFF_DRIVER_SYMBOL
 );
+
+#define WARPDIFF_DRIVER_SYMBOL(name) extern "C" void name();
+#include "driver_symbols.inc"
+#undef WARPDIFF_DRIVER_SYMBOL
+
+void* warpdiff::runtime::driver_stub(std::string_view name) {
+  struct Stub {
+    const char* name;
+    void (*function)();
+  };
+  static constexpr std::initializer_list<Stub> kStubs{
+#define WARPDIFF_DRIVER_SYMBOL(name) {#name, name},
+#include "driver_symbols.inc"
+  };
+  const auto* found = std::find_if(kStubs.begin(), kStubs.end(), [&](const Stub& stub) { return stub.name == name; });
+  return found != kStubs.end() ? reinterpret_cast<void*>(found->function) : nullptr;
+}

@@ -152,10 +152,10 @@ void module_variables(warpdiff::Case& t) {
 }
 
 // The simulator refuses this call; on a GPU it goes to the real runtime.
-void pitched_memory(warpdiff::Case& t) {
-  unsigned* scratch = nullptr;
-  std::size_t pitch = 0;
-  t.expect(cudaMallocPitch(&scratch, &pitch, sizeof(unsigned), 2) == cudaSuccess, "allocation");
+void volume_of_memory(warpdiff::Case& t) {
+  cudaPitchedPtr volume{};
+  t.expect(cudaMalloc3D(&volume, {sizeof(unsigned), 2, 2}) == cudaSuccess, "allocation");
+  auto* scratch = static_cast<unsigned*>(volume.ptr);
   add_through(t, scratch);
   t.expect(cudaFree(scratch) == cudaSuccess, "release");
 }
@@ -170,4 +170,4 @@ WARPDIFF_TARGET(lock_across_wait);
 WARPDIFF_TARGET(static_host_state);
 WARPDIFF_TARGET(waits_while_catching);
 WARPDIFF_TARGET(module_variables);
-WARPDIFF_TARGET(pitched_memory);
+WARPDIFF_TARGET(volume_of_memory);

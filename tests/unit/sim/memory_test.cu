@@ -151,7 +151,7 @@ TEST_F(Memory, NullAndFreedPointersAreOutOfBounds) {
   cudaMalloc(&freed, 4);
   cudaFree(freed);
   read_global<<<1, 1>>>(static_cast<int*>(freed), 0, output(1));
-  EXPECT_TRUE(found(Kind::out_of_bounds, "the read", "far from any device allocation"));
+  EXPECT_TRUE(found(Kind::out_of_bounds, "the read", "after it was freed"));
 }
 
 __global__ void store_pairs(int2* out) { out[threadIdx.x] = make_int2(1, 2); }

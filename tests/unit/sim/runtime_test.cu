@@ -37,7 +37,7 @@ TEST_F(Runtime, ACopyOrFillPastABufferIsOutOfBounds) {
   EXPECT_TRUE(found(Kind::out_of_bounds, "", "cudaMemset writes 1 byte at out+12"));
   next_case();
   cudaMemcpy(host.data(), host.data(), 4, cudaMemcpyHostToDevice);
-  EXPECT_TRUE(found(Kind::out_of_bounds, "", "far from any device allocation"));
+  EXPECT_TRUE(found(Kind::out_of_bounds, "", "cudaMemcpy writes 4 bytes at an address in host memory"));
 }
 
 TEST_F(Runtime, EmptyBuffersAndCopiesAreFine) {

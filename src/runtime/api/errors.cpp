@@ -1,4 +1,4 @@
-// Errors, and questions about the device. A case sees one device, number 0.
+// The last error, and the names of errors.
 #include <cuda_runtime_api.h>
 
 #include "runtime/session.hpp"
@@ -6,12 +6,6 @@
 using namespace warpdiff::runtime;
 
 namespace {
-
-cudaError_t answer(int* result, int value) {
-  if (result == nullptr) return cudaErrorInvalidValue;
-  *result = value;
-  return cudaSuccess;
-}
 
 cudaError_t last_error(bool reset) {
   const Turn turn("cudaGetLastError");
@@ -37,19 +31,6 @@ const char* cudaGetErrorName(cudaError_t error) {
 // The real descriptions live in the CUDA library, which the simulator runs without.
 const char* cudaGetErrorString(cudaError_t error) {
   return error == cudaSuccess ? "no error" : cudaGetErrorName(error);
-}
-
-cudaError_t cudaGetDeviceCount(int* count) { return answer(count, 1); }
-cudaError_t cudaGetDevice(int* device) { return answer(device, 0); }
-
-cudaError_t cudaSetDevice(int device) {
-  return device == 0 ? cudaSuccess : enter(__func__, [](Session&) { return cudaErrorInvalidDevice; });
-}
-
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
-  return enter(__func__, [&](Session& session) {
-    return device == 0 ? answer(value, session.device().attribute(attribute)) : cudaErrorInvalidDevice;
-  });
 }
 
 // The one call that returns a struct, which the stubs for unmodelled calls cannot refuse.
