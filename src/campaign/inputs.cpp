@@ -83,8 +83,7 @@ void count_verdict(Command& command, const Assignment& assignment, const protoco
   TargetResult& result = command.result(assignment.task.target);
   const std::string& path = assignment.task.path;
   if (!verdict.error.empty()) return command.add_error(result, path + ": " + verdict.error);
-  ++(verdict.discarded ? result.statistics.discarded : result.statistics.cases);
-  result.statistics.launches += verdict.launches;
+  result.statistics.count(verdict);
   result.adapted += verdict.adapted ? 1 : 0;
   const bool passes = std::all_of(verdict.findings.begin(), verdict.findings.end(), [&](const Finding& finding) {
     return !command.options().settings.fails_on(finding, result.name);

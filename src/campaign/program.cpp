@@ -17,8 +17,7 @@ namespace {
 void require_fuzzer(const fs::path& executable, const std::string& name) {
   const Build build = inspect_executable(executable, name);
   if (build == Build::fuzzer) return;
-  if (build == Build::ordinary)
-    throw Error("{0} has a main of its own, and no targets: use warpdiff run {0}, or see docs/targets.md", name);
+  if (build == Build::ordinary) throw Error("{0} has a main of its own, and no targets: use warpdiff run {0}", name);
   throw Error(
       "{} is not a warpdiff program: give a .cu file, or build one with warpdiff build or warpdiff_add_fuzzer()", name);
 }

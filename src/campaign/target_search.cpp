@@ -17,7 +17,11 @@ namespace {
 using protocol::Statistics;
 
 Statistics one_after_another(const Statistics& a, const Statistics& b) {
-  return {a.cases + b.cases, a.discarded + b.discarded, a.launches + b.launches, a.seconds + b.seconds};
+  return {.cases = a.cases + b.cases,
+          .discarded = a.discarded + b.discarded,
+          .launches = a.launches + b.launches,
+          .seconds = a.seconds + b.seconds,
+          .silenced = a.silenced + b.silenced};
 }
 
 Statistics side_by_side(const Statistics& a, const Statistics& b) {

@@ -59,8 +59,8 @@ void CaseRun::report_crash(std::string_view cause, std::string_view detail) {
 }
 
 Verdict CaseRun::verdict() const {
-  return {recorder_.snapshot(), outcome().findings,  outcome().error,
-          outcome().launches,   outcome().discarded, source_->adapted()};
+  return {recorder_.snapshot(), outcome().findings, outcome().error,   outcome().launches,
+          outcome().discarded,  source_->adapted(), outcome().silenced};
 }
 
 void CaseRun::run_case() {

@@ -4,7 +4,7 @@ namespace warpdiff::engine {
 
 Examination Search::run_seed(const input::Seed& seed) {
   Examination result = judge_.examine(seed);
-  count(result.verdict.discarded, result.verdict.launches);
+  statistics_.count(result.verdict);
   features_.add(result.device_hits, result.host_hits);
   return result;
 }
@@ -55,7 +55,7 @@ void Search::run_batch(const input::Input& parent, Random& random) {
   std::vector<Examination> notable;
   for (const auto& run : judge_.screen(sources_)) {
     const runtime::Outcome& outcome = run->outcome();
-    count(outcome.discarded, outcome.launches);
+    statistics_.count(outcome);
     if (features_.add(outcome.device_hits, outcome.host_hits) || is_suspect(outcome.findings, outcome.error)) {
       notable.push_back(Examination::of(*run));
     } else if (samples && !sample && outcome.findings.empty() && !outcome.discarded) {
@@ -90,11 +90,6 @@ void Search::confirm(Examination screened, std::size_t batch_size) {
     return set_aside_.push_back(judge_.examine(input::Seed(suspect.input)));
   if (suspect.error.empty() && std::all_of(suspect.findings.begin(), suspect.findings.end(), is_queued)) return;
   set_aside_.push_back(judge_.confirm(std::move(screened), batch_size));
-}
-
-void Search::count(bool discarded, std::uint32_t launches) {
-  ++(discarded ? statistics_.discarded : statistics_.cases);
-  statistics_.launches += launches;
 }
 
 }  // namespace warpdiff::engine

@@ -38,7 +38,6 @@ class Search {
   void run_batch(const input::Input& parent, Random& random);
   bool is_suspect(const std::vector<Finding>& findings, const std::string& error) const;
   void confirm(Examination screened, std::size_t batch_size);
-  void count(bool discarded, std::uint32_t launches);
 
   Judge& judge_;
   protocol::Budget budget_;

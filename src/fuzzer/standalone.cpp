@@ -42,6 +42,7 @@ class StandaloneLoop : public FuzzLoop {
     statistics.reproducers = has_passed_reproducer_ ? 1 : 0;
     print_note(fmt::format("{} ran {} ({} discarded)", target_.name, count_of(statistics.cases, "case"),
                            statistics.discarded));
+    results_.target(target_.name).statistics = statistics;
     fmt::print(stderr, "{}", report::summarize_suppressions(results_));
     const bool can_judge = !is_searching() || statistics.cases + statistics.discarded >= kEnoughToJudge;
     if (can_judge && !statistics.why_inconclusive().empty()) fail(statistics.why_inconclusive());
@@ -164,7 +165,7 @@ class StandaloneLoop : public FuzzLoop {
   std::optional<Children> children_;
   std::set<std::uint64_t> json_files_;  // hashes of their contents
   engine::KnownIds known_;
-  report::Results results_;  // only what was suppressed
+  report::Results results_;  // for the summary of suppressions
   std::optional<engine::Judge> judge_;
   std::optional<engine::Search> search_;
   std::vector<Reproducer> unshrunk_;

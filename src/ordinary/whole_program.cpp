@@ -80,8 +80,10 @@ void WholeProgram::after_report(const Finding& finding) {
 
 void WholeProgram::send_news() {
   const runtime::Outcome& outcome = session_.outcome();
-  if (outcome.launches != 0 && !std::exchange(has_sent_launch_, true))
-    send({.type = Event::Type::progress, .statistics = {.launches = outcome.launches}});
+  // Only whether there was a launch matters, and a message for each would slow small ones down.
+  const protocol::Statistics now{.launches = outcome.launches != 0 ? 1U : 0U, .silenced = outcome.silenced ? 1U : 0U};
+  if (now.launches != statistics_sent_.launches || now.silenced != statistics_sent_.silenced)
+    send({.type = Event::Type::progress, .statistics = statistics_sent_ = now});
   for (; findings_sent_ < outcome.findings.size(); ++findings_sent_) {
     const Finding& finding = outcome.findings[findings_sent_];
     has_failed_ |= settings_.fails_on(finding, protocol::kOrdinaryTarget);

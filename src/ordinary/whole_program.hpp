@@ -40,7 +40,7 @@ class WholeProgram : public runtime::SharedSession {
   std::size_t findings_sent_ = 0;
   bool has_failed_ = false;  // by a finding or an error that has been sent
   bool has_sent_error_ = false;
-  bool has_sent_launch_ = false;
+  protocol::Statistics statistics_sent_;
 };
 
 }  // namespace warpdiff::ordinary

@@ -38,11 +38,11 @@ namespace protocol {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, device, sim_architecture, max_iterations, timeout_seconds, as_shipped,
                                    strict, suppressions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, seconds, cases)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, cases, discarded, launches, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, cases, discarded, launches, seconds, silenced)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, target, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, command, settings, tasks, known, shrink_seconds, target, budget, seed,
                                    keep_going, shares_corpus, corpus_folder, suspects_folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, input, findings, error, launches, discarded, adapted, is_fatal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, input, findings, error, launches, discarded, adapted, silenced, is_fatal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, type, text, statistics, reproducer, verdict)
 
 namespace {

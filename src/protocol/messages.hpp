@@ -10,13 +10,13 @@ namespace warpdiff::protocol {
 
 // Every program holds the marker, so that the tool runs nothing else. The version changes with these messages.
 inline constexpr std::string_view kMarker = "warpdiff-worker-protocol=";
-inline constexpr std::string_view kWorkerFlag = "--warpdiff-worker-protocol=2";
+inline constexpr std::string_view kWorkerFlag = "--warpdiff-worker-protocol=3";
 inline constexpr int kChannelDescriptor = 3;
 
 // Likewise for a program with a main of its own, whose arguments are not ours to take. The variable has the number of
 // its channel's descriptor.
 inline constexpr std::string_view kOrdinaryMarker = "WARPDIFF_ORDINARY_CHANNEL_";
-inline constexpr std::string_view kOrdinaryVariable = "WARPDIFF_ORDINARY_CHANNEL_2";
+inline constexpr std::string_view kOrdinaryVariable = "WARPDIFF_ORDINARY_CHANNEL_3";
 
 // Such a program is one target with one case. The name goes into ids, which so survive renaming the program.
 inline constexpr const char* kOrdinaryTarget = "main";
@@ -56,6 +56,14 @@ struct Statistics {
   std::uint64_t launches = 0;
   double seconds = 0;
   std::uint64_t reproducers = 0;  // replayed; a fix may well be to launch nothing for one
+  std::uint64_t silenced = 0;     // cases that failed after an out-of-bounds load, which may explain it
+
+  // Takes a Verdict, or the Outcome that one is made of.
+  void count(const auto& result) {
+    ++(result.discarded ? discarded : cases);
+    launches += result.launches;
+    silenced += result.silenced ? 1 : 0;
+  }
 
   // Why so much says nothing about the target's kernels, or empty.
   std::string why_inconclusive() const;
@@ -94,6 +102,7 @@ struct Verdict {
   std::uint32_t launches = 0;
   bool discarded = false;
   bool adapted = false;
+  bool silenced = false;
   bool is_fatal = false;  // the process could not go on
 };
 

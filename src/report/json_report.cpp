@@ -44,6 +44,7 @@ Json target_to_json(const TargetResult& result) {
             {"cases", result.statistics.cases},
             {"discarded", result.statistics.discarded},
             {"adapted", result.adapted},
+            {"silenced", result.statistics.silenced},
             {"seconds", std::round(result.statistics.seconds * 1e6) / 1e6},
             {"warnings", Json::array()},
             {"suppressed", Json::array()},

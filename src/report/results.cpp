@@ -80,6 +80,10 @@ std::string summarize_suppressions(const Results& results) {
       text += fmt::format("suppressed: {} in {}{}\n", finding.id(result.name), result.name,
                           place.file.empty() ? "" : fmt::format(", at {}:{}", printable(place.file), place.line));
     }
+    if (result.findings.empty() && result.statistics.silenced != 0) {
+      text += fmt::format("not judged: {} of {} failed after a suppressed out-of-bounds load had made up a value\n",
+                          count_of(result.statistics.silenced, "case"), result.name);
+    }
   }
   for (const std::string& id : results.unmatched_suppressions())
     text += fmt::format("the suppression {} matched nothing\n", id);

@@ -5,6 +5,7 @@ namespace warpdiff::runtime {
 void Outcome::add(Finding finding) {
   const Kind kind = finding.kind;
   const bool is_explained = (is_symptom(finding) || ends_case(kind)) && (tainted || stopped);
+  silenced |= is_explained && !stopped;
   stopped |= ends_case(kind);
   if (!is_explained && !has(kind, finding.place, finding.is_warning)) findings.push_back(std::move(finding));
 }
@@ -20,7 +21,7 @@ void Outcome::reset() {
   device_hits.clear();
   host_hits.clear();
   launches = 0;
-  discarded = stopped = tainted = may_depend_on_poison = false;
+  discarded = stopped = tainted = silenced = may_depend_on_poison = false;
   suspected_read.reset();
   shared_state.clear();
   unbatchable.clear();

@@ -73,7 +73,7 @@ void Supervisor::watch(Child& program) {
 void Supervisor::receive(const Event& event) {
   if (event.type == Event::Type::device) result_.device = event.text;
   if (event.type == Event::Type::note) fmt::print(stderr, "warpdiff: {}\n", event.text);
-  if (event.type == Event::Type::progress) result_.statistics.launches = event.statistics.launches;
+  if (event.type == Event::Type::progress) result_.statistics = event.statistics;
   if (event.type == Event::Type::finding) add_finding(event.reproducer.finding);
   if (event.type == Event::Type::error) add_error(event.text);
 }
