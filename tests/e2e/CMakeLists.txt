@@ -4,12 +4,25 @@ warpdiff_add_fuzzer(test_targets SOURCES ${target_sources} ${PROJECT_SOURCE_DIR}
 target_include_directories(test_targets PRIVATE ${PROJECT_SOURCE_DIR})
 warpdiff_enable_warnings(test_targets)
 
+# One object, linked as each kind of program that `warpdiff run` may be given.
+add_library(ordinary_object OBJECT programs/ordinary.cu)
+set_target_properties(ordinary_object PROPERTIES CUDA_ARCHITECTURES 75-virtual CUDA_RUNTIME_LIBRARY None)
+target_compile_options(ordinary_object PRIVATE -lineinfo)
+warpdiff_enable_warnings(ordinary_object)
+warpdiff_add_program(ordinary $<TARGET_OBJECTS:ordinary_object>)
+add_executable(ordinary_shared_runtime $<TARGET_OBJECTS:ordinary_object>)
+target_link_libraries(ordinary_shared_runtime PRIVATE CUDA::cudart)
+add_executable(ordinary_static_runtime $<TARGET_OBJECTS:ordinary_object>)
+target_link_libraries(ordinary_static_runtime PRIVATE CUDA::cudart_static)
+set_target_properties(ordinary_shared_runtime ordinary_static_runtime PROPERTIES LINKER_LANGUAGE CXX)
+
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(e2e_tests ${test_sources})
 target_link_libraries(e2e_tests PRIVATE warpdiff::core warpdiff_internal warpdiff_example_oracles GTest::gmock GTest::gtest_main)
 target_compile_definitions(e2e_tests PRIVATE WARPDIFF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 warpdiff_enable_warnings(e2e_tests)
 add_dependencies(e2e_tests warpdiff test_targets murmur2 tag_tw int2_compare)
+add_dependencies(e2e_tests ordinary ordinary_shared_runtime ordinary_static_runtime)
 
 gtest_discover_tests(e2e_tests NO_PRETTY_VALUES TEST_FILTER "-*/gpu:GpuOnly.*")
 gtest_discover_tests(e2e_tests NO_PRETTY_VALUES TEST_FILTER "*/gpu:GpuOnly.*" PROPERTIES LABELS gpu RESOURCE_LOCK gpu)

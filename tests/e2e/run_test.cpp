@@ -1,0 +1,231 @@
+// Ordinary programs, which have a main of their own. The words given to one name steps in programs/ordinary.cu.
+#include "sandbox.hpp"
+
+namespace warpdiff::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::IsEmpty;
+
+Words joined(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// The words before a program's own arguments, for each way to start it.
+Words launcher(const std::string& way) {
+  if (way == "directly") return {program("ordinary")};
+  return {program("warpdiff"), "run", program(way == "by_tool" ? "ordinary" : "ordinary_shared_runtime"), "--"};
+}
+
+class EachWay : public Sandbox, public testing::WithParamInterface<std::string> {
+ protected:
+  Ran start(const Words& steps, const Words& before = {}) const {
+    return run(joined(joined(before, launcher(GetParam())), steps));
+  }
+};
+
+TEST_P(EachWay, ArgumentsAndStreamsPassThrough) {
+  write("input", "two\nlines\n");
+  const Ran ran = start({"squares", "copy", "--json", "a b", "", "--"}, {"sh", "-c", R"(exec "$@" <input)", "sh"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_EQ(ran.out, "two\nlines\n[--json]\n[a b]\n[]\n[--]\n");
+  EXPECT_THAT(ran.err, ContainsRegex("^on standard error\nmain \\(sim\\): clean, the program exited with status 0"));
+}
+
+TEST_P(EachWay, AFindingIsReportedAtOnceAndOnlyOnce) {
+  const Ran ran = start({"overrun", "mark", "overrun", "squares"});
+  EXPECT_EQ(ran.status, 1) << ran;
+  EXPECT_THAT(ran.err,
+              ContainsRegex("^out-of-bounds in main \\(sim\\)\n[^\n]*ordinary.cu:[0-9]+ [^\n]*out\\[kCount\\] = 1;"));
+  EXPECT_THAT(ran.err, ContainsRegex("  id: out-of-bounds-[0-9a-f]{6}\n\nmark\nmain \\(sim\\): 1 finding,"));
+}
+
+TEST_P(EachWay, AFindingSurvivesAnyEnd) {
+  for (const char* end : {"quit", "abort"}) {
+    const Ran ran = start({"overrun", end});
+    EXPECT_EQ(ran.status, 1) << ran;
+    EXPECT_THAT(ran.err, HasSubstr("1 finding"));
+  }
+}
+
+TEST_P(EachWay, AProgramThatFailsIsStatusOne) {
+  for (const auto& [step, end] : {std::pair{"fail", "exited with status 3"}, {"abort", "was killed by SIGABRT"}}) {
+    const Ran ran = start({"squares", step});
+    EXPECT_EQ(ran.status, 1) << ran;
+    EXPECT_THAT(ran.err, HasSubstr(std::string("main (sim): the program ") + end));
+  }
+}
+
+TEST_P(EachWay, ASignalToTheSupervisorEndsTheProgramAndNotTheReport) {
+  const Ran ran = start({"squares", "terminate-parent"});
+  EXPECT_EQ(ran.status, 1) << ran;
+  EXPECT_THAT(ran.err, HasSubstr("the program was killed by SIGTERM"));
+}
+
+TEST_P(EachWay, WhatIsUnsupportedIsStatusTwoThoughTheProgramIgnoresIt) {
+  const Ran ran = start({"overrun", "unsupported", "quit"});
+  EXPECT_EQ(ran.status, 2) << ran;
+  EXPECT_THAT(ran.err, ContainsRegex("unsupported[^\n]*cudaGraphLaunch"));
+}
+
+TEST_P(EachWay, AHandledErrorIsNoFindingAndNoLaunchIsSaid) {
+  const Ran ran = start({"handled"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_THAT(ran.err, HasSubstr("no kernel was launched"));
+}
+
+TEST_P(EachWay, CallsBeforeAndAfterMainAreRunAndChecked) {
+  const Ran ran = start({"at-exit"}, {"AROUND_MAIN=1"});
+  EXPECT_EQ(ran.out, "initialiser\nhandler\ndestructor\n");
+  EXPECT_THAT(ran.err, HasSubstr("out[kCount] = 1;"));
+  EXPECT_THAT(ran.err, HasSubstr("1 finding, the program exited with status 0"));
+}
+
+TEST_P(EachWay, EachThreadHasItsOwnLastErrorAndLaunchConfiguration) {
+  const Ran ran = start({"threads"});
+  EXPECT_EQ(ran.status, 0) << ran;
+}
+
+TEST_P(EachWay, AProgramThatPollsAStoppedDeviceIsEnded) {
+  const Ran ran = start({"assert", "poll"});
+  EXPECT_EQ(ran.status, 1) << ran;
+  EXPECT_THAT(ran.err, HasSubstr("assertion in main"));
+  EXPECT_THAT(ran.err, HasSubstr("the device has stopped"));
+}
+
+TEST_P(EachWay, TheProgramsOwnChildrenInheritNothingOfWarpdiffs) {
+  const Ran ran = start({"squares", "environment"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_THAT(ran.out, HasSubstr("XDG_CACHE_HOME="));
+  EXPECT_THAT(ran.out, Not(ContainsRegex("WARPDIFF_ORDINARY|LD_PRELOAD=/proc")));
+}
+
+INSTANTIATE_TEST_SUITE_P(Run, EachWay, testing::Values("by_tool", "directly", "preloaded"),
+                         [](const auto& way) { return way.param; });
+
+class Ordinary : public Sandbox {
+ protected:
+  Ran start(const Words& options, const Words& steps) const {
+    return tool(joined(joined({"run", program("ordinary")}, options), joined({"--"}, steps)));
+  }
+
+  std::string id_of(const std::string& step) const {
+    return start({"--json", "--strict"}, {step}).findings().at(0)["id"];
+  }
+
+  static void expect_refusal(const Ran& ran, const std::string& remedy) {
+    EXPECT_EQ(ran.status, 2) << ran;
+    EXPECT_THAT(ran.err, HasSubstr(remedy));
+  }
+};
+
+TEST_F(Ordinary, JsonHasStandardOutputToItself) {
+  const Ran ran = start({"--json"}, {"hello", "overrun", "fail"});
+  EXPECT_THAT(ran.err, HasSubstr("[hello]"));
+  EXPECT_EQ(ran.target()["status"], "findings");
+  EXPECT_EQ(ran.target()["program"], Json::parse(R"({"exit_status": 3, "signal": null, "launched": true})"));
+  ASSERT_EQ(ran.findings().size(), 1);
+  EXPECT_THAT(line_of(ran.findings()[0]), HasSubstr("out[kCount] = 1;"));
+  EXPECT_EQ(start({"--json"}, {"abort"}).target()["program"],
+            Json::parse(R"({"exit_status": null, "signal": "SIGABRT", "launched": false})"));
+}
+
+TEST_F(Ordinary, OptionsApplyAndSoDoTheirVariablesWithoutTheTool) {
+  EXPECT_EQ(start({}, {"skip", "loop"}).status, 0);
+  EXPECT_EQ(start({"--strict"}, {"skip"}).status, 1);
+  EXPECT_EQ(run({"WARPDIFF_STRICT=1", program("ordinary"), "skip"}).status, 1);
+  EXPECT_THAT(start({"--max-iterations", "10"}, {"loop"}).err, HasSubstr("hang in main"));
+  EXPECT_THAT(run({"WARPDIFF_MAX_ITERATIONS=10", program("ordinary"), "loop"}).err, HasSubstr("hang in main"));
+  EXPECT_EQ(start({"--sim-arch", "80"}, {"architecture"}).out, "major 8\n");
+  EXPECT_EQ(run({"WARPDIFF_SIM_ARCH=75", program("ordinary"), "architecture"}).out, "major 7\n");
+}
+
+TEST_F(Ordinary, FindingsAndWarningsCanBeSuppressed) {
+  const std::string overrun = id_of("overrun");
+  const std::string skip = id_of("skip");
+  EXPECT_THAT(start({}, {"skip"}).err, HasSubstr("id: " + skip));
+  const Ran ran =
+      start({"--json", "--strict", "--suppress", skip, "--disable", "out-of-bounds", "--suppress", "hang-000000"},
+            {"overrun", "skip", "squares"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_EQ(ran.target()["suppressed"].size(), 2);
+  EXPECT_THAT(ran.target()["warnings"], IsEmpty());
+  EXPECT_EQ(ran.json()["unmatched_suppressions"], Json::array({"hang-000000"}));
+
+  fs::copy_file(program("ordinary"), path("renamed"));
+  const Ran direct = run({"WARPDIFF_SUPPRESS=" + overrun, "./renamed", "overrun"});
+  EXPECT_EQ(direct.status, 0) << direct;
+  EXPECT_THAT(direct.err, HasSubstr("suppressed: " + overrun));
+}
+
+TEST_F(Ordinary, ASuppressedInvalidLaunchIsOnlyAFailedCall) {
+  EXPECT_THAT(start({}, {"too-wide", "collect"}).err, HasSubstr("invalid-launch in main"));
+  const Ran ran = start({"--disable", "invalid-launch"}, {"too-wide", "collect", "too-wide", "collect", "squares"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_EQ(ran.out, "cudaErrorInvalidConfiguration\ncudaErrorInvalidConfiguration\n");
+}
+
+TEST_F(Ordinary, KernelsThatASuppressedAssertionKeptFromRunningDoNotPass) {
+  EXPECT_EQ(start({"--disable", "assertion"}, {"assert"}).status, 0);
+  expect_refusal(start({"--disable", "assertion"}, {"assert", "overrun"}), "did not run");
+}
+
+TEST_F(Ordinary, TheWrongKindOfProgramIsRefusedWithTheRemedy) {
+  expect_refusal(tool({"run", program("ordinary_static_runtime")}), "-cudart shared");
+  expect_refusal(tool({"run", program("murmur2")}), "use warpdiff fuzz");
+  expect_refusal(tool({"fuzz", program("ordinary")}), "use warpdiff run");
+  expect_refusal(tool({"run", "/bin/sh"}), "not a CUDA program");
+  expect_refusal(tool({"run", "absent"}), "absent");
+  expect_refusal(tool({"run", program("ordinary"), "squares"}), "follow --");
+  expect_refusal(start({"--device", "gpu"}, {}), "simulator only");
+  expect_refusal(run({"WARPDIFF_DEVICE=gpu", program("ordinary")}), "simulator only");
+}
+
+// It names the macro, which must not make it a fuzzer.
+constexpr std::string_view kSource = R"(
+#include <cstdio>
+#ifdef FUZZ
+#include <warpdiff/warpdiff.hpp>
+#endif
+__global__ void store(int* out) { out[1] = 1; }
+#ifdef FUZZ
+void overrun(warpdiff::Case& t) { store<<<1, 1>>>(t.output<int>("out", 1).data()); }
+WARPDIFF_TARGET(overrun);
+#else
+int main(int count, char**) {
+  int* out = nullptr;
+  cudaMalloc(&out, count * sizeof(int));
+  store<<<1, 1>>>(out);
+#ifdef __OPTIMIZE__
+  std::puts("optimised");
+#endif
+}
+#endif
+)";
+
+TEST_F(Ordinary, ASourceIsBuiltOptimisedAndCached) {
+  write("my prog.cu", kSource);
+  const Ran first = tool({"run", "my prog.cu"});
+  EXPECT_EQ(first.status, 1) << first;
+  EXPECT_EQ(first.out, "optimised\n");
+  EXPECT_THAT(first.err, HasSubstr("my prog.cu:6"));
+  const Ran second = tool({"run", "my prog.cu", "--", "one more"});
+  EXPECT_EQ(second.status, 0) << second;
+  EXPECT_THAT(second.err, Not(HasSubstr("building")));
+  expect_refusal(tool({"fuzz", "my prog.cu"}), "use warpdiff run");
+}
+
+TEST_F(Ordinary, BuildTellsAProgramFromAFuzzerByWhatIsCompiled) {
+  const std::string counters = "__sanitizer_cov_8bit_counters_init";
+  write("both.cu", kSource);
+  ASSERT_EQ(tool({"build", "both.cu", "-o", "prog"}).status, 0);
+  EXPECT_EQ(run({"./prog", "one more"}).status, 0);
+  EXPECT_EQ(read("prog").find(counters), std::string::npos);
+  ASSERT_EQ(tool({"build", "both.cu", "-o", "fuzzer", "--", "-DFUZZ"}).status, 0);
+  EXPECT_EQ(tool({"list", "fuzzer"}).out, "overrun\n");
+  EXPECT_NE(read("fuzzer").find(counters), std::string::npos);
+}
+
+}  // namespace
+}  // namespace warpdiff::test
