@@ -26,7 +26,36 @@
 #include <type_traits>
 #include <vector>
 
-#include <warpdiff/detail/bridge.hpp>
+#include <warpdiff/detail/expectations.hpp>
+#include <warpdiff/detail/registration.hpp>
+
+namespace warpdiff::detail {
+
+template <class T>
+std::vector<T> draw_vector(const Domain& domain) {
+  const Elements drawn = draw(domain);
+  return filled_vector<T>(drawn.count, [&](void* to, std::size_t bytes) {
+    if (bytes != 0) std::memcpy(to, drawn.data, bytes);
+  });
+}
+
+// Numbers and text are saved by value, so that a corpus survives a reordering of the options.
+template <class T>
+Elements option_elements(const T& option) {
+  if constexpr (!kIsOpaque<T>) {
+    return {element_type<T>(), &option, 1};
+  } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+    if constexpr (std::is_pointer_v<T>) {
+      if (option == nullptr) return {};
+    }
+    const std::string_view text = option;
+    return {{Scalar::text, 1}, text.data(), text.size()};
+  } else {
+    return {};
+  }
+}
+
+}  // namespace warpdiff::detail
 
 namespace warpdiff {
 
@@ -38,34 +67,8 @@ struct Size {
   std::size_t min, max;
 };
 
-// Two numbers agree when |actual - expected| <= abs + rel * |expected|. NaN agrees with NaN.
-struct Tolerance {
-  double abs = 0;
-  double rel = 0;
-};
-
-// Device memory that lives until the case ends.
-template <class T>
-class Buffer {
- public:
-  Buffer(std::string_view name, T* data, std::size_t size) : name_(name), data_(data), size_(size) {}
-  T* data() const { return data_; }
-  std::size_t size() const { return size_; }
-  const std::string& name() const { return name_; }
-
-  // Waits for the launches so far.
-  std::vector<T> download() const {
-    return detail::filled_vector<T>(size_, [&](void* to, std::size_t bytes) { detail::download(to, data_, bytes); });
-  }
-
- private:
-  std::string name_;
-  T* data_;
-  std::size_t size_;
-};
-
 // One run of a target. A failed expectation or assumption ends it by throwing, so do not swallow unknown exceptions.
-class Case {
+class Case : public detail::Expectations {
  public:
   Case(const Case&) = delete;
   Case& operator=(const Case&) = delete;
@@ -137,6 +140,13 @@ class Case {
     return {name, static_cast<T*>(detail::make_buffer(name, count, sizeof(T), nullptr)), count};
   }
 
+  template <class T>
+  Buffer<T> output(std::string_view name, std::size_t count, const detail::Identity<T>& fill) {
+    Buffer<T> buffer = output<T>(name, count);
+    detail::fill_buffer(buffer.data(), count, sizeof(T), &fill);
+    return buffer;
+  }
+
   template <class Range>
   auto upload(std::string_view name, const Range& host) {
     using T = typename detail::HostView<Range>::Element;
@@ -146,68 +156,8 @@ class Case {
                      elements.count);
   }
 
-  // Comparisons, of a buffer or of named host values. Each takes any ranges; the vector forms admit `{1, 2, 3}`.
-
-  void expect(bool holds, std::string_view what) { detail::expect(holds, what); }
-
-  // Floats compare by value, and NaN equals NaN. A type that is neither number nor vector compares as bytes.
-  template <class Actual, class Expected>
-  auto expect_equal(std::string_view name, const Actual& actual, const Expected& expected)
-      -> std::void_t<decltype(std::size(actual)), decltype(std::size(expected))> {
-    compare(detail::expect_equal, name, actual, expected);
-  }
-  template <class T>
-  void expect_equal(std::string_view name, const std::vector<T>& actual, const std::vector<T>& expected) {
-    compare(detail::expect_equal, name, actual, expected);
-  }
-  template <class T, class Expected>
-  auto expect_equal(const Buffer<T>& actual, const Expected& expected) -> std::void_t<decltype(std::size(expected))> {
-    expect_equal(actual.name(), actual.download(), expected);
-  }
-  template <class T>
-  void expect_equal(const Buffer<T>& actual, const std::vector<T>& expected) {
-    expect_equal(actual.name(), actual.download(), expected);
-  }
-
-  template <class Actual, class Expected>
-  auto expect_near(std::string_view name, const Actual& actual, const Expected& expected, Tolerance tolerance)
-      -> std::void_t<decltype(std::size(actual)), decltype(std::size(expected))> {
-    compare_near(name, actual, expected, tolerance);
-  }
-  template <class T, class U = T>
-  void expect_near(std::string_view name, const std::vector<T>& actual, const std::vector<U>& expected,
-                   Tolerance tolerance) {
-    compare_near(name, actual, expected, tolerance);
-  }
-  template <class T, class Expected>
-  auto expect_near(const Buffer<T>& actual, const Expected& expected, Tolerance tolerance)
-      -> std::void_t<decltype(std::size(expected))> {
-    expect_near(actual.name(), actual.download(), expected, tolerance);
-  }
-  template <class T, class U = T>
-  void expect_near(const Buffer<T>& actual, const std::vector<U>& expected, Tolerance tolerance) {
-    expect_near(actual.name(), actual.download(), expected, tolerance);
-  }
-
-  // Equal but for their order.
-  template <class Actual, class Expected>
-  auto expect_same_elements(std::string_view name, const Actual& actual, const Expected& expected)
-      -> std::void_t<decltype(std::size(actual)), decltype(std::size(expected))> {
-    compare(detail::expect_same_elements, name, actual, expected);
-  }
-  template <class T>
-  void expect_same_elements(std::string_view name, const std::vector<T>& actual, const std::vector<T>& expected) {
-    compare(detail::expect_same_elements, name, actual, expected);
-  }
-  template <class T, class Expected>
-  auto expect_same_elements(const Buffer<T>& actual, const Expected& expected)
-      -> std::void_t<decltype(std::size(expected))> {
-    expect_same_elements(actual.name(), actual.download(), expected);
-  }
-  template <class T>
-  void expect_same_elements(const Buffer<T>& actual, const std::vector<T>& expected) {
-    expect_same_elements(actual.name(), actual.download(), expected);
-  }
+  // A stream other than the default one. It needs no destroying.
+  cudaStream_t stream() { return detail::stream(); }
 
  protected:
   Case() = default;
@@ -232,29 +182,13 @@ class Case {
     const detail::Elements drawn = detail::draw(domain);
     return std::string(std::string_view(static_cast<const char*>(drawn.data), drawn.count));
   }
-
-  template <class Comparison, class Actual, class Expected>
-  static void compare(Comparison comparison, std::string_view name, const Actual& actual, const Expected& expected) {
-    using Element = typename detail::HostView<Actual>::Element;
-    static_assert(std::is_same_v<Element, typename detail::HostView<Expected>::Element>,
-                  "the actual and the expected elements must have one type; expect_near accepts two");
-    if constexpr (std::is_same_v<Element, long double>) {  // its padding bytes mean nothing
-      compare(comparison, name, detail::as_numbers(actual), detail::as_numbers(expected));
-    } else {
-      comparison(name, detail::HostView<Actual>(actual).elements(), detail::HostView<Expected>(expected).elements());
-    }
-  }
-
-  template <class Actual, class Expected>
-  static void compare_near(std::string_view name, const Actual& actual, const Expected& expected, Tolerance tolerance) {
-    const auto& left = detail::as_numbers(actual);
-    const auto& right = detail::as_numbers(expected);
-    detail::expect_near(name, detail::HostView(left).elements(), detail::HostView(right).elements(), tolerance);
-  }
 };
 
 }  // namespace warpdiff
 
-// Registers `void function(warpdiff::Case&)` as a target of that name.
-#define WARPDIFF_TARGET(function) \
-  [[maybe_unused]] static const bool warpdiff_target_##function = ::warpdiff::detail::add_target(#function, function)
+// Registers `void function(warpdiff::Case&)`, or an instance of a template, as a target. Options may follow:
+//
+//   WARPDIFF_TARGET(sum<float, 4>).named("sum").set_up(load_tables).unbatched().example(R"({"values": [1, 2]})");
+#define WARPDIFF_TARGET(...)                                                               \
+  [[maybe_unused]] static const auto WARPDIFF_DETAIL_JOIN(warpdiff_target_, __COUNTER__) = \
+      ::warpdiff::detail::Registration(#__VA_ARGS__, __VA_ARGS__)

@@ -9,6 +9,8 @@ namespace {
 
 using engine::CaseEnded;
 using engine::CaseRun;
+using engine::Difference;
+using runtime::CaseState;
 
 // Ends the case if it has stopped, before or after. No Error escapes, since a target might catch it and carry on.
 template <class Body>
@@ -27,11 +29,22 @@ void in_case(Body body) {
 template <class Differ>
 void judge(std::string_view name, Differ differ) {
   in_case([&](CaseRun& run) {
-    const std::optional<std::string> difference = differ(run.state().poison);
+    const std::optional<Difference> difference = differ(run.state());
     if (!difference) return run.recorder().pass_comparison();
-    const Finding mismatch{Kind::mismatch, named_place(name), *difference};
+    const Finding mismatch{Kind::mismatch, named_place(name), difference->message};
     run.state().report(mismatch);
     if (!run.is_suppressed(mismatch)) throw CaseEnded{};  // or it would hide every later comparison
+  });
+}
+
+// `compare` takes a Comparison, and a place for the share of its tolerance that it used.
+template <class Compare>
+void judge_with_tolerance(const Compared& compared, Compare compare) {
+  judge(compared.name, [&](CaseState& state) {
+    double share = 0;
+    std::optional<Difference> difference = compare(engine::Comparison{compared, state.poison}, share);
+    state.outcome.tolerance_used.raise(share, compared.name);
+    return difference;
   });
 }
 
@@ -63,6 +76,31 @@ void* make_buffer(std::string_view name, std::size_t count, std::size_t element_
   return reinterpret_cast<void*>(address);
 }
 
+void fill_buffer(void* device, std::size_t count, std::size_t element_size, const void* element) {
+  in_case([&](CaseRun& run) {
+    runtime::Device& target = run.session().device();
+    const auto address = reinterpret_cast<runtime::Address>(device);
+    const ByteView pattern(static_cast<const std::uint8_t*>(element), element_size);
+    const std::size_t size = count * element_size;
+    if (size == 0) return;
+    if (std::equal(pattern.begin() + 1, pattern.end(), pattern.begin())) return target.fill(address, pattern[0], size);
+    // The device doubles a first part, so that the host never holds a huge buffer.
+    constexpr std::size_t kFirstPart = 1 << 16;
+    Bytes part;
+    while (part.size() < std::min(size, kFirstPart)) part.insert(part.end(), pattern.begin(), pattern.end());
+    target.write(address, part);
+    for (std::size_t done = part.size(); done < size; done *= 2) {
+      target.copy(address + done, address, std::min(done, size - done));
+    }
+  });
+}
+
+cudaStream_t stream() {
+  cudaStream_t handle = nullptr;
+  in_case([&](CaseRun& run) { handle = run.session().device().stream(); });
+  return handle;
+}
+
 void download(void* host, const void* device, std::size_t bytes) {
   in_case([&](CaseRun& run) {
     runtime::Session& session = run.session();
@@ -73,24 +111,64 @@ void download(void* host, const void* device, std::size_t bytes) {
 }
 
 void expect(bool holds, std::string_view what) {
-  judge(what, [&](std::uint8_t) {
-    return holds ? std::nullopt : std::optional(fmt::format("the expectation {} does not hold", quote(what)));
+  judge(what, [&](CaseState&) -> std::optional<Difference> {
+    if (holds) return std::nullopt;
+    return Difference{fmt::format("the expectation {} does not hold", quote(what))};
   });
   if (!holds) throw CaseEnded{};  // even if it is suppressed, since what follows may rely on it
 }
 
-void expect_equal(std::string_view name, const Elements& actual, const Elements& expected) {
-  judge(name, [&](std::uint8_t poison) { return engine::compare_equal({name, actual, expected, poison}); });
-}
-
-void expect_near(std::string_view name, const Elements& actual, const Elements& expected, const Tolerance& tolerance) {
-  judge(name, [&](std::uint8_t poison) {
-    return engine::compare_near({name, actual, expected, poison}, tolerance.abs, tolerance.rel);
+void expect_success(cudaError_t status, std::string_view what) {
+  in_case([&](CaseRun& run) {
+    if (status == cudaSuccess) return run.recorder().pass_comparison();
+    run.session().device().synchronize();  // an earlier kernel's fault may be the cause
+    run.state().report({Kind::cuda_error, named_place(what),
+                        fmt::format("{} failed with {}", printable(what), cudaGetErrorName(status))});
+    throw CaseEnded{};
   });
 }
 
-void expect_same_elements(std::string_view name, const Elements& actual, const Elements& expected) {
-  judge(name, [&](std::uint8_t poison) { return engine::compare_same_elements({name, actual, expected, poison}); });
+void expect_room(std::string_view name, std::size_t size, std::size_t wanted) {
+  if (wanted <= size) return;
+  judge(name, [&](CaseState&) {
+    return Difference{fmt::format("{} has {}, expected at least {}", printable(name), count_of(size, "element"),
+                                  static_cast<std::int64_t>(wanted))};
+  });
+  throw CaseEnded{};
+}
+
+void expect_equal(const Compared& compared) {
+  judge(compared.name, [&](CaseState& state) { return engine::compare_equal({compared, state.poison}); });
+}
+
+void expect_same_bits(const Compared& compared) {
+  judge(compared.name, [&](CaseState& state) { return engine::compare_bits({compared, state.poison}); });
+}
+
+void expect_same_elements(const Compared& compared) {
+  judge(compared.name, [&](CaseState& state) { return engine::compare_same_elements({compared, state.poison}); });
+}
+
+void expect_string(const Compared& compared) {
+  judge(compared.name, [&](CaseState& state) { return engine::compare_string({compared, state.poison}); });
+}
+
+void expect_near(const Compared& compared, const Tolerance& tolerance) {
+  judge_with_tolerance(compared, [&](const engine::Comparison& comparison, double& share) {
+    return engine::compare_near(comparison, tolerance, share);
+  });
+}
+
+void expect_within(const Compared& compared, const Elements& bounds) {
+  judge_with_tolerance(compared, [&](const engine::Comparison& comparison, double& share) {
+    return engine::compare_within(comparison, bounds, share);
+  });
+}
+
+void expect_none_rejected(const Compared& compared, std::size_t first, std::size_t rejected) {
+  judge(compared.name, [&](CaseState& state) {
+    return engine::describe_rejection({compared, state.poison}, first, rejected);
+  });
 }
 
 }  // namespace warpdiff::detail

@@ -1,9 +1,11 @@
+// The comparisons that allow no error.
 #include "engine/compare.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "engine/difference.hpp"
 #include "input/describe.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -13,13 +15,6 @@ namespace {
 
 using namespace input;
 
-Bits bits_at(const Elements& elements, std::size_t component) {
-  return load(elements.type.scalar, elements.data, component);
-}
-Number number_at(const Elements& elements, std::size_t component) {
-  return to_number(elements.type.scalar, bits_at(elements, component));
-}
-
 // The same for all zeros, and for all NaNs.
 Bits canonical_at(const Elements& elements, std::size_t component) {
   const Bits bits = bits_at(elements, component);
@@ -28,83 +23,71 @@ Bits canonical_at(const Elements& elements, std::size_t component) {
   return number == 0 ? 0 : std::isnan(number) ? ~Bits{0} : bits;
 }
 
-ByteView bytes_of(const Elements& elements) {
-  return {static_cast<const std::uint8_t*>(elements.data), elements.count * size_of(elements.type)};
-}
-
-bool is_identical(const Comparison& c) {
-  return same_type(c.actual.type, c.expected.type) && as_text(bytes_of(c.actual)) == as_text(bytes_of(c.expected));
-}
-
-std::string describe_sizes(const Comparison& c) {
-  return fmt::format("{} has {}, expected {}", printable(c.name), count_of(c.actual.count, "element"),
-                     c.expected.count);
-}
-
-std::string describe_difference(const Comparison& c, std::size_t component) {
-  const auto [scalar, width] = c.actual.type;
-  const std::size_t index = component / width;
-  const std::string actual = describe_element(c.actual, index);
-  const std::string expected = describe_element(c.expected, index);
-  std::string text = fmt::format("{}[{}] is {}, expected {}", printable(c.name), index, actual, expected);
-  if (scalar == Scalar::opaque) {
-    text += fmt::format(", from byte {} on (padding counts too)", component % width);
-  } else if (width > 1) {
-    text = fmt::format("{}[{}].{} is {}, expected {}: the element is {}, expected {}", printable(c.name), index,
-                       "xyzw"[component % width], format_scalar(scalar, bits_at(c.actual, component)),
-                       format_scalar(c.expected.type.scalar, bits_at(c.expected, component)), actual, expected);
-  }
-  // A single byte, or a poison such as 0, would match by chance.
-  const ByteView bytes = bytes_of(c.actual).subspan(component * size_of(scalar), size_of(scalar));
-  const bool is_poison = std::all_of(bytes.begin(), bytes.end(), [&](std::uint8_t byte) { return byte == c.poison; });
-  return is_poison && bytes.size() > 1 && c.poison != 0 && c.poison != 0xff
-             ? text + "; that is the poison of unwritten memory"
-             : text;
-}
-
-template <class Agree>
-std::optional<std::string> compare_each(const Comparison& c, Agree agree) {
-  if (c.actual.count != c.expected.count) return describe_sizes(c);
-  if (is_identical(c)) return std::nullopt;
-  const std::size_t width = c.actual.type.components;
-  std::size_t first = 0;
-  std::size_t differing = 0;
-  for (std::size_t component = 0; component < c.actual.count * width; ++component) {
-    if (agree(component)) continue;
-    if (differing++ == 0) first = component;
-    component += width - 1 - component % width;
-  }
-  if (differing == 0) return std::nullopt;
-  return fmt::format("{} ({} of {} {})", describe_difference(c, first), differing, count_of(c.actual.count, "element"),
-                     differing == 1 ? "differs" : "differ");
+// The part of a text around `at`.
+std::string excerpt(std::string_view text, std::size_t at) {
+  constexpr std::size_t kContext = 24;
+  const std::size_t first = at > kContext ? at - kContext : 0;
+  return fmt::format("{}{}{}", first > 0 ? "..." : "", quote(text.substr(first, 2 * kContext)),
+                     first + 2 * kContext < text.size() ? "..." : "");
 }
 
 }  // namespace
 
-std::optional<std::string> compare_equal(const Comparison& c) {
-  return compare_each(c, [&](std::size_t at) { return canonical_at(c.actual, at) == canonical_at(c.expected, at); });
+std::optional<Difference> compare_equal(const Comparison& c) {
+  if (!same_type(c.actual.type, c.expected.type) || is_float(c.actual.type.scalar)) {
+    double unused_share = 0;
+    return compare_near(c, {}, unused_share);
+  }
+  return compare_bits(c);
 }
 
-std::optional<std::string> compare_near(const Comparison& c, double absolute, double relative) {
-  if (!(absolute >= 0 && relative >= 0)) {
-    throw Error("the comparison {} has an impossible tolerance: abs {}, rel {}", quote(c.name), absolute, relative);
+std::optional<Difference> compare_bits(const Comparison& c) {
+  if (c.actual.count != c.expected.count) return differing_sizes(c);
+  if (is_identical(c)) return std::nullopt;
+  const ByteView actual = bytes_of(c.actual);
+  const ByteView expected = bytes_of(c.expected);
+  const auto next_difference = [&](std::size_t from) -> std::size_t {
+    return std::mismatch(actual.data() + from, actual.data() + actual.size(), expected.data() + from).first -
+           actual.data();
+  };
+  const std::size_t first = next_difference(0);
+  std::size_t differing = 0;
+  for (std::size_t at = first; at < actual.size(); at = next_difference(align_up(at + 1, size_of(c.actual.type)))) {
+    ++differing;
   }
-  if (c.actual.type.components != c.expected.type.components) {
-    throw Error("the comparison {} has elements of {} and of {} components", quote(c.name), c.actual.type.components,
-                c.expected.type.components);
+  const Scalar scalar = c.actual.type.scalar;
+  const std::size_t component = first / size_of(scalar);
+  Difference difference = differing_elements(c, component, differing);
+  if (is_float(scalar)) {
+    difference.message += fmt::format("; its bits are {:#x}, expected {:#x}", bits_at(c.actual, component),
+                                      bits_at(c.expected, component));
   }
-  const auto difference = compare_each(c, [&](std::size_t at) {
-    const Number actual = number_at(c.actual, at);
-    const Number expected = number_at(c.expected, at);
-    if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return true;
-    return std::isfinite(expected) && std::fabs(actual - expected) <= absolute + relative * std::fabs(expected);
-  });
-  if (!difference) return std::nullopt;
-  return fmt::format("{}, with a tolerance of abs {}, rel {}", *difference, absolute, relative);
+  return difference;
 }
 
-std::optional<std::string> compare_same_elements(const Comparison& c) {
-  if (c.actual.count != c.expected.count) return describe_sizes(c);
+std::optional<Difference> compare_string(const Comparison& c) {
+  std::string_view actual = as_text(bytes_of(c.actual));
+  const std::string_view expected = as_text(bytes_of(c.expected));
+  const std::size_t at = std::mismatch(actual.begin(), actual.end(), expected.begin(), expected.end()).first -
+                         actual.begin();
+  actual = actual.substr(0, actual.find('\0', at));
+  if (actual == expected) return std::nullopt;
+  std::string message = fmt::format("{} is {}, expected {}: they differ from byte {} on", printable(c.name),
+                                    excerpt(actual, at), excerpt(expected, at), at);
+  return at < c.actual.count ? at_element(c, at, std::move(message)) : Difference{std::move(message)};
+}
+
+std::optional<Difference> describe_rejection(const Comparison& c, std::size_t first, std::size_t rejected) {
+  if (c.actual.count != c.expected.count) return differing_sizes(c);
+  if (rejected == 0) return std::nullopt;
+  return at_element(c, first,
+                    fmt::format("{}[{}] is {}, expected {} (the comparator rejects {} of {})", printable(c.name), first,
+                                describe_element(c.actual, first), describe_element(c.expected, first), rejected,
+                                count_of(c.actual.count, "element")));
+}
+
+std::optional<Difference> compare_same_elements(const Comparison& c) {
+  if (c.actual.count != c.expected.count) return differing_sizes(c);
   if (is_identical(c)) return std::nullopt;
   const std::size_t width = c.actual.type.components;
   const auto is_less = [&](const Elements& a, std::size_t in_a, const Elements& b, std::size_t in_b) {
@@ -124,17 +107,26 @@ std::optional<std::string> compare_same_elements(const Comparison& c) {
   };
   const std::vector<std::size_t> actual = sorted_order(c.actual);
   const std::vector<std::size_t> expected = sorted_order(c.expected);
-  for (std::size_t rank = 0; rank < actual.size(); ++rank) {
-    if (is_less(c.actual, actual[rank], c.expected, expected[rank])) {
-      return fmt::format("{} has {} more often than expected", printable(c.name),
-                         describe_element(c.actual, actual[rank]));
-    }
-    if (is_less(c.expected, expected[rank], c.actual, actual[rank])) {
-      return fmt::format("{} has {} less often than expected", printable(c.name),
-                         describe_element(c.expected, expected[rank]));
+
+  // The sizes are equal, so for an element that is missing there is one too many.
+  std::optional<std::size_t> surplus;
+  std::optional<std::size_t> missing;
+  for (std::size_t a = 0, e = 0; (a < actual.size() || e < expected.size()) && !(surplus && missing);) {
+    if (e == expected.size() || (a < actual.size() && is_less(c.actual, actual[a], c.expected, expected[e]))) {
+      surplus = surplus.value_or(actual[a]);
+      ++a;
+    } else if (a == actual.size() || is_less(c.expected, expected[e], c.actual, actual[a])) {
+      missing = missing.value_or(expected[e]);
+      ++e;
+    } else {
+      ++a;
+      ++e;
     }
   }
-  return std::nullopt;
+  if (!surplus || !missing) return std::nullopt;
+  return at_element(c, *surplus,
+                    fmt::format("{} has {} more often than expected, and {} less often", printable(c.name),
+                                describe_element(c.actual, *surplus), describe_element(c.expected, *missing)));
 }
 
 }  // namespace warpdiff::engine

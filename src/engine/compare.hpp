@@ -3,21 +3,36 @@
 
 #include <optional>
 
+#include <warpdiff/detail/comparison.hpp>
+
 #include "input/scalar.hpp"
 
 namespace warpdiff::engine {
 
-struct Comparison {
-  std::string_view name;
-  input::Elements actual;
-  input::Elements expected;
+struct Comparison : detail::Compared {
   std::uint8_t poison;
 };
 
-std::optional<std::string> compare_equal(const Comparison& comparison);
-std::optional<std::string> compare_same_elements(const Comparison& comparison);
+struct Difference {
+  std::string message;
+  // The first differing actual element, where the target holds it. Empty if no one element is at fault.
+  const void* address = nullptr;
+  std::size_t size = 0;
+};
 
-// Throws an Error for a tolerance that is negative or NaN, or for elements of different widths.
-std::optional<std::string> compare_near(const Comparison& comparison, double absolute, double relative);
+std::optional<Difference> compare_equal(const Comparison& comparison);
+std::optional<Difference> compare_bits(const Comparison& comparison);
+std::optional<Difference> compare_same_elements(const Comparison& comparison);
+
+// The actual text may go on after a NUL.
+std::optional<Difference> compare_string(const Comparison& comparison);
+
+// For a comparator of the user's own, which has rejected `rejected` elements, from `first` on.
+std::optional<Difference> describe_rejection(const Comparison& comparison, std::size_t first, std::size_t rejected);
+
+// `share` receives how much of the tolerance was used, if the elements agree. These throw an Error for a tolerance
+// that is negative or NaN, or for elements of different widths.
+std::optional<Difference> compare_near(const Comparison& comparison, const Tolerance& tolerance, double& share);
+std::optional<Difference> compare_within(const Comparison& comparison, const input::Elements& bounds, double& share);
 
 }  // namespace warpdiff::engine

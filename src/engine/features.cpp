@@ -1,7 +1,9 @@
 #include "engine/features.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 
 #include "engine/host_coverage.hpp"
 
@@ -29,6 +31,14 @@ unsigned device_bucket(std::uint32_t count) {
 
 std::uint8_t counter_for(std::uint32_t device_count) { return kBucketStarts[device_bucket(device_count)]; }
 
+// Half an octave a level up to one half, and then even steps, which get finer in ratio as failure comes near.
+unsigned tolerance_level(double share) {
+  constexpr unsigned kLevelOfHalf = 31;
+  if (share <= 0) return 0;
+  const double level = share < 0.5 ? kLevelOfHalf + 2 * std::log2(2 * share) : kLevelOfHalf + 64 * (share - 0.5);
+  return static_cast<unsigned>(std::clamp(level, 1.0, kToleranceLevels - 1.0));
+}
+
 FeatureSet::FeatureSet() : device_buckets_(runtime::kDeviceSlots), host_buckets_(host_counters().size()) {}
 
 bool FeatureSet::add(const std::vector<runtime::Hit>& device_hits, const std::vector<runtime::Hit>& host_hits) {
@@ -40,6 +50,13 @@ bool FeatureSet::add(const std::vector<runtime::Hit>& device_hits, const std::ve
   for (const runtime::Hit& hit : device_hits) note(device_buckets_[hit.slot], 1U << device_bucket(hit.count));
   for (const runtime::Hit& hit : host_hits) note(host_buckets_[hit.slot], kHostBucketBits[hit.count]);
   return new_bits != 0;
+}
+
+bool FeatureSet::add_tolerance(double share) {
+  const unsigned level = tolerance_level(share);
+  if (level <= highest_tolerance_level_) return false;
+  highest_tolerance_level_ = level;
+  return true;
 }
 
 }  // namespace warpdiff::engine

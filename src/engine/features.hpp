@@ -10,6 +10,10 @@ namespace warpdiff::engine {
 // A byte that libFuzzer puts into the bucket for a device's count. Those count threads, so the scale is wider.
 std::uint8_t counter_for(std::uint32_t device_count);
 
+// The share of its tolerance that a case used, as one of these levels. Each is a feature, so the search climbs them.
+inline constexpr unsigned kToleranceLevels = 63;
+unsigned tolerance_level(double share);
+
 // Mirrors libFuzzer's own set, so that it is handed only the cases that it will keep.
 class FeatureSet {
  public:
@@ -18,7 +22,11 @@ class FeatureSet {
   // Returns whether any was new.
   bool add(const std::vector<runtime::Hit>& device_hits, const std::vector<runtime::Hit>& host_hits);
 
+  // Returns whether no case has reached its level before.
+  bool add_tolerance(double share);
+
  private:
+  unsigned highest_tolerance_level_ = 0;
   std::vector<std::uint8_t> device_buckets_;  // a bit for each
   std::vector<std::uint8_t> host_buckets_;
 };

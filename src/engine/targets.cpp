@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include <warpdiff/detail/bridge.hpp>
+#include <warpdiff/detail/registration.hpp>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -15,19 +15,72 @@ std::vector<engine::Target>& registered() {
   return all;
 }
 
-}  // namespace
+bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
 
-bool detail::add_target(const char* name, void (*body)(Case&)) {
-  registered().push_back({name, body});
-  return true;
+// A name is also a folder's, and a word of a command.
+std::string name_from(std::string_view spelling) {
+  std::string name;
+  bool is_apart = false;
+  for (const char letter : spelling) {
+    const bool is_kept = is_word_letter(letter) || letter == '-' || letter == '$' || (letter & 0x80) != 0;
+    if (is_kept && is_apart && !name.empty()) name += '_';
+    if (is_kept) name += letter;
+    is_apart = !is_kept;
+  }
+  return name;
 }
 
+}  // namespace
+
+namespace detail {
+
+Registration::Registration(std::string_view spelling, void (*body)(Case&)) : index_(registered().size()) {
+  registered().push_back({name_from(spelling), body});
+}
+
+Registration Registration::named(std::string_view name) const {
+  registered()[index_].name = name;
+  return *this;
+}
+
+Registration Registration::set_up(void (*function)()) const {
+  registered()[index_].set_ups.push_back(function);
+  return *this;
+}
+
+Registration Registration::unbatched() const {
+  registered()[index_].may_batch = false;
+  return *this;
+}
+
+Registration Registration::example(std::string_view json) const {
+  registered()[index_].examples.emplace_back(json);
+  return *this;
+}
+
+}  // namespace detail
+
 namespace engine {
+
+void Target::run(Case& running, const runtime::Outcome& outcome) const {
+  // Targets may share a set-up. One that a fault or an error cut short runs again with the next case.
+  static std::set<void (*)()> finished;
+  for (const auto set_up : set_ups) {
+    if (finished.contains(set_up)) continue;
+    set_up();
+    if (outcome.stopped) return;
+    finished.insert(set_up);
+  }
+  body(running);
+}
 
 const std::vector<Target>& targets() {
   if (registered().empty()) throw Error("the program has no targets: register one with WARPDIFF_TARGET(function)");
   std::set<std::string_view> names;
   for (const Target& target : registered()) {
+    if (target.name.empty() || target.name.starts_with('-') || name_from(target.name) != target.name) {
+      throw Error("a target cannot be named {}: use letters, digits and underscores", quote(target.name));
+    }
     if (!names.insert(target.name).second) throw Error("the program has two targets named {}", target.name);
   }
   return registered();

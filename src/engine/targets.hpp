@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/outcome.hpp"
+
 namespace warpdiff {
 class Case;
 }
@@ -13,9 +15,15 @@ namespace warpdiff::engine {
 struct Target {
   std::string name;
   void (*body)(Case&);
+  std::vector<void (*)()> set_ups = {};
+  bool may_batch = true;
+  std::vector<std::string> examples = {};  // as JSON values
+
+  // Each set-up that this process has not run yet, and then the body. `outcome` is the running case's.
+  void run(Case& running, const runtime::Outcome& outcome) const;
 };
 
-// In the order of their registration. Throws an Error if there is none, or two share a name.
+// In the order of their registration. Throws an Error if there is none, or a name is unusable.
 const std::vector<Target>& targets();
 
 // Throws an Error that lists the targets if none has the name.

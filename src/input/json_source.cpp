@@ -172,7 +172,7 @@ Json parse_object(std::string_view text) try {
 
 class JsonSource : public Source {
  public:
-  explicit JsonSource(std::string_view text) : unused_(parse_object(text)) {
+  JsonSource(std::string_view text, std::string_view origin) : unused_(parse_object(text)), origin_(origin) {
     if (const auto given = take("$poison")) poison_ = read_component(Scalar::u8, *given, "$poison");
     if (const auto given = take("$schedule")) schedule_ = read_component(Scalar::u64, *given, "$schedule");
   }
@@ -183,8 +183,8 @@ class JsonSource : public Source {
   }
 
   void fill(const Domain& domain, const Progress& /*progress*/, Value& value) override {
-    const std::string where = quote(value.key());
-    drawn_.push_back(where);
+    drawn_.push_back(quote(value.key()));
+    const std::string where = origin_ + drawn_.back();
     const auto given = take(value.key());
     if (!given) {
       make_simplest(domain, value);
@@ -200,7 +200,7 @@ class JsonSource : public Source {
   void finish(bool ran_to_end) override {
     // A case that stopped early may have had more to draw, but not if it also missed a name: that is a misspelling.
     if (unused_.empty() || (!ran_to_end && !adapted())) return;
-    throw Error("the target draws no {}; it draws {}", quote(unused_.begin().key()), fmt::join(drawn_, ", "));
+    throw Error("{}the target draws no {}; it draws {}", origin_, quote(unused_.begin().key()), fmt::join(drawn_, ", "));
   }
 
  private:
@@ -213,6 +213,7 @@ class JsonSource : public Source {
   }
 
   Json unused_;
+  std::string origin_;
   std::vector<std::string> drawn_;
   std::uint8_t poison_ = kDefaultPoison;
   std::uint64_t schedule_ = 0;
@@ -220,6 +221,10 @@ class JsonSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_json_source(std::string_view text) { return std::make_unique<JsonSource>(text); }
+std::unique_ptr<Source> make_json_source(std::string_view text, std::string_view origin) try {
+  return std::make_unique<JsonSource>(text, origin);
+} catch (const Error& failure) {
+  throw Error("{}{}", origin, failure.what());
+}
 
 }  // namespace warpdiff::input

@@ -5,8 +5,11 @@
 
 namespace warpdiff::input {
 
-MutantSource::MutantSource(const Input& parent, std::uint64_t seed)
+MutantSource::MutantSource(const Input& parent, std::uint64_t seed, const Input* second_parent,
+                           std::span<const Operands> operands)
     : parent_(&parent),
+      second_parent_(second_parent),
+      operands_(operands),
       random_(seed),
       from_scratch_(random_.one_in(16)),
       surely_mutated_(random_.below(parent.values.size())) {}

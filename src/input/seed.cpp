@@ -34,8 +34,17 @@ Seed Seed::load(const fs::path& path) {
   }
 }
 
+Seed Seed::example(std::string_view json, std::size_t number) {
+  Seed seed(Input{});
+  seed.form_ = Form::json;
+  seed.contents_.assign(json.begin(), json.end());
+  seed.origin_ = fmt::format("example {}: ", number);
+  seed.make_source();  // to refuse invalid JSON now
+  return seed;
+}
+
 std::unique_ptr<Source> Seed::make_source() const {
-  if (form_ == Form::json) return make_json_source(as_text(contents_));
+  if (form_ == Form::json) return make_json_source(as_text(contents_), origin_);
   if (form_ == Form::raw) return std::make_unique<RawSource>(contents_);
   return std::make_unique<StoredSource>(saved_);
 }

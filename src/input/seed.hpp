@@ -19,6 +19,9 @@ class Seed {
   // Its Errors name the file.
   static Seed load(const fs::path& path);
 
+  // JSON values that a target gives. Its Errors say which example it is, counting from 1.
+  static Seed example(std::string_view json, std::size_t number);
+
   Form form() const { return form_; }
   const Input& saved() const { return saved_; }  // empty for the other forms
 
@@ -29,6 +32,7 @@ class Seed {
   Form form_ = Form::raw;
   Input saved_;
   Bytes contents_;
+  std::string origin_;  // starts the messages of JSON that has no file
 };
 
 }  // namespace warpdiff::input

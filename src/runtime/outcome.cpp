@@ -20,6 +20,8 @@ void Outcome::reset() {
   error.clear();
   device_hits.clear();
   host_hits.clear();
+  tolerance_used.share = 0;
+  tolerance_used.comparison.clear();
   launches = 0;
   discarded = stopped = tainted = silenced = may_depend_on_poison = false;
   suspected_read.reset();

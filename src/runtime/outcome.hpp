@@ -9,12 +9,25 @@
 
 namespace warpdiff::runtime {
 
+// How near a comparison that passed came to failing.
+struct ToleranceUse {
+  double share = 0;  // of its tolerance, from 0 to 1
+  std::string comparison;
+
+  void raise(double other_share, std::string_view other_comparison) {
+    if (other_share <= share) return;
+    share = other_share;
+    comparison = other_comparison;
+  }
+};
+
 // What one case came to.
 struct Outcome {
   std::vector<Finding> findings;  // each bug once, warnings included
   std::string error;              // why the case could not be judged
   std::vector<Hit> device_hits;
   std::vector<Hit> host_hits;
+  ToleranceUse tolerance_used;  // the largest
   std::uint32_t launches = 0;
   bool discarded = false;
   bool stopped = false;      // by an assertion, a hang, an invalid launch or an error: nothing more runs on the device

@@ -17,7 +17,8 @@ function(warpdiff_add_sample name)
 endfunction()
 
 warpdiff_add_unit_tests(core_tests
-    batch/instrument_test.cpp input/saving_test.cpp input/shrinking_test.cpp input/values_test.cpp
+    batch/instrument_test.cpp
+    input/comparing_test.cpp input/saving_test.cpp input/shrinking_test.cpp input/values_test.cpp
     ptx/link_test.cpp ptx/nvcc_output_test.cpp ptx/parser_test.cpp support/text_test.cpp)
 target_link_libraries(core_tests PRIVATE warpdiff::engine warpdiff::core)
 target_compile_definitions(core_tests PRIVATE

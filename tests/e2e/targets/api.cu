@@ -14,6 +14,11 @@ struct Opaque {
   std::uint16_t first, second;
 };
 
+struct Padded {
+  char tag;
+  float score;
+};
+
 __global__ void copy_bytes(const void* from, void* to, std::size_t bytes) {
   for (std::size_t i = threadIdx.x; i < bytes; i += blockDim.x)
     static_cast<char*>(to)[i] = static_cast<const char*>(from)[i];
@@ -58,6 +63,64 @@ void every_draw(warpdiff::Case& t) {
   t.expect_near<int, double>(through_device(t, std::vector<int>{1}), {1.25}, {0.25, 0});
   t.expect_equal<int>(through_device(t, std::vector<int>{1}), std::initializer_list<int>{1});
   t.assume(t.value<int>("kept", 0, 3) != 2);
+}
+
+void every_comparison(warpdiff::Case& t) {
+  const int number = t.value<int>("number", 1, 9);
+  const auto filled = t.output<int>("filled", 40'000, number);
+  t.expect_equal(filled.first(2), {number, number});
+  t.expect_equal(filled.last(1), number);
+  t.expect_equal(t.output<bool>("zeroed", 1, false), false);
+  t.expect_equal("size", filled.size(), 40'000);
+  t.expect_near("third", 1.0F / 3, 1.0 / 3, {0, 0, 1});
+  t.expect_near(filled.first(1), number + 0.5, {0.5});
+  t.expect_near(filled.first(2), std::vector<int>{number, number + 2}, std::vector<double>{0, 2});
+  t.expect_near<int, double>(filled.first(0), {}, {});
+  t.expect_same_bits(through_device(t, std::vector<float>{-0.0F}), {-0.0F});
+  t.expect_string(through_device(t, std::string("ab\0c", 4)), "ab");
+  t.expect_each(filled.first(1), std::vector<long>{-number}, [](int a, long b) { return a == -b; });
+
+  const std::vector<Padded> rows{{'a', 1}, {'b', 2}};
+  const auto device_rows = through_device(t, rows);
+  t.expect_equal(device_rows, rows, &Padded::tag);
+  t.expect_near(device_rows, std::vector<double>{1.25, 2}, {0.25}, &Padded::score);
+
+  copy_bytes<<<1, 32, 0, t.stream()>>>(filled.data(), filled.data() + 1, sizeof(int));
+  t.expect_success(cudaStreamSynchronize(t.stream()), "waiting");
+}
+
+// Each way fails in another comparison.
+void fails_one_comparison(warpdiff::Case& t) {
+  const std::vector<Padded> rows{{'a', 1}, {'b', 2}};
+  const auto numbers = through_device(t, std::vector<float>{0, 2});
+  switch (t.value<int>("way", 0, 8)) {
+    case 0: return t.expect_equal(numbers.first(3), {0, 2, 0});
+    case 1: return t.expect_equal(numbers.last(1), 3);
+    case 2: return t.expect_equal("count", -1, SIZE_MAX);
+    case 3: return t.expect_same_bits(numbers, {-0.0F, 2});
+    case 4: return t.expect_string(through_device(t, std::string("abc")), "ab");
+    case 5: return t.expect_equal(through_device(t, rows), std::vector<float>{1, 3}, &Padded::score);
+    case 6: return t.expect_near(numbers, std::vector<float>{1, 3}, std::vector<float>{1, 0.5F});
+    case 7: return t.expect_each(numbers, std::vector<int>{1, 2}, [](float a, int b) { return a < b; });
+    default: return t.expect_success(cudaSetDevice(99), "choosing a device");
+  }
+}
+
+int set_ups = 0;
+void count_set_up() { set_ups += cudaDeviceSynchronize() == cudaSuccess ? 1 : 100; }
+
+template <class T, int kCount>
+void instance(warpdiff::Case& t) {
+  t.expect_equal("set-ups", set_ups, 1);
+  expect_unchanged(t, t.array<T>("values", kCount));
+}
+
+// No coverage leads to this text, since only its hash is compared.
+void needs_example(warpdiff::Case& t) {
+  std::uint64_t hash = 0;
+  for (const char letter : through_device(t, t.string("text", {0, 20})).download()) hash = hash * 1'000'003 + letter;
+  t.expect(hash * 0x9e3779b97f4a7c15 >> 8 != ((('k' * 1'000'003ULL + 'e') * 1'000'003 + 'y') * 0x9e3779b97f4a7c15 >> 8),
+           "not the key");
 }
 
 // JSON inputs choose what these compare.
@@ -108,6 +171,12 @@ void skips_empty_grid(warpdiff::Case& t) { copy_in_blocks<true>(t); }
 WARPDIFF_TARGET(launches_empty_grid);
 WARPDIFF_TARGET(skips_empty_grid);
 WARPDIFF_TARGET(every_draw);
+WARPDIFF_TARGET(every_comparison);
+WARPDIFF_TARGET(fails_one_comparison);
+WARPDIFF_TARGET(instance<unsigned char, 4>).set_up(count_set_up);
+WARPDIFF_TARGET(instance<float, 2>).named("asks_to_run_alone").set_up(count_set_up).unbatched();
+WARPDIFF_TARGET(needs_example).example(R"({"text": "other"})").example(R"({"text": "key"})");
+WARPDIFF_TARGET(needs_example).named("has_wrong_example").example(R"({"txet": "key"})");
 WARPDIFF_TARGET(compares_equal);
 WARPDIFF_TARGET(compares_near);
 WARPDIFF_TARGET(compares_unordered);

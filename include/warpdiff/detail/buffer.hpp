@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include <warpdiff/detail/bridge.hpp>
+#include <warpdiff/detail/host_view.hpp>
+
+namespace warpdiff {
+
+// Device memory that lives until the case ends.
+template <class T>
+class Buffer {
+ public:
+  Buffer(std::string_view name, T* data, std::size_t size) : name_(name), data_(data), size_(size) {}
+  T* data() const { return data_; }
+  std::size_t size() const { return size_; }
+  const std::string& name() const { return name_; }
+
+  // Waits for the launches so far.
+  std::vector<T> download() const {
+    return detail::filled_vector<T>(size_, [&](void* to, std::size_t bytes) { detail::download(to, data_, bytes); });
+  }
+
+  // A part of the same memory. The count is often a result itself, so one that is too large is a mismatch.
+  Buffer first(std::size_t count) const {
+    detail::expect_room(name_, size_, count);
+    return {name_, data_, count};
+  }
+  Buffer last(std::size_t count) const {
+    detail::expect_room(name_, size_, count);
+    return {name_ + ".last", data_ + (size_ - count), count};
+  }
+
+ private:
+  std::string name_;
+  T* data_;
+  std::size_t size_;
+};
+
+}  // namespace warpdiff

@@ -1,0 +1,221 @@
+// The comparisons of a Case.
+#pragma once
+
+#include <warpdiff/detail/buffer.hpp>
+
+namespace warpdiff::detail {
+
+// Each takes a buffer, or a name and host values, and then the expected values. A failure ends the case. Values are
+// any contiguous range; the vector forms admit `{1, 2, 3}`.
+class Expectations {
+ public:
+  void expect(bool holds, std::string_view what) { detail::expect(holds, what); }
+
+  // Any other status is a cuda-error.
+  void expect_success(cudaError_t status, std::string_view what) { detail::expect_success(status, what); }
+
+  // Floats compare by value, and NaN equals NaN. A type that is neither number nor vector compares as bytes.
+  template <class Actual, class Expected>
+  auto expect_equal(std::string_view name, const Actual& actual, const Expected& expected)
+      -> IfRanges<Actual, Expected> {
+    compare(detail::expect_equal, name, actual, expected);
+  }
+  template <class T>
+  void expect_equal(std::string_view name, const std::vector<T>& actual, const std::vector<T>& expected) {
+    compare(detail::expect_equal, name, actual, expected);
+  }
+  template <class T, class Expected>
+  auto expect_equal(const Buffer<T>& actual, const Expected& expected) -> IfRanges<Expected> {
+    expect_equal(actual.name(), actual.download(), expected);
+  }
+  template <class T>
+  void expect_equal(const Buffer<T>& actual, const std::vector<T>& expected) {
+    expect_equal(actual.name(), actual.download(), expected);
+  }
+
+  // One value. Numbers may have different types. The empty pack keeps `Expected` deduced, so that `{}` stays a vector.
+  template <class Actual, int&..., class Expected>
+  auto expect_equal(std::string_view name, const Actual& actual, const Expected& expected)
+      -> IfScalars<Actual, Expected> {
+    compare_scalar(name, Single<Actual>{actual}, expected);
+  }
+  template <class T, int&..., class Expected>
+  auto expect_equal(const Buffer<T>& actual, const Expected& expected) -> IfScalars<Expected> {
+    compare_scalar(actual.name(), actual.download(), expected);
+  }
+
+  // One field of each struct. `expected` holds structs too, or just that field's values.
+  template <class Actual, class Expected, class Member, class Struct>
+  void expect_equal(std::string_view name, const Actual& actual, const Expected& expected, Member Struct::*field) {
+    compare(detail::expect_equal, name, fields_of(actual, field), fields_of(expected, field),
+            locate_field(actual, field));
+  }
+  template <class T, class Expected, class Member, class Struct>
+  void expect_equal(const Buffer<T>& actual, const Expected& expected, Member Struct::*field) {
+    expect_equal(actual.name(), actual.download(), expected, field);
+  }
+
+  // The two types may differ.
+  template <class Actual, class Expected>
+  auto expect_near(std::string_view name, const Actual& actual, const Expected& expected, Tolerance tolerance)
+      -> IfRanges<Actual, Expected> {
+    compare_near(name, actual, expected, tolerance);
+  }
+  template <class T, class U = T>
+  void expect_near(std::string_view name, const std::vector<T>& actual, const std::vector<U>& expected,
+                   Tolerance tolerance) {
+    compare_near(name, actual, expected, tolerance);
+  }
+  template <class T, class Expected>
+  auto expect_near(const Buffer<T>& actual, const Expected& expected, Tolerance tolerance)
+      -> IfRanges<Expected> {
+    expect_near(actual.name(), actual.download(), expected, tolerance);
+  }
+  template <class T, class U = T>
+  void expect_near(const Buffer<T>& actual, const std::vector<U>& expected, Tolerance tolerance) {
+    expect_near(actual.name(), actual.download(), expected, tolerance);
+  }
+
+  // One value.
+  template <class Actual, int&..., class Expected>
+  auto expect_near(std::string_view name, const Actual& actual, const Expected& expected, Tolerance tolerance)
+      -> IfScalars<Actual, Expected> {
+    compare_near(name, Single<Actual>{actual}, Single<Expected>{expected}, tolerance, /*is_scalar=*/true);
+  }
+  template <class T, int&..., class Expected>
+  auto expect_near(const Buffer<T>& actual, const Expected& expected, Tolerance tolerance) -> IfScalars<Expected> {
+    compare_near(actual.name(), actual.download(), Single<Expected>{expected}, tolerance, /*is_scalar=*/true);
+  }
+
+  // One field of each struct.
+  template <class Actual, class Expected, class Member, class Struct>
+  void expect_near(std::string_view name, const Actual& actual, const Expected& expected, Tolerance tolerance,
+                   Member Struct::*field) {
+    compare_near(name, fields_of(actual, field), fields_of(expected, field), tolerance, /*is_scalar=*/false,
+                 locate_field(actual, field));
+  }
+  template <class T, class Expected, class Member, class Struct>
+  void expect_near(const Buffer<T>& actual, const Expected& expected, Tolerance tolerance, Member Struct::*field) {
+    expect_near(actual.name(), actual.download(), expected, tolerance, field);
+  }
+
+  // `bounds` holds the absolute error that each element may have.
+  template <class Actual, class Expected, class Bounds>
+  auto expect_near(std::string_view name, const Actual& actual, const Expected& expected, const Bounds& bounds)
+      -> IfRanges<Actual, Expected, Bounds> {
+    expect_within({name, HostView(as_numbers(actual)).elements(), HostView(as_numbers(expected)).elements()},
+                  HostView(as_numbers(bounds)).elements());
+  }
+  template <class T, class Expected, class Bounds>
+  auto expect_near(const Buffer<T>& actual, const Expected& expected, const Bounds& bounds)
+      -> IfRanges<Expected, Bounds> {
+    expect_near(actual.name(), actual.download(), expected, bounds);
+  }
+
+  // Equal but for their order.
+  template <class Actual, class Expected>
+  auto expect_same_elements(std::string_view name, const Actual& actual, const Expected& expected)
+      -> IfRanges<Actual, Expected> {
+    compare(detail::expect_same_elements, name, actual, expected);
+  }
+  template <class T>
+  void expect_same_elements(std::string_view name, const std::vector<T>& actual, const std::vector<T>& expected) {
+    compare(detail::expect_same_elements, name, actual, expected);
+  }
+  template <class T, class Expected>
+  auto expect_same_elements(const Buffer<T>& actual, const Expected& expected)
+      -> IfRanges<Expected> {
+    expect_same_elements(actual.name(), actual.download(), expected);
+  }
+  template <class T>
+  void expect_same_elements(const Buffer<T>& actual, const std::vector<T>& expected) {
+    expect_same_elements(actual.name(), actual.download(), expected);
+  }
+
+  // -0 differs from 0, and one NaN from another.
+  template <class Actual, class Expected>
+  auto expect_same_bits(std::string_view name, const Actual& actual, const Expected& expected)
+      -> IfRanges<Actual, Expected> {
+    compare(detail::expect_same_bits, name, actual, expected);
+  }
+  template <class T>
+  void expect_same_bits(std::string_view name, const std::vector<T>& actual, const std::vector<T>& expected) {
+    compare(detail::expect_same_bits, name, actual, expected);
+  }
+  template <class T, class Expected>
+  auto expect_same_bits(const Buffer<T>& actual, const Expected& expected)
+      -> IfRanges<Expected> {
+    expect_same_bits(actual.name(), actual.download(), expected);
+  }
+  template <class T>
+  void expect_same_bits(const Buffer<T>& actual, const std::vector<T>& expected) {
+    expect_same_bits(actual.name(), actual.download(), expected);
+  }
+
+  // The actual characters are the expected text, and then end or go on with a NUL.
+  template <class Actual>
+  auto expect_string(std::string_view name, const Actual& actual, std::string_view expected) -> IfRanges<Actual> {
+    static_assert(sizeof(ElementOf<Actual>) == 1, "expect_string compares characters or bytes");
+    constexpr ElementType kText{Scalar::text, 1};
+    detail::expect_string(
+        {name, {kText, std::data(actual), std::size(actual)}, {kText, expected.data(), expected.size()}});
+  }
+  template <class T>
+  void expect_string(const Buffer<T>& actual, std::string_view expected) {
+    expect_string(actual.name(), actual.download(), expected);
+  }
+
+  // `agree(actual[i], expected[i])` holds for each i. The two types may differ.
+  template <class Actual, class Expected, class Agree>
+  void expect_each(std::string_view name, const Actual& actual, const Expected& expected, Agree agree) {
+    std::size_t first = 0;
+    std::size_t rejected = 0;
+    for (std::size_t index = 0; std::size(actual) == std::size(expected) && index < std::size(actual); ++index) {
+      if (!agree(std::begin(actual)[index], std::begin(expected)[index]) && rejected++ == 0) first = index;
+    }
+    expect_none_rejected({name, HostView<Actual>(actual).elements(), HostView<Expected>(expected).elements()}, first,
+                         rejected);
+  }
+  template <class T, class Expected, class Agree>
+  void expect_each(const Buffer<T>& actual, const Expected& expected, Agree agree) {
+    expect_each(actual.name(), actual.download(), expected, agree);
+  }
+
+ private:
+  template <class Actual, class Expected>
+  static void compare(void (*comparison)(const Compared&), std::string_view name, const Actual& actual,
+                      const Expected& expected, Field field = {}) {
+    using Element = typename HostView<Actual>::Element;
+    static_assert(std::is_same_v<Element, typename HostView<Expected>::Element>,
+                  "the actual and the expected elements must have one type; expect_near accepts two");
+    if constexpr (std::is_same_v<Element, long double>) {  // its padding bytes mean nothing
+      compare(comparison, name, as_numbers(actual), as_numbers(expected), field);
+    } else {
+      comparison({name, HostView<Actual>(actual).elements(), HostView<Expected>(expected).elements(), false, field});
+    }
+  }
+
+  template <class Actual, class Expected>
+  static void compare_scalar(std::string_view name, const Actual& actual, const Expected& expected) {
+    using Element = typename HostView<Actual>::Element;
+    static_assert(std::is_same_v<Element, Expected> || (!kIsOpaque<Element> && !kIsOpaque<Expected>),
+                  "the actual and the expected value must have one type, or both be numbers");
+    static_assert(std::is_trivially_copyable_v<Expected> || !kIsOpaque<Expected>,
+                  "this value cannot be compared as bytes; to compare with a Buffer, download() it");
+    if constexpr (std::is_same_v<Element, long double>) {
+      compare_near(name, actual, Single<Expected>{expected}, {}, /*is_scalar=*/true);
+    } else {
+      detail::expect_equal({name, HostView<Actual>(actual).elements(), {element_type<Expected>(), &expected, 1}, true});
+    }
+  }
+
+  template <class Actual, class Expected>
+  static void compare_near(std::string_view name, const Actual& actual, const Expected& expected, Tolerance tolerance,
+                           bool is_scalar = false, Field field = {}) {
+    detail::expect_near(
+        {name, HostView(as_numbers(actual)).elements(), HostView(as_numbers(expected)).elements(), is_scalar, field},
+        tolerance);
+  }
+};
+
+}  // namespace warpdiff::detail
