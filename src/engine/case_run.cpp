@@ -67,7 +67,7 @@ void CaseRun::run_case() {
   bool ran_to_end = false;
   try {
     RunningCase running;
-    target_->body(running);
+    target_->run(running, outcome());
     ran_to_end = true;
   } catch (const CaseEnded&) {  // NOLINT(bugprone-empty-catch)
   } catch (const std::exception& thrown) {

@@ -29,6 +29,7 @@ Judge::Judge(Devices& devices, const Target& target)
       as_shipped_(devices.settings().as_shipped),
       may_batch_(devices.has_gpu() && !as_shipped_),
       may_cross_check_(may_batch_) {
+  if (!target.may_batch) stop_batching("it asks to");
   if (const char* library = linked_library()) learn_from({.unbatchable = fmt::format("the program uses {}", library)});
 }
 

@@ -28,7 +28,7 @@ class JobLoop : public FuzzLoop {
     if (!job.suspects_folder.empty()) {
       queue_suspects(job.suspects_folder, judge_);
     } else if (job.known.empty()) {  // else an earlier process has run it, and perhaps died of it
-      queue_simplest_input();
+      queue_first_inputs(judge_.target());
     }
     engine::prepare_last_words({[this](const protocol::Verdict& verdict) { die(verdict); },
                                 [this](const std::string& folder) {

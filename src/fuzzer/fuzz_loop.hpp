@@ -26,7 +26,10 @@ class FuzzLoop {
 
   // Inputs to run before any mutant. By default, those that have been queued.
   virtual std::optional<input::Seed> next_seed();
-  void queue_simplest_input() { queued_.emplace_back(input::Input{}); }
+  void queue_first_inputs(const engine::Target& target) {
+    for (const std::string& json : target.examples) queued_.push_back(input::Seed::example(json, queued_.size() + 1));
+    queued_.emplace_front(input::Input{});  // the simplest
+  }
 
   // Queues the inputs that a dying process left in `folder`, which is then removed, and stops batching.
   void queue_suspects(const std::string& folder, engine::Judge& judge);

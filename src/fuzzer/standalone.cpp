@@ -27,7 +27,7 @@ class StandaloneLoop : public FuzzLoop {
       }
     }
     if (command_line.starts_children()) children_.emplace(command_line);
-    queue_simplest_input();
+    queue_first_inputs(target_);
     results_.suppressions = settings_.suppressions;
   }
 
