@@ -12,9 +12,10 @@ struct Examination {
   Verdict verdict;
   std::vector<runtime::Hit> device_hits;
   std::vector<runtime::Hit> host_hits;
+  runtime::ToleranceUse tolerance_used;
 
   static Examination of(const CaseRun& run) {
-    return {run.verdict(), run.outcome().device_hits, run.outcome().host_hits};
+    return {run.verdict(), run.outcome().device_hits, run.outcome().host_hits, run.outcome().tolerance_used};
   }
 };
 

@@ -6,6 +6,7 @@ Examination Search::run_seed(const input::Seed& seed) {
   Examination result = judge_.examine(seed);
   statistics_.count(result.verdict);
   features_.add(result.device_hits, result.host_hits);
+  features_.add_tolerance(result.tolerance_used.share);
   return result;
 }
 
@@ -56,7 +57,9 @@ void Search::run_batch(const input::Input& parent, Random& random) {
   for (const auto& run : judge_.screen(sources_)) {
     const runtime::Outcome& outcome = run->outcome();
     statistics_.count(outcome);
-    if (features_.add(outcome.device_hits, outcome.host_hits) || is_suspect(outcome.findings, outcome.error)) {
+    const bool errs_more = features_.add_tolerance(outcome.tolerance_used.share);
+    if (features_.add(outcome.device_hits, outcome.host_hits) || errs_more ||
+        is_suspect(outcome.findings, outcome.error)) {
       notable.push_back(Examination::of(*run));
     } else if (samples && !sample && outcome.findings.empty() && !outcome.discarded) {
       sample = run->record();

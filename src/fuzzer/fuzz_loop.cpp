@@ -26,6 +26,7 @@ void publish(const engine::Examination& examination) {
   for (const auto& [slot, count] : examination.device_hits) {
     device_counters[slot] = std::max(device_counters[slot], engine::counter_for(count));
   }
+  device_counters[runtime::kDeviceSlots + engine::tolerance_level(examination.tolerance_used.share)] = 1;
   const std::span<std::uint8_t> host = engine::host_counters();
   for (const auto& [slot, count] : examination.host_hits) host[slot] = std::max<std::uint32_t>(host[slot], count);
 }
