@@ -68,8 +68,8 @@ std::optional<Difference> compare_bits(const Comparison& c) {
 std::optional<Difference> compare_string(const Comparison& c) {
   std::string_view actual = as_text(bytes_of(c.actual));
   const std::string_view expected = as_text(bytes_of(c.expected));
-  const std::size_t at = std::mismatch(actual.begin(), actual.end(), expected.begin(), expected.end()).first -
-                         actual.begin();
+  const std::size_t at =
+      std::mismatch(actual.begin(), actual.end(), expected.begin(), expected.end()).first - actual.begin();
   actual = actual.substr(0, actual.find('\0', at));
   if (actual == expected) return std::nullopt;
   std::string message = fmt::format("{} is {}, expected {}: they differ from byte {} on", printable(c.name),

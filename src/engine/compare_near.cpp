@@ -28,7 +28,9 @@ Number steps_from_zero(Scalar scalar, Number number) {
 // One actual component and its expected one.
 struct Pair {
   Pair(const Comparison& c, std::size_t component)
-      : scalar(c.actual.type.scalar), actual(number_at(c.actual, component)), expected(number_at(c.expected, component)) {}
+      : scalar(c.actual.type.scalar),
+        actual(number_at(c.actual, component)),
+        expected(number_at(c.expected, component)) {}
 
   bool is_equal() const { return actual == expected || (std::isnan(actual) && std::isnan(expected)); }
   bool is_finite() const { return std::isfinite(actual) && std::isfinite(expected); }
@@ -186,8 +188,8 @@ std::optional<Difference> compare_within(const Comparison& c, const Elements& bo
     return std::nullopt;
   }
   Difference difference = describe(c, found);
-  difference.message += fmt::format("; the tolerance of the worst: abs {:.3g}",
-                                    bound_at(found.worst / c.actual.type.components));
+  difference.message +=
+      fmt::format("; the tolerance of the worst: abs {:.3g}", bound_at(found.worst / c.actual.type.components));
   return difference;
 }
 

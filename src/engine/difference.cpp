@@ -43,8 +43,8 @@ bool is_identical(const Comparison& c) {
 }
 
 Difference differing_sizes(const Comparison& c) {
-  return {fmt::format("{} has {}, expected {}", printable(c.name), count_of(c.actual.count, "element"),
-                      c.expected.count)};
+  return {
+      fmt::format("{} has {}, expected {}", printable(c.name), count_of(c.actual.count, "element"), c.expected.count)};
 }
 
 std::string describe_component(const Comparison& c, std::size_t component) {

@@ -200,7 +200,8 @@ class JsonSource : public Source {
   void finish(bool ran_to_end) override {
     // A case that stopped early may have had more to draw, but not if it also missed a name: that is a misspelling.
     if (unused_.empty() || (!ran_to_end && !adapted())) return;
-    throw Error("{}the target draws no {}; it draws {}", origin_, quote(unused_.begin().key()), fmt::join(drawn_, ", "));
+    throw Error("{}the target draws no {}; it draws {}", origin_, quote(unused_.begin().key()),
+                fmt::join(drawn_, ", "));
   }
 
  private:

@@ -21,7 +21,7 @@ class MutantSource : public Source {
   void inherit(const Domain& domain, const Value& inherited, Value& value);
 
   const Input* parent_;
-  const Input* second_parent_;
+  [[maybe_unused]] const Input* second_parent_;
   std::span<const Operands> operands_;
   Random random_;
   bool from_scratch_;

@@ -13,12 +13,12 @@ TEST_P(Api, EveryComparisonPassesOnRightResults) {
 
 TEST_P(Api, EveryComparisonSaysWhatIsWrong) {
   int way = 0;
-  for (const char* message : {"to has 2 elements, expected at least 3", "to.last is 2, expected 3",
-                              "count is -1, expected 18446744073709551615", "its bits are 0x0, expected 0x80000000",
-                              R"(to is "abc", expected "ab": they differ from byte 2 on)",
-                              "the field at byte 4 of to[1] is 2, expected 3", "the tolerance of the worst: abs 0.5",
-                              "to[1] is 2, expected 2 (the comparator rejects 1 of 2 elements)",
-                              "choosing a device failed with cudaErrorInvalidDevice"}) {
+  for (const char* message :
+       {"to has 2 elements, expected at least 3", "to.last is 2, expected 3",
+        "count is -1, expected 18446744073709551615", "its bits are 0x0, expected 0x80000000",
+        R"(to is "abc", expected "ab": they differ from byte 2 on)", "the field at byte 4 of to[1] is 2, expected 3",
+        "the tolerance of the worst: abs 0.5", "to[1] is 2, expected 2 (the comparator rejects 1 of 2 elements)",
+        "choosing a device failed with cudaErrorInvalidDevice"}) {
     write("way.json", Json{{"way", way}}.dump());
     const Json findings = replay("test_targets", {"way.json", "--target", "fails_one_comparison"}).findings();
     ASSERT_EQ(findings.size(), 1) << message;

@@ -67,8 +67,7 @@ class Expectations {
     compare_near(name, actual, expected, tolerance);
   }
   template <class T, class Expected>
-  auto expect_near(const Buffer<T>& actual, const Expected& expected, Tolerance tolerance)
-      -> IfRanges<Expected> {
+  auto expect_near(const Buffer<T>& actual, const Expected& expected, Tolerance tolerance) -> IfRanges<Expected> {
     expect_near(actual.name(), actual.download(), expected, tolerance);
   }
   template <class T, class U = T>
@@ -123,8 +122,7 @@ class Expectations {
     compare(detail::expect_same_elements, name, actual, expected);
   }
   template <class T, class Expected>
-  auto expect_same_elements(const Buffer<T>& actual, const Expected& expected)
-      -> IfRanges<Expected> {
+  auto expect_same_elements(const Buffer<T>& actual, const Expected& expected) -> IfRanges<Expected> {
     expect_same_elements(actual.name(), actual.download(), expected);
   }
   template <class T>
@@ -143,8 +141,7 @@ class Expectations {
     compare(detail::expect_same_bits, name, actual, expected);
   }
   template <class T, class Expected>
-  auto expect_same_bits(const Buffer<T>& actual, const Expected& expected)
-      -> IfRanges<Expected> {
+  auto expect_same_bits(const Buffer<T>& actual, const Expected& expected) -> IfRanges<Expected> {
     expect_same_bits(actual.name(), actual.download(), expected);
   }
   template <class T>
