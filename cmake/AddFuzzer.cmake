@@ -8,6 +8,7 @@ function(warpdiff_add_fuzzer name)
     message(FATAL_ERROR "warpdiff_add_fuzzer(${name}) needs at least one source")
   endif()
   add_executable(${name} ${sources})
+  list(REMOVE_ITEM arg_LIBRARIES CUDA::cuda_driver cuda)  # warpdiff stands in for it, so the simulator needs none
   # warpdiff comes first and whole, so that no library's CUDA::cudart_static is ever searched.
   target_link_libraries(${name} PRIVATE
       -Wl,--whole-archive warpdiff::main warpdiff::engine -Wl,--no-whole-archive ${arg_LIBRARIES})

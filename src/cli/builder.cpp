@@ -32,7 +32,9 @@ bool has_flag(const Words& flags, std::initializer_list<std::string_view> prefix
 bool names_host_compiler(const Words& flags) { return has_flag(flags, {"-ccbin", "--compiler-bindir"}); }
 
 Words compile_command(const Words& user_flags) {
-  Words command{tool(kNvcc, "nvcc"), "-I", kIncludeFolder, "-cudart=none"};
+  Words command{tool(kNvcc, "nvcc"), "-I", kIncludeFolder};
+  // Told to link no runtime, nvcc skips the device link too. Nothing is taken from the one that it links.
+  if (!has_flag(user_flags, {"-rdc", "--relocatable-device-code"})) command.emplace_back("-cudart=none");
   if (!has_flag(user_flags, {"-std", "--std"})) command.emplace_back("-std=c++20");
   if (!has_flag(user_flags, {"-O", "--optimize"})) command.emplace_back("-O2");
   if (!has_flag(user_flags, {"-G", "--device-debug"})) command.emplace_back("-lineinfo");
@@ -52,6 +54,7 @@ Words build_command(const Words& user_flags, bool is_fuzzer) {
                                 fmt::join(kArchives, R"(",")")));
   command.insert(command.end(), {"-lpthread", "-ldl"});
   command.insert(command.end(), user_flags.begin(), user_flags.end());
+  std::erase(command, "-lcuda");  // warpdiff stands in for the driver, so the simulator needs none
   return command;
 }
 
