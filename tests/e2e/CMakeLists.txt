@@ -16,12 +16,17 @@ add_executable(ordinary_static_runtime $<TARGET_OBJECTS:ordinary_object>)
 target_link_libraries(ordinary_static_runtime PRIVATE CUDA::cudart_static)
 set_target_properties(ordinary_shared_runtime ordinary_static_runtime PROPERTIES LINKER_LANGUAGE CXX)
 
+warpdiff_add_fuzzer(separable_targets targets/separable/targets.cu targets/separable/table.cu)
+set_target_properties(separable_targets PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+target_compile_options(separable_targets PRIVATE --default-stream=per-thread)
+warpdiff_enable_warnings(separable_targets)
+
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(e2e_tests ${test_sources})
 target_link_libraries(e2e_tests PRIVATE warpdiff::core warpdiff_internal warpdiff_example_oracles GTest::gmock GTest::gtest_main)
 target_compile_definitions(e2e_tests PRIVATE WARPDIFF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 warpdiff_enable_warnings(e2e_tests)
-add_dependencies(e2e_tests warpdiff test_targets murmur2 tag_tw int2_compare)
+add_dependencies(e2e_tests warpdiff test_targets separable_targets murmur2 tag_tw int2_compare)
 add_dependencies(e2e_tests ordinary ordinary_shared_runtime ordinary_static_runtime)
 
 gtest_discover_tests(e2e_tests NO_PRETTY_VALUES TEST_FILTER "-*/gpu:GpuOnly.*")
