@@ -57,7 +57,7 @@ target_link_libraries(warpdiff_ordinary PRIVATE warpdiff_core)
 
 # The same as a stand-in for libcudart.so, with its name and symbol version, for programs that plain nvcc built.
 set(soname libcudart.so.${CUDAToolkit_VERSION_MAJOR})
-file(CONFIGURE OUTPUT ${generated}/cudart.map CONTENT "${soname} { global: cuda*; __cuda*; local: *; };\n")
+file(CONFIGURE OUTPUT ${generated}/cudart.map CONTENT "${soname} { global: cu*; __cuda*; local: *; };\n")
 file(CONFIGURE OUTPUT ${generated}/nothing.c CONTENT "")
 add_library(warpdiff_cudart MODULE ${generated}/nothing.c)
 target_link_libraries(warpdiff_cudart PRIVATE
