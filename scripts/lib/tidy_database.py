@@ -28,6 +28,7 @@ def toolkit_flags(build, stubs):
         *("-isystem", str(include), "-isystem", str(include / "cccl"), "-idirafter", str(stubs)),
         *("-include", "__clang_cuda_runtime_wrapper.h"),
         "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__",  # skips a header that needs texture references, gone since CUDA 12
+        *("-Xclang", "-fcuda-allow-variadic-functions"),  # libcu++ declares some for overload resolution
         "-D__noinline__=",  # a keyword to nvcc, unknown to Clang 14
     ]
 
