@@ -82,6 +82,10 @@ std::optional<Access> access_of(const Instruction& instruction) {
     if (const auto type = type_named(modifier)) access.type = *type;
     if (modifier == "v2" || modifier == "v4" || modifier == "v8") access.vector_size = modifier[1] - '0';
   }
+  if (access.type.name == "b128") {
+    access.type = type_named("b64").value_or(Type{});
+    access.vector_size *= 2;
+  }
   access.address_operand = opcode == "st" || opcode == "red" ? 0 : 1;
   if (access.type.size == 0 || instruction.operands.size() < 2 ||
       instruction.operands[access.address_operand].kind != Operand::kAddress) {

@@ -1,6 +1,7 @@
 #include "ptx/lexer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "support/text.hpp"
@@ -14,6 +15,14 @@ bool is_word_letter(char letter) {
   return is_digit(letter) || (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || letter == '_' ||
          letter == '$';
 }
+
+bool is_long_operator(std::string_view text) {
+  constexpr std::array<std::string_view, 8> kOperators{"<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
+  return std::find(kOperators.begin(), kOperators.end(), text) != kOperators.end();
+}
+
+// Tells the number .5 from the modifier .2d.
+bool begins_operand(const Token& previous) { return previous.kind == Token::kPunctuation; }
 
 }  // namespace
 
@@ -78,7 +87,11 @@ void Lexer::advance() {
   if (is_digit(first)) return finish(Token::kNumber, end_of_number());
   if (is_word_letter(first) || first == '%') return finish(Token::kName, end_of_word(position_ + 1));
   if (first == '"') return finish(Token::kString, end_of_string());
-  if (first != '.') return finish(Token::kPunctuation, position_ + 1);
+  if (first != '.')
+    return finish(Token::kPunctuation, position_ + (is_long_operator(text_.substr(position_, 2)) ? 2 : 1));
+  if (position_ + 1 < text_.size() && is_digit(text_[position_ + 1]) && begins_operand(next_)) {
+    return finish(Token::kNumber, end_of_number());
+  }
   std::size_t end = end_of_word(position_ + 1);
   while (text_.substr(end).starts_with("::")) end = end_of_word(end + 2);
   finish(Token::kDotted, end);
@@ -109,10 +122,10 @@ std::size_t Lexer::end_of_word(std::size_t from) const {
 
 std::size_t Lexer::end_of_number() const {
   std::size_t end = end_of_word(position_);
-  if (end == text_.size() || text_[end] != '.') return end;
-  end = end_of_word(end + 1);
-  const bool has_signed_exponent = (text_[end - 1] == 'e' || text_[end - 1] == 'E') && end < text_.size() &&
-                                   (text_[end] == '-' || text_[end] == '+');
+  if (end < text_.size() && text_[end] == '.') end = end_of_word(end + 1);
+  const bool is_decimal = text_.find_first_not_of("0123456789.", position_) == end - 1;
+  const bool has_signed_exponent = is_decimal && (text_[end - 1] == 'e' || text_[end - 1] == 'E') &&
+                                   end < text_.size() && (text_[end] == '-' || text_[end] == '+');
   return has_signed_exponent ? end_of_word(end + 1) : end;
 }
 

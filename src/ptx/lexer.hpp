@@ -29,6 +29,9 @@ class Lexer {
   std::string_view expect(Token::Kind kind, std::string_view what);
   std::uint64_t expect_integer();
 
+  // From the next token of an earlier state of this lexer up to this one's.
+  std::string_view text_since(const Lexer& earlier) const { return {earlier.next_.text.data(), next_.text.data()}; }
+
   // Quotes the line of the next token.
   Error unexpected(std::string_view what_was_expected) const;
 

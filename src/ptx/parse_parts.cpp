@@ -1,7 +1,10 @@
 #include "ptx/parse_parts.hpp"
 
 #include <bit>
-#include <charconv>
+#include <span>
+
+#include "ptx/constant_expression.hpp"
+#include "support/bytes.hpp"
 
 namespace warpdiff::ptx {
 namespace {
@@ -9,84 +12,45 @@ namespace {
 // Bounds what a damaged module can make anyone allocate or recurse into.
 constexpr std::uint64_t kMostElements = std::uint64_t{1} << 40;
 constexpr std::uint64_t kMostRegisters = 1 << 22;
+constexpr std::uint64_t kMostPadding = 1 << 16;
+constexpr std::size_t kMostDimensions = 16;
 constexpr int kDeepestNesting = 4;
 
-Operand literal(Operand::Kind kind, std::uint64_t bits) {
-  return {kind, {}, static_cast<std::int64_t>(bits), false, {}};
-}
-
-template <class T, class... Base>
-T parse_digits(Lexer& lexer, std::size_t skipped, Base... base) {
-  const std::string_view digits = lexer.peek().text.substr(skipped);
-  T value = 0;
-  const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base...);
-  if (failure != std::errc() || end != digits.data() + digits.size()) throw lexer.unexpected("a float");
-  lexer.take();
-  return value;
-}
-
-Operand parse_literal(Lexer& lexer) {
-  if (lexer.take_if("~")) return literal(Operand::kInteger, ~lexer.expect_integer());
-  const bool negative = lexer.take_if("-");
-  const std::string_view text = lexer.peek().text;
-  if (text.starts_with("0f") || text.starts_with("0F")) {
-    return literal(Operand::kFloat32, parse_digits<std::uint32_t>(lexer, 2, 16) ^ std::uint32_t{negative} << 31);
-  }
-  const std::uint64_t sign = std::uint64_t{negative} << 63;
-  if (text.starts_with("0d") || text.starts_with("0D")) {
-    return literal(Operand::kFloat64, parse_digits<std::uint64_t>(lexer, 2, 16) ^ sign);
-  }
-  if (text.find('.') != std::string_view::npos) {
-    return literal(Operand::kFloat64, std::bit_cast<std::uint64_t>(parse_digits<double>(lexer, 0)) ^ sign);
-  }
-  const std::uint64_t magnitude = lexer.expect_integer();
-  return literal(Operand::kInteger, negative ? -magnitude : magnitude);
-}
-
-// "+4", "+-4" and "-4", any number of times.
-void add_offsets(Lexer& lexer, Operand& operand) {
-  while (lexer.take_if("+") || lexer.peek().text == "-") {
-    const bool negative = lexer.take_if("-");
-    const std::uint64_t magnitude = lexer.expect_integer();
-    operand.value = static_cast<std::int64_t>(operand.value + (negative ? -magnitude : magnitude));
-  }
+void add_offset(Lexer& lexer, Operand& operand) {
+  if (lexer.peek().text != "+" && lexer.peek().text != "-") return;
+  operand.value = static_cast<std::int64_t>(operand.value + parse_integer_constant(lexer));
 }
 
 Operand parse_simple_operand(Lexer& lexer) {
-  const bool negated = lexer.take_if("!");
+  if (at_constant(lexer)) return parse_constant(lexer);
   Operand operand;
-  if (lexer.peek().kind == Token::kName) {
-    operand.name = lexer.take().text;
-    while (lexer.peek().kind == Token::kDotted && !lexer.peek().follows_space) operand.name += lexer.take().text;
-  } else if (lexer.peek().kind == Token::kNumber || lexer.peek().text == "-" || lexer.peek().text == "~") {
-    operand = parse_literal(lexer);
-  } else {
-    throw lexer.unexpected("an operand");
-  }
-  operand.negated = negated;
-  add_offsets(lexer, operand);
+  operand.negated = lexer.take_if("!");
+  operand.has_minus = lexer.take_if("-");
+  operand.name = lexer.expect(Token::kName, "an operand");
+  while (lexer.peek().kind == Token::kDotted && !lexer.peek().follows_space) operand.name += lexer.take().text;
+  add_offset(lexer, operand);
   return operand;
+}
+
+Operand parse_nested_operand(Lexer& lexer, int depth);
+
+Operand parse_group(Lexer& lexer, Operand::Kind kind, std::string_view close, int depth) {
+  Operand group{.kind = kind};
+  if (kind == Operand::kList && lexer.take_if(close)) return group;
+  do {
+    group.items.push_back(parse_nested_operand(lexer, depth + 1));
+  } while (lexer.take_if(","));
+  lexer.expect(close);
+  return group;
 }
 
 Operand parse_nested_operand(Lexer& lexer, int depth) {
   if (depth > kDeepestNesting) throw lexer.unexpected("fewer brackets");
-  const auto parse_group = [&](Operand::Kind kind, std::string_view close) {
-    Operand group = literal(kind, 0);
-    if (kind == Operand::kList && lexer.take_if(close)) return group;
-    do {
-      group.items.push_back(parse_nested_operand(lexer, depth + 1));
-    } while (lexer.take_if(","));
-    lexer.expect(close);
-    return group;
-  };
-  Operand operand = lexer.take_if("[")   ? parse_group(Operand::kAddress, "]")
-                    : lexer.take_if("{") ? parse_group(Operand::kVector, "}")
-                    : lexer.take_if("(") ? parse_group(Operand::kList, ")")
+  Operand operand = lexer.take_if("[")   ? parse_group(lexer, Operand::kAddress, "]", depth)
+                    : lexer.take_if("{") ? parse_group(lexer, Operand::kVector, "}", depth)
                                          : parse_simple_operand(lexer);
   if (!lexer.take_if("|")) return operand;
-  Operand pair = literal(Operand::kPair, 0);
-  pair.items = {std::move(operand), parse_simple_operand(lexer)};
-  return pair;
+  return {.kind = Operand::kPair, .items = {std::move(operand), parse_simple_operand(lexer)}};
 }
 
 Initializer parse_address_initializer(Lexer& lexer) {
@@ -95,7 +59,7 @@ Initializer parse_address_initializer(Lexer& lexer) {
   if (initializer.generic) lexer.expect("(");
   initializer.value = parse_simple_operand(lexer);
   if (initializer.generic) lexer.expect(")");
-  add_offsets(lexer, initializer.value);
+  add_offset(lexer, initializer.value);
   return initializer;
 }
 
@@ -108,10 +72,21 @@ Initializer parse_initializer(Lexer& lexer) {
   return masked;
 }
 
-void parse_initializers(Lexer& lexer, std::vector<Initializer>& initializers) {
-  if (!lexer.take_if("{")) return initializers.push_back(parse_initializer(lexer));
+// `extents` has one for each level of braces. A list that is too short is filled with zeros, unless nothing follows it.
+void parse_initializers(Lexer& lexer, std::span<const std::uint64_t> extents, std::vector<Initializer>& initializers) {
+  if (extents.empty() || lexer.peek().text != "{") return initializers.push_back(parse_initializer(lexer));
+  std::uint64_t each = 1;
+  for (const std::uint64_t extent : extents.subspan(1)) each *= extent;
+  lexer.expect("{");
+  if (lexer.take_if("}")) return;
+  std::uint64_t next = initializers.size();
   do {
-    initializers.push_back(parse_initializer(lexer));
+    if (next > initializers.size() + kMostPadding) throw lexer.unexpected("less to fill with zeros");
+    initializers.resize(next, {{.kind = Operand::kInteger}});
+    const std::uint64_t room = lexer.peek().text == "{" ? each : 1;
+    parse_initializers(lexer, extents.subspan(1), initializers);
+    next += room;
+    if (initializers.size() > next) throw lexer.unexpected("fewer initialisers");
   } while (lexer.take_if(","));
   lexer.expect("}");
 }
@@ -134,7 +109,7 @@ void parse_qualifiers(Lexer& lexer, Variable& variable) {
     } else if (lexer.take_if(".ptr")) {  // describes what the parameter points to, as a hint
       if (at_declaration(lexer)) lexer.take();
       if (lexer.take_if(".align")) parse_alignment(lexer);
-    } else if (word == "v2" || word == "v4") {
+    } else if (word == "v2" || word == "v4" || word == "v8") {
       variable.vector_size = lexer.take().text.back() - '0';
     } else if (const auto type = type_named(word)) {
       variable.type = *type;
@@ -154,16 +129,29 @@ void parse_declarator(Lexer& lexer, Variable& variable) {
     variable.register_count = static_cast<unsigned>(count);
     lexer.expect(">");
   }
+  std::vector<std::uint64_t> extents;
+  std::uint64_t known = 1;  // the product of those that are given
   while (lexer.take_if("[")) {
-    const std::uint64_t extent = lexer.peek().text == "]" ? 0 : lexer.expect_integer();
-    const std::uint64_t outer = variable.elements.value_or(1);
-    if (outer != 0 && extent > kMostElements / outer) throw lexer.unexpected("a smaller array");
-    variable.elements = outer * extent;
+    const std::uint64_t extent = lexer.peek().text == "]" ? 0 : parse_integer_constant(lexer);
+    if (extent > kMostElements / known || extents.size() == kMostDimensions) throw lexer.unexpected("a smaller array");
+    known *= std::max<std::uint64_t>(extent, 1);
+    variable.elements = variable.elements.value_or(1) * extent;
+    extents.push_back(extent);
     lexer.expect("]");
   }
   if (!lexer.take_if("=")) return;
-  parse_initializers(lexer, variable.initializers);
-  if (variable.elements == 0) variable.elements = variable.initializers.size();
+  if (variable.vector_size != 1 || extents.empty()) extents.push_back(variable.vector_size);
+  parse_initializers(lexer, extents, variable.initializers);
+  if (variable.elements == 0) {
+    variable.elements = align_up(variable.initializers.size(), known * variable.vector_size) / variable.vector_size;
+  }
+  // ptxas wants the last vector whole, and a float's zero spelled as a float.
+  variable.initializers.resize(align_up(variable.initializers.size(), variable.vector_size),
+                               {{.kind = Operand::kInteger}});
+  for (Initializer& one : variable.initializers) {
+    if (variable.type.kind == Type::kFloat && one.value == Operand{.kind = Operand::kInteger})
+      one.value.kind = Operand::kFloat64;
+  }
   if (variable.initializers.size() * variable.type.size > variable.size()) throw lexer.unexpected("fewer initialisers");
 }
 
@@ -183,7 +171,8 @@ void parse_modifiers_and_operands(Lexer& lexer, Instruction& instruction) {
   while (lexer.peek().kind == Token::kDotted) instruction.modifiers.emplace_back(lexer.take().text.substr(1));
   if (lexer.take_if(";")) return;
   do {
-    instruction.operands.push_back(parse_operand(lexer));
+    const bool is_list = instruction.opcode == "call" && lexer.take_if("(");  // elsewhere it opens an expression
+    instruction.operands.push_back(is_list ? parse_group(lexer, Operand::kList, ")", 0) : parse_operand(lexer));
   } while (lexer.take_if(","));
   lexer.expect(";");
 }

@@ -1,5 +1,7 @@
 #include "ptx/parser.hpp"
 
+#include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "ptx/line_table.hpp"
@@ -10,7 +12,7 @@ namespace {
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : lexer_(text) {}
+  Parser(std::string_view text, bool is_lenient) : lexer_(text), is_lenient_(is_lenient) {}
 
   Module parse_module() {
     lexer_.expect(".version");
@@ -22,6 +24,7 @@ class Parser {
     if (lexer_.take_if(".address_size")) lexer_.expect("64");
     while (lexer_.peek().kind != Token::kEnd) parse_top_level();
     lines_.finish();
+    resolve_aliases();
     return std::move(module_);
   }
 
@@ -37,7 +40,7 @@ class Parser {
         --depth;
         body.emplace_back(ScopeEnd{});
       } else {
-        parse_statement(body);
+        parse_or_keep_statement(body);
       }
     }
     return body;
@@ -47,6 +50,7 @@ class Parser {
   void parse_top_level() {
     if (lexer_.take_if(".file")) return lines_.parse_file(lexer_);
     if (lexer_.take_if(".section")) return lines_.parse_section(lexer_);
+    if (lexer_.take_if(".alias")) return parse_alias();
     if (lexer_.peek().text == ".pragma") {
       take_directive();
       return;
@@ -59,6 +63,31 @@ class Parser {
     for (Variable& variable : parse_declaration(lexer_)) {
       variable.linkage = linkage;
       module_.variables.push_back(std::move(variable));
+    }
+  }
+
+  void parse_alias() {
+    const std::string alias(lexer_.expect(Token::kName, "an alias"));
+    lexer_.expect(",");
+    aliases_[alias] = lexer_.expect(Token::kName, "a function's name");
+    lexer_.expect(";");
+  }
+
+  // Whatever names an alias then names its function.
+  void resolve_aliases() {
+    if (aliases_.empty()) return;
+    const auto resolve = [&](Operand& operand) {
+      if (const auto alias = aliases_.find(operand.name); alias != aliases_.end()) operand.name = alias->second;
+    };
+    std::erase_if(module_.functions, [&](const Function& function) { return aliases_.contains(function.name); });
+    for (Variable& variable : module_.variables) {
+      for (Initializer& initializer : variable.initializers) resolve(initializer.value);
+    }
+    for (Function& function : module_.functions) {
+      for (Statement& statement : function.body) {
+        auto* instruction = std::get_if<Instruction>(&statement);
+        if (instruction != nullptr) std::for_each(instruction->operands.begin(), instruction->operands.end(), resolve);
+      }
     }
   }
 
@@ -108,12 +137,49 @@ class Parser {
     } while (lexer_.take_if(","));
   }
 
+  // A statement that cannot be parsed matters only to a thread that reaches it, as long as its end can be found.
+  void parse_or_keep_statement(std::vector<Statement>& body) {
+    if (lexer_.take_if(".loc")) return lines_.parse_loc(lexer_);
+    const Lexer start = lexer_;
+    try {
+      parse_statement(body);
+    } catch (const Error& failure) {
+      lexer_ = start;
+      std::optional<Instruction> kept = is_lenient_ ? take_unparsed() : std::nullopt;
+      if (!kept) throw;
+      kept->syntax_error = failure.what();
+      body.emplace_back(std::move(*kept));
+    }
+  }
+
+  std::optional<Instruction> take_unparsed() {
+    const Lexer start = lexer_;
+    Instruction instruction{.location = lines_.current(), .ptx_line = lexer_.peek().line};
+    if (lexer_.take_if("@")) {
+      const bool negated = lexer_.take_if("!");
+      if (lexer_.peek().kind != Token::kName) return std::nullopt;
+      instruction.guard = {.name = std::string(lexer_.take().text), .negated = negated};
+    }
+    const Lexer at_opcode = lexer_;
+    for (int depth = 0; lexer_.peek().text != ";";) {
+      if (lexer_.peek().kind == Token::kEnd) return std::nullopt;
+      const Token token = lexer_.take();
+      depth += token.text == "{" ? 1 : token.text == "}" ? -1 : 0;
+      if (depth < 0) return std::nullopt;
+      if (token.kind == Token::kName) instruction.operands.push_back(Operand::named(std::string(token.text)));
+    }
+    const std::string_view text = lexer_.text_since(at_opcode);
+    instruction.opcode = text.substr(0, text.find_first_of(" \t\r\n"));
+    instruction.unparsed = lexer_.text_since(start);
+    lexer_.take();
+    return instruction;
+  }
+
   void parse_statement(std::vector<Statement>& body) {
     if (lexer_.take_if(";")) return;
-    if (lexer_.take_if(".loc")) return lines_.parse_loc(lexer_);
     if (at_declaration(lexer_)) {
       for (Variable& variable : parse_declaration(lexer_)) body.emplace_back(std::move(variable));
-    } else if (lexer_.peek().kind == Token::kDotted) {
+    } else if (at_directive()) {
       Directive directive = take_directive();
       if (!note_used_bytes(directive)) body.emplace_back(std::move(directive));
     } else {
@@ -133,6 +199,12 @@ class Parser {
     return instruction;
   }
 
+  // Any other might end without a semicolon, and so swallow the next instruction.
+  bool at_directive() const {
+    constexpr std::array<std::string_view, 4> kKnown{".pragma", ".callprototype", ".calltargets", ".branchtargets"};
+    return std::find(kKnown.begin(), kKnown.end(), lexer_.peek().text) != kKnown.end();
+  }
+
   Directive take_directive() {
     Directive directive;
     while (!lexer_.take_if(";")) {
@@ -150,16 +222,20 @@ class Parser {
   }
 
   Lexer lexer_;
+  bool is_lenient_;
   Module module_;
   LineTable lines_{module_};
   std::unordered_map<std::string, std::size_t> function_index_;
+  std::unordered_map<std::string, std::string> aliases_;
   std::uint32_t used_bytes_ = 0;  // for the next load
 };
 
 }  // namespace
 
-Module parse_module(std::string_view text) { return Parser(text).parse_module(); }
+Module parse_module(std::string_view text) { return Parser(text, /*is_lenient=*/true).parse_module(); }
 
-std::vector<Statement> parse_statements(std::string_view text) { return Parser(text).parse_body(); }
+std::vector<Statement> parse_statements(std::string_view text) {
+  return Parser(text, /*is_lenient=*/false).parse_body();
+}
 
 }  // namespace warpdiff::ptx

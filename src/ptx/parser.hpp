@@ -5,6 +5,7 @@
 
 namespace warpdiff::ptx {
 
+// A statement of a function that cannot be parsed becomes an Instruction with a `syntax_error`.
 Module parse_module(std::string_view text);
 
 // A piece of a function's body, so that passes can write the code they insert as PTX.

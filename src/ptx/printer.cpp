@@ -38,7 +38,11 @@ std::string print_variable(const Variable& variable) {
   if (variable.register_count != 0) text += fmt::format("<{}>", variable.register_count);
   if (variable.elements) text += *variable.elements == 0 ? "[]" : fmt::format("[{}]", *variable.elements);
   if (variable.initializers.empty()) return text;
-  const std::string list = join(variable.initializers, ", ", print_initializer);
+  const std::size_t group = variable.elements ? variable.vector_size : 1;  // an array's vectors have their own braces
+  const std::string list = join(variable.initializers, ", ", [&](const Initializer& one) {
+    const std::size_t place = static_cast<std::size_t>(&one - variable.initializers.data()) % group;
+    return (group > 1 && place == 0 ? "{" : "") + print_initializer(one) + (group > 1 && place == group - 1 ? "}" : "");
+  });
   return text + " = " + (variable.elements || variable.vector_size != 1 ? "{" + list + "}" : list);
 }
 
@@ -139,8 +143,10 @@ class Printer {
 
 std::string print(const Operand& operand) {
   switch (operand.kind) {
-    case Operand::kName: return (operand.negated ? "!" : "") + operand.name + print_offset(operand.value);
-    case Operand::kInteger: return (operand.negated ? "!" : "") + std::to_string(operand.value);
+    case Operand::kName:
+      return std::string(operand.negated ? "!" : "") + (operand.has_minus ? "-" : "") + operand.name +
+             print_offset(operand.value);
+    case Operand::kInteger: return std::to_string(operand.value);
     case Operand::kFloat32: return fmt::format("0f{:08X}", static_cast<std::uint32_t>(operand.value));
     case Operand::kFloat64: return fmt::format("0d{:016X}", static_cast<std::uint64_t>(operand.value));
     case Operand::kAddress: return "[" + print_operands(operand.items) + "]";
@@ -152,6 +158,7 @@ std::string print(const Operand& operand) {
 }
 
 std::string print(const Instruction& instruction) {
+  if (!instruction.unparsed.empty()) return instruction.unparsed;
   const std::string guard = instruction.guard ? "@" + print(*instruction.guard) + " " : "";
   return guard + instruction.spelling() + (instruction.operands.empty() ? "" : " ") +
          print_operands(instruction.operands);

@@ -27,6 +27,7 @@ struct Operand {
   std::int64_t value = 0;
   bool negated = false;  // !p
   std::vector<Operand> items;
+  bool has_minus = false;  // -a, in vmad
 
   static Operand named(std::string name, std::int64_t offset = 0) {
     return {kName, std::move(name), offset, false, {}};
@@ -58,6 +59,10 @@ struct Instruction {
 
   // From `.pragma "used_bytes_mask"`: the compiler widened this load, and only these bytes count. 0 means all.
   std::uint32_t used_bytes = 0;
+
+  // Of a statement that could not be parsed. Its opcode is then its first word, and its operands the names in it.
+  std::string syntax_error;
+  std::string unparsed;
 
   bool has(std::string_view modifier) const;
   std::string spelling() const;  // "ld.global.u32"

@@ -13,13 +13,14 @@ std::string_view name_of(Space space);
 std::optional<Space> space_named(std::string_view name);
 
 struct Type {
-  enum Kind : std::uint8_t { kPredicate, kBits, kUnsigned, kSigned, kFloat, kOtherFloat, kOpaque };
+  enum Kind : std::uint8_t { kPredicate, kBits, kUnsigned, kSigned, kFloat, kOtherFloat, kIntegerPair, kOpaque };
 
   std::string_view name;
   Kind kind = kBits;
   unsigned size = 0;  // in bytes
 
   bool is_integer() const { return kind == kBits || kind == kUnsigned || kind == kSigned; }
+  bool is_float() const { return kind == kFloat || kind == kOtherFloat; }
   bool operator==(const Type&) const = default;
 };
 

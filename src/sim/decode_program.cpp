@@ -13,10 +13,10 @@ namespace {
 
 struct OpcodeTables {
   OpcodeTables() {
-    for (const auto add :
-         {add_integer_opcodes, add_bit_opcodes, add_comparison_opcodes, add_move_opcodes, add_conversion_opcodes,
-          add_load_and_store_opcodes, add_atomic_opcodes, add_control_opcodes, add_collective_opcodes, add_call_opcodes,
-          add_waiting_opcodes, add_mbarrier_opcodes, add_async_copy_opcodes}) {
+    for (const auto add : {add_integer_opcodes, add_bit_opcodes, add_comparison_opcodes, add_move_opcodes,
+                           add_conversion_opcodes, add_load_and_store_opcodes, add_atomic_opcodes, add_control_opcodes,
+                           add_collective_opcodes, add_call_opcodes, add_waiting_opcodes, add_mbarrier_opcodes,
+                           add_async_copy_opcodes, add_video_opcodes, add_matrix_opcodes, add_cache_hint_opcodes}) {
       add(general);
     }
     add_float_opcodes(floats);
@@ -33,7 +33,7 @@ Decode find_decode(const ptx::Instruction& instruction) {
   static const OpcodeTables& tables = *new OpcodeTables;  // static destructors may launch kernels
   const auto type = instruction.modifiers.empty() ? std::nullopt : ptx::type_named(instruction.modifiers.back());
   const OpcodeTable& special = type && type->kind == ptx::Type::kOtherFloat ? tables.halves : tables.floats;
-  const bool is_special = type && !type->is_integer() && special.contains(instruction.opcode);
+  const bool is_special = type && type->is_float() && special.contains(instruction.opcode);
   const OpcodeTable& table = is_special ? special : tables.general;
   const auto found = table.find(instruction.opcode);
   if (found == table.end()) throw Error("this opcode");
@@ -41,6 +41,8 @@ Decode find_decode(const ptx::Instruction& instruction) {
 }
 
 void decode_any(Decoder& decoder) {
+  const std::string& syntax_error = decoder.instruction().syntax_error;
+  if (!syntax_error.empty()) throw Error("this syntax ({})", syntax_error);
   emit_clock_readings(decoder);
   find_decode(decoder.instruction())(decoder);
 }

@@ -3,16 +3,23 @@
 #include <fmt/ranges.h>
 
 #include "ptx/printer.hpp"
+#include "sim/warp.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::sim {
 
 Decoder::Decoder(Symbols& symbols, const ptx::Function& function, const ptx::Instruction& instruction)
-    : symbols_(symbols), modifiers_(instruction.modifiers.begin(), instruction.modifiers.end()) {
+    : symbols_(symbols),
+      operands_(instruction.operands),
+      modifiers_(instruction.modifiers.begin(), instruction.modifiers.end()) {
   op_.instruction = &instruction;
   op_.function = &function;
   op_.is_guarded = instruction.guard.has_value();
   if (instruction.guard) op_.guard = source(*instruction.guard, Row::kPredicateSize);
+  for (ptx::Operand& operand : operands_) {
+    std::vector<ptx::Operand> components = symbols.components_of(operand);
+    if (!components.empty()) operand = {.kind = ptx::Operand::kVector, .items = std::move(components)};
+  }
 }
 
 bool Decoder::take(std::string_view modifier) {
@@ -58,7 +65,18 @@ ptx::Space Decoder::take_space() {
 
 const ptx::Operand& Decoder::operand(std::size_t index) const {
   if (index >= operand_count()) throw Error("the form with {}", count_of(operand_count(), "operand"));
-  return instruction().operands[index];
+  return operands_[index];
+}
+
+std::span<const ptx::Operand> Decoder::elements(std::size_t index, std::size_t count) const {
+  const ptx::Operand& whole = operand(index);
+  const std::span items = whole.kind == ptx::Operand::kVector ? std::span(whole.items) : std::span(&whole, 1);
+  if (items.size() != count) throw Error("a vector of {} here", count_of(items.size(), "element"));
+  return items;
+}
+
+void Decoder::drop_last_operand() {
+  if (!operands_.empty()) operands_.pop_back();
 }
 
 void Decoder::expect_operands(std::size_t count) const {
@@ -66,7 +84,7 @@ void Decoder::expect_operands(std::size_t count) const {
 }
 
 std::optional<Row> Decoder::register_of(const ptx::Operand& operand) {
-  if (operand.kind != ptx::Operand::kName || operand.value != 0) return std::nullopt;
+  if (operand.kind != ptx::Operand::kName || operand.value != 0 || operand.has_minus) return std::nullopt;
   std::optional<Row> row = symbols_.find_register(operand.name);
   if (row) row->negated = operand.negated;
   return row;
@@ -84,13 +102,16 @@ Row Decoder::register_of_size(const ptx::Operand& operand, std::uint8_t size) {
 
 Row Decoder::source(const ptx::Operand& operand, std::uint8_t size, bool is_float) {
   if (operand.kind == ptx::Operand::kInteger && size == Row::kPredicateSize) {
-    return symbols_.constant((operand.value != 0) != operand.negated ? kAllLanes : 0, size);
+    return symbols_.constant(operand.value != 0 ? kAllLanes : 0, size);
   }
   if (operand.kind == ptx::Operand::kInteger || operand.kind == ptx::Operand::kFloat32 ||
       operand.kind == ptx::Operand::kFloat64) {
     return symbols_.constant(literal_bits(operand, is_float, size), size);
   }
-  if (operand.name == "WARP_SZ") return symbols_.constant(kWarpSize, size);
+  if (operand.has_minus) throw Error("the operand {}", ptx::print(operand));
+  if (const auto row = operand.value != 0 && !is_float ? symbols_.find_register(operand.name) : std::nullopt) {
+    if (row->size == size && size != Row::kPredicateSize) return emit_sum(*row, operand.value);
+  }
   if (const Storage* storage = register_of(operand) ? nullptr : symbols_.find_storage(operand.name)) {
     if (!storage->on_stack) return symbols_.constant(symbols_.address_of(*storage) + operand.value, size);
     if (operand.value != 0 || size != sizeof(Address)) throw Error("this address in a recursive function");
@@ -100,6 +121,23 @@ Row Decoder::source(const ptx::Operand& operand, std::uint8_t size, bool is_floa
     return symbols_.constant(function_address(symbols_.module(), *function->second.function), size);
   }
   return operand.name == "_" ? symbols_.new_row(size) : register_of_size(operand, size);
+}
+
+// Ahead of the op in hand.
+Row Decoder::emit_sum(Row row, std::int64_t constant) {
+  const Row sum = symbols_.new_row(row.size);
+  const Handler add = [](const Op& op, Warp& warp, LaneMask lanes) {
+    for_each_lane(lanes, [&](unsigned lane) { warp.set(op.rows[0], lane, warp.get(op.rows[1], lane) + op.offset); });
+  };
+  ops_.push_back({.run = add,
+                  .is_guarded = op_.is_guarded,
+                  .row_count = 2,
+                  .guard = op_.guard,
+                  .offset = constant,
+                  .rows = {as_result(sum), row},
+                  .instruction = op_.instruction,
+                  .function = op_.function});
+  return sum;
 }
 
 Row Decoder::wide_destination(const ptx::Operand& operand, ptx::Type type) {

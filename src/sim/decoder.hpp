@@ -25,12 +25,17 @@ class Decoder {
   std::size_t expect_one_of(std::initializer_list<std::string_view> modifiers);
   ptx::Type take_type();  // the first that is left
   ptx::Space take_space();
+  std::vector<std::string_view> modifiers_left() const { return modifiers_; }
 
+  // A vector register, or one of 128 bits, appears here as a vector of its components.
   const ptx::Operand& operand(std::size_t index) const;
-  std::size_t operand_count() const { return instruction().operands.size(); }
+  std::span<const ptx::Operand> elements(std::size_t index, std::size_t count) const;  // one may lack its braces
+  std::size_t operand_count() const { return operands_.size(); }
+  void drop_last_operand();
   void expect_operands(std::size_t count) const;
 
-  // Rows of exactly that size. A source may also be a literal or a variable's address.
+  // Rows of exactly that size. A source may also be a literal, a variable's address, or a register plus
+  // a constant.
   Row destination(const ptx::Operand& operand, std::uint8_t size);
   Row source(const ptx::Operand& operand, std::uint8_t size, bool is_float = false);
 
@@ -49,8 +54,10 @@ class Decoder {
  private:
   std::optional<Row> register_of(const ptx::Operand& operand);
   Row register_of_size(const ptx::Operand& operand, std::uint8_t size);
+  Row emit_sum(Row row, std::int64_t constant);
 
   Symbols& symbols_;
+  std::vector<ptx::Operand> operands_;
   std::vector<std::string_view> modifiers_;
   Op op_;
   std::vector<Op> ops_;
@@ -83,6 +90,9 @@ void add_load_and_store_opcodes(OpcodeTable& table);
 void add_atomic_opcodes(OpcodeTable& table);
 void add_control_opcodes(OpcodeTable& table);
 void add_collective_opcodes(OpcodeTable& table);
+void add_video_opcodes(OpcodeTable& table);
+void add_matrix_opcodes(OpcodeTable& table);
+void add_cache_hint_opcodes(OpcodeTable& table);
 void add_call_opcodes(OpcodeTable& table);
 void add_waiting_opcodes(OpcodeTable& table);
 void add_mbarrier_opcodes(OpcodeTable& table);

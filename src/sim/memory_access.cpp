@@ -105,7 +105,7 @@ std::int64_t decode_address(Decoder& decoder, const ptx::Operand& address, Space
 
 void decode_access(Decoder& decoder) {
   const std::optional<ptx::Access> access = ptx::access_of(decoder.instruction());
-  if (!access || access->type.size > 8) throw Error("this form");
+  if (!access) throw Error("this form");
   Op& op = decoder.op();
   op.access = *access;
 
@@ -120,7 +120,9 @@ void decode_access(Decoder& decoder) {
     op.polls = true;  // as inline asm, it is not hoisted
   decoder.take_one_of(
       {"L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate"});
+  decoder.take_one_of({"L2::evict_normal", "L2::evict_first", "L2::evict_last"});
   decoder.take_one_of({"L2::64B", "L2::128B", "L2::256B"});
+  if (decoder.take("L2::cache_hint")) decoder.drop_last_operand();
 
   const ptx::Operand& address = decoder.operand(access->address_operand);
   op.offset = decode_address(decoder, address, access->space);

@@ -17,10 +17,17 @@ std::string shown_name(const ptx::Variable& variable) {
   return name.substr(name.rfind(':') + 1);
 }
 
+constexpr std::string_view kComponents = "xyzw";
+constexpr std::string_view kColours = "rgba";  // other names for them
+
+// A register of 128 bits is kept as a vector of two.
+unsigned count_components(const ptx::Variable& variable) { return variable.type.size == 16 ? 2 : variable.vector_size; }
+
 }  // namespace
 
 void Symbols::declare(const ptx::Variable& variable) {
   if (variable.space == ptx::Space::reg) {
+    has_vector_registers_ |= count_components(variable) != 1;
     scopes_.front().registers[variable.name + (variable.register_count != 0 ? "<" : "")] = &variable;
   } else {
     declare(reserve(variable));
@@ -60,12 +67,19 @@ std::optional<Row> Symbols::find_register(const std::string& name) {
   for (Scope& scope : scopes_) {
     if (const auto known = scope.rows.find(name); known != scope.rows.end()) return known->second;
     if (scope.storage.contains(name)) return std::nullopt;
-    const ptx::Variable* declared = declaration_of(scope, name);
+    const std::size_t dot = name.find('.');
+    const ptx::Variable* declared = declaration_of(scope, name.substr(0, dot));
     if (declared == nullptr) continue;
-    if (declared->vector_size != 1 || declared->type.size > 8)
-      throw Error("vector registers and those of over 64 bits, such as {}", name);
-    const bool is_predicate = declared->type.kind == ptx::Type::kPredicate;
-    return scope.rows[name] = new_row(is_predicate ? Row::kPredicateSize : declared->type.size);
+    const unsigned components = count_components(*declared);
+    if (dot == std::string::npos && components == 1) {
+      const bool is_predicate = declared->type.kind == ptx::Type::kPredicate;
+      return scope.rows[name] = new_row(is_predicate ? Row::kPredicateSize : declared->type.size);
+    }
+    const std::size_t index = std::min(kComponents.find(name.back()), kColours.find(name.back()));
+    if (components == 1 || dot != name.size() - 2 || index >= components) throw Error("the operand {} here", name);
+    const auto [entry, is_new] = scope.rows.try_emplace(name.substr(0, dot + 1) + kComponents[index]);
+    if (is_new) entry->second = new_row(std::min(declared->type.size, 8U));
+    return entry->second;
   }
   if (const auto known = special_rows_.find(name); known != special_rows_.end()) return known->second;
   if (name == "%reserved_smem_offset_1") return special_rows_[name] = reserved_shared_memory();
@@ -73,6 +87,27 @@ std::optional<Row> Symbols::find_register(const std::string& name) {
   const SpecialRegister special = special_register_named(name);
   if (special == nullptr) return std::nullopt;
   return special_rows_[name] = program_.special_registers.emplace_back(new_row(sizeof(std::uint32_t)), special).first;
+}
+
+std::vector<ptx::Operand> Symbols::components_of(const ptx::Operand& operand) const {
+  std::vector<ptx::Operand> components;
+  if (operand.kind != ptx::Operand::kName || operand.value != 0 || operand.has_minus) return components;
+  const std::string& name = operand.name;
+  if (name == "%tid" || name == "%ntid" || name == "%ctaid" || name == "%nctaid") {
+    return {{.name = name + ".x"}, {.name = name + ".y"}, {.name = name + ".z"}, {.kind = ptx::Operand::kInteger}};
+  }
+  if (!has_vector_registers_) return components;
+  for (const Scope& scope : scopes_) {
+    if (scope.storage.contains(operand.name)) break;
+    const ptx::Variable* declared = declaration_of(scope, operand.name);
+    if (declared == nullptr) continue;
+    const unsigned count = count_components(*declared);
+    for (const char letter : kComponents.substr(0, count > 1 && count <= kComponents.size() ? count : 0)) {
+      components.push_back(ptx::Operand::named(operand.name + '.' + letter));
+    }
+    break;
+  }
+  return components;
 }
 
 // A GPU sets this aside in each block, and cooperative groups keeps the scratch of its large tiles there.

@@ -41,7 +41,8 @@ class Symbols {
   std::uint32_t new_label() { return label_count_++; }
   Row new_row(std::uint8_t size);
 
-  std::optional<Row> find_register(const std::string& name);  // special ones too
+  std::optional<Row> find_register(const std::string& name);                   // special ones too
+  std::vector<ptx::Operand> components_of(const ptx::Operand& operand) const;  // none unless it is a vector register
   const Storage* find_storage(const std::string& name) const;
   std::optional<std::uint32_t> find_label(const std::string& name) const;
 
@@ -88,6 +89,7 @@ class Symbols {
   std::size_t transfer_offset_ = 0;
   std::size_t transfer_size_ = 0;
   std::uint32_t label_count_ = 0;
+  bool has_vector_registers_ = false;
 };
 
 }  // namespace warpdiff::sim

@@ -1,4 +1,5 @@
-add_library(instruction_forms STATIC families.cpp forms.cpp operands.cpp recording.cpp)
+add_library(instruction_forms STATIC
+    families.cpp forms.cpp matrix_forms.cpp matrix_operands.cpp operands.cpp recording.cpp)
 target_link_libraries(instruction_forms PUBLIC warpdiff_internal warpdiff::engine warpdiff::core)
 warpdiff_enable_warnings(instruction_forms)
 

@@ -17,6 +17,13 @@
 #define BOTH "; selp.u32 d, 1, 0, p; @q add.u32 d, d, 2"
 #define GLOBAL(atomic) " [out], a; " atomic "; ld.global.T d, [out]"
 #define SHARED(atomic) " [cell], a; " atomic "; ld.shared.T d, [cell]"
+#define SIGNS ".{u32,s32}"
+#define ALL_SIGNS SIGNS SIGNS SIGNS
+#define SCALAR_VIDEO "{vadd,vsub,vabsdiff,vmin,vmax}"
+#define SIMD_VIDEO "{vadd,vsub,vavrg,vabsdiff,vmin,vmax}"
+// A thread's operands lie in 32 bytes at [in]. This leaves a digest of the first 16 in d.
+#define DIGEST "; ld.global.v2.b64 <t, u>, [in]; mad.lo.u64 d, t, 0x9e3779b97f4a7c15, u"
+#define PAIRS ".reg .b128 x, y, z; mov.b128 x, <a, b>; mov.b128 y, <c, e>; "
 
 namespace warpdiff::hardware {
 
@@ -32,6 +39,30 @@ std::vector<Family> all_families() {
       {"integer", "mul24.{lo,hi}.{u32,s32}", "T T T"},
       {"integer", "mad24.{lo,hi}.{u32,s32}", "T T T T"},
       {"integer", "{dp4a,dp2a.lo,dp2a.hi}.{u32,s32}.{u32,s32}", "T T T T"},
+      {"integer", "{add,min,max}.{u16x2,s16x2}", "T T T"},
+      {"integer", "{min,max}.relu.s16x2", "T T T"},
+
+      {"video", SCALAR_VIDEO ALL_SIGNS SAT " d, a, b", "u32 u32 u32"},
+      {"video", SCALAR_VIDEO ALL_SIGNS SAT ".{add,min,max} d, a, b, c", "u32 u32 u32 u32"},
+      {"video", SCALAR_VIDEO ALL_SIGNS SAT " d.{b2,h0}, a.h1, b.b1, c", "u32 u32 u32 u32"},
+      {"video", SCALAR_VIDEO ALL_SIGNS SAT " d.{b1,b3,h1}, a, b, c", "u32 u32 u32 u32"},
+      {"video", SCALAR_VIDEO SIGNS ".s32.u32" SAT ".min d, a.h0, b.b3, c", "u32 u32 u32 u32"},
+      {"video", "vsub.s32" SIGNS SIGNS " d, a.{b0,b3,h0}, b.{b2,h1}", "u32 u32 u32"},
+      {"video", "{vshl,vshr}" SIGNS SIGNS ".u32" SAT ".{clamp,wrap} d, a{,.h1}, b", "u32 u32 count"},
+      {"video", "{vshl,vshr}" SIGNS SIGNS ".u32" SAT ".clamp.{add,min,max} d, a, b.b0, c", "u32 u32 count u32"},
+      {"video", "{vshl,vshr}" SIGNS SIGNS ".u32" SAT ".wrap d.{b1,h0,h1}, a{,.b2}, b, c", "u32 u32 count u32"},
+      {"video", "vmad" ALL_SIGNS "{,.po}" SAT "{,.shr7,.shr15} d, a{,.h1}, b, c", "u32 u32 u32 u32"},
+      {"video", "vmad" ALL_SIGNS SAT "{,.shr7} d, {-a,a}, -b.b1, c", "u32 u32 u32 u32"},
+      {"video", "vmad" ALL_SIGNS SAT "{,.shr15} d, a, b, -c", "u32 u32 u32 u32"},
+      {"video", "vset" SIGNS SIGNS ORDER " d, a, b", "u32 u32 u32"},
+      {"video", "vset" SIGNS SIGNS ".lt.{add,min,max} d, a{,.b1}, b.h0, c", "u32 u32 u32 u32"},
+      {"video", "vset" SIGNS SIGNS ".ge d.{b2,h1}, a, b, c", "u32 u32 u32 u32"},
+      {"video", SIMD_VIDEO "{2,4}" ALL_SIGNS "{,.sat,.add}", "u32 u32 u32 u32"},
+      {"video", SIMD_VIDEO "2.s32.s32.u32{,.sat,.add} d.{h0,h1}, a.h21, b.h03, c", "u32 u32 u32 u32"},
+      {"video", SIMD_VIDEO "4.u32.u32.s32{,.sat,.add} d.{b0,b31,b320}, a.b7140, b.b2256, c", "u32 u32 u32 u32"},
+      {"video", "{vset2,vset4}" SIGNS SIGNS ORDER "{,.add}", "u32 u32 u32 u32"},
+      {"video", "vset2.s32.u32.lt{,.add} d.{h0,h1}, a.h21, b.h03, c", "u32 u32 u32 u32"},
+      {"video", "vset4.u32.s32.ge{,.add} d.{b0,b31,b320}, a.b7140, b.b2256, c", "u32 u32 u32 u32"},
 
       {"carry", "{add,sub}.cc" LONG, "T T T"},
       {"carry", "mad.{lo,hi}.cc" LONG, "T T T T"},
@@ -56,6 +87,33 @@ std::vector<Family> all_families() {
       {"bits", "bfi.{b32,b64}", "T T T count count"},
       {"bits", "bmsk.{clamp,wrap}.b32", "T count count"},
       {"bits", "szext.{clamp,wrap}.{u32,s32}", "T T count"},
+      {"bits", "and.b32 t, b, 31; fns.b32 d, a, t, c", "T T count offset"},
+      {"bits", "lop3.{and,or}.b32 d|p, a, b, c, {0x80,0x96}, e; @p not.b32 d, d", "T T T T pred"},
+
+      {"move", "mov.b32 d, a; .reg .b8 w, x, y, z; mov.b32 <w, x, y, z>, d; mov.b32 d, <y, w, z, x>", "T T"},
+      {"move", "mov.b16 d, a; .reg .b8 x, y; mov.b16 <x, y>, d; mov.b16 d, <y, x>", "T T"},
+      {"move", "mov.b32 d, a; .reg .b8 x; ld.global.{u8,s8} x, [in+1]; cvt.s32.{u8,s8} d, x", "T T"},
+      {"move", "mov.b32 d, a; .reg .b8 x; cvt.u8.u32 x, a; st.global.b8 [in+2], x; ld.global.b32 d, [in]", "T T"},
+      {"move", "ld.global.{u8,s8,u16,s16,u32,s32} d, [in+4]", "u64 u64"},
+      {"move", "mov.b64 d, a; " PAIRS "mov.b128 z, y; st.global.b128 [in], z" DIGEST, "T T T T T"},
+      {"move", "mov.b64 d, a; .reg .b128 x; ld.global.b128 x, [in]; mov.b128 <t, u>, x; sub.u64 d, t, u", "T T T"},
+      {"move", "mov.b32 r, a; .reg .b128 x; mov.b128 x, <e, a, c, b>; st.global.b128 [in], x" DIGEST, "u64 T T T T"},
+      {"move",
+       "mov.b64 d, a; .reg .b128 x; .reg .b32 w; ld.global.b128 x, [in]; mov.b128 <_, r, w, _>, x; mov.b64 d, <w, r>",
+       "T T T"},
+      {"move", "mov.b32 r, a; .reg .v2 .b32 v; mov.v2.b32 v, <a, b>; mov.v2.b32 v, <v.y, v.x>; mov.b64 d, v",
+       "u64 T T"},
+      {"move", "mov.b32 d, a; .reg .v4 .b32 v; ld.global.v4.b32 v, [in]; sub.u32 d, v.b, v.x", "T T T"},
+      {"move", "add.u32 d, a + 5, {(1+2)*3,-7/2,-7 % 4,~0/2,(.s64)~0/2,1?2:3,!5,6&3|8^1,WARP_SZ*2,-1U/3,1&&0||2}",
+       "T T"},
+      {"move", "add.{f32,f64} d, a, {1e-3,1.5*3.0,-(0.1+0.2),1.0/3.0}", "T T"},
+      {"move", "mov.u16 d, %tid.x; add.u16 d, d, a", "T T"},
+      {"move", "mov.b32 d, a; mov.v4.u32 <d, t, u, r>, %ntid; mad.lo.u32 d, d, t, r", "T T"},
+      {"move", "mov.pred d, a; .reg .b64 x; cvta.param.u64 x, results; isspacep.{param,global,const,shared,local} d, x",
+       "T T"},
+      {"move", "isspacep.{param,global,const,shared,local} d, in", "pred u32"},
+      {"move", "createpolicy.fractional.L2::evict_last.b64 t, 0.5; ld.global.L2::cache_hint.T d, [in], t", "T T"},
+      {"move", "createpolicy.fractional.L2::evict_first.b64 t; st.global.L2::cache_hint.T [in+8], a, t" DIGEST, "T T"},
 
       {"float", "{add,sub,mul}{,.rn,.rz,.rm,.rp}" FTZ SAT ".f32", "T T T"},
       {"float", "{add,sub,mul}{,.rn,.rz,.rm,.rp}.f64", "T T T"},
@@ -138,6 +196,8 @@ std::vector<Family> all_families() {
       {"conversion", "cvt.rn.satfinite{,.relu}.{e4m3x2,e5m2x2}.f32", "D T T"},
       {"conversion", "cvt.rn.satfinite{,.relu}.{e4m3x2,e5m2x2}.f16x2", "D T"},
       {"conversion", "cvt.rn{,.relu}.f16x2.{e4m3x2,e5m2x2}", "D T"},
+      {"conversion", "cvt.pack.sat.{u16,s16}.s32", "u32 T T"},
+      {"conversion", "cvt.pack.sat.{u8,s8,u4,s4,u2,s2}.s32.b32", "u32 s32 s32 T"},
 
       {"warp", "shfl.sync.{up,down,bfly,idx}.b32 d|p, a, b, c, -1; @p not.b32 d, d", "T T count T"},
       {"warp", "vote.sync.ballot.b32 d, {a,!a}, -1", "T pred"},
@@ -153,6 +213,37 @@ std::vector<Family> all_families() {
       {"atomic", "st.global.u32" GLOBAL("atom.global.{inc,dec}.T t, [out], b"), "T T T"},
       {"atomic", "st.global.{b32,b64}" GLOBAL("atom.global.{and,or,xor,exch}.T t, [out], b"), "T T T"},
       {"atomic", "st.global" BITS GLOBAL("atom.global.cas.T t, [out], b, c"), "T T T T"},
+      {"atomic", "st.shared" BITS SHARED("atom.shared.cas.T t, [cell], b, c"), "T T T T"},
+      {"atomic", "st.shared.{u32,s32,u64,s64}" SHARED("atom.shared.{min,max}.T t, [cell], b"), "T T T"},
+      {"atomic", "st.shared.u32" SHARED("red.shared.{inc,dec,add}.T [cell], b"), "T T T"},
+      {"atomic", "st.global.{u32,u64,f32,f64}" GLOBAL("red.add.T [out], b"), "T T T"},
+      {"atomic", "atom.global.{add.u32,add.f32,add.f64,exch.b64,max.s64} d, [in], b", "T T T"},
+      {"atomic", "atom.{global.,}add.noftz.{f16,bf16} t, [in], b; ld.global.b16 d, [in]; xor.b16 d, d, t", "T T T"},
+      {"atomic", "red.{global.,}add.noftz.{f16x2,bf16x2} [in], b; ld.global.b32 d, [in]", "T T T"},
+      {"atomic", "st.shared.b16 [cell], a; red.shared.add.noftz.f16 [cell], b; ld.shared.T d, [cell]", "T f16 f16"},
+      {"atomic", "st.shared.b16 [cell], a; red.shared.add.noftz.bf16 [cell], b; ld.shared.T d, [cell]", "T bf16 bf16"},
+      {"atomic", "st.shared.b32" SHARED("atom.shared.add.noftz.f16x2 t, [cell], b"), "T f16x2 f16x2"},
+      {"atomic", "st.shared.b32" SHARED("atom.shared.add.noftz.bf16x2 t, [cell], b"), "T bf16x2 bf16x2"},
+      {"atomic", "red.global.add.v2.f32 [in], <b, c>; ld.global.b64 d, [in]", "u64 T T T"},
+      {"atomic", "red.global.add.v4.f32 [in], <b, a, e, c>" DIGEST, "u64 T T T T"},
+      {"atomic", "atom.global.add.v2.f32 <a, b>, [in], <b, a>; mov.b64 d, <b, a>", "u64 T T"},
+      {"atomic", "red.global.{add,min,max}.noftz.v2.{f16x2,bf16x2} [in], <b, c>; ld.global.b64 d, [in]", "u64 T T T"},
+      {"atomic", "atom.global.{add,min,max}.noftz.v4.{f16x2,bf16x2} <a, b, c, e>, [in], <b, a, e, c>" DIGEST,
+       "u64 T T T T"},
+      {"atomic", "red.global.{add,min,max}.noftz.v2.{f16,bf16} [in], <b, c>; ld.global.b64 d, [in]", "u64 T T T"},
+      {"atomic", "red.global.{add,min,max}.noftz.v4.{f16,bf16} [in], <b, a, e, c>" DIGEST, "u64 T T T T"},
+      {"atomic",
+       "atom.global.{add,min,max}.noftz.v8.{f16,bf16} <_, _, _, _, _, _, _, e>, [in], <b, a, e, c, c, e, a, b>" DIGEST,
+       "u64 T T T T"},
+      {"atomic",
+       "mov.b64 d, a; " PAIRS "atom.global.exch.b128 z, [in], y; mov.b128 <a, b>, z" DIGEST "; mad.lo.u64 d, a, b, d",
+       "T T T T T"},
+      {"atomic", "mov.b64 d, a; " PAIRS "mov.b128 z, <e, a>; atom.global.cas.b128 x, [in], {x,y}, z" DIGEST,
+       "T T T T T"},
+      {"atomic",
+       "mov.b64 d, a; " PAIRS
+       "st.shared.b128 [cell], x; mov.b128 x, <a, c>; atom.shared.cas.b128 z, [cell], x, y; ld.shared.b64 d, [cell]",
+       "T T T T T"},
   };
 }
 

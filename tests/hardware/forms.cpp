@@ -22,15 +22,6 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
-void expand(const std::string& pattern, std::vector<std::string>& codes) {
-  const std::size_t open = pattern.find('{');
-  if (open == std::string::npos) return codes.push_back(pattern);
-  const std::size_t close = pattern.find('}', open);
-  for (const std::string& choice : split(pattern.substr(open + 1, close - open - 1), ',')) {
-    expand(pattern.substr(0, open) + choice + pattern.substr(close + 1), codes);
-  }
-}
-
 Form form_of(const Family& family, std::string code) {
   const std::vector<std::string> parts = split(code.substr(0, code.find(' ')), '.');
   const std::string& last = parts.back();
@@ -41,6 +32,8 @@ Form form_of(const Family& family, std::string code) {
     if (type == "W") type = last.front() + std::to_string(2 * register_width(last));
   }
   for (std::size_t at = code.find(".T "); at != std::string::npos; at = code.find(".T ")) code.replace(at + 1, 1, last);
+  std::replace(code.begin(), code.end(), '<', '{');
+  std::replace(code.begin(), code.end(), '>', '}');
   if (code.find(' ') == std::string::npos) {
     code += " d";
     for (const char name : kOperandNames.substr(0, types.size() - 1)) code += fmt::format(", {}", name);
@@ -57,23 +50,40 @@ std::string declare_and_load(char name, std::string_view type, std::size_t offse
 
 }  // namespace
 
+std::vector<std::string> expand(const std::string& pattern) {
+  const std::size_t open = pattern.find('{');
+  if (open == std::string::npos) return {pattern};
+  const std::size_t close = pattern.find('}', open);
+  const std::vector<std::string> rests = expand(pattern.substr(close + 1));
+  std::vector<std::string> codes;
+  for (const std::string& choice : split(pattern.substr(open + 1, close - open - 1), ',')) {
+    for (const std::string& rest : rests) codes.push_back(pattern.substr(0, open).append(choice).append(rest));
+  }
+  return codes;
+}
+
+unsigned Form::cases() const {
+  if (is_matrix()) return group == "matrix_product" ? 2048 : kBlockThreads;
+  return is_approximate() || group == "video" ? 2048 : 4096;
+}
+
 std::vector<Form> all_forms() {
-  std::vector<Form> forms;
+  std::vector<Form> forms = matrix_forms();
   for (const Family& family : all_families()) {
-    std::vector<std::string> codes;
-    expand(std::string(family.pattern), codes);
-    for (const std::string& code : codes) forms.push_back(form_of(family, code));
+    for (const std::string& code : expand(std::string(family.pattern))) forms.push_back(form_of(family, code));
   }
   return forms;
 }
 
 unsigned register_width(std::string_view type) {
-  const auto known = ptx::type_named(type == "count" ? "u32" : type);
+  if (type == "count" || type == "offset" || type.ends_with("16x2")) return 32;
+  const auto known = ptx::type_named(type);
   if (!known) throw Error("the table of forms has the unknown type {}", type);
   return std::max(16U, 8 * known->size);
 }
 
-// For scratch, a form has t and u of the result's type, r, p, q, and its thread's words [out] and, in shared, [cell].
+// For scratch, a form has t and u of the result's type, r, p, q, and its thread's words [in], [out] and, in shared,
+// [cell].
 std::string kernel_of(const Form& form, std::string_view name) {
   const unsigned width = register_width(form.result_type);
   const bool is_predicate = form.result_type == "pred";
@@ -82,11 +92,13 @@ std::string kernel_of(const Form& form, std::string_view name) {
       ".reg .b64 in, out; .reg .b32 r, thread, cell; .reg .pred p, q; .reg .{} d, t, u;\n"
       "mov.u32 thread, %tid.x; mov.u32 r, %ctaid.x; mad.lo.u32 r, r, {}, thread;\n"
       "ld.param.u64 in, [operands]; mad.wide.u32 in, r, {}, in;\n"
-      "ld.param.u64 out, [results]; mad.wide.u32 out, r, 8, out;\n",
-      name, is_predicate ? "pred" : fmt::format("b{}", width), kBlockThreads, 8 * kOperandsPerCase);
+      "ld.param.u64 out, [results]; mad.wide.u32 out, r, {}, out;\n",
+      name, is_predicate ? "pred" : fmt::format("b{}", width), kBlockThreads, 8 * form.operand_words(),
+      8 * form.result_words);
+  if (form.is_matrix()) return text + form.matrix_body + "}\n";
   if (form.code.find("[cell]") != std::string::npos) {
-    text +=
-        fmt::format(".shared .b64 cells[{}]; mov.u32 cell, cells; mad.lo.u32 cell, thread, 8, cell;\n", kBlockThreads);
+    text += fmt::format(".shared .align 16 .b64 cells[{}]; mov.u32 cell, cells; mad.lo.u32 cell, thread, 16, cell;\n",
+                        2 * kBlockThreads);
   }
   for (std::size_t index = 0; index < form.operand_types.size(); ++index) {
     text += declare_and_load(kOperandNames.at(index), form.operand_types[index], 8 * index);

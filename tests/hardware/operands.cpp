@@ -29,6 +29,7 @@ Words float_edges(Layout layout) {
 Words edges_of(std::string_view type) {
   if (type == "pred") return {0, 1};
   if (type == "count") return {0, 1, 7, 15, 16, 17, 31, 32, 33, 63, 64, 65, 255, 256, 260, 0x80000000, 0xffffffff};
+  if (type == "offset") return {0, 1, 2, 31, 32, 33, ~0ULL, -2ULL, -32ULL, -33ULL, 0x7fffffff, 0x80000001};
   if (const auto layout = layout_of(type)) return float_edges(*layout);
   Words edges{0, 1, 2, 3, ~0ULL, ~1ULL};
   for (const unsigned width : {8, 16, 24, 32, 64}) {
@@ -67,26 +68,29 @@ std::uint64_t random_float(Random& random, Layout layout) {
 std::uint64_t random_value(Random& random, std::string_view type) {
   if (type == "pred") return random.below(2);
   if (type == "count") return random.below(70);
+  if (type == "offset") return random.below(41) - 20;
   if (const auto layout = layout_of(type)) return random_float(random, *layout);
   const std::uint64_t bits = random_bits(random, register_width(type));
   const std::uint64_t value = random.one_in(2) ? bits : bits >> random.below(register_width(type));
   return random.one_in(4) ? -value : value;
 }
 
-Words generate(const std::vector<std::string>& types, unsigned cases) {
+Words generate(const Form& form) {
+  const std::vector<std::string>& types = form.operand_types;
+  const unsigned cases = form.cases();
   std::size_t crossed = 1;
   for (const std::string& type : types) crossed *= edges_of(type).size();
   const std::size_t edge_cases = std::min<std::size_t>(crossed, cases * 3 / 4 - (types.size() > 2 ? cases / 4 : 0));
 
   Random random;
-  Words words(std::size_t{cases} * kOperandsPerCase);
+  Words words(std::size_t{cases} * form.operand_words());
   std::size_t stride = 1;
   for (std::size_t operand = 0; operand < types.size(); ++operand) {
     const Words edges = edges_of(types[operand]);
     const auto layout = layout_of(types[operand]);
     const auto any = [&] { return random.one_in(16) ? random.pick(edges) : random_value(random, types[operand]); };
     for (std::size_t index = 0; index < cases; ++index) {
-      std::uint64_t& word = words[index * kOperandsPerCase + operand];
+      std::uint64_t& word = words[index * form.operand_words() + operand];
       if (index >= edge_cases) {
         word = any();
       } else {
@@ -94,7 +98,7 @@ Words generate(const std::vector<std::string>& types, unsigned cases) {
       }
       if (layout && layout->count == 2) word |= any() << layout->width();
       // The last two warps are uniform, for votes and matches.
-      if (index + 64 >= cases && index % 32 != 0) word = words[(index - 1) * kOperandsPerCase + operand];
+      if (index + 64 >= cases && index % 32 != 0) word = words[(index - 1) * form.operand_words() + operand];
     }
     stride *= edges.size();
   }
@@ -104,9 +108,9 @@ Words generate(const std::vector<std::string>& types, unsigned cases) {
 }  // namespace
 
 const Words& operands_of(const Form& form) {
-  static std::map<std::pair<std::vector<std::string>, unsigned>, Words> known;
-  Words& words = known[{form.operand_types, form.cases()}];
-  if (words.empty()) words = generate(form.operand_types, form.cases());
+  static std::map<std::tuple<std::vector<std::string>, unsigned, unsigned>, Words> known;
+  Words& words = known[{form.operand_types, form.factor_words, form.cases()}];
+  if (words.empty()) words = form.is_matrix() ? matrix_operands(form) : generate(form);
   return words;
 }
 

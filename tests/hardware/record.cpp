@@ -30,7 +30,7 @@ Words run(gpu::Context& context, CUfunction kernel, const Form& form) {
     context.check(cuda.cuMemcpy(address, reinterpret_cast<CUdeviceptr>(words.data()), size), "cuMemcpy");
     return address;
   };
-  Words results(form.cases());
+  Words results(std::size_t{form.cases()} * form.result_words);
   CUdeviceptr in = upload(operands_of(form));
   CUdeviceptr out = upload(results);
   std::array<void*, 2> arguments{&in, &out};

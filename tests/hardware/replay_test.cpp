@@ -27,7 +27,7 @@ Words simulate(const Form& form, std::string_view header = kModuleHeader) {
     std::memcpy(memory.host_pointer(address, size), words.data(), size);
     return address;
   };
-  Words results(form.cases());
+  Words results(std::size_t{form.cases()} * form.result_words);
   sim::Address in = upload(operands_of(form));
   sim::Address out = upload(results);
   std::array<void*, 2> arguments{&in, &out};
@@ -51,19 +51,22 @@ std::string differences(const Form& form, const Recorded& recorded) {
   std::string shown;
   unsigned count = 0;
   for (std::size_t index = 0; index < results.size(); ++index) {
-    const std::span operands(&operands_of(form)[index * kOperandsPerCase], form.operand_types.size());
+    const std::size_t thread = index / form.result_words;
+    const std::span operands(&operands_of(form)[thread * form.operand_words()], form.operand_types.size());
     const std::uint64_t expected = recorded.results[index];
     if (results[index] == expected) continue;
     if (form.is_approximate() && is_within_bound(form, operands[0], expected, results[index])) continue;
     if (++count > kMostShown) continue;
-    shown += fmt::format("\n  {:x}: GPU {:x}, simulator {:x}", fmt::join(operands, " "), expected, results[index]);
+    const std::string where = form.is_matrix() ? fmt::format("thread {}, word {}", thread, index % form.result_words)
+                                               : fmt::format("{:x}", fmt::join(operands, " "));
+    shown += fmt::format("\n  {}: GPU {:x}, simulator {:x}", where, expected, results[index]);
   }
   return count == 0 ? "" : fmt::format("{} of {} cases differ{}", count, results.size(), shown);
 }
 
 std::set<std::string> all_groups() {
   std::set<std::string> groups;
-  for (const Family& family : all_families()) groups.emplace(family.group);
+  for (const Form& form : all_forms()) groups.insert(form.group);
   return groups;
 }
 

@@ -20,6 +20,7 @@ warpdiff_add_unit_tests(core_tests
     batch/instrument_test.cpp
     input/comparing_test.cpp input/saving_test.cpp input/shrinking_test.cpp input/values_test.cpp
     ptx/link_test.cpp ptx/nvcc_output_test.cpp ptx/parser_test.cpp support/text_test.cpp)
+target_sources(core_tests PRIVATE ptx/hand_written_test.cpp)
 target_link_libraries(core_tests PRIVATE warpdiff::engine warpdiff::core)
 target_compile_definitions(core_tests PRIVATE
     WARPDIFF_SAMPLE_FOLDER="${samples}" WARPDIFF_PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
@@ -32,6 +33,7 @@ warpdiff_add_sample(several -gencode=arch=compute_80,code=[sm_80,compute_80] -ge
 warpdiff_add_unit_tests(simulator_tests
     sim/simulated_case.cpp sim/instructions_test.cpp sim/scheduling_test.cu sim/memory_test.cu sim/runtime_test.cu)
 target_sources(simulator_tests PRIVATE runtime/calls_test.cpp runtime/memory_test.cpp)
+target_sources(simulator_tests PRIVATE sim/matrix_test.cu)
 set_property(SOURCE runtime/calls_test.cpp PROPERTY COMPILE_DEFINITIONS WARPDIFF_SAMPLE_FOLDER="${samples}")
 add_custom_target(zstd_sample DEPENDS ${samples}/zstd.fatbin)
 add_dependencies(simulator_tests zstd_sample)

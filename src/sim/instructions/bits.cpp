@@ -54,16 +54,34 @@ void shf(Decoder& d) {
   });
 }
 
+U32 looked_up(U32 a, U32 b, U32 c, U32 table) {
+  U32 result = 0;
+  for (unsigned row = 0; row < 8; ++row) {
+    if ((table >> row & 1) != 0)
+      result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+  }
+  return result;
+}
+
 void lop3(Decoder& d) {
+  const auto look_up = [](U32 a, U32 b, U32 c, U32 table) { return looked_up(a, b, c, table); };
   d.expect_one_of({"b32"});
-  lanewise(d, [](U32 a, U32 b, U32 c, U32 table) {
-    U32 result = 0;
-    for (unsigned row = 0; row < 8; ++row) {
-      if ((table >> row & 1) != 0)
-        result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
-    }
-    return result;
-  });
+  const std::optional<std::size_t> join = d.take_one_of({"or", "and"});
+  if (!join) return lanewise(d, look_up);
+
+  d.expect_operands(6);
+  if (d.operand(0).kind != ptx::Operand::kPair) throw Error("the form without a predicate to set");
+  Row word = d.destination(d.operand(0).items[0], sizeof(U32));
+  d.add_row(word);
+  for (const std::size_t index : {1, 2, 3, 4}) d.add_row(d.source(d.operand(index), sizeof(U32)));
+  d.emit(handler_of(look_up));
+  word.is_result = false;
+  d.op().mode = *join;
+  d.add_row(d.destination(d.operand(0).items[1], Row::kPredicateSize));
+  d.add_row(word);
+  d.add_row(d.source(d.operand(5), Row::kPredicateSize));
+  d.emit(handler_of(
+      [](Mode both, U32 bits, bool other) { return both.has(1) ? bits != 0 && other : bits != 0 || other; }));
 }
 
 U32 permuted(U32 low, U32 high, U32 selectors) {
@@ -116,6 +134,19 @@ void bfind(Decoder& d) {
       const U32 length = std::bit_width(static_cast<std::make_unsigned_t<T>>(a < 0 ? ~a : a));
       return length != 0 && as_shift.has(1) ? kWidth<T> - length : length - 1;
     });
+  });
+}
+
+// The position of the set bit that is `offset` such bits from `base`, counting one at `base` itself.
+void fns(Decoder& d) {
+  d.expect_one_of({"b32"});
+  lanewise(d, [](U32 mask, U32 base, std::int32_t offset) -> U32 {
+    if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~0U;
+    std::int64_t left = std::abs(std::int64_t{offset});
+    for (U32 position = base; position<32; position += offset> 0 ? 1 : ~0U) {
+      if ((mask >> position & 1) != 0 && --left == 0) return position;
+    }
+    return ~0U;
   });
 }
 
@@ -184,6 +215,7 @@ void add_bit_opcodes(OpcodeTable& table) {
                 {"clz", clz},
                 {"brev", brev},
                 {"bfind", bfind},
+                {"fns", fns},
                 {"bfe", bfe},
                 {"bfi", bfi}});
 }

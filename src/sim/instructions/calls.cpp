@@ -38,7 +38,13 @@ void transfer_row(const Op& op, Warp& warp, LaneMask lanes) {
 void emit_transfer(Decoder& d, std::span<const ptx::Operand> values, Direction direction) {
   Symbols& symbols = d.symbols();
   std::size_t used = 0;
+  std::vector<ptx::Operand> scalars;
   for (const ptx::Operand& value : values) {
+    const std::vector<ptx::Operand> components = symbols.components_of(value);
+    scalars.insert(scalars.end(), components.begin(), components.end());
+    if (components.empty()) scalars.push_back(value);
+  }
+  for (const ptx::Operand& value : scalars) {
     const Storage* storage = symbols.find_storage(value.name);
     const bool is_parameter = storage != nullptr && storage->variable->space == ptx::Space::param;
     if (is_parameter && storage->is_kernel_parameter) throw Error("a kernel's parameter as an argument");
@@ -205,7 +211,10 @@ std::size_t transfer_size_of(const ptx::Function& function) {
   std::size_t most = 2 * kTransferSlot;  // what the system calls take
   for (const auto* list : {&function.parameters, &function.results}) {
     std::size_t size = 0;
-    for (const ptx::Variable& variable : *list) size += align_up(variable.size(), kTransferSlot);
+    for (const ptx::Variable& variable : *list) {
+      const bool is_by_components = variable.space == ptx::Space::reg && variable.size() > variable.type.size;
+      size += is_by_components ? variable.vector_size * kTransferSlot : align_up(variable.size(), kTransferSlot);
+    }
     most = std::max(most, size);
   }
   return most;

@@ -44,7 +44,7 @@ void decode_with_carry(Decoder& d) {
   d.expect_operands(operation >= kMultiplyLow ? 4 : 3);
   Symbols& symbols = d.symbols();
   d.add_row(d.destination(d.operand(0), type.size));
-  d.add_row(d.take("cc") ? symbols.carry_flag() : symbols.new_row(Row::kPredicateSize));
+  d.add_row(as_result(d.take("cc") ? symbols.carry_flag() : symbols.new_row(Row::kPredicateSize)));
   d.add_row(opcode.ends_with('c') ? symbols.carry_flag()
                                   : symbols.constant(operation == kSubtract ? kAllLanes : 0, Row::kPredicateSize));
   for (std::size_t index = 1; index < d.operand_count(); ++index) d.add_row(d.source(d.operand(index), type.size));

@@ -13,6 +13,19 @@ using U32 = std::uint32_t;
 
 void add_members(Decoder& d) { d.add_row(d.source(d.operand(d.operand_count() - 1), sizeof(LaneMask))); }
 
+void run_activemask(const Op& op, Warp& warp, LaneMask lanes) { warp.broadcast(op.rows[0], lanes, lanes); }
+
+// Before sm_70, shfl and vote may lack .sync and its last operand. Their members are then the lanes that are there.
+void add_members_if_named(Decoder& d, std::size_t other_operands) {
+  const bool names_members = d.take("sync");
+  d.expect_operands(other_operands + (names_members ? 1 : 0));
+  if (names_members) return add_members(d);
+  const Row active = d.symbols().new_row(sizeof(LaneMask));
+  d.add_row(as_result(active));
+  d.emit(run_activemask);
+  d.add_row(active);
+}
+
 // A word, and a predicate that may be left out.
 void add_results(Decoder& d) {
   const ptx::Operand& result = d.operand(0);
@@ -67,11 +80,9 @@ void run_shuffle(const Op& op, Warp& warp, LaneMask lanes) {
 }
 
 void shfl(Decoder& d) {
-  d.expect_one_of({"sync"});
   d.expect_one_of({"b32"});
   d.op().mode = d.expect_one_of({"up", "down", "bfly", "idx"});
-  d.expect_operands(5);
-  add_members(d);
+  add_members_if_named(d, 4);
   add_results(d);
   for (const std::size_t index : {1, 2, 3}) d.add_row(d.source(d.operand(index), sizeof(U32)));
   d.emit(run_shuffle, Flow::collective);
@@ -91,11 +102,9 @@ void run_vote(const Op& op, Warp& warp, LaneMask lanes) {
 }
 
 void vote(Decoder& d) {
-  d.expect_one_of({"sync"});
   d.op().mode = d.expect_one_of({"all", "any", "uni", "ballot"});
   d.take_type();
-  d.expect_operands(3);
-  add_members(d);
+  add_members_if_named(d, 2);
   d.add_row(d.destination(d.operand(0), d.op().mode == kBallot ? sizeof(LaneMask) : Row::kPredicateSize));
   d.add_row(d.source(d.operand(1), Row::kPredicateSize));
   d.emit(run_vote, Flow::collective);
@@ -187,7 +196,7 @@ void elect(Decoder& d) {
 void activemask(Decoder& d) {
   d.expect_one_of({"b32"});
   d.add_row(d.destination(d.operand(0), sizeof(LaneMask)));
-  d.emit([](const Op& op, Warp& warp, LaneMask lanes) { warp.broadcast(op.rows[0], lanes, lanes); });
+  d.emit(run_activemask);
 }
 
 }  // namespace

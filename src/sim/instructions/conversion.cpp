@@ -125,7 +125,28 @@ void convert_integer(const Op& op, Warp& warp, LaneMask lanes) {
   });
 }
 
+// The Mode is the place of the type in the list below: two for each width, the unsigned first.
+std::uint32_t packed(Mode mode, std::int32_t high, std::int32_t low, std::uint32_t rest) {
+  const unsigned width = 2U << mode.bits / 2;
+  const std::int32_t least = mode.has(1) ? -(1 << (width - 1)) : 0;
+  std::uint64_t bits = rest;
+  for (const std::int32_t value : {high, low}) {
+    bits = bits << width | (std::clamp(value, least, least + (1 << width) - 1) & low_bits(width));
+  }
+  return bits;
+}
+
+void pack(Decoder& d) {
+  using S32 = std::int32_t;
+  d.op().mode = d.expect_one_of({"u2", "s2", "u4", "s4", "u8", "s8", "u16", "s16"});
+  d.expect_one_of({"sat"});
+  d.expect_one_of({"s32"});
+  if (!d.take("b32")) return lanewise(d, [](Mode mode, S32 a, S32 b) { return packed(mode, a, b, 0); });
+  lanewise(d, [](Mode mode, S32 a, S32 b, std::uint32_t c) { return packed(mode, a, b, c); });
+}
+
 void cvt(Decoder& d) {
+  if (d.take("pack")) return pack(d);
   const Type to = d.take_type();
   const Type from = d.take_type();
   if (from.name == "tf32") throw unknown_type(from);

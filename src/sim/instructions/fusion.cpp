@@ -39,7 +39,7 @@ std::optional<ptx::Type> fusable_type(const Op& op) {
   const std::vector<std::string>& modifiers = op.instruction->modifiers;
   if (op.flow != Flow::next || modifiers.empty() || op.instruction->has("rn")) return std::nullopt;
   const std::optional<ptx::Type> type = ptx::type_named(modifiers.back());
-  return type && !type->is_integer() && rounding_of({op.mode}) == Rounding::to_even ? type : std::nullopt;
+  return type && type->is_float() && rounding_of({op.mode}) == Rounding::to_even ? type : std::nullopt;
 }
 
 bool can_fuse(const Op& product, const Op& sum) {
@@ -52,7 +52,7 @@ void fuse(Op& product, Op& sum, unsigned product_index, Symbols& symbols) {
   const Row second = symbols.new_row(product.rows[0].size);
   if (sum.instruction->opcode == "sub") sum.mode |= product_index == 1 ? kNegatesAddend : kNegatesProduct;
   sum.rows = {sum.rows[0], first, second, sum.rows[3 - product_index]};
-  product.rows = {first, second, product.rows[1], product.rows[2]};
+  product.rows = {as_result(first), as_result(second), product.rows[1], product.rows[2]};
   sum.row_count = product.row_count = 4;
 
   const ptx::Type type = *fusable_type(sum);
@@ -65,7 +65,9 @@ void fuse(Op& product, Op& sum, unsigned product_index, Symbols& symbols) {
 std::unordered_map<std::uint32_t, unsigned> count_mentions(const std::vector<Op>& ops) {
   std::unordered_map<std::uint32_t, unsigned> mentions;
   for (const Op& op : ops) {
-    for (const Row& row : std::span(op.rows.data(), op.row_count)) mentions[row.offset] += row.size != 0 ? 1 : 0;
+    for (const std::span<const Row> rows : {std::span(op.rows.data(), op.row_count), std::span(op.more_rows)}) {
+      for (const Row& row : rows) mentions[row.offset] += row.size != 0 ? 1 : 0;
+    }
   }
   return mentions;
 }

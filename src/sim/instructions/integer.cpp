@@ -37,7 +37,32 @@ bool take_s32_form(Decoder& d, std::string_view modifier) {
   return true;
 }
 
+S64 field_of(U32 bits, unsigned index, unsigned width, bool is_signed) {
+  bits >>= index * width;
+  return is_signed ? sign_extend(bits, width) : static_cast<S64>(bits & low_bits(width));
+}
+
+// The forms on two 16-bit halves. Returns false for any other type.
+template <class Operation>
+bool take_pair_form(Decoder& d, Operation /*operation*/) {
+  constexpr U32 kSigned = 1;
+  constexpr U32 kRelu = 2;
+  if (!d.take_flag("s16x2", kSigned) && !d.take("u16x2")) return false;
+  if (d.instruction().opcode != "add") d.take_flag("relu", kRelu);
+  lanewise(d, [](Mode mode, U32 a, U32 b) {
+    U32 result = 0;
+    for (const unsigned index : {0, 1}) {
+      const S64 half =
+          Operation{}(field_of(a, index, 16, mode.has(kSigned)), field_of(b, index, 16, mode.has(kSigned)));
+      if (half > 0 || !mode.has(kRelu)) result |= (half & 0xffff) << 16 * index;
+    }
+    return result;
+  });
+  return true;
+}
+
 void add(Decoder& d) {
+  if (take_pair_form(d, [](S64 a, S64 b) { return a + b; })) return;
   if (d.instruction().has("cc")) return decode_with_carry(d);
   if (take_s32_form(d, "sat")) return lanewise(d, [](S32 a, S32 b) { return clamped(S64{a} + b); });
   with_unsigned(d.take_type(), [&]<class T>(T) { lanewise(d, [](T a, T b) -> T { return a + b; }); });
@@ -95,11 +120,6 @@ void mad(Decoder& d) {
 constexpr U32 kUpper = 1;
 constexpr U32 kFirstIsSigned = 2;
 constexpr U32 kSecondIsSigned = 4;
-
-S64 field_of(U32 bits, unsigned index, unsigned width, bool is_signed) {
-  bits >>= index * width;
-  return is_signed ? sign_extend(bits, width) : static_cast<S64>(bits & low_bits(width));
-}
 
 void take_sign(Decoder& d, U32 flag) {
   const ptx::Type type = d.take_type();
@@ -169,11 +189,13 @@ void rem(Decoder& d) {
 }
 
 void min(Decoder& d) {
+  if (take_pair_form(d, [](S64 a, S64 b) { return std::min(a, b); })) return;
   if (take_s32_form(d, "relu")) return lanewise(d, [](S32 a, S32 b) -> S32 { return std::max(std::min(a, b), 0); });
   with_integer(d.take_type(), [&]<class T>(T) { lanewise(d, [](T a, T b) -> T { return std::min(a, b); }); });
 }
 
 void max(Decoder& d) {
+  if (take_pair_form(d, [](S64 a, S64 b) { return std::max(a, b); })) return;
   if (take_s32_form(d, "relu")) return lanewise(d, [](S32 a, S32 b) -> S32 { return std::max({a, b, 0}); });
   with_integer(d.take_type(), [&]<class T>(T) { lanewise(d, [](T a, T b) -> T { return std::max(a, b); }); });
 }

@@ -63,7 +63,7 @@ void store_call_parameter(const Op& op, Warp& warp, LaneMask lanes) {
 // Null if the access is not to a named parameter, or reaches outside it.
 const Storage* decode_parameter_access(Decoder& d) {
   const std::optional<ptx::Access> access = ptx::access_of(d.instruction());
-  if (!access || access->space != ptx::Space::param || access->type.size > 8) return nullptr;
+  if (!access || access->space != ptx::Space::param) return nullptr;
   const ptx::Operand& address = d.operand(access->address_operand).items.front();
   const Storage* storage = d.symbols().find_storage(address.name);
   if (storage == nullptr || storage->variable->space != ptx::Space::param || address.value < 0 ||
@@ -102,10 +102,7 @@ void load_or_store(Decoder& d) {
   d.expect_operands(2);
   const ptx::Access& access = d.op().access;
   const bool is_load = access.kind == ptx::Access::kLoad;
-  const ptx::Operand& data = d.operand(is_load ? 0 : 1);
-  const std::span elements = data.kind == ptx::Operand::kVector ? std::span(data.items) : std::span(&data, 1);
-  if (elements.size() != access.vector_size) throw Error("a vector of {} elements here", elements.size());
-  for (const ptx::Operand& element : elements) {
+  for (const ptx::Operand& element : d.elements(is_load ? 0 : 1, access.vector_size)) {
     d.add_row(is_load ? d.wide_destination(element, access.type) : d.wide_source(element, access.type));
   }
   emit_load_or_store(d, parameter);

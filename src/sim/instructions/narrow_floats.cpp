@@ -5,8 +5,6 @@
 namespace warpdiff::sim {
 namespace {
 
-double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52); }
-
 Format half_format(Mode mode) { return mode.has(kBfloat) ? kBf16 : kF16; }
 
 bool rounds_outward(Rounding rounding, bool is_negative, double rest, bool is_odd) {

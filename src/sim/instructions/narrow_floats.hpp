@@ -22,6 +22,10 @@ inline constexpr Format kF16{5, 10};
 inline constexpr Format kBf16{8, 7};
 inline constexpr Format kTf32{8, 10};
 
+inline double power_of_two(int exponent) {
+  return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+}
+
 // Of one element of a type of the kind kOtherFloat.
 Format format_of(ptx::Type type);
 

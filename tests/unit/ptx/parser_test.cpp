@@ -125,14 +125,14 @@ TEST(Parser, InlinedCodeKnowsItsWholeChainOfCallsAlsoAfterPrinting) {
 
 TEST(Parser, AnErrorSaysWhereWhatWasExpectedAndWhatWasFound) {
   const auto refusal = [](const std::string& text) { return error_of([&] { parse(text); }); };
-  EXPECT_EQ(refusal("/* one\ntwo */ .entry k() {\n  add.u32 a b;\n}"),
-            R"(cannot parse PTX line 3: expected ';', found "b" in: add.u32 a b;)");
+  EXPECT_EQ(refusal("/* one\ntwo */ .entry k() {\n  add.u32 a b\n}"),
+            R"(cannot parse PTX line 3: expected ';', found "b" in: add.u32 a b)");
   EXPECT_TRUE(contains(refusal(".entry k() {\nret;"), "line 2: expected '}', found the end"));
   EXPECT_TRUE(contains(refusal(".global .align 3 .u8 x;"), "a power of two"));
   EXPECT_TRUE(contains(refusal(".global .u7 x;"), "expected a type"));
   EXPECT_TRUE(contains(refusal(".global .u8 x[1] = {1, 2};"), "fewer initialisers"));
   EXPECT_TRUE(contains(refusal(".global .u8 x[4294967296][4294967296];"), "a smaller array"));
-  EXPECT_TRUE(contains(refusal(".entry k() { x 18446744073709551616; }"), "an integer"));
+  EXPECT_TRUE(contains(refusal(".entry k() { x 18446744073709551616 }"), "an integer"));
   EXPECT_TRUE(contains(refusal(".entry k() { x " + std::string(100'000, '[')), "fewer brackets"));
 }
 

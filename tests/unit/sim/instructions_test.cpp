@@ -15,12 +15,14 @@ class Instructions : public SimulatedCase {
   std::vector<std::uint64_t> run(const std::string& code, unsigned threads) {
     next_case();
     auto* out = output<std::uint64_t>(threads);
-    run_ptx(R"(.reg .pred p, q; .reg .b16 h; .reg .b32 r, a, lane; .reg .b64 x, t; .shared .align 16 .b8 cell[16];
+    run_ptx(
+        R"(.reg .pred p, q; .reg .b16 h; .reg .b32 r, a, lane; .reg .b64 x, t; .shared .align 16 .b8 cell[16];
                mov.pred p, 0; mov.b16 h, 0; mov.b32 r, 0; mov.b64 x, 0; mov.u32 lane, %tid.x;)" +
-                code + R"(;
+            code + R"(;
                cvt.u64.u16 t, h; or.b64 x, x, t; cvt.u64.u32 t, r; or.b64 x, x, t; selp.b64 t, 1, 0, p; or.b64 x, x, t;
                mad.wide.u32 t, lane, 8, out; st.global.u64 [t], x;)",
-            threads, out);
+        threads, out,
+        ".const .u32 fixed; .func (.reg .v2 .u32 to) swapped(.reg .v2 .u32 from) { mov.v2.u32 to, {from.y, from.x}; }");
     return download(out, threads);
   }
 
@@ -286,7 +288,50 @@ TEST_F(Instructions, GenericAddressesKnowTheirSpace) {
          {"cvta.shared.u64 t, cell; isspacep.shared p, t", 1},
          {"cvta.shared.u64 t, cell; isspacep.global p, t", 0},
          {"cvta.shared.u64 t, cell; isspacep.local p, t", 0},
-         {".local .b8 own[4]; cvta.local.u64 t, own; isspacep.local p, t", 1}});
+         {".local .b8 own[4]; cvta.local.u64 t, own; isspacep.local p, t", 1},
+         {"cvta.param.u64 t, k_param_0; isspacep.param p, t", 1},
+         {"cvta.param.u64 t, k_param_0; isspacep.global p, t", 1},
+         {"isspacep.param p, out", 0},
+         {"isspacep.const p, out", 0},
+         {"cvta.const.u64 t, fixed; isspacep.const p, t", 1},
+         {"cvta.const.u64 t, fixed; isspacep.global p, t", 0}});
+}
+
+TEST_F(Instructions, CacheHintsChangeNothing) {
+  check({{"applypriority.global.L2::evict_normal [out], 128; discard.global.L2 [out], 128; mov.b32 r, 1", 1},
+         {"createpolicy.range.L2::evict_last.L2::evict_first.b64 t, [out], 8, 8; st.u32 [out], 7;"
+          "atom.global.exch.L2::cache_hint.b32 r, [out], 9, t",
+          7},
+         {"createpolicy.cvt.L2.b64 t, out; st.L2::cache_hint.u32 [out], 7, t; ld.L2::cache_hint.u32 r, [out], t", 7}},
+        {1});
+}
+
+TEST_F(Instructions, VectorRegistersAreTheirComponents) {
+  const std::string declared = ".reg .v2 .u32 v; mov.v2.u32 v, {1, 2};";
+  for (const auto& [code, expected] :
+       std::initializer_list<Example>{{"mov.u32 v.r, v.g; mov.b64 x, v", 0x200000002},
+                                      {"mov.v2.u32 {v.y, v.x}, v; mov.b64 x, v", 0x100000002},
+                                      {"call (v), swapped, (v); mov.b64 x, v", 0x100000002},
+                                      {"st.shared.v2.u32 [cell], v; ld.shared.u64 x, [cell]", 0x200000001},
+                                      {"{ .reg .u32 v; mov.u32 v, 5; mov.u32 r, v; }", 5}}) {
+    check({{(declared + code).c_str(), expected}}, {1});
+  }
+  run(declared + "mov.u32 r, v.z", 1);
+  EXPECT_TRUE(contains(error(), "the operand v.z"));
+}
+
+TEST_F(Instructions, ARegisterOperandMayHaveAnOffset) {
+  check({{"mov.b32 a, 5; add.u32 r, a + 2, a - 1", 11}, {"mov.b32 r, 5; @p mov.u32 r, r + 1", 5}});
+}
+
+TEST_F(Instructions, OldCodeReadsItsPositionInOtherWays) {
+  check_lanes("mov.u16 h, %tid.x", [](unsigned lane) { return lane; });
+  check_lanes("mov.v4.u32 {r, a, _, _}, %ntid; add.u32 r, r, a", [](unsigned) { return 33; });
+}
+
+TEST_F(Instructions, CollectivesWithoutAMaskTakeTheLanesThatAreThere) {
+  check_lanes("setp.lt.u32 q, lane, 3; @q vote.ballot.b32 r, q", [](unsigned lane) { return lane < 3 ? 7 : 0; });
+  check_lanes("shfl.bfly.b32 r, lane, 1, 31", [](unsigned lane) { return lane ^ 1; });
 }
 
 TEST_F(Instructions, APrefetchOutOfBoundsIsNoFinding) { check({{"prefetch.global.L2 [out+4096]; mov.b32 r, 1", 1}}); }
@@ -300,7 +345,13 @@ TEST_F(Instructions, WhatIsUnsupportedIsAnErrorOnlyWhenReached) {
            {"frobnicate.b32 r, 1", "this opcode"},
            {"add.rna.f32 r, 1.0, 1.0", "the modifier .rna"},
            {"fma.rn.oob.f16 h, h, h, h", "the modifier .oob"},
-           {"add.s16x2 r, r, r", "this type"},
+           {"sub.s16x2 r, r, r", "the type .s16x2"},
+           {"mov.u32 r, cell[1]", "this syntax (cannot parse PTX line 6: expected ';'"},
+           {"neg.s32 r, -a", "the operand -a"},
+           {"vadd4.u32.u32.u32 r, a.b8000, a, a", "the selector .b8000"},
+           {"mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 r", "sparse matrices"},
+           {"mma.sync.aligned.m16n8k4.row.col.s32.s8.s8.s32 {r, r, r, r}, r, r, r", "this type in this shape"},
+           {"ldmatrix.sync.aligned.m8n8.x2.b16 {r}, [cell]", "a vector of 1 element here"},
            {"add.f16 h, h, 1.0", "literals of the type .f16"},
            {"min.f32 r, r, r, r", "the form with 4 operands"},
            {"mul.u32 r, 1, 1", "the form without .lo or .hi or .wide"},

@@ -1,0 +1,220 @@
+// The forms of the tensor cores. Every register of a fragment is an operand or a result of its own, so a recording
+// also fixes which lane holds which element.
+#include <fmt/ranges.h>
+
+#include "forms.hpp"
+#include "support/bytes.hpp"
+#include "support/error.hpp"
+
+namespace warpdiff::hardware {
+namespace {
+
+// For forms that access memory. A warp's words together are room for any matrix, with gaps between its lines.
+constexpr unsigned kMemoryWords = 16;
+
+struct Spelling {
+  explicit Spelling(const std::string& code) {
+    for (std::size_t dot = code.find('.'); dot != std::string::npos; dot = code.find('.', dot + 1)) {
+      const std::string word = code.substr(dot + 1, code.find('.', dot + 1) - dot - 1);
+      if (word.size() > 1 && std::isdigit(word[1]) != 0 && word[0] == 'm') {
+        m = std::stoul(word.substr(1));
+        n = word.find('n') != std::string::npos ? std::stoul(word.substr(word.find('n') + 1)) : 0;
+        k = word.find('k') != std::string::npos ? std::stoul(word.substr(word.find('k') + 1)) : 0;
+      } else if (word.find_first_of("0123456789") != std::string::npos) {
+        types.push_back(word);
+      }
+    }
+  }
+
+  unsigned m = 0;
+  unsigned n = 0;
+  unsigned k = 0;
+  std::vector<std::string> types;
+};
+
+unsigned register_bits(const std::string& type) { return type == "f64" ? 64 : 32; }
+
+unsigned registers_for(unsigned elements, const std::string& type) {
+  return elements * element_width(type) / 32 / register_bits(type);
+}
+
+// Builds a form. A vector of registers is loaded from the next operand words, or stored to the first result words.
+class Builder {
+ public:
+  Builder(std::string group, std::string code) : form_{std::move(group), std::move(code), "b32"} {}
+
+  std::string operands(char name, unsigned count, const std::string& type) {
+    std::string vector = declare(name, count, type);
+    for (unsigned index = 0; index < count; ++index) {
+      add(fmt::format("ld.global.b{} {}{}, [in+{}]", register_bits(type), name, index, 8 * form_.operand_types.size()));
+      form_.operand_types.push_back(type);
+    }
+    return vector;
+  }
+
+  std::string results(unsigned count, const std::string& type) {
+    form_.result_words = count;
+    for (unsigned index = 0; index < count; ++index) {
+      epilogue_ += fmt::format("st.global.b{} [out+{}], x{};\n", register_bits(type), 8 * index, index);
+    }
+    return declare('x', count, type);
+  }
+
+  // Leaves the address of the warp's words in `tile`: those of the operands, or those of the results.
+  void use_memory(bool is_source) {
+    form_.operand_types.assign(kMemoryWords, "b64");
+    if (!is_source) form_.result_words = kMemoryWords;
+    const std::string_view words = is_source ? "in" : "out";
+    add(fmt::format(".reg .b64 tile, word; .reg .b32 lane; and.b32 lane, thread, 31; mov.b64 tile, {}", words));
+    if (form_.code.find(".shared") != std::string::npos || form_.code.find("matrix") != std::string::npos) {
+      stage_in_shared(words, is_source);
+    }
+    add(fmt::format("mad.wide.s32 tile, lane, -{}, tile", 8 * kMemoryWords));
+  }
+
+  void end_factors() { form_.factor_words = form_.operand_types.size(); }
+  void add(const std::string& statement) { form_.matrix_body += statement + ";\n"; }
+
+  Form finish() {
+    form_.matrix_body += epilogue_;
+    return form_;
+  }
+
+ private:
+  std::string declare(char name, unsigned count, const std::string& type) {
+    const bool is_float = type == "f32" || type == "f64";
+    add(fmt::format(".reg .{} {}<{}>", is_float ? type : "b32", name, count));
+    std::vector<std::string> names;
+    for (unsigned index = 0; index < count; ++index) names.push_back(name + std::to_string(index));
+    return fmt::format("{{{}}}", fmt::join(names, ", "));
+  }
+
+  void stage_in_shared(std::string_view words, bool is_source) {
+    add(fmt::format(".shared .align 128 .b64 staged[{}]; mov.u64 tile, staged", kBlockThreads * kMemoryWords));
+    add(fmt::format("mad.wide.u32 tile, thread, {}, tile; .reg .b64 own; mov.b64 own, tile", 8 * kMemoryWords));
+    if (!is_source) epilogue_ += "bar.sync 0;\n";
+    for (unsigned offset = 0; offset < 8 * kMemoryWords; offset += 8) {
+      add(fmt::format("ld.global.b64 word, [{1}+{0}]; st.shared.b64 [own+{0}], word", offset, words));
+      if (!is_source)
+        epilogue_ += fmt::format("ld.shared.b64 word, [own+{0}]; st.global.b64 [out+{0}], word;\n", offset);
+    }
+    add("bar.sync 0");
+    if (form_.code.find(".shared") == std::string::npos) add("cvta.shared.u64 tile, tile");
+  }
+
+  Form form_;
+  std::string epilogue_;
+};
+
+Form product_form(const std::string& code) {
+  Spelling spelling(code);
+  std::vector<std::string>& types = spelling.types;  // of d, a, b and c
+  if (types.size() == 2) types.insert(types.begin() + 1, 2, "f16");
+  const auto [m, n, k] = std::tuple(spelling.m, spelling.n, spelling.k);
+  const bool is_padded = code.starts_with("wmma") && types[1] == "f16";
+  const unsigned products = types[1] == "f16" && k == 4 ? 4 : 1;
+  Builder builder("matrix_product", code);
+  const std::string a = builder.operands('a', is_padded ? 8 : registers_for(products * m * k, types[1]), types[1]);
+  const std::string b = builder.operands('b', is_padded ? 8 : registers_for(products * k * n, types[2]), types[2]);
+  builder.end_factors();
+  const std::string c = builder.operands('c', registers_for(products * m * n, types[3]), types[3]);
+  const std::string d = builder.results(registers_for(products * m * n, types[0]), types[0]);
+  builder.add(fmt::format("{} {}, {}, {}, {}", code, d, a, b, c));
+  return builder.finish();
+}
+
+// The stride is left out for a generic address, a literal for shared memory, and in a register for global memory.
+Form wmma_access_form(const std::string& code) {
+  const Spelling spelling(code);
+  const std::string& type = spelling.types.front();
+  const bool is_load = code.starts_with("wmma.load");
+  const char matrix = code[code.find(".sync") - 1];
+  const unsigned rows = matrix == 'b' ? spelling.k : spelling.m;
+  const unsigned columns = matrix == 'a' ? spelling.k : spelling.n;
+  const unsigned count = type == "f16" && matrix <= 'b' ? 8 : registers_for(rows * columns, type);
+  Builder builder("matrix_access", code);
+  const std::string fragment = is_load ? builder.results(count, type) : builder.operands('a', count, type);
+  builder.use_memory(is_load);
+  const unsigned line = code.find(".row") != std::string::npos ? columns : rows;
+  const unsigned stride = align_up(line + 1, 256 / element_width(type));
+  builder.add(fmt::format("mov.u32 r, {}", stride));
+  std::string last;
+  if (code.find(".shared") != std::string::npos) last = fmt::format(", {}", stride);
+  if (code.find(".global") != std::string::npos) last = ", r";
+  builder.add(is_load ? fmt::format("{} {}, [tile+64]{}", code, fragment, last)
+                      : fmt::format("{} [tile+64], {}{}", code, fragment, last));
+  return builder.finish();
+}
+
+// Each lane names another row, out of order.
+Form rows_form(const std::string& code) {
+  const bool is_load = code.starts_with("ld");
+  const unsigned count = code[code.find(".x") + 2] - '0';
+  Builder builder("matrix_access", code);
+  const std::string fragment = is_load ? builder.results(count, "b32") : builder.operands('a', count, "b32");
+  builder.use_memory(is_load);
+  builder.add("mul.lo.u32 r, lane, 37; and.b32 r, r, 127; mad.wide.u32 tile, r, 16, tile");
+  builder.add(is_load ? fmt::format("{} {}, [tile+32]", code, fragment)
+                      : fmt::format("{} [tile+32], {}", code, fragment));
+  return builder.finish();
+}
+
+Form transposition_form(const std::string& code) {
+  Builder builder("matrix_access", code);
+  builder.operands('a', 1, "b32");
+  builder.results(1, "b32");
+  builder.add(code + " x0, a0");
+  return builder.finish();
+}
+
+#define SYNC ".sync.aligned"
+#define LAYOUT ".{row,col}"
+#define SHAPE ".{m16n16k16,m8n32k16,m32n8k16}"
+#define SPACE "{,.global,.shared}"
+#define ROUND "{,.rn,.rz,.rm,.rp}"
+
+constexpr std::pair<Form (*)(const std::string&), const char*> kPatterns[]{
+    // NOLINT(modernize-avoid-c-arrays)
+    {wmma_access_form, "wmma.load.{a,b}" SYNC LAYOUT SHAPE SPACE ".{f16,bf16,s8,u8}"},
+    {wmma_access_form, "wmma.load.{a,b}" SYNC LAYOUT ".m16n16k8" SPACE ".tf32"},
+    {wmma_access_form, "wmma.{load.a,load.b,load.c,store.d}" SYNC LAYOUT ".m8n8k4" SPACE ".f64"},
+    {wmma_access_form, "wmma.load.{a" SYNC ".row,b" SYNC ".col}.m8n8k32" SPACE ".{s4,u4}"},
+    {wmma_access_form, "wmma.load.{a" SYNC ".row,b" SYNC ".col}.m8n8k128" SPACE ".b1"},
+    {wmma_access_form, "wmma.{load.c,store.d}" SYNC LAYOUT SHAPE SPACE ".{f16,f32,s32}"},
+    {wmma_access_form, "wmma.{load.c,store.d}" SYNC LAYOUT ".m16n16k8" SPACE ".f32"},
+    {wmma_access_form, "wmma.{load.c,store.d}" SYNC LAYOUT ".{m8n8k32,m8n8k128}" SPACE ".s32"},
+    {rows_form, "{ldmatrix,stmatrix}" SYNC ".m8n8.{x1,x2,x4}{,.trans}{,.shared}.b16"},
+    {transposition_form, "movmatrix" SYNC ".m8n8.trans.b16"},
+
+    {product_form, "wmma.mma" SYNC LAYOUT LAYOUT SHAPE ".{f16.f16,f16.f32,f32.f16,f32.f32,f32.bf16.bf16.f32}"},
+    {product_form, "wmma.mma" SYNC LAYOUT LAYOUT SHAPE ".s32.{s8.s8,u8.u8}.s32{,.satfinite}"},
+    {product_form, "wmma.mma" SYNC LAYOUT LAYOUT ".m16n16k8.f32.tf32.tf32.f32"},
+    {product_form, "wmma.mma" SYNC LAYOUT LAYOUT ".m8n8k4" ROUND ".f64.f64.f64.f64"},
+    {product_form, "wmma.mma" SYNC ".row.col.m8n8k32.s32.{s4.s4,u4.u4}.s32{,.satfinite}"},
+    {product_form, "wmma.mma.{xor,and}.popc" SYNC ".row.col.m8n8k128.s32.b1.b1.s32"},
+    {product_form, "mma" SYNC ".m8n8k4" LAYOUT LAYOUT ".{f16.f16.f16.f16,f32.f16.f16.f16,f32.f16.f16.f32}"},
+    {product_form, "mma" SYNC ".{m16n8k8,m16n8k16}.row.col.{f16.f16.f16.f16,f32.f16.f16.f32,f32.bf16.bf16.f32}"},
+    {product_form, "mma" SYNC ".{m16n8k4,m16n8k8}.row.col.f32.tf32.tf32.f32"},
+    {product_form, "mma" SYNC ".{m16n8k16,m16n8k32}.row.col.f32.{e4m3,e5m2}.{e4m3,e5m2}.f32"},
+    {product_form, "mma" SYNC ".{m16n8k16,m16n8k32}.row.col.f16.{e4m3,e5m2}.{e4m3,e5m2}.f16"},
+    {product_form, "mma" SYNC ".{m8n8k4,m16n8k4,m16n8k8,m16n8k16}.row.col" ROUND ".f64.f64.f64.f64"},
+    {product_form, "mma" SYNC ".{m8n8k16,m16n8k16,m16n8k32}.row.col{,.satfinite}.s32.{s8,u8}.{s8,u8}.s32"},
+    {product_form, "mma" SYNC ".{m8n8k32,m16n8k32,m16n8k64}.row.col{,.satfinite}.s32.{s4,u4}.{s4,u4}.s32"},
+    {product_form, "mma" SYNC ".{m8n8k128,m16n8k128,m16n8k256}.row.col.s32.b1.b1.s32.{xor,and}.popc"},
+};
+
+}  // namespace
+
+unsigned element_width(const std::string& type) {
+  return type.starts_with('e') ? 8 : std::stoul(type.substr(type.find_first_of("0123456789")));
+}
+
+std::vector<Form> matrix_forms() {
+  std::vector<Form> forms;
+  for (const auto& [form_of, pattern] : kPatterns) {
+    for (const std::string& code : expand(pattern)) forms.push_back(form_of(code));
+  }
+  return forms;
+}
+
+}  // namespace warpdiff::hardware
