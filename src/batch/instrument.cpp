@@ -20,6 +20,10 @@ void require_batchable(const ptx::Reach& reach) {
     if (!function->is_defined && function->name != "vprintf" && function->name != "__assertfail") {
       throw Error("calls {}", short_function_name(function->name));
     }
+    ptx::for_each_instruction(*function, [](const ptx::Instruction& instruction) {
+      if (!instruction.syntax_error.empty())
+        throw Error("has PTX that cannot be parsed, at line {}", instruction.ptx_line);
+    });
     for (const auto& [name, numbers] : function->attributes) {
       if (name.find("cluster") != std::string::npos) throw Error("uses clusters");
     }

@@ -56,6 +56,7 @@ TEST(Instrument, WhatABatchWouldGetWrongIsRefusedWithTheReason) {
     return error_of([&] { instrument(ptx::parse_module(head + body + "}"), "k"); });
   };
   EXPECT_TRUE(contains(refusal("call malloc;"), "calls malloc"));
+  EXPECT_TRUE(contains(refusal("ld.u64 %r, table[1];"), "cannot be parsed"));
   EXPECT_TRUE(contains(refusal("call %r, (), prototype;"), "indirect call"));
   EXPECT_TRUE(contains(refusal("mov.u32 %r, %envreg1;"), "synchronises its grid"));
   EXPECT_TRUE(contains(refusal("mov.u32 %r, %clusterid.x;"), "clusters"));
