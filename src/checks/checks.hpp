@@ -8,13 +8,17 @@ namespace warpdiff::checks {
 
 std::unique_ptr<sim::Observer> make_access_check(runtime::CaseState& state);
 std::unique_ptr<sim::Observer> make_barrier_check(runtime::CaseState& state);
+std::unique_ptr<sim::Observer> make_definedness_check(runtime::CaseState& state);
+std::unique_ptr<sim::Observer> make_race_check(runtime::CaseState& state);
 std::unique_ptr<sim::Observer> make_termination_check(runtime::CaseState& state);
 
 // Findings of `disabled` kinds are left out of reports later, so an observer that only reports such a kind need not be
 // made. One that also stops or taints the case always is, or the consequences would be reported in its place.
-inline sim::Observers make_all(runtime::CaseState& state, [[maybe_unused]] const Kinds& disabled = {}) {
+inline sim::Observers make_all(runtime::CaseState& state, const Kinds& disabled = {}) {
   sim::Observers all;
   for (const auto make : {make_access_check, make_barrier_check, make_termination_check}) all.push_back(make(state));
+  if (!disabled.contains(Kind::data_race)) all.push_back(make_race_check(state));
+  if (!disabled.contains(Kind::uninitialized_read)) all.push_back(make_definedness_check(state));
   return all;
 }
 

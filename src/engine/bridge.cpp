@@ -31,7 +31,10 @@ void judge(std::string_view name, Differ differ) {
   in_case([&](CaseRun& run) {
     const std::optional<Difference> difference = differ(run.state());
     if (!difference) return run.recorder().pass_comparison();
-    const Finding mismatch{Kind::mismatch, named_place(name), difference->message};
+    const bool is_unwritten = run.session().device().trace_mismatch(
+        {static_cast<const std::uint8_t*>(difference->address), difference->size});
+    const Finding mismatch{Kind::mismatch, named_place(name),
+                           difference->message + (is_unwritten ? "; nothing wrote that element" : "")};
     run.state().report(mismatch);
     if (!run.is_suppressed(mismatch)) throw CaseEnded{};  // or it would hide every later comparison
   });

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "engine/poison_trial.hpp"
 #include "support/stopwatch.hpp"
 
 namespace warpdiff::engine {
@@ -35,8 +36,14 @@ Judge::Judge(Devices& devices, const Target& target)
 
 Examination Judge::examine(const input::Seed& seed, Depth depth) {
   Examination result = run_alone(main_runner(), seed);
+  settle(result);
   complete(result, depth, !result.verdict.findings.empty());
   return result;
+}
+
+void Judge::settle(Examination& examination) {
+  try_other_poisons(examination,
+                    [&](const input::Input& varied) { return run_alone(devices_.simulator(), input::Seed(varied)); });
 }
 
 Examination Judge::confirm(Examination suspect, std::size_t batch_size) {
@@ -144,7 +151,9 @@ void Judge::cross_check(Examination& examination) {
     return;
   }
 
-  const Verdict simulated = run_alone(devices_.simulator(), input::Seed(examination.verdict.input)).verdict;
+  Examination on_simulator = run_alone(devices_.simulator(), input::Seed(examination.verdict.input));
+  if (on_simulator.suspected_read) settle(on_simulator);
+  const Verdict& simulated = on_simulator.verdict;
   for (const Finding& finding : simulated.findings) {
     // The GPU has spoken on results and on termination.
     if (is_symptom(finding) || ends_case(finding.kind)) continue;

@@ -3,21 +3,10 @@
 #pragma once
 
 #include "engine/devices.hpp"
+#include "engine/examination.hpp"
 #include "input/seed.hpp"
 
 namespace warpdiff::engine {
-
-// A verdict, with the coverage of the run that gave it.
-struct Examination {
-  Verdict verdict;
-  std::vector<runtime::Hit> device_hits;
-  std::vector<runtime::Hit> host_hits;
-  runtime::ToleranceUse tolerance_used;
-
-  static Examination of(const CaseRun& run) {
-    return {run.verdict(), run.outcome().device_hits, run.outcome().host_hits, run.outcome().tolerance_used};
-  }
-};
 
 class Judge {
  public:
@@ -36,6 +25,9 @@ class Judge {
 
   // Whether what `screen` finds needs no confirming.
   bool screening_is_final() const { return !devices_.has_gpu() || as_shipped_; }
+
+  // For a case from `screen` whose verdict is final. On the simulator, it finds out whether poison matters.
+  void settle(Examination& examination);
 
   // For a case that failed in `screen`, in a batch of that size.
   Examination confirm(Examination suspect, std::size_t batch_size);

@@ -65,8 +65,10 @@ void Search::run_batch(const input::Input& parent, Random& random) {
       sample = run->record();
     }
   }
-  for (Examination& screened : notable)
+  for (Examination& screened : notable) {
+    judge_.settle(screened);
     was_final ? set_aside_.push_back(std::move(screened)) : confirm(std::move(screened), size);
+  }
   if (!sample) return;
   const Stopwatch stopwatch;
   Examination sampled = judge_.examine(input::Seed(std::move(*sample)), Judge::Depth::chosen_device);

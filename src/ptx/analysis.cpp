@@ -1,5 +1,6 @@
 #include "ptx/analysis.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <unordered_map>
 #include <unordered_set>
@@ -115,6 +116,14 @@ std::vector<Frame> frames_of(const Module& module, const Function& function, Loc
     location = here.inlined_at;
   } while (location != 0);
   return frames;
+}
+
+bool is_widened_atomic(const Module& module, const Function& function, const Instruction& instruction) {
+  const std::vector<Frame> frames = frames_of(module, function, instruction.location);
+  return std::any_of(frames.begin(), frames.end(), [](const Frame& frame) {
+    const auto has_width = [&](const char* mangled) { return frame.function.find(mangled) != std::string::npos; };
+    return frame.file.ends_with("/cuda_ptx_derived.h") && (has_width("ELm8EE") || has_width("ELm16EE"));
+  });
 }
 
 }  // namespace warpdiff::ptx

@@ -63,4 +63,8 @@ struct Frame {
 // Innermost first; the last is `function` itself.
 std::vector<Frame> frames_of(const Module& module, const Function& function, LocationId location);
 
+// libcu++ makes an atomic on one or two bytes out of accesses to the aligned word around them. Only the word's first
+// byte need lie in the object, and what they do to the neighbours is no race.
+bool is_widened_atomic(const Module& module, const Function& function, const Instruction& instruction);
+
 }  // namespace warpdiff::ptx

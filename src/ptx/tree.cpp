@@ -30,6 +30,8 @@ unsigned Module::architecture() const {
   return 0;
 }
 
+bool Module::is_debug() const { return std::find(target.begin(), target.end(), "debug") != target.end(); }
+
 const Function* Module::find_function(std::string_view name) const { return find_named(functions, name); }
 const Variable* Module::find_variable(std::string_view name) const { return find_named(variables, name); }
 

@@ -130,6 +130,7 @@ struct Module {
   std::vector<Location> locations{Location{}};
 
   unsigned architecture() const;  // 90 for sm_90a
+  bool is_debug() const;          // compiled with -G
   const Function* find_function(std::string_view name) const;
   const Variable* find_variable(std::string_view name) const;
 };

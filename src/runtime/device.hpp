@@ -34,6 +34,12 @@ struct CaseState {
   Outcome outcome;
   std::function<void(const Finding&)> after_report;  // may be empty; a whole program passes findings on at once
 
+  void note_freed(Allocation allocation) {
+    constexpr std::ptrdiff_t kMostRemembered = 1024;
+    if (freed.size() == kMostRemembered) freed.erase(freed.begin(), freed.end() - kMostRemembered / 2);
+    freed.push_back(std::move(allocation));
+  }
+
   void report(Finding finding) {
     finding.device = device_name;
     outcome.add(finding);

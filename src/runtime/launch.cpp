@@ -52,9 +52,13 @@ std::string describe(const Launch& launch) {
                      launch.dynamic_shared_bytes != 0 ? fmt::format(", {}", launch.dynamic_shared_bytes) : "");
 }
 
+std::string describe_thread(const Launch& launch, ThreadIndex index) {
+  return fmt::format("block {}, thread {}", describe_triple(coordinates(index.block, launch.grid), launch.grid),
+                     describe_triple(coordinates(index.thread, launch.block), launch.block));
+}
+
 std::string describe(const Launch& launch, ThreadIndex index) {
-  return fmt::format("block {}, thread {} of {}", describe_triple(coordinates(index.block, launch.grid), launch.grid),
-                     describe_triple(coordinates(index.thread, launch.block), launch.block), describe(launch));
+  return fmt::format("{} of {}", describe_thread(launch, index), describe(launch));
 }
 
 }  // namespace warpdiff::runtime

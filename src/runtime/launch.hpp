@@ -52,6 +52,9 @@ void pack_arguments(const Launch& launch, const ptx::ParameterLayout& layout, st
 // "hash_windows<<<1, 256>>>"
 std::string describe(const Launch& launch);
 
+// "block 0, thread 1"
+std::string describe_thread(const Launch& launch, ThreadIndex index);
+
 // "block 0, thread 1 of hash_windows<<<1, 256>>>"
 std::string describe(const Launch& launch, ThreadIndex index);
 

@@ -136,14 +136,11 @@ void Session::keep(Allocation allocation, bool ran_to_end) {
 
 // By value, since it may be an element of what this changes.
 void Session::release(Allocation allocation) {
-  constexpr std::size_t kMostRemembered = 1024;
   CaseState& state = device_.state();
   device_.release(allocation);
   device_.survivors().erase(allocation.begin);
   state.allocations.erase(allocation.begin);
-  if (state.freed.size() == kMostRemembered)
-    state.freed.erase(state.freed.begin(), state.freed.end() - kMostRemembered / 2);
-  state.freed.push_back(std::move(allocation));
+  state.note_freed(std::move(allocation));
 }
 
 }  // namespace warpdiff::runtime

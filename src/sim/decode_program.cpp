@@ -189,8 +189,7 @@ class ProgramBuilder {
 
   // Under -G, ptxas does not optimise.
   void fuse() {
-    const std::vector<std::string>& target = program_.module->target;
-    if (std::find(target.begin(), target.end(), "debug") != target.end()) return;
+    if (program_.module->is_debug()) return;
     std::set<std::uint32_t> labelled;
     for (const auto& [label, position] : label_positions_) labelled.insert(position);
     fuse_multiplications(program_.ops, labelled, symbols_);

@@ -19,6 +19,7 @@ Address add_workspace(GlobalMemory& memory) {
 
 void Grid::run(const runtime::Launch& launch, runtime::CaseState& case_state) {
   state_.launch = launch;
+  state_.case_state = &case_state;
   state_.poison = case_state.poison;
   state_.schedule = case_state.schedule;
   state_.stopped = false;

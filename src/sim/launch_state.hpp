@@ -12,6 +12,7 @@ struct LaunchState {
   std::uint32_t max_iterations;
 
   runtime::Launch launch;
+  runtime::CaseState* case_state = nullptr;
   std::uint8_t poison = 0;
   std::uint64_t schedule = 0;
   Bytes parameters;

@@ -29,12 +29,13 @@ std::size_t PrivateSpace::reserve(std::size_t size) {
   return offset;
 }
 
-Address PrivateSpace::expose(std::string name, std::size_t storage_offset, std::size_t size, bool is_dynamic) {
+Address PrivateSpace::expose(std::string name, std::size_t storage_offset, std::size_t size, bool is_dynamic,
+                             bool is_parameter) {
   const Address begin = (objects_.size() + 1) * kPrivateStride;
   if (begin + kPrivateStride > kWindowSize) {
     throw Error("unsupported: a kernel with more than {} shared or local variables", objects_.size());
   }
-  objects_.push_back({{window_ + begin, size, std::move(name)}, storage_offset, is_dynamic});
+  objects_.push_back({{window_ + begin, size, std::move(name)}, storage_offset, is_dynamic, is_parameter});
   return window_ + begin;
 }
 
@@ -130,7 +131,7 @@ GlobalObject& GlobalMemory::add(Address begin, std::size_t size, bool is_host_vi
     if (mapping != MAP_FAILED) object.storage.reset(static_cast<std::uint8_t*>(mapping));
     object.begin = reinterpret_cast<Address>(mapping);
   } else {
-    object.storage.reset(new (std::nothrow) std::uint8_t[size]);
+    object.storage.reset(new (std::nothrow) std::uint8_t[align_up(size, 4)]);  // for ptx::is_widened_atomic
   }
   if (!object.storage) throw Error("out of host memory for a device allocation of {}", count_of(size, "byte"));
   bytes_in_use_ += size;

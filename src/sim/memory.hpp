@@ -34,6 +34,7 @@ constexpr Address window_of(ptx::Space space) {
 struct PrivateObject : runtime::Extent {
   std::size_t storage_offset = 0;
   bool is_dynamic = false;  // extern __shared__, sized by the launch; or a thread's stack
+  bool is_parameter = false;
 };
 
 // Lays out the parameters, the shared or the local variables of a kernel.
@@ -45,7 +46,8 @@ class PrivateSpace {
   std::size_t reserve(std::size_t size);
 
   // Gives reserved storage a generic address.
-  Address expose(std::string name, std::size_t storage_offset, std::size_t size, bool is_dynamic = false);
+  Address expose(std::string name, std::size_t storage_offset, std::size_t size, bool is_dynamic = false,
+                 bool is_parameter = false);
 
   const PrivateObject* nearest(Address address) const;
   std::size_t storage_size() const { return storage_size_; }

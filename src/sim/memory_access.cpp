@@ -24,7 +24,15 @@ Target local_target(Warp& warp, Address address) {
   if (object == nullptr) return {};
   const std::size_t offset = object->is_dynamic ? local.storage_size() : object->storage_offset;
   const std::size_t size = object->is_dynamic ? warp.stack_size() : object->size;
-  return {object, object->begin, size, warp.local(0) + offset, Space::local, offset, warp.local_stride()};
+  return {object,
+          object->begin,
+          size,
+          warp.local(0) + offset,
+          Space::local,
+          offset,
+          warp.local_stride(),
+          false,
+          object->is_dynamic || object->is_parameter};
 }
 
 Target parameter_target(Warp& warp, const ptx::Access& access, Address address) {
@@ -41,8 +49,14 @@ Target global_target(Warp& warp, const ptx::Access& access, Address address) {
   if (object == nullptr) return {};
   const bool allowed = object->is_constant ? access.kind == ptx::Access::kLoad : access.space != Space::constant;
   if (!allowed) return {};
-  return {object, object->begin, object->size, object->storage.get(),
-          object->is_constant ? Space::constant : Space::global};
+  return {object,
+          object->begin,
+          object->size,
+          object->storage.get(),
+          object->is_constant ? Space::constant : Space::global,
+          0,
+          0,
+          object->is_host_visible()};
 }
 
 }  // namespace
@@ -58,12 +72,13 @@ Target find_target(Warp& warp, const ptx::Access& access, Address address) {
 }
 
 bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, const Target& target) {
-  const bool is_inside = target.contains(address + op.access.used_offset, op.access.used_size);
+  const bool is_inside =
+      target.contains(address + op.access.used_offset, op.is_widened_atomic ? 1 : op.access.used_size);
   const bool is_aligned = address % op.access.size() == 0;
   if (is_inside && is_aligned) return true;
   std::optional<runtime::Extent> nearest;
   if (target.extent != nullptr) nearest = {target.begin, target.size, target.extent->name};
-  const BadAccess bad{warp.site(op, lane), address, nearest ? &*nearest : nullptr};
+  const BadAccess bad{warp.site(op, lane), warp, address, nearest ? &*nearest : nullptr};
   warp.state().announce(is_inside ? &Observer::on_misaligned_access : &Observer::on_stray_access, bad);
   return is_inside;
 }
@@ -115,6 +130,8 @@ void decode_access(Decoder& decoder) {
   op.role = Role::access;
   op.ordering = decode_ordering(decoder, access->kind == ptx::Access::kAtomic);
   op.polls = op.ordering.scope != Scope::none;
+  op.is_widened_atomic =
+      op.polls && ptx::is_widened_atomic(decoder.symbols().module(), decoder.function(), decoder.instruction());
   decoder.take("nc");  // there are no caches to hint at
   if (decoder.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt"}))
     op.polls = true;  // as inline asm, it is not hoisted

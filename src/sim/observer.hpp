@@ -19,6 +19,7 @@ struct Site {
 
 struct BadAccess {
   Site site;
+  Warp& warp;
   Address address;                 // generic
   const runtime::Extent* nearest;  // the object that it hit or came closest to, or null; allocations have no name here
 };
@@ -32,6 +33,8 @@ struct Target {
   ptx::Space space = ptx::Space::global;  // `constant` for all that kernels cannot write
   std::size_t storage_offset = 0;         // in a block's shared or a thread's local storage
   std::size_t lane_stride = 0;            // nonzero where each thread has its own
+  bool is_host_memory = false;            // which the host reads and writes unseen
+  bool belongs_to_calls = false;          // a parameter or the stack, which calls write unannounced
 
   bool contains(Address address, unsigned bytes) const {
     return address - begin < size && bytes <= size - (address - begin);
@@ -69,7 +72,7 @@ class Observer {
   virtual void on_fresh_memory(Address /*begin*/, std::size_t /*size*/) {}  // a whole object, from the heap too
   virtual void on_release(const runtime::Extent& /*object*/) {}
   virtual void on_upload(Address /*to*/, std::size_t /*size*/) {}  // or a fill
-  virtual void on_copy(Address /*to*/, Address /*from*/, std::size_t /*size*/) {}
+  virtual void on_copy(const GlobalObject& /*into*/, Address /*to*/, Address /*from*/, std::size_t /*size*/) {}
   virtual void on_download(ByteView /*host*/, Address /*from*/) {}
   virtual bool trace_mismatch(ByteView /*wrong*/) { return false; }  // as Device::trace_mismatch
 

@@ -60,8 +60,9 @@ enum class Role : std::uint8_t {
   access,  // to memory, as Op::access says
   fence,
   warp_barrier,  // a collective that orders its members' accesses
-  copy_commit,   // closes a group of asynchronous copies
-  copy_wait,     // for all but the latest Op::mode groups
+  shuffle,
+  copy_commit,  // closes a group of asynchronous copies
+  copy_wait,    // for all but the latest Op::mode groups
   copy_wait_all,
   frame_restore,  // writes the rows of Program::frames[Op::target]
 };
@@ -86,6 +87,7 @@ struct Op {
   Ordering ordering;
   bool is_guarded = false;
   bool polls = false;  // it may be waiting for another thread
+  bool is_widened_atomic = false;
   std::uint8_t row_count = 0;
   Row guard;
   std::uint32_t edge = 0;  // of a guarded op: the counter for "guard false"; "guard true" is the next

@@ -37,7 +37,7 @@ void Simulator::read(std::span<std::uint8_t> to, Address from) {
 
 void Simulator::copy(Address to, Address from, std::size_t size) {
   std::memmove(memory_.host_pointer(to, size), memory_.host_pointer(from, size), size);
-  announce(observers_, &Observer::on_copy, to, from, size);
+  announce(observers_, &Observer::on_copy, *memory_.objects().containing(to, size), to, from, size);
 }
 
 void Simulator::fill(Address to, std::uint8_t byte, std::size_t size) {

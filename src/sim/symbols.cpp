@@ -141,7 +141,8 @@ Address Symbols::address_of(const Storage& storage) {
     PrivateSpace& space = storage.is_kernel_parameter            ? program_.addressed_parameters
                           : variable.space == ptx::Space::shared ? program_.shared
                                                                  : program_.local;
-    entry->second = space.expose(shown_name(variable), storage.offset, variable.size(), variable.is_dynamic_shared());
+    entry->second = space.expose(shown_name(variable), storage.offset, variable.size(), variable.is_dynamic_shared(),
+                                 variable.space == ptx::Space::param);
   }
   return entry->second % kWindowSize;
 }

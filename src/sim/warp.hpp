@@ -34,8 +34,8 @@ class Warp {
   }
   Site site(const Strand& strand) const { return site(state_.program.ops[strand.pc], std::countr_zero(strand.lanes)); }
 
-  // Announces each of its steps from now on.
-  void watch() { is_watched_ = true; }
+  // Whether each of its steps is announced.
+  void watch(bool is_watched) { is_watched_ = is_watched; }
   bool is_watched() const { return is_watched_; }
 
   // For handlers.

@@ -31,7 +31,8 @@ warpdiff_add_sample(debug -arch=compute_75 -G)
 warpdiff_add_sample(several -gencode=arch=compute_80,code=[sm_80,compute_80] -gencode=arch=compute_90a,code=compute_90a)
 
 warpdiff_add_unit_tests(simulator_tests
-    sim/simulated_case.cpp sim/instructions_test.cpp sim/scheduling_test.cu sim/memory_test.cu sim/runtime_test.cu)
+    sim/simulated_case.cpp sim/instructions_test.cpp sim/scheduling_test.cu sim/memory_test.cu sim/runtime_test.cu
+    sim/barriers_test.cpp sim/calls_test.cu sim/definedness_test.cu sim/races_test.cu)
 target_sources(simulator_tests PRIVATE runtime/calls_test.cpp runtime/memory_test.cpp)
 target_sources(simulator_tests PRIVATE sim/matrix_test.cu)
 set_property(SOURCE runtime/calls_test.cpp PROPERTY COMPILE_DEFINITIONS WARPDIFF_SAMPLE_FOLDER="${samples}")
@@ -42,4 +43,4 @@ target_link_libraries(simulator_tests PRIVATE -Wl,--whole-archive warpdiff::engi
 # nvcc takes the member through which GoogleTest registers a test for unused (177).
 target_compile_options(simulator_tests PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-diag-suppress=177>")
 set_target_properties(simulator_tests PROPERTIES
-    CUDA_RUNTIME_LIBRARY None CUDA_ARCHITECTURES 75-virtual LINKER_LANGUAGE CXX)
+    CUDA_RUNTIME_LIBRARY None CUDA_ARCHITECTURES 80-virtual LINKER_LANGUAGE CXX)

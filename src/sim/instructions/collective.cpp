@@ -85,6 +85,7 @@ void shfl(Decoder& d) {
   add_members_if_named(d, 4);
   add_results(d);
   for (const std::size_t index : {1, 2, 3}) d.add_row(d.source(d.operand(index), sizeof(U32)));
+  d.op().role = Role::shuffle;
   d.emit(run_shuffle, Flow::collective);
 }
 

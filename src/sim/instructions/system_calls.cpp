@@ -140,6 +140,7 @@ void run_free(const Op& op, Warp& warp, LaneMask lanes) {
       return warp.stop_illegal(op, lane, "a free of memory that is not from a kernel's malloc, or is already freed");
     }
     state.announce(&Observer::on_release, *object);
+    state.case_state->note_freed({*object});
     state.memory.release(address);
   });
 }

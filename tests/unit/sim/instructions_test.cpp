@@ -9,7 +9,7 @@ struct Example {
   std::uint64_t expected;
 };
 
-class Instructions : public SimulatedCase {
+class Instructions : public RacyCase {
  protected:
   // The result of each thread. `lane` holds its index, `a` and `q` are scratch, and `cell` is 16 shared bytes.
   std::vector<std::uint64_t> run(const std::string& code, unsigned threads) {

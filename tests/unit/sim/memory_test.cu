@@ -12,7 +12,7 @@ namespace {
 using Ints = std::vector<int>;
 
 // Its kernels read an int at a byte offset into an object.
-class Memory : public SimulatedCase {
+class Memory : public RacyCase {
  protected:
   template <class Launch>
   void check_reads(const std::string& access, const std::string& name, int size, int last_value, Launch launch) {

@@ -7,7 +7,7 @@ __device__ int product;
 namespace warpdiff::test {
 namespace {
 
-using Runtime = SimulatedCase;
+using Runtime = RacyCase;
 using Ints = std::vector<int>;
 
 TEST_F(Runtime, MemoryStartsPoisonedAndCopiesInEveryDirection) {

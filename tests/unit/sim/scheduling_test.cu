@@ -183,7 +183,7 @@ TEST_F(Scheduling, SyncwarpsInDifferentArmsMeetWhereverTheyLieInTheCode) {
   run_ptx(
       ".reg .pred p; .reg .b32 r;"
       "setp.lt.u32 p, %laneid, 8; @p bra FIRST; setp.lt.u32 p, %laneid, 16; @p bra SECOND;"
-      "JOIN: vote.sync.ballot.b32 r, 1, -1; st.global.u32 [out], r; ret;"
+      "JOIN: vote.sync.ballot.b32 r, 1, -1; setp.eq.u32 p, %laneid, 0; @p st.global.u32 [out], r; ret;"
       "FIRST: bar.warp.sync 0xffff; bra JOIN;"
       "SECOND: bar.warp.sync 0xffff; bra JOIN;",
       32, out);
@@ -193,6 +193,7 @@ TEST_F(Scheduling, SyncwarpsInDifferentArmsMeetWhereverTheyLieInTheCode) {
 
 __global__ void count_under_lock(int* lock, volatile int* count) {
   while (atomicCAS(lock, 0, 1) != 0) continue;
+  __threadfence();
   *count = *count + 1;
   __threadfence();
   atomicExch(lock, 0);

@@ -36,16 +36,21 @@ struct EmbeddedModule {
 }  // namespace
 
 struct SimulatedCase::Machine {
-  sim::Simulator simulator{{.max_iterations = kMaxIterations}, [](auto& state) { return checks::make_all(state); }};
+  explicit Machine(const Kinds& disabled)
+      : simulator({.max_iterations = kMaxIterations}, [&](auto& state) { return checks::make_all(state, disabled); }) {}
+
+  sim::Simulator simulator;
   runtime::Session session{simulator, [] { std::abort(); }};
 };
 
-SimulatedCase::SimulatedCase() : machine_(std::make_unique<Machine>()) {
+SimulatedCase::SimulatedCase(const Kinds& disabled) : machine_(std::make_unique<Machine>(disabled)) {
   runtime::Session::current() = &machine_->session;
   machine_->session.begin(kPoison, 0);
 }
 
 SimulatedCase::~SimulatedCase() { runtime::Session::current() = nullptr; }
+
+void SimulatedCase::be_whole_program() { machine_->simulator.state().is_whole_program = true; }
 
 void SimulatedCase::end_case() { machine_->session.end(/*ran_to_end=*/true); }
 
@@ -84,6 +89,14 @@ testing::AssertionResult SimulatedCase::found(Kind kind, std::string_view source
   const Finding& only = findings().front();
   const bool matches = only.kind == kind && contains(only.place.text, source) && contains(only.message, message);
   return matches ? testing::AssertionSuccess() : describe_outcome();
+}
+
+testing::AssertionResult SimulatedCase::has(Kind kind, std::string_view message) const {
+  const auto matches = [&](const Finding& finding) {
+    return finding.kind == kind && contains(finding.message, message);
+  };
+  return error().empty() && std::any_of(findings().begin(), findings().end(), matches) ? testing::AssertionSuccess()
+                                                                                       : describe_outcome();
 }
 
 void* SimulatedCase::allocate(const char* name, std::size_t size, const void* contents) {

@@ -19,9 +19,10 @@ class SimulatedCase : public testing::Test {
   static constexpr int kPoisonedInt = static_cast<int>(0xa5a5a5a5);
   static constexpr std::uint32_t kMaxIterations = 100'000;
 
-  SimulatedCase();
+  explicit SimulatedCase(const Kinds& disabled = {});
   ~SimulatedCase() override;
 
+  void be_whole_program();
   void end_case();
   void next_case(std::uint64_t schedule = 0);
 
@@ -56,6 +57,9 @@ class SimulatedCase : public testing::Test {
   // The case has just this finding, on a source line that contains `source`.
   testing::AssertionResult found(Kind kind, std::string_view source, std::string_view message) const;
 
+  // Among others, perhaps.
+  testing::AssertionResult has(Kind kind, std::string_view message) const;
+
  private:
   struct Machine;
 
@@ -64,6 +68,12 @@ class SimulatedCase : public testing::Test {
   testing::AssertionResult describe_outcome() const;
 
   std::unique_ptr<Machine> machine_;
+};
+
+// For tests of other things, whose threads all use one address for brevity.
+class RacyCase : public SimulatedCase {
+ protected:
+  RacyCase() : SimulatedCase({Kind::data_race}) {}
 };
 
 }  // namespace warpdiff::test

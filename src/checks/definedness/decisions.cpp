@@ -1,0 +1,90 @@
+#include "checks/definedness/decisions.hpp"
+
+#include <unordered_set>
+#include <utility>
+
+namespace warpdiff::checks::definedness {
+namespace {
+
+using sim::Flow;
+
+constexpr std::uint32_t kNone = UINT32_MAX;
+
+bool is_effect(const sim::Program& program, const sim::Op& op) {
+  if (op.flow == Flow::assertion) return true;
+  const ptx::Operand* callee = ptx::callee_of(*op.instruction);
+  if (callee != nullptr && callee->name == "vprintf") return true;
+  if (op.role != sim::Role::access || op.access.kind == ptx::Access::kLoad) return false;
+  // Under -G even local variables have generic addresses.
+  return op.access.space == ptx::Space::global ||
+         (op.access.space == ptx::Space::generic && !program.module->is_debug());
+}
+
+}  // namespace
+
+bool Decisions::has_effects(const sim::Op& op) {
+  if (op.flow != Flow::branch && op.flow != Flow::exit) return is_effect(program_, op);
+  const auto [known, is_new] = known_.try_emplace(&op);
+  if (!is_new) return known->second;
+  if (joins_.empty()) find_joins();
+  const auto pc = static_cast<std::uint32_t>(program_.index_of(op));
+  std::unordered_set<std::uint32_t> seen{joins_[pc], end()};
+  for (std::vector<std::uint32_t> pending = successors(pc); !pending.empty();) {
+    const std::uint32_t next = pending.back();
+    pending.pop_back();
+    if (!seen.insert(next).second) continue;
+    if (is_effect(program_, program_.ops[next])) return known->second = true;
+    for (const std::uint32_t after : successors(next)) pending.push_back(after);
+  }
+  return false;
+}
+
+std::vector<std::uint32_t> Decisions::successors(std::uint32_t pc) const {
+  const sim::Op& op = program_.ops[pc];
+  const bool leaves = op.flow == Flow::ret || op.flow == Flow::exit || op.flow == Flow::assertion;
+  if (!leaves && op.flow != Flow::branch) return {pc + 1};
+  const std::uint32_t target = leaves ? end() : op.target;
+  return op.is_guarded ? std::vector{target, pc + 1} : std::vector{target};
+}
+
+// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm", on the reversed graph.
+void Decisions::find_joins() {
+  std::vector<std::vector<std::uint32_t>> predecessors(end() + 1);
+  for (std::uint32_t pc = 0; pc < end(); ++pc) {
+    for (const std::uint32_t after : successors(pc)) predecessors[after].push_back(pc);
+  }
+  std::vector<std::uint32_t> postorder;
+  std::vector<std::uint32_t> rank(end() + 1, kNone);
+  for (std::vector<std::uint32_t> path{end()}; !path.empty();) {
+    std::vector<std::uint32_t>& unvisited = predecessors[path.back()];
+    if (unvisited.empty()) {
+      rank[path.back()] = postorder.size();
+      postorder.push_back(path.back());
+      path.pop_back();
+      continue;
+    }
+    if (std::exchange(rank[unvisited.back()], std::min(rank[unvisited.back()], kNone - 1)) == kNone) {
+      path.push_back(unvisited.back());
+    }
+    unvisited.pop_back();
+  }
+
+  joins_.assign(end() + 1, kNone);
+  joins_[end()] = end();
+  const auto common = [&](std::uint32_t a, std::uint32_t b) {
+    while (a != b) rank[a] < rank[b] ? a = joins_[a] : b = joins_[b];
+    return a;
+  };
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (auto pc = postorder.rbegin() + 1; pc != postorder.rend(); ++pc) {
+      std::uint32_t join = kNone;
+      for (const std::uint32_t after : successors(*pc)) {
+        if (joins_[after] != kNone) join = join == kNone ? after : common(after, join);
+      }
+      changed |= std::exchange(joins_[*pc], join) != join;
+    }
+  }
+}
+
+}  // namespace warpdiff::checks::definedness

@@ -1,0 +1,65 @@
+// Follows undefined bits through a warp's registers. Where it is unsure it takes a result as defined, since a false
+// alarm costs more than a miss.
+#pragma once
+
+#include <unordered_map>
+
+#include "checks/definedness/marks.hpp"
+#include "sim/warp.hpp"
+
+namespace warpdiff::checks::definedness {
+
+// How an op's result depends on its operands.
+enum class Rule : std::uint8_t {
+  mixes,  // any undefined bit spoils all
+  copies,
+  packs,
+  unpacks,
+  selects,
+  ands,
+  ors,
+  flips,
+  shifts_left,
+  shifts_right,
+  adds,        // a bit depends on those below it
+  multiplies,  // likewise, and zero wins
+  tests_equality,
+  rearranges,  // in ways that are not followed
+};
+
+Rule rule_for(const sim::Op& op);
+
+class RegisterMarks {
+ public:
+  bool empty() const { return rows_.empty(); }
+  void clear() { rows_.clear(); }
+
+  sim::LaneMask undefined_lanes(sim::Row row) const;
+  Mark get(sim::Row row, unsigned lane) const;
+  void set(sim::Row row, unsigned lane, Mark mark);
+  void define(sim::Row row, sim::LaneMask lanes);
+
+  // Where any of the op's sources is undefined, and the first such mark in one of those lanes.
+  sim::LaneMask undefined_sources(const sim::Op& op) const;
+  Mark first_source(const sim::Op& op, unsigned lane) const;
+
+  void define_results(const sim::Op& op, sim::LaneMask lanes);
+
+  // Call it before the op runs.
+  void propagate(Rule rule, const sim::Op& op, sim::Warp& warp, sim::LaneMask lanes);
+
+ private:
+  struct RowMarks {
+    sim::LaneMask lanes = 0;
+    std::array<Mark, sim::kWarpSize> marks;
+  };
+
+  Mark result_of(Rule rule, const sim::Op& op, sim::Warp& warp, unsigned lane) const;
+
+  std::unordered_map<std::uint32_t, RowMarks> rows_;  // only those with an undefined lane, by their offsets
+};
+
+// As many bits as the row has.
+std::uint64_t all_bits_of(sim::Row row);
+
+}  // namespace warpdiff::checks::definedness

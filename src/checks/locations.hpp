@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/device.hpp"
+#include "sim/observer.hpp"
+
+namespace warpdiff::checks {
+
+// "sums+4", of a byte that lies inside the target.
+inline std::string describe_location(const runtime::CaseState& state, const sim::Target& target, std::uint64_t offset) {
+  const runtime::Extent* named =
+      target.extent->name.empty() ? state.allocations.starting_at(target.begin) : target.extent;
+  return (named != nullptr ? named->name : "memory") + '+' + std::to_string(offset);
+}
+
+}  // namespace warpdiff::checks

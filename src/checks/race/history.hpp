@@ -1,0 +1,76 @@
+// Who last touched each piece of memory in this launch.
+#pragma once
+
+#include <memory>
+
+#include "checks/race/sync_graph.hpp"
+
+namespace warpdiff::checks::race {
+
+// One lane's part in a numbered access of its warp. 0 is none.
+struct Stamp {
+  static constexpr std::uint32_t kMostEvents = 1 << 24;
+
+  std::uint32_t event : 24 = 0;
+  std::uint32_t lane : 5 = 0;
+  std::uint32_t is_repeat : 1 = 0;    // a write that raced with another of the same value
+  std::uint32_t is_observed : 1 = 0;  // a write that some thread has read as a flag
+
+  explicit operator bool() const { return event != 0; }
+};
+
+// Each pair is the latest access of its kind, and an earlier one that the latest is not ordered after.
+struct Cell {
+  std::array<Stamp, 2> writes;
+  std::array<Stamp, 2> reads;
+};
+
+class PagePool {
+ public:
+  static constexpr std::size_t kCells = 256;
+  using Page = std::array<Cell, kCells>;
+
+  std::unique_ptr<Page> take();  // empty
+  void give_up(std::unique_ptr<Page> page);
+  std::size_t bytes_in_use() const { return in_use_ * sizeof(Page); }
+
+ private:
+  std::vector<std::unique_ptr<Page>> spare_;
+  std::size_t in_use_ = 0;
+};
+
+// Of one object. A cell stands for as many bytes as the smallest access so far.
+class History {
+ public:
+  explicit History(PagePool& pool) : pool_(&pool) {}
+  History(History&&) = default;
+  History& operator=(History&&) = delete;
+  ~History() { clear(); }
+
+  void clear();
+
+  // Makes cells begin at each multiple of the lowest bit that is set.
+  void fit(std::uint64_t offsets_and_sizes) {
+    if ((offsets_and_sizes & ((1U << shift_) - 1)) != 0) split(offsets_and_sizes);
+  }
+
+  template <class Visit>
+  void for_each_cell(std::uint64_t offset, unsigned size, Visit visit) {
+    for (std::uint64_t index = offset >> shift_; index < (offset + size) >> shift_; ++index) visit(cell(index));
+  }
+
+ private:
+  Cell& cell(std::uint64_t index) {
+    const std::size_t page = index / PagePool::kCells;
+    if (page >= pages_.size() || !pages_[page]) add_page(page);
+    return (*pages_[page])[index % PagePool::kCells];
+  }
+  void add_page(std::size_t page);
+  void split(std::uint64_t offsets_and_sizes);
+
+  PagePool* pool_;
+  unsigned shift_ = 4;
+  std::vector<std::unique_ptr<PagePool::Page>> pages_;
+};
+
+}  // namespace warpdiff::checks::race

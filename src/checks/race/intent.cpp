@@ -1,0 +1,118 @@
+#include "checks/race/intent.hpp"
+
+#include <unordered_set>
+
+namespace warpdiff::checks::race {
+namespace {
+
+using sim::Op;
+using sim::Row;
+using Rows = std::unordered_set<std::uint32_t>;  // by their offsets
+
+bool is_access(const Op& op, ptx::Access::Kind kind) { return op.role == sim::Role::access && op.access.kind == kind; }
+bool is_swap(const Op& op) { return is_access(op, ptx::Access::kAtomic) && op.instruction->has("cas"); }
+
+bool writes_any(const Op& op, const Rows& rows) {
+  bool writes = false;
+  for_each_row(op, [&](Row row) { writes |= row.is_result && rows.contains(row.offset); });
+  return writes;
+}
+
+// Where values flow between registers, whatever the order of the ops.
+class DataFlow {
+ public:
+  explicit DataFlow(const sim::Program& program) {
+    for (const Op& op : program.ops) {
+      if (op.is_guarded) guards_.insert(op.guard.offset);
+      if (is_swap(op)) compared_.insert(op.rows[2].offset);
+      if (op.flow == sim::Flow::barrier && op.row_count > 2) guards_.insert(op.rows[3].offset);  // a block's vote
+      for_each_row(op, [&](Row row) {
+        if (row.is_result) return void(writers_.emplace(row.offset, &op));
+        read_.insert(row.offset);
+      });
+    }
+    add_sources(guards_);
+    add_sources(compared_);
+    read_.insert(guards_.begin(), guards_.end());
+  }
+
+  bool is_used(const Op& op) const { return writes_any(op, read_); }
+  bool feeds_guard(const Op& op) const { return writes_any(op, guards_); }
+  bool feeds_swap(const Op& op) const { return writes_any(op, compared_); }
+
+  bool have_same_address(const Op& a, const Op& b) const {
+    return a.offset == b.offset && origin_of(a.rows[0].offset) == origin_of(b.rows[0].offset);
+  }
+
+ private:
+  void add_sources(Rows& rows) const {
+    for (std::vector<std::uint32_t> pending(rows.begin(), rows.end()); !pending.empty();) {
+      auto [writer, end] = writers_.equal_range(pending.back());
+      for (pending.pop_back(); writer != end; ++writer) {
+        if (writer->second->role == sim::Role::access) continue;
+        for_each_row(*writer->second, [&](Row row) {
+          if (!row.is_result && rows.insert(row.offset).second) pending.push_back(row.offset);
+        });
+      }
+    }
+  }
+
+  // Through copies and conversions of addresses.
+  std::uint32_t origin_of(std::uint32_t row) const {
+    constexpr int kLongestChain = 8;
+    for (int step = 0; step < kLongestChain && writers_.count(row) == 1; ++step) {
+      const Op& writer = *writers_.find(row)->second;
+      const std::string& opcode = writer.instruction->opcode;
+      if (writer.row_count != 2 || (opcode != "mov" && opcode != "cvta" && opcode != "cvt")) break;
+      row = writer.rows[1].offset;
+    }
+    return row;
+  }
+
+  std::unordered_multimap<std::uint32_t, const Op*> writers_;
+  Rows read_;
+  Rows guards_;
+  Rows compared_;
+};
+
+// As in `if (value < *least) atomicMin(least, value)`.
+bool guards_atomic(const sim::Program& program, const DataFlow& flow, const Op& load) {
+  constexpr std::size_t kFarthest = 200;
+  const std::size_t end = std::min(program.index_of(load) + kFarthest, program.ops.size());
+  for (const Op* op = &load; op != program.ops.data() + end && op->flow != sim::Flow::barrier; ++op) {
+    if (is_access(*op, ptx::Access::kAtomic) && flow.have_same_address(load, *op)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<Intent> intents_of(const sim::Program& program) {
+  const DataFlow flow(program);
+  const bool is_unoptimised = program.module->is_debug();
+  std::vector<Intent> intents(program.ops.size());
+  for (const Op& op : program.ops) {
+    if (op.role != sim::Role::access) continue;
+    const ptx::Instruction& instruction = *op.instruction;
+    const bool is_load = op.access.kind == ptx::Access::kLoad;
+    Intent& intent = intents[program.index_of(op)];
+    intent = {.scope = op.ordering.scope,
+              .is_volatile = op.ordering.is_volatile,
+              .decides = flow.feeds_guard(op) || (is_unoptimised && flow.is_used(op)),
+              .is_swap = is_swap(op),
+              .is_unoptimised = is_unoptimised};
+    // Loads that go past the first cache are how a flag was read before PTX had a memory model.
+    if (is_load && (instruction.has("cv") || (instruction.has("cg") && intent.decides && instruction.opcode == "ld"))) {
+      intent.scope = sim::Scope::device;
+      intent.is_volatile = true;
+    }
+    const bool only_arrives = instruction.opcode == "mbarrier" && !is_load;
+    intent.observes = intent.is_strong() && (flow.is_used(op) || op.ordering.acquires) && !only_arrives;
+    intent.peeks =
+        is_load && !intent.is_strong() && (flow.feeds_swap(op) || (intent.decides && guards_atomic(program, flow, op)));
+    intent.is_widened = op.is_widened_atomic;
+  }
+  return intents;
+}
+
+}  // namespace warpdiff::checks::race

@@ -1,0 +1,347 @@
+// Races in shared and global memory: each access is held against the latest ones to the same bytes.
+#include <unordered_set>
+
+#include "checks/checks.hpp"
+#include "checks/locations.hpp"
+#include "checks/race/happens_before.hpp"
+#include "checks/race/history.hpp"
+#include "checks/race/verdict.hpp"
+
+namespace warpdiff::checks {
+namespace {
+
+using namespace race;
+using sim::LaneMask;
+using sim::Op;
+using sim::Scope;
+using sim::Warp;
+
+// Beyond this, earlier accesses are forgotten.
+constexpr std::size_t kMostHistoryBytes = 512 << 20;
+
+// Whether a thread holds a lock, and how far the fence reaches that followed its taking.
+enum class Lock : std::uint8_t { none, unfenced, fenced_in_block, fenced };
+
+// An access of a warp. One serves all repeats of its op until the warp next synchronises.
+struct Event {
+  std::uint32_t block;
+  std::uint32_t op;
+  std::uint8_t warp;
+  Lock lock;
+  bool is_in_flight;
+};
+
+struct Copy {
+  const Op* op;
+  std::uint32_t offset;  // in shared storage
+  std::uint32_t groups_after = 0;
+};
+
+struct LaneState {
+  Lock lock = Lock::none;
+  std::uint64_t lock_location = 0;
+  std::vector<Copy> copies;  // not yet waited for
+};
+
+struct WarpState {
+  std::array<std::uint32_t, 32> recent_events{};  // by a hash of the op
+  std::vector<LaneState> lanes;                   // empty until one has a lock or a copy
+};
+
+struct BlockState {
+  History shared;
+  std::vector<WarpState> warps;
+};
+
+// One lane's access, while it is being checked.
+struct Current {
+  const sim::Accesses& accesses;
+  const Intent& intent;
+  unsigned lane;
+  Stamp stamp;
+  bool writes;
+  bool keeps_value;
+};
+
+class RaceCheck : public sim::Observer {
+ public:
+  explicit RaceCheck(runtime::CaseState& state) : state_(state) {}
+
+  void on_launch(const sim::LaunchState& launch) override {
+    launch_ = &launch;
+    std::vector<Intent>& intents = intents_by_program_[&launch.program];
+    if (intents.empty()) intents = intents_of(launch.program);
+    intents_ = intents.data();
+    warps_in_block_ = align_up(runtime::volume(launch.launch.block), sim::kWarpSize) / sim::kWarpSize;
+    order_.begin_launch(warps_in_block_);
+    reported_.clear();
+    blocks_.clear();
+    now_ = 0;
+    forget();
+  }
+
+  void on_block(unsigned slot, std::uint64_t index) override {
+    while (blocks_.size() <= slot) blocks_.push_back({History(pages_), {}});
+    blocks_[slot].shared.clear();
+    blocks_[slot].warps.assign(warps_in_block_, {});
+    order_.begin_block(slot, index);
+  }
+
+  void on_access(const sim::Accesses& accesses) override {
+    const sim::Target& target = accesses.target;
+    if (target.space != ptx::Space::global && target.space != ptx::Space::shared) return;
+    if (events_.size() + 2 * sim::kWarpSize > Stamp::kMostEvents || pages_.bytes_in_use() > kMostHistoryBytes) forget();
+    const Op& op = accesses.op;
+    const Intent& intent = intents_[launch_->program.index_of(op)];
+    History& history = target.space == ptx::Space::shared ? blocks_[accesses.warp.block_slot()].shared
+                                                          : globals_.try_emplace(target.begin, pages_).first->second;
+    std::uint64_t boundaries = op.access.used_size;
+    for (const std::uint64_t offset : accesses.offsets) boundaries |= offset;
+    history.fit(boundaries);
+
+    const bool is_plain = !intent.is_strong() && state_of(accesses.warp).lanes.empty() && !op.ordering.is_async;
+    const std::uint32_t shared_event = is_plain ? event_for(op, accesses.warp, Lock::none, false) : 0;
+    sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
+      const bool keeps_value = !sim::has_lane(accesses.changed, lane);
+      // An atomic that changes nothing, such as a failed attempt at a lock, only reads.
+      const bool writes = op.access.kind == ptx::Access::kStore || !keeps_value;
+      Current current{accesses, intent, lane, {shared_event, lane}, writes, keeps_value};
+      is_plain ? check(current, history) : synchronise_and_check(current, history);
+    });
+  }
+
+  void on_collective(const Op& op, Warp& warp, LaneMask lanes) override {
+    const LaneMask* masks = warp.values<LaneMask>(op.rows[0]);
+    while (lanes != 0) {
+      // Members at a __syncwarp in another arm of a branch have arrived too.
+      const LaneMask members = masks[std::countr_zero(lanes)] | (lanes & -lanes);
+      const bool is_barrier = op.role == sim::Role::warp_barrier;
+      order_.meet_lanes(warp, members, /*only_reads=*/!is_barrier);
+      lanes &= ~members;
+    }
+  }
+
+  void on_ordering(const Op& op, Warp& warp, LaneMask lanes) override {
+    std::vector<LaneState>& states = state_of(warp).lanes;
+    sim::for_each_lane(lanes, [&](unsigned lane) {
+      if (op.role != sim::Role::fence) return states.empty() ? void() : finish_copies(op, warp, lane);
+      if (op.ordering.releases) order_.fence(warp, lane, op.ordering.scope);
+      if (!states.empty() && states[lane].lock != Lock::none) note_fence(states[lane], op.ordering.scope);
+    });
+  }
+
+  void on_arrival(Warp& warp, unsigned barrier) override { order_.arrive(warp, barrier); }
+  void on_barrier(const sim::Meeting& meeting) override { order_.meet_block(meeting); }
+
+ private:
+  WarpState& state_of(const Warp& warp) { return blocks_[warp.block_slot()].warps[warp.index()]; }
+
+  LaneState& state_of(const Warp& warp, unsigned lane) {
+    std::vector<LaneState>& lanes = state_of(warp).lanes;
+    lanes.resize(sim::kWarpSize);
+    return lanes[lane];
+  }
+
+  void forget() {
+    globals_.clear();
+    for (BlockState& block : blocks_) block.shared.clear();
+    events_.assign(1, {});
+    first_time_ = now_++;
+  }
+
+  std::uint32_t event_for(const Op& op, const Warp& warp, Lock lock, bool is_in_flight) {
+    const Event wanted{static_cast<std::uint32_t>(warp.block()),
+                       static_cast<std::uint32_t>(launch_->program.index_of(op)),
+                       static_cast<std::uint8_t>(warp.index()), lock, is_in_flight};
+    auto& recent_events = state_of(warp).recent_events;
+    std::uint32_t& recent = recent_events[wanted.op % recent_events.size()];
+    if (recent != 0 && recent < events_.size() && first_time_ + recent >= order_.epoch(warp)) {
+      const Event& known = events_[recent];
+      if (known.op == wanted.op && known.block == wanted.block && known.warp == wanted.warp && known.lock == lock &&
+          known.is_in_flight == is_in_flight) {
+        return recent;
+      }
+    }
+    recent = events_.size();
+    events_.push_back(wanted);
+    ++now_;
+    return recent;
+  }
+
+  static void note_fence(LaneState& lane, Scope scope) {
+    lane.lock = std::max(lane.lock, scope == Scope::device ? Lock::fenced : Lock::fenced_in_block);
+  }
+
+  void synchronise_and_check(Current& current, History& history) {
+    const sim::Accesses& accesses = current.accesses;
+    const Op& op = accesses.op;
+    const Intent& intent = current.intent;
+    Warp& warp = accesses.warp;
+    const unsigned lane = current.lane;
+    const bool is_shared = accesses.target.space == ptx::Space::shared;
+    const std::uint64_t location = accesses.target.begin + accesses.offsets[lane];
+    const Scope scope = is_shared ? Scope::block : intent.scope;
+
+    if (intent.observes) order_.acquire(warp, lane, location);
+    std::vector<LaneState>& lanes = state_of(warp).lanes;
+    if (!lanes.empty() && current.writes && lanes[lane].lock_location == location) lanes[lane].lock = Lock::none;
+    current.stamp.event = event_for(op, warp, lanes.empty() ? Lock::none : lanes[lane].lock, op.ordering.is_async);
+    if (!intent.is_widened) check(current, history);
+
+    if (op.ordering.is_async) {
+      const auto offset = static_cast<std::uint32_t>(accesses.target.storage_offset + accesses.offsets[lane]);
+      state_of(warp, lane).copies.push_back({&op, offset});
+    }
+    if (!intent.is_strong() || op.access.kind == ptx::Access::kLoad || (intent.is_swap && !current.writes)) return;
+    if (op.ordering.releases) order_.fence(warp, lane, scope);
+    order_.release(warp, lane, location, scope);
+    if (intent.is_swap && warp.get(op.rows[1], lane) == 0 && warp.get(op.rows[3], lane) == 1) {
+      LaneState& holder = state_of(warp, lane);
+      holder.lock = Lock::unfenced;
+      holder.lock_location = location;
+      if (op.ordering.acquires) note_fence(holder, op.ordering.scope);
+    }
+  }
+
+  void finish_copies(const Op& op, Warp& warp, unsigned lane) {
+    std::vector<Copy>& copies = state_of(warp, lane).copies;
+    if (op.role == sim::Role::copy_commit) {
+      for (Copy& copy : copies) ++copy.groups_after;
+      return;
+    }
+    std::erase_if(copies, [&](const Copy& copy) {
+      if (op.role == sim::Role::copy_wait && copy.groups_after <= op.mode) return false;
+      const std::uint32_t finished = event_for(*copy.op, warp, Lock::none, false);
+      blocks_[warp.block_slot()].shared.for_each_cell(copy.offset, copy.op->access.used_size, [&](Cell& cell) {
+        Stamp& write = cell.writes[0];
+        const Event& event = events_[write.event];
+        if (event.is_in_flight && event.warp == warp.index() && write.lane == lane) write.event = finished;
+      });
+      return true;
+    });
+  }
+
+  void check(const Current& current, History& history) {
+    const sim::Accesses& accesses = current.accesses;
+    history.for_each_cell(accesses.target.storage_offset + accesses.offsets[current.lane], accesses.op.access.used_size,
+                          [&](Cell& cell) { current.writes ? check_write(current, cell) : check_read(current, cell); });
+  }
+
+  void check_read(const Current& current, Cell& cell) {
+    Stamp& write = cell.writes[0];
+    // A race with a repeated value has been warned of, and whoever has read a flag may go on to use it.
+    if (write && !write.is_repeat && !write.is_observed) {
+      for (const Stamp earlier : cell.writes) compare(current, earlier, /*earlier_writes=*/true);
+      write.is_observed = current.intent.observes && (current.intent.decides || !current.intent.is_volatile) &&
+                          !is_behind_barrier(current, write, true);
+    }
+    remember(current, cell.reads, false);
+  }
+
+  void check_write(const Current& current, Cell& cell) {
+    const Stamp previous = cell.writes[0];
+    bool is_repeat = previous.is_repeat && current.keeps_value;
+    if (previous && !previous.is_observed && !is_repeat) {
+      is_repeat = compare(current, previous, /*earlier_writes=*/true) == Hazard::same_value;
+      if (!is_repeat) compare(current, cell.writes[1], /*earlier_writes=*/true);
+    }
+    if (!is_repeat) {
+      for (const Stamp earlier : cell.reads) compare(current, earlier, /*earlier_writes=*/false);
+      cell.reads = {};
+    }
+    // Atomics whose results go unused tell their threads nothing, so the one before still counts.
+    if (!current.intent.is_strong() || current.intent.observes || previous.is_observed) cell.writes = {};
+    remember(current, cell.writes, true);
+    cell.writes[0].is_repeat = is_repeat;
+  }
+
+  void remember(const Current& current, std::array<Stamp, 2>& stamps, bool are_writes) {
+    if (stamps[0] && !is_behind_barrier(current, stamps[0], are_writes) &&
+        (!stamps[1] || is_behind_barrier(current, stamps[1], are_writes))) {
+      stamps[1] = stamps[0];
+    }
+    stamps[0] = current.stamp;
+  }
+
+  Past past_of(Stamp stamp, bool writes) const {
+    const Event& event = events_[stamp.event];
+    return {event.block, event.warp, static_cast<std::uint8_t>(stamp.lane), !writes, first_time_ + stamp.event + 1};
+  }
+
+  bool is_behind_barrier(const Current& current, Stamp earlier, bool earlier_writes) {
+    return order_.is_behind_barrier(past_of(earlier, earlier_writes), current.accesses.warp, current.lane);
+  }
+
+  Hazard compare(const Current& current, Stamp earlier, bool earlier_writes) {
+    if (!earlier || (!events_[earlier.event].is_in_flight && is_behind_barrier(current, earlier, earlier_writes))) {
+      return Hazard::none;
+    }
+    const Hazard hazard = judge(current, earlier, earlier_writes);
+    if (hazard != Hazard::none) report(hazard, current, earlier);
+    return hazard;
+  }
+
+  // Of two accesses that no barrier orders.
+  Hazard judge(const Current& current, Stamp earlier, bool earlier_writes) {
+    const Event& event = events_[earlier.event];
+    const Event& own = events_[current.stamp.event];
+    const bool is_within_block = event.block == own.block;
+    if (event.is_in_flight)
+      return own.is_in_flight && current.keeps_value ? Hazard::same_value : Hazard::unfinished_copy;
+    const Hazard hazard = hazard_of({{intents_[event.op], earlier_writes, order_.has_fenced(event.block)},
+                                     {current.intent, current.writes, order_.has_fenced(own.block)},
+                                     is_within_block,
+                                     current.keeps_value});
+    if (hazard == Hazard::none) return hazard;
+    const Past past = past_of(earlier, earlier_writes);
+    if (order_.is_behind_flag(past, current.accesses.warp, current.lane)) {
+      // Had they taken the lock in the other order, nothing would hold the unfenced one back.
+      const Lock weaker = std::min(event.lock, own.lock);
+      return weaker == Lock::unfenced || (weaker == Lock::fenced_in_block && !is_within_block) ? Hazard::unfenced_lock
+                                                                                               : Hazard::none;
+    }
+    // The flag works, so what it hands over is no race besides.
+    if (hazard == Hazard::plain_flag && !intents_[event.op].is_strong()) {
+      order_.acquire_block(current.accesses.warp, current.lane, event.block, past.until);
+    }
+    return hazard;
+  }
+
+  void report(Hazard hazard, const Current& current, Stamp earlier) {
+    const Event& event = events_[earlier.event];
+    const std::uint64_t key = std::uint64_t{event.op} << 36 | std::uint64_t{events_[current.stamp.event].op} << 4 |
+                              static_cast<unsigned>(hazard);
+    // A made-up value may have become an index.
+    if (state_.outcome.tainted || !reported_.insert(key).second) return;
+    const sim::Accesses& accesses = current.accesses;
+    const sim::Program& program = launch_->program;
+    const sim::Site first{
+        &program, &launch_->launch, &program.ops[event.op], {event.block, event.warp * sim::kWarpSize + earlier.lane}};
+    const bool is_warning = hazard >= Hazard::same_value;
+    if (is_warning && program.is_from_library(*first.op) && program.is_from_library(accesses.op)) return;
+    state_.report(describe_race(hazard, first, accesses.warp.site(accesses.op, current.lane),
+                                describe_location(state_, accesses.target, accesses.offsets[current.lane])));
+  }
+
+  runtime::CaseState& state_;
+  std::unordered_map<const sim::Program*, std::vector<Intent>> intents_by_program_;
+  PagePool pages_;
+
+  // Of the launch that is running.
+  const sim::LaunchState* launch_ = nullptr;
+  const Intent* intents_ = nullptr;
+  unsigned warps_in_block_ = 0;
+  Time now_ = 0;
+  Time first_time_ = 0;  // of events_[0]
+  std::vector<Event> events_;
+  HappensBefore order_{now_};
+  std::vector<BlockState> blocks_;  // by slot
+  std::unordered_map<sim::Address, History> globals_;
+  std::unordered_set<std::uint64_t> reported_;
+};
+
+}  // namespace
+
+std::unique_ptr<sim::Observer> make_race_check(runtime::CaseState& state) { return std::make_unique<RaceCheck>(state); }
+
+}  // namespace warpdiff::checks

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/case_run.hpp"
+
+namespace warpdiff::engine {
+
+// A verdict, with the coverage of the run that gave it.
+struct Examination {
+  Verdict verdict;
+  std::vector<runtime::Hit> device_hits;
+  std::vector<runtime::Hit> host_hits;
+  runtime::ToleranceUse tolerance_used;
+  bool may_depend_on_poison = false;
+  std::optional<Finding> suspected_read;
+
+  static Examination of(const CaseRun& run) {
+    const runtime::Outcome& outcome = run.outcome();
+    return {run.verdict(),          outcome.device_hits,          outcome.host_hits,
+            outcome.tolerance_used, outcome.may_depend_on_poison, outcome.suspected_read};
+  }
+};
+
+}  // namespace warpdiff::engine
