@@ -18,6 +18,7 @@ std::array<Address, 2> guard_zones(const runtime::Allocation& allocation) {
 void ShippedDevice::begin_case() {
   for (const runtime::Allocation& freed : quarantine_) context_.pool(freed.kind).release(freed.begin, freed.size);
   quarantine_.clear();
+  quarantined_bytes_ = 0;
 }
 
 cudaError_t ShippedDevice::register_host_memory(const runtime::Allocation& allocation) {
@@ -29,14 +30,15 @@ cudaError_t ShippedDevice::register_host_memory(const runtime::Allocation& alloc
 }
 
 void ShippedDevice::release(const runtime::Allocation& allocation) {
-  constexpr std::size_t kMostQuarantined = 32;
-  constexpr std::size_t kLargestQuarantined = 256 << 10;
+  constexpr std::size_t kMostQuarantinedBytes = 512 << 10;
+  const std::size_t bytes = allocation.size + 2 * MemoryPool::kGuardBytes;
   if (allocation.kind == runtime::MemoryKind::registered) {
     context_.check(driver().cuMemHostUnregister(reinterpret_cast<void*>(allocation.begin)), "cuMemHostUnregister");
-  } else if (allocation.is_buffer || allocation.size > kLargestQuarantined || quarantine_.size() == kMostQuarantined) {
+  } else if (allocation.is_buffer || quarantined_bytes_ + bytes > kMostQuarantinedBytes) {
     context_.pool(allocation.kind).release(allocation.begin, allocation.size);
   } else {
     quarantine_.push_back(allocation);
+    quarantined_bytes_ += bytes;
   }
 }
 

@@ -49,6 +49,7 @@ class ShippedDevice : public runtime::Device {
 
   Context& context_;
   std::vector<runtime::Allocation> quarantine_;  // freed, and not handed out again in this case, so that a use shows
+  std::size_t quarantined_bytes_ = 0;
 };
 
 }  // namespace warpdiff::gpu

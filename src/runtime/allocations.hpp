@@ -89,6 +89,7 @@ struct Allocation : Extent {
   bool is_buffer = false;  // from upload or output, and so freed with its case
   MemoryKind kind = MemoryKind::device;
   unsigned flags = 0;         // those of cudaHostAlloc or cudaHostRegister
+  bool is_survivor = false;   // of an earlier case, so that every case of a batch knows it
   bool is_abandoned = false;  // its case ended early, perhaps before the code that would have released it
 
   bool is_host_visible() const { return kind >= MemoryKind::pinned; }

@@ -34,7 +34,10 @@ cudaError_t Session::copy_rows(void* to, Rows to_rows, const void* from, Rows fr
   const auto [width, count, to_pitch] = to_rows;
   if (kind > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
   if (width == 0 || count == 0) return cudaSuccess;
-  if (count > 1 && (width > to_pitch || width > from_rows.pitch)) return cudaErrorInvalidPitchValue;
+  for (const std::size_t pitch : {to_pitch, from_rows.pitch}) {
+    if (width > pitch && count > 1) return cudaErrorInvalidPitchValue;
+    if (width > pitch && pitch != 0) return cudaErrorInvalidValue;
+  }
   auto source = check_side(kCall, "reads", from, span_of(from_rows), reads_device(kind));
   auto target = source ? check_side(kCall, "writes", to, span_of(to_rows), writes_device(kind)) : std::nullopt;
   if (!source || !target) return cudaErrorInvalidValue;
@@ -111,9 +114,10 @@ std::optional<Session::Side> Session::check_side(const char* call, const char* v
   if (const Allocation* allocation = state.allocations.containing(address, size)) {
     return Side{address, !allocation->is_host_visible(), allocation->is_host_visible()};
   }
-  const Allocation* start = state.allocations.containing(address, 0);
-  const bool is_ours =
-      (start != nullptr && start->kind != MemoryKind::registered) || device_.region_of(address) != Region::foreign;
+  // Plain host memory may follow what is registered, and may have taken the place of what was left registered.
+  const Allocation* start = state.allocations.containing(address, 1);
+  const bool is_ours = (start != nullptr && !(start->kind == MemoryKind::registered && start->is_abandoned)) ||
+                       device_.region_of(address) != Region::foreign;
   if (!is_ours && (!must_be_on_device || device_.uses_real_runtime())) {
     return pointer != nullptr ? std::optional(Side{address, must_be_on_device}) : std::nullopt;
   }

@@ -125,11 +125,12 @@ const Allocation* Session::allocation_at(const void* pointer) const {
 
 void Session::keep(Allocation allocation, bool ran_to_end) {
   Allocations& survivors = device_.survivors();
-  if (survivors.starting_at(allocation.begin) != nullptr) return;
+  if (allocation.is_survivor || survivors.starting_at(allocation.begin) != nullptr) return;
   if (ran_to_end && !allocation.is_variable()) {
     const std::string_view name = allocation.name;
     outcome().shared_state = fmt::format("memory from {} outlives a case", name.substr(0, name.find('#')));
   }
+  allocation.is_survivor = true;
   allocation.is_abandoned = !ran_to_end;
   survivors.insert(std::move(allocation));
 }
@@ -137,7 +138,9 @@ void Session::keep(Allocation allocation, bool ran_to_end) {
 // By value, since it may be an element of what this changes.
 void Session::release(Allocation allocation) {
   CaseState& state = device_.state();
-  device_.release(allocation);
+  // Another case of the batch may have been first.
+  if (!allocation.is_survivor || device_.survivors().starting_at(allocation.begin) != nullptr)
+    device_.release(allocation);
   device_.survivors().erase(allocation.begin);
   state.allocations.erase(allocation.begin);
   state.note_freed(std::move(allocation));

@@ -60,5 +60,28 @@ TEST_P(Runtime, OtherDriverCallsNeedAGpu) {
 
 WARPDIFF_ON_EACH_DEVICE(Runtime);
 
+TEST_F(Sandbox, ABufferThatAStaticKeepsDoesNotPassOnTheSimulator) {
+  const Ran ran = fuzz("separable_targets", "keeps_a_buffer", 100);
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_THAT(ran.findings()[0]["message"], HasSubstr("freed in an earlier case"));
+}
+
+TEST_F(Sandbox, BuildLinksDeviceCodeAcrossSourcesAndNeedsNoDriver) {
+  write("a.cu", R"(
+    __device__ int answer();
+    __managed__ int result;
+    __global__ void ask() { result = answer(); }
+    int main() {
+      ask<<<1, 1>>>();
+      cudaDeviceSynchronize();
+      return result == 42 ? 0 : 3;
+    })");
+  write("b.cu", "__device__ int answer() { return 42; }");
+  const Ran built = tool({"build", "a.cu", "b.cu", "-o", "program", "--", "-rdc=true", "-arch=compute_75", "-lcuda"});
+  ASSERT_EQ(built.status, 0) << built;
+  const Ran ran = tool({"run", "program"});
+  EXPECT_EQ(ran.status, 0) << ran;
+}
+
 }  // namespace
 }  // namespace warpdiff::test

@@ -63,12 +63,11 @@ cudaError_t cudaHostUnregister(void* pointer) {
 
 cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned flags) {
   return enter(__func__, [&](Session& session) {
-    const Allocation* found = session.allocation_at(on_host);
+    const Allocation* found = pinned_at(session, on_host);
     if (found == nullptr && session.device().uses_real_runtime()) {
       return WARPDIFF_REAL_RUNTIME(session.device(), cudaHostGetDevicePointer)(on_device, on_host, flags);
     }
-    return found != nullptr && found->is_host_visible() && flags == 0 ? answer(on_device, on_host)
-                                                                      : cudaErrorInvalidValue;
+    return found != nullptr && flags == 0 ? answer(on_device, on_host) : cudaErrorInvalidValue;
   });
 }
 

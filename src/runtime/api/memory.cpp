@@ -11,12 +11,6 @@ cudaError_t allocate(const char* call, void** pointer, size_t size) {
   return enter(call, [&](Session& session) { return session.allocate_for_user(call, pointer, size); });
 }
 
-cudaError_t release(const char* call, void* pointer) {
-  return clean_up(call, [&](Session& session) {
-    return session.free(call, pointer, {MemoryKind::device, MemoryKind::managed});
-  });
-}
-
 // cudaMallocAsync does not draw on it, so it is only something to tune.
 cudaError_t default_pool(const char* call, cudaMemPool_t* pool, int device) {
   return enter(call, [&](Session& session) {
@@ -41,14 +35,22 @@ cudaError_t with_symbol(const char* call, const void* symbol, Body body) {
 extern "C" {
 
 cudaError_t cudaMalloc(void** pointer, size_t size) { return allocate(__func__, pointer, size); }
-cudaError_t cudaFree(void* pointer) { return release(__func__, pointer); }
+
+cudaError_t cudaFree(void* pointer) {
+  return clean_up(__func__, [&](Session& session) {
+    return session.free("cudaFree", pointer, {MemoryKind::device, MemoryKind::managed});
+  });
+}
 
 cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t /*stream*/) {
   return allocate(__func__, pointer, size);
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaMallocAsync, _ptsz);
 
-cudaError_t cudaFreeAsync(void* pointer, cudaStream_t /*stream*/) { return release(__func__, pointer); }
+cudaError_t cudaFreeAsync(void* pointer, cudaStream_t /*stream*/) {
+  return clean_up(__func__,
+                  [&](Session& session) { return session.free("cudaFreeAsync", pointer, {MemoryKind::device}); });
+}
 WARPDIFF_PER_THREAD_ALIAS(cudaFreeAsync, _ptsz);
 
 cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {

@@ -38,8 +38,9 @@ TEST_F(RuntimeMemory, HostAndKernelSharePinnedManagedAndRegisteredMemory) {
   ASSERT_EQ(cudaHostRegister(own.data(), 8, cudaHostRegisterMapped), cudaSuccess);
   EXPECT_EQ(pinned[0], kPoisonedInt);
   for (int* shared : {pinned, managed, own.data()}) {
-    int* on_device = nullptr;
-    ASSERT_EQ(cudaHostGetDevicePointer(&on_device, shared, 0), cudaSuccess);
+    int* on_device = managed;
+    EXPECT_EQ(cudaHostGetDevicePointer(&on_device, shared, 0), shared != managed ? cudaSuccess : cudaErrorInvalidValue);
+    cudaGetLastError();
     shared[1] = 41;
     increment(on_device + 1);
     cudaMemset(on_device, 0, 4);

@@ -196,6 +196,12 @@ void overruns_pinned_memory(warpdiff::Case& t) {
   cudaFreeHost(pinned);
 }
 
+void keeps_a_buffer(warpdiff::Case& t) {
+  const auto out = t.output<unsigned>("out", 1);
+  static unsigned* const kept = out.data();
+  store<<<1, 1>>>(kept);
+}
+
 }  // namespace
 
 WARPDIFF_TARGET(calls_another_unit);
@@ -212,3 +218,4 @@ WARPDIFF_TARGET(cooperative_launch);
 WARPDIFF_TARGET(uses_after_free);
 WARPDIFF_TARGET(passes_host_pointer);
 WARPDIFF_TARGET(overruns_pinned_memory);
+WARPDIFF_TARGET(keeps_a_buffer);
