@@ -10,7 +10,7 @@ SpecialRegister special_register_named(std::string_view name) {
   using At = const ThreadPosition&;
   using U32 = std::uint32_t;
   constexpr unsigned kMultiprocessors = 4;
-  static const std::map<std::string_view, SpecialRegister> kRegisters{
+  static const auto& kRegisters = *new std::map<std::string_view, SpecialRegister>{
       {"%tid.x", [](At at) { return at.thread.x; }},
       {"%tid.y", [](At at) { return at.thread.y; }},
       {"%tid.z", [](At at) { return at.thread.z; }},

@@ -78,7 +78,7 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
   return enter(__func__, [&](Session& session) {
     if (const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuCtxSetLimit)) {
       // Some can be set only before the first kernel that needs them, and a target sets them in every case.
-      static std::map<cudaLimit, size_t> granted;
+      static auto& granted = *new std::map<cudaLimit, size_t>;
       if (const auto known = granted.find(limit); known != granted.end() && known->second == value) return cudaSuccess;
       session.device().synchronize();
       const CUresult result = real(static_cast<CUlimit>(limit), value);

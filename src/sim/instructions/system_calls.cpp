@@ -80,7 +80,8 @@ class Printer {
 
   // `details` lie between the % and the conversion's letter. Only what is known to be safe reaches the host's printf.
   std::string convert(const std::string& details, char letter) {
-    static const std::regex kDetails(R"(([-#0 +]*)(\*|\d{0,4})(?:\.(\*|\d{0,4}))?(h{0,2}|l{1,2}|[Ljzt]))");
+    static const std::regex& kDetails =
+        *new std::regex(R"(([-#0 +]*)(\*|\d{0,4})(?:\.(\*|\d{0,4}))?(h{0,2}|l{1,2}|[Ljzt]))");
     std::smatch parts;
     if (letter == '%') return "%";
     if (!std::regex_match(details, parts, kDetails) || std::strchr("diouxXcspeEfFgGaA", letter) == nullptr) {
