@@ -36,7 +36,8 @@ void judge(std::string_view name, Differ differ) {
     const Finding mismatch{Kind::mismatch, named_place(name),
                            difference->message + (is_unwritten ? "; nothing wrote that element" : "")};
     run.state().report(mismatch);
-    if (!run.is_suppressed(mismatch)) throw CaseEnded{};  // or it would hide every later comparison
+    if (!run.is_suppressed(mismatch)) throw CaseEnded{};
+    run.recorder().pass_comparison();  // or it would hide every later one
   });
 }
 

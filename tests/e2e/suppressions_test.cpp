@@ -54,11 +54,13 @@ TEST_P(Suppressing, OneThatMatchesNothingIsReportedAndHidesNothing) {
 }
 
 TEST_P(Suppressing, AMismatchInEveryCaseDoesNotHideTheNextComparison) {
-  const std::string first = first_finding("two_mismatches")["id"];
+  const Json finding = first_finding("two_mismatches");
+  const std::string first = finding["id"];
+  EXPECT_EQ(replay("test_targets", {finding["input"], "--suppress", first}).status, 0);  // a later draw is not new
   const Ran ran = fuzz("test_targets", "two_mismatches", 1000, {"--suppress", first});
   ASSERT_EQ(ran.findings().size(), 1) << ran;
   const Json second = ran.findings()[0];
-  EXPECT_EQ(second["values"], Json::parse(R"({"number": 900})"));
+  EXPECT_EQ(second["values"], Json::parse(R"({"number": 0, "later": 900})"));
   EXPECT_THAT(ran.err, HasSubstr(" --suppress " + first));  // in the replay command, which needs it
   EXPECT_EQ(replay("test_targets", {second["input"], "--suppress", first}).findings().at(0)["id"], second["id"]);
 }

@@ -17,7 +17,9 @@ void two_mismatches(warpdiff::Case& t) {
   const auto second = t.output<int>("second", 1);
   copy_twice<<<1, 1>>>(number, first.data(), second.data());
   t.expect_equal(first, {number});
-  t.expect_equal(second, {number});
+  const int later = t.value<int>("later", 0, 1000);
+  copy_twice<<<1, 1>>>(later, first.data(), second.data());
+  t.expect_equal(second, {later});
 }
 
 void guarded_crash(warpdiff::Case& t) {
