@@ -1,5 +1,6 @@
 #include "campaign/executable.hpp"
 
+#include <cuda_runtime_api.h>
 #include <unistd.h>
 
 #include "protocol/messages.hpp"
@@ -20,7 +21,7 @@ Build inspect_executable(const fs::path& executable, const std::string& name) {
   } else if (holds(protocol::kOrdinaryMarker)) {
     build = Build::ordinary;
   } else if (holds("libcudart.so.")) {
-    build = Build::shared_runtime;
+    build = holds(fmt::format("libcudart.so.{}", CUDART_VERSION / 1000)) ? Build::shared_runtime : Build::other_runtime;
   } else if (holds(".nv_fatbin")) {
     build = Build::static_runtime;
   }

@@ -8,6 +8,7 @@ enum class Build : std::uint8_t {
   fuzzer,
   ordinary,        // with a main of its own, and warpdiff's runtime
   shared_runtime,  // by plain nvcc, with -cudart shared
+  other_runtime,   // likewise, but of another major version of CUDA
   static_runtime,  // by plain nvcc
   other,
 };

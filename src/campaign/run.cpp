@@ -16,6 +16,8 @@ bool require_ordinary(const OrdinaryProgram& program) {
     case Build::ordinary: return false;
     case Build::shared_runtime: return true;
     case Build::fuzzer: throw Error("{0} has targets, and no main of its own: use warpdiff fuzz {0}", program.name);
+    case Build::other_runtime:
+      throw Error("{} was built with another major version of CUDA than warpdiff: {}", program.name, kRemedy);
     case Build::static_runtime:
       throw Error(
           "{} has the CUDA runtime linked in, which warpdiff cannot replace: link it with -cudart shared, or {}",

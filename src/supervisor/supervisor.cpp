@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <csignal>
+#include <map>
 
 #include "report/text_report.hpp"
 #include "support/stopwatch.hpp"
@@ -40,7 +41,9 @@ class SignalRelay {
 }  // namespace
 
 Supervisor::Supervisor(protocol::Settings settings, report::Results& results)
-    : settings_(std::move(settings)), results_(results), result_(results.target(protocol::kOrdinaryTarget)) {}
+    : settings_(std::move(settings)), results_(results), result_(results.target(protocol::kOrdinaryTarget)) {
+  std::signal(SIGCHLD, SIG_DFL);  // if it were inherited as ignored, the program's exit status would be lost
+}
 
 Descriptor Supervisor::take_program_end() {
   constexpr int kAboveTheProgramsOwn = 200;

@@ -57,6 +57,10 @@ TEST_P(EachWay, AProgramThatFailsIsStatusOne) {
   }
 }
 
+TEST_P(EachWay, AFailureShowsThoughChildSignalsWereIgnored) {
+  EXPECT_EQ(start({"fail"}, {"env", "--ignore-signal=CHLD"}).status, 1);
+}
+
 TEST_P(EachWay, ASignalToTheSupervisorEndsTheProgramAndNotTheReport) {
   const Ran ran = start({"squares", "terminate-parent"});
   EXPECT_EQ(ran.status, 1) << ran;
@@ -173,6 +177,12 @@ TEST_F(Ordinary, KernelsThatASuppressedAssertionKeptFromRunningDoNotPass) {
 
 TEST_F(Ordinary, TheWrongKindOfProgramIsRefusedWithTheRemedy) {
   expect_refusal(tool({"run", program("ordinary_static_runtime")}), "-cudart shared");
+  std::string bytes(as_text(read_file(program("ordinary_shared_runtime"))));
+  const std::string soname = "libcudart.so.";
+  for (std::size_t at = 0; (at = bytes.find(soname, at)) != std::string::npos;) bytes[at += soname.size()] = '9';
+  write("other", bytes);
+  fs::permissions(path("other"), fs::perms::owner_all);
+  expect_refusal(tool({"run", "other"}), "another major version of CUDA");
   expect_refusal(tool({"run", program("murmur2")}), "use warpdiff fuzz");
   expect_refusal(tool({"fuzz", program("ordinary")}), "use warpdiff run");
   expect_refusal(tool({"run", "/bin/sh"}), "not a CUDA program");
