@@ -1,5 +1,7 @@
 #include "ptx/link.hpp"
 
+#include <functional>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -19,44 +21,55 @@ void for_each_symbol(Module& unit, Visit visit) {
   for (Variable& variable : unit.variables) visit(variable);
 }
 
-// Local names that hide one of them change with it, and so go on hiding it.
-void rename(Module& unit, const Renames& renames) {
-  const auto name = [&](std::string& text) {
-    if (const auto found = renames.find(text); found != renames.end()) text = found->second;
-  };
-  const auto operand = [&](Operand& whole) { for_each_operand(whole, [&](Operand& part) { name(part.name); }); };
-  const auto variable = [&](Variable& declared) {
-    name(declared.name);
-    for (Initializer& initializer : declared.initializers) operand(initializer.value);
-  };
-  const auto words = [&](std::string& text) {  // a list of call targets, whose tokens the parser has spaced out
-    std::string changed;
+// Local names that hide a renamed one change with it, and so go on hiding it.
+class Renamer {
+ public:
+  explicit Renamer(const Renames& renames) : renames_(renames) {}
+
+  void operator()(Function& function) const {
+    rename(function.name);
+    for (Variable& result : function.results) (*this)(result);
+    for (Variable& parameter : function.parameters) (*this)(parameter);
+    for (Statement& statement : function.body) std::visit(*this, statement);
+  }
+
+  void operator()(Variable& variable) const {
+    rename(variable.name);
+    for (Initializer& initializer : variable.initializers) rename(initializer.value);
+  }
+
+  void operator()(Instruction& instruction) const {
+    if (instruction.guard) rename(*instruction.guard);
+    for (Operand& operand : instruction.operands) rename(operand);
+  }
+
+  // A list of call targets has names, and the parser has put a space between its tokens.
+  void operator()(Directive& directive) const {
+    const std::string text = std::exchange(directive.text, {});
     for (std::size_t at = 0; at < text.size();) {
       std::string word = text.substr(at, text.find(' ', at) - at);
+      if (at != 0) directive.text += ' ';
       at += word.size() + 1;
-      name(word);
-      changed += (changed.empty() ? "" : " ") + word;
-    }
-    text = changed;
-  };
-  std::for_each(unit.variables.begin(), unit.variables.end(), variable);
-  for (Function& function : unit.functions) {
-    name(function.name);
-    std::for_each(function.results.begin(), function.results.end(), variable);
-    std::for_each(function.parameters.begin(), function.parameters.end(), variable);
-    for (Statement& statement : function.body) {
-      if (auto* declared = std::get_if<Variable>(&statement)) variable(*declared);
-      if (auto* label = std::get_if<Label>(&statement)) name(label->name);
-      if (auto* directive = std::get_if<Directive>(&statement); directive && directive->text.starts_with(".call")) {
-        words(directive->text);
-      }
-      if (auto* instruction = std::get_if<Instruction>(&statement)) {
-        if (instruction->guard) operand(*instruction->guard);
-        std::for_each(instruction->operands.begin(), instruction->operands.end(), operand);
-      }
+      rename(word);
+      directive.text += word;
     }
   }
-}
+
+  void operator()(Label& label) const { rename(label.name); }
+  void operator()(ScopeBegin /*unused*/) const {}
+  void operator()(ScopeEnd /*unused*/) const {}
+
+ private:
+  void rename(std::string& name) const {
+    if (const auto found = renames_.find(name); found != renames_.end()) name = found->second;
+  }
+
+  void rename(Operand& operand) const {
+    for_each_operand(operand, [&](Operand& part) { rename(part.name); });
+  }
+
+  const Renames& renames_;
+};
 
 // nvcc makes most internal names unique itself, but not those of string literals and tables.
 void separate_internal_names(std::vector<Module>& units) {
@@ -72,7 +85,7 @@ void separate_internal_names(std::vector<Module>& units) {
       if (!symbol.linkage.empty() || taken.insert(symbol.name).second) return;
       renames[symbol.name] = fmt::format("{}$unit{}", symbol.name, index);
     });
-    if (!renames.empty()) rename(units[index], renames);
+    if (!renames.empty()) for_each_symbol(units[index], Renamer(renames));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "ptx/link.hpp"
 
+#include <fmt/format.h>
+
 #include "assertions.hpp"
 #include "ptx/analysis.hpp"
 #include "ptx/parser.hpp"
