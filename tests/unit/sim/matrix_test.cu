@@ -99,6 +99,28 @@ TEST_F(Matrices, RowsInSharedMemoryMustBeAlignedTo16Bytes) {
   EXPECT_TRUE(found(Kind::misaligned_access, "the padded load", "16-byte shared load at tile+40"));
 }
 
+// The first warp stores a matrix, and the second loads it.
+__global__ void hand_over(bool waits, float* out) {
+  __shared__ __align__(32) float tile[kElements];
+  wmma::fragment<wmma::accumulator, kSide, kSide, kSide, float> sum;
+  wmma::fill_fragment(sum, 3);
+  if (threadIdx.x < 32) wmma::store_matrix_sync(tile, sum, kSide, wmma::mem_row_major);
+  if (waits) __syncthreads();
+  if (threadIdx.x < 32) return;
+  wmma::load_matrix_sync(sum, tile, kSide, wmma::mem_col_major);
+  wmma::store_matrix_sync(out, sum, kSide, wmma::mem_row_major);
+}
+
+TEST_F(Matrices, WarpsThatShareAMatrixNeedABarrier) {
+  float* out = output<float>(kElements);
+  hand_over<<<1, 64>>>(true, out);
+  EXPECT_EQ(download(out, kElements), std::vector<float>(kElements, 3));
+  EXPECT_TRUE(is_clean());
+  next_case();
+  hand_over<<<1, 64>>>(false, output<float>(kElements));
+  EXPECT_TRUE(found(Kind::data_race, "(tile, sum", "tile"));
+}
+
 // The lanes from 8 on name no row, so their addresses may be anything.
 __global__ void load_rows(int offset_of_last_row, unsigned* out) {
   __shared__ __align__(16) unsigned rows[32];
