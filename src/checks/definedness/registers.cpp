@@ -36,7 +36,8 @@ Rule rule_for(const Op& op) {
   const ptx::Instruction& instruction = *op.instruction;
   const std::string& opcode = instruction.opcode;
   const bool is_integer = has_only_integer_types(instruction);
-  if (opcode == "mov" && op.row_count > 2) return op.rows[1].is_result ? Rule::unpacks : Rule::packs;
+  const bool has_parts = opcode == "mov" || opcode == "wmma" || opcode == "ldmatrix" || opcode == "stmatrix";
+  if (has_parts && op.row_count > 2) return op.rows[1].is_result ? Rule::unpacks : Rule::packs;
   if (op.row_count == 2 &&
       (opcode == "mov" || opcode == "cvta" || opcode == "not" || (opcode == "cvt" && is_integer))) {
     return Rule::copies;
