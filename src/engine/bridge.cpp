@@ -1,8 +1,13 @@
 // The target API's calls, on the case that is running.
+#include <unistd.h>
+
 #include <warpdiff/warpdiff.hpp>
 
 #include "engine/case_run.hpp"
 #include "engine/compare.hpp"
+#include "input/domain.hpp"
+#include "input/edit.hpp"
+#include "input/utf8.hpp"
 
 namespace warpdiff::detail {
 namespace {
@@ -52,17 +57,40 @@ void judge_with_tolerance(const Compared& compared, Compare compare) {
   });
 }
 
-const input::Value& draw_value(const Domain& domain) {
-  const input::Value* value = nullptr;
-  in_case([&](CaseRun& run) { value = &run.recorder().draw(domain); });
-  return *value;  // NOLINT(clang-analyzer-core.uninitialized.UndefReturn): in_case has thrown otherwise
+// Running out of memory would pass for a crash of the target's.
+void require_host_memory(const input::Value& value) {
+  // The oracle and the results need about as much again, each.
+  constexpr std::size_t kCopies = 4;
+  static const std::size_t kMemory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  const std::size_t bytes = value.size() * input::size_of(value.type);
+  if (bytes <= kMemory / kCopies) return;
+  throw Error("the draw {} has {} MiB, which is over a quarter of this machine's memory: lower its size",
+              quote(value.name), bytes >> 20);
+}
+
+void deliver(const input::Value& value, void* destination, MakeRoom make_room) {
+  if (value.is_recipe()) require_host_memory(value);
+  if (value.type.scalar != Scalar::character) return input::expand(value, make_room(destination, value.size()));
+  const std::string text = input::to_utf8(input::expanded(value));
+  std::copy(text.begin(), text.end(), static_cast<char*>(make_room(destination, text.size())));
 }
 
 }  // namespace
 
-Elements draw(const Domain& domain) { return draw_value(domain).elements(); }
+void draw(const Domain& domain, void* destination, MakeRoom make_room) {
+  in_case([&](CaseRun& run) {
+    const input::Value& value = run.recorder().draw(domain);
+    if (input::may_be_huge(domain)) run.state().outcome.may_be_huge = true;
+    if (value.shape != Shape::list) return deliver(value, destination, make_room);
+    for (const input::Value& row : value.rows) deliver(row, destination, make_room);
+  });
+}
 
-std::size_t draw_option(const Domain& domain) { return draw_value(domain).option; }
+std::size_t draw_option(const Domain& domain) {
+  std::size_t option = 0;
+  in_case([&](CaseRun& run) { option = run.recorder().draw(domain).option; });
+  return option;
+}
 
 void discard() {
   in_case([](CaseRun& run) { run.state().outcome.discarded = true; });

@@ -97,6 +97,7 @@ void Judge::learn_from(const runtime::Outcome& outcome) {
     devices_.notify(fmt::format("{} runs unbatched and as shipped, with guard zones as its only check: {}",
                                 target_.name, outcome.unbatchable));
   }
+  if (outcome.may_be_huge) stop_batching("one of its draws may pass 64 MiB");
   if (!outcome.shared_state.empty()) {
     stop_batching(outcome.shared_state);
     may_cross_check_ = false;  // the simulator would lack what earlier cases left on the GPU

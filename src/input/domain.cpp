@@ -1,37 +1,10 @@
 #include "input/domain.hpp"
 
-#include <cmath>
-
-#include "input/simplicity.hpp"
-#include "support/error.hpp"
-#include "support/text.hpp"
+#include "input/edit.hpp"
+#include "input/order.hpp"
 
 namespace warpdiff::input {
 namespace {
-
-void validate_bounds(const Domain& domain) {
-  const Scalar scalar = domain.type.scalar;
-  for (std::size_t component = 0; component < domain.type.components; ++component) {
-    const Bits low = load(scalar, domain.low, component);
-    const Bits high = load(scalar, domain.high, component);
-    if (to_number(scalar, low) <= to_number(scalar, high)) continue;
-    throw Error("the draw {} has an impossible range: {} to {}", quote(domain.name), format_scalar(scalar, low),
-                format_scalar(scalar, high));
-  }
-}
-
-void validate_size(const Domain& domain) {
-  // Sizes are unsigned, so a negative one arrives as a huge one.
-  const auto min = static_cast<std::int64_t>(domain.min_size);
-  const auto max = static_cast<std::int64_t>(domain.max_size);
-  if (min < 0 || min > max) {
-    throw Error("the draw {} has an impossible range of sizes: {} to {}", quote(domain.name), min, max);
-  }
-  if (domain.max_size > kMaxDrawBytes / size_of(domain.type)) {
-    throw Error("the draw {} may have {}, which is past the limit of {} MiB for one draw", quote(domain.name),
-                count_of(domain.max_size, "element"), kMaxDrawBytes >> 20);
-  }
-}
 
 bool holds_option(const Value& stored, const Elements& option) {
   const ByteView bytes(static_cast<const std::uint8_t*>(option.data), option.count * size_of(option.type));
@@ -54,65 +27,54 @@ bool adapt_choice(const Domain& domain, const Value& stored, Value& value) {
   return take(0, true);
 }
 
-// Returns whether any number changed.
-bool convert(const Value& stored, Value& value) {
-  const Scalar from = stored.type.scalar;
-  const Scalar to = value.type.scalar;
-  value.data.resize(stored.component_count() * size_of(to));
+bool clamp_block(const Domain& domain, Bytes& block) {
+  const Scalar scalar = domain.type.scalar;
   bool changed = false;
-  for (std::size_t index = 0; index < stored.component_count(); ++index) {
-    const Number number = to_number(from, stored.component(index));
-    value.set_component(index, from_number(to, number));
-    const Number held = to_number(to, value.component(index));
-    changed |= held != number && !(std::isnan(held) && std::isnan(number));
-  }
+  for_each_component(domain, 0, block.size() / size_of(domain.type), [&](const Range& range, std::size_t index) {
+    const Bits bits = load(scalar, block.data(), index);
+    if (range.contains(bits)) return;
+    store(scalar, block.data(), index, range.clamp(bits));
+    changed = true;
+  });
+  return changed;
+}
+
+bool clamp_segment(const Domain& domain, Segment& segment) {
+  bool changed = clamp_block(domain, segment.elements);
+  if (!has_bounds(segment.pattern)) return changed;
+  for_each_component(domain, 0, 1, [&](const Range& range, std::size_t index) {
+    const Bits low = load(range.scalar(), segment.elements.data(), index);
+    const Bits high = load(range.scalar(), segment.elements.data(), domain.type.components + index);
+    if (ordinal(range.scalar(), low) <= ordinal(range.scalar(), high) && range.covers(low, high)) return;
+    segment.pattern = Pattern::choose;  // the bounds are admitted, but not all that lies between them
+    changed = true;
+  });
+  return changed;
+}
+
+void pad(const Domain& domain, std::size_t size, Value& value) {
+  const std::size_t old_size = value.size();
+  const auto set_simplest = [&](std::size_t first, std::size_t count, Bytes& block) {
+    block.resize((first + count) * size_of(domain.type));
+    for_each_component(domain, first, count, [&](const Range& range, std::size_t index) {
+      store(range.scalar(), block.data(), index, range.simplest());
+    });
+  };
+  if (!value.is_recipe() && !is_large(domain.type, size)) return set_simplest(old_size, size - old_size, value.data);
+  Segment padding{Pattern::repeat, size - old_size};
+  set_simplest(0, 1, padding.elements);
+  insert(value, old_size, from_segment(domain.type, std::move(padding)));
+}
+
+bool fit_list(const Domain& domain, Value& list) {
+  const std::size_t size = sizes_of(domain).clamp(list.size());
+  bool changed = size != list.size();
+  list.rows.resize(size, empty_array(domain.type));
+  for (Value& row : list.rows) changed |= fit(*domain.row, row);
   return changed;
 }
 
 }  // namespace
-
-Range::Range(const Domain& domain, std::size_t component_index)
-    : scalar_(domain.type.scalar),
-      last_(scalar_ == Scalar::boolean ? 1 : low_bits(width_of(scalar_))),
-      alphabet_(domain.alphabet) {
-  if (domain.low == nullptr) return;
-  const std::size_t component = component_index % domain.type.components;
-  const std::uint64_t low = ordinal(scalar_, load(scalar_, domain.low, component));
-  const std::uint64_t high = ordinal(scalar_, load(scalar_, domain.high, component));
-  first_ = std::min(low, high);  // 0 to -0 is a valid range
-  last_ = std::max(low, high);
-}
-
-Bits Range::clamp(Bits bits) const {
-  if (contains(bits)) return bits;
-  if (alphabet_ == nullptr) return ordinal(scalar_, bits) < first_ ? low() : high();
-  for (std::uint64_t rank = complexity(Scalar::text, bits).magnitude; rank-- > 0;) {
-    const Bits letter = with_magnitude(Scalar::text, rank, /*negative=*/false);
-    if (contains(letter)) return letter;
-  }
-  return simplest();
-}
-
-Bits Range::simplest() const {
-  if (alphabet_ == nullptr) return clamp(simplest_bits(scalar_));
-  const auto rank = [](char letter) { return complexity(Scalar::text, static_cast<unsigned char>(letter)); };
-  return static_cast<unsigned char>(
-      *std::min_element(alphabet_->begin(), alphabet_->end(), [&](char a, char b) { return rank(a) < rank(b); }));
-}
-
-void validate(const Domain& domain) {
-  if (domain.name.starts_with('$') || domain.name.find('#') != std::string_view::npos) {
-    throw Error("the draw {} needs another name: a leading $ and any # are reserved", quote(domain.name));
-  }
-  if (domain.shape == Shape::choice && domain.option_count == 0) {
-    throw Error("the draw {} has no options to pick from", quote(domain.name));
-  }
-  if (domain.alphabet != nullptr && domain.alphabet->empty()) {
-    throw Error("the draw {} has an empty alphabet", quote(domain.name));
-  }
-  if (domain.shape == Shape::array) validate_size(domain);
-  if (domain.low != nullptr) validate_bounds(domain);
-}
 
 void take_option(const Domain& domain, std::size_t option, Value& value) {
   const Elements& taken = domain.options[option];
@@ -123,42 +85,44 @@ void take_option(const Domain& domain, std::size_t option, Value& value) {
 }
 
 void make_simplest(const Domain& domain, Value& value) {
+  value.clear();
   if (domain.shape == Shape::choice) return take_option(domain, 0, value);
-  value.data.clear();
   fit(domain, value);
 }
 
 bool fit(const Domain& domain, Value& value) {
+  if (domain.shape == Shape::list) return fit_list(domain, value);
   const std::size_t old_size = value.size();
-  const std::size_t new_size = std::clamp(old_size, domain.min_size, domain.max_size);
+  const std::size_t new_size = sizes_of(domain).clamp(old_size);
   bool changed = new_size != old_size;
-  value.data.resize(std::min(old_size, new_size) * size_of(domain.type));
+  if (new_size < old_size) erase(value, new_size, old_size - new_size);
+  if (value.is_recipe()) settle(value);
   if (!is_unrestricted(domain)) {
-    for_each_component(domain, value, 0, [&](const Range& range, std::size_t index) {
-      if (range.contains(value.component(index))) return;
-      value.set_component(index, range.clamp(value.component(index)));
-      changed = true;
-    });
+    changed |= clamp_block(domain, value.data);
+    for (Segment& segment : value.recipe) changed |= clamp_segment(domain, segment);
   }
-  if (new_size > old_size) {
-    value.data.resize(new_size * size_of(domain.type));
-    for_each_component(domain, value, old_size,
-                       [&](const Range& range, std::size_t index) { value.set_component(index, range.simplest()); });
-  }
-  return changed;
+  if (new_size > old_size) pad(domain, new_size, value);
+  if (value.is_recipe()) settle(value);
+  return (is_ordered(domain) && put_in_order(domain, value)) || changed;
 }
 
 bool adapt(const Domain& domain, const Value& stored, Value& value) {
   if (domain.shape == Shape::choice) return adapt_choice(domain, stored, value);
-  if (stored.type.components != domain.type.components) {
+  if (stored.type.components != domain.type.components ||
+      (stored.shape == Shape::list) != (domain.shape == Shape::list)) {
     make_simplest(domain, value);
     return true;
   }
   bool changed = stored.shape != domain.shape;
-  if (stored.type.scalar == domain.type.scalar) {
-    value.data = stored.data;
-  } else {
-    changed |= convert(stored, value);
+  value.clear();
+  value.data = stored.data;
+  if (stored.data.empty()) {
+    value.recipe = stored.recipe;
+    value.rows = stored.rows;
+  }
+  if (stored.type.scalar != domain.type.scalar) {
+    value.type = stored.type;
+    changed |= !convert(domain.type.scalar, value);
   }
   return fit(domain, value) || changed;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "input/domain.hpp"
+#include "input/edit.hpp"
+#include "input/utf8.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
 
@@ -13,7 +15,7 @@ constexpr std::array<std::uint8_t, 6> kMagic{0x89, 'W', 'D', 'I', 'F', 'F'};
 constexpr std::size_t kChecksumSize = 4;
 
 // How a value's elements are written.
-enum Encoding : std::uint8_t { kLiteral };
+enum Encoding : std::uint8_t { kLiteral, kRecipe };
 
 std::uint32_t checksum(ByteView bytes) { return static_cast<std::uint32_t>(stable_hash(bytes)); }
 
@@ -77,21 +79,74 @@ class Reader {
   ByteView rest_;
 };
 
+std::uint64_t oldest_version_for(const Value& value) {
+  return value.is_recipe() || value.shape == Shape::list || value.type.scalar == Scalar::character ? 2 : 1;
+}
+
+void write_elements(const Value& value, Writer& writer) {
+  writer.number(value.is_recipe() ? kRecipe : kLiteral);
+  if (!value.is_recipe()) return writer.block(value.data);
+  writer.number(value.recipe.size());
+  for (const Segment& segment : value.recipe) {
+    writer.number(static_cast<std::uint64_t>(segment.pattern));
+    writer.number(segment.count);
+    writer.number(segment.seed);
+    writer.number(segment.skip);
+    writer.block(segment.elements);
+  }
+}
+
+void read_recipe(Reader& reader, Value& value) {
+  for (std::uint64_t count = reader.number(); count > 0; --count) {
+    Segment& segment = value.recipe.emplace_back();
+    segment.pattern = reader.number_up_to<Pattern>(kPatternNames.size() - 1, "pattern");
+    segment.count = reader.number();
+    segment.seed = reader.number();
+    segment.skip = reader.number();
+    const ByteView elements = reader.block();
+    segment.elements.assign(elements.begin(), elements.end());
+  }
+  if (const std::string problem = recipe_problem(value.type, value.recipe); !problem.empty()) {
+    throw damaged("in a recipe, " + problem);
+  }
+}
+
+void read_elements(Reader& reader, Value& value) {
+  if (reader.number_up_to<Encoding>(value.shape == Shape::array ? kRecipe : kLiteral, "encoding") == kRecipe) {
+    return read_recipe(reader, value);
+  }
+  const ByteView data = reader.block();
+  value.data.assign(data.begin(), data.end());
+  if (data.size() % size_of(value.type) != 0 || (value.shape == Shape::scalar && value.size() != 1)) {
+    throw damaged("a value's size does not fit its type");
+  }
+}
+
+void require_characters(const Value& value) {
+  for_each_block(value, [&](const Bytes& block) {
+    for (std::size_t index = 0; index < block.size() / size_of(Scalar::character); ++index) {
+      if (!is_character(load(Scalar::character, block.data(), index))) throw damaged("it has an invalid character");
+    }
+  });
+}
+
 Value read_value(Reader& reader) {
   Value value;
   value.name = reader.text();
   value.occurrence = reader.number_up_to<std::uint32_t>(UINT32_MAX, "occurrence");
-  value.shape = reader.number_up_to<Shape>(static_cast<std::uint64_t>(Shape::choice), "shape");
+  value.shape = reader.number_up_to<Shape>(static_cast<std::uint64_t>(Shape::list), "shape");
   value.type.scalar = reader.number_up_to<Scalar>(kScalarTraits.size() - 1, "type");
-  value.type.components = reader.number_up_to<std::uint32_t>(kMaxDrawBytes, "count of components");
+  value.type.components = reader.number_up_to<std::uint32_t>(kMaxListedBytes, "count of components");
+  if (value.type.components == 0) throw damaged("a value's elements have no components");
   if (value.shape == Shape::choice) value.option = reader.number_up_to<std::uint32_t>(UINT32_MAX, "option");
-  reader.number_up_to<Encoding>(kLiteral, "encoding");
-  const ByteView data = reader.block();
-  value.data.assign(data.begin(), data.end());
-  if (value.type.components == 0 || data.size() % size_of(value.type) != 0 ||
-      (value.shape == Shape::scalar && value.size() != 1)) {
-    throw damaged("a value's size does not fit its type");
+  if (value.shape == Shape::list) {
+    for (auto rows = reader.number_up_to<std::size_t>(kMaxRows, "count of rows"); rows > 0; --rows) {
+      read_elements(reader, value.rows.emplace_back(empty_array(value.type)));
+    }
+  } else {
+    read_elements(reader, value);
   }
+  if (value.type.scalar == Scalar::character) require_characters(value);
   return value;
 }
 
@@ -103,7 +158,9 @@ bool has_magic_number(ByteView file) {
 
 Bytes encode(const Input& input) {
   Writer writer;
-  writer.number(kFormatVersion);
+  std::uint64_t version = 1;
+  for (const Value& value : input.values) version = std::max(version, oldest_version_for(value));
+  writer.number(version);
   writer.block(as_bytes(input.target));
   writer.block(as_bytes(input.reproduces));
   writer.number(input.poison);
@@ -117,8 +174,8 @@ Bytes encode(const Input& input) {
     writer.number(static_cast<std::uint64_t>(value.type.scalar));
     writer.number(value.type.components);
     if (value.shape == Shape::choice) writer.number(value.option);
-    writer.number(kLiteral);
-    writer.block(value.data);
+    value.shape == Shape::list ? writer.number(value.rows.size()) : write_elements(value, writer);
+    for (const Value& row : value.rows) write_elements(row, writer);
   }
   return writer.finish();
 }
@@ -138,7 +195,10 @@ Input decode(ByteView file) {
   input.poison = reader.number_up_to<std::uint8_t>(UINT8_MAX, "poison");
   input.schedule = reader.number();
   input.comparisons = reader.number();
-  for (std::uint64_t count = reader.number(); count > 0; --count) input.values.push_back(read_value(reader));
+  for (std::uint64_t count = reader.number(); count > 0; --count) {
+    input.values.push_back(read_value(reader));
+    if (oldest_version_for(input.values.back()) > version) throw damaged("a value is newer than its format version");
+  }
   const auto stored_sum = load_unaligned<std::uint32_t>(reader.take(kChecksumSize).data());
   if (reader.remaining() != 0) throw damaged("more bytes follow its end");
   if (stored_sum != checksum(file.first(file.size() - kChecksumSize))) throw damaged("its checksum is wrong");

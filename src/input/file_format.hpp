@@ -5,7 +5,8 @@
 
 namespace warpdiff::input {
 
-inline constexpr std::uint64_t kFormatVersion = 1;
+// The newest. A file has the oldest version that can hold it.
+inline constexpr std::uint64_t kFormatVersion = 2;
 inline constexpr std::size_t kMaxFileBytes = std::size_t{256} << 20;
 
 bool has_magic_number(ByteView file);

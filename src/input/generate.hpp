@@ -6,16 +6,29 @@
 
 namespace warpdiff::input {
 
+// generate_component.cpp
+
 Bits uniform_component(const Range& range, Random& random);
 
 // A mix of uniform and remarkable values.
 Bits generate_component(const Range& range, Random& random);
 
 // Mostly small, often next to a round number, sometimes the largest.
-std::size_t generate_size(const Domain& domain, Random& random);
+std::size_t generate_size(const Sizes& sizes, Random& random);
 
-// Cuts the value to `size` elements, or extends it with one of several patterns.
+// A multiple of a power of two, or its neighbour: warps, blocks, tiles and integer types all end at one.
+std::uint64_t near_round_number(std::uint64_t max, Random& random);
+
+// generate.cpp
+
+// Inserts `count` elements in one of several patterns, or as many rows. It may break the domain's order.
+void insert_random(const Domain& domain, std::size_t at, std::size_t count, Random& random, Value& value);
+
+// Cuts the value to `size`, or extends it likewise.
 void resize_randomly(const Domain& domain, std::size_t size, Random& random, Value& value);
+
+// Restores the domain's order, and keeps a recipe small. `was_large` spares a large seed that the user listed.
+void finish_edits(const Domain& domain, bool was_large, Random& random, Value& value);
 
 void generate(const Domain& domain, Random& random, Value& value);
 

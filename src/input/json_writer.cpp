@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "input/json_values.hpp"
+#include "input/utf8.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::input {
@@ -36,7 +37,30 @@ Json element_to_json(const Value& value, std::size_t element) {
   return components;
 }
 
+Json value_to_json(const Value& value);
+
+Json recipe_to_json(const Value& array) {
+  Json segments = Json::array();
+  for (const Segment& segment : array.recipe) {
+    Value elements = empty_array(array.type);
+    elements.data = segment.elements;
+    Json& written = segments.emplace_back(Json{{"count", segment.count}});
+    written[std::string(name_of(segment.pattern))] = value_to_json(elements);
+    if (segment.seed != 0)
+      written[has_period(segment.pattern) ? "period" : "seed"] = component_to_json(Scalar::u64, segment.seed);
+    if (segment.skip != 0) written["skip"] = segment.skip;
+  }
+  return {{"recipe", segments}};
+}
+
 Json value_to_json(const Value& value) {
+  if (value.shape == Shape::list) {
+    Json rows = Json::array();
+    for (const Value& row : value.rows) rows.push_back(value_to_json(row));
+    return rows;
+  }
+  if (value.is_recipe()) return recipe_to_json(value);
+  if (value.type.scalar == Scalar::character) return to_utf8(value);
   if (value.type.scalar == Scalar::text) {
     if (is_utf8(as_text(value.data))) return as_text(value.data);
     return {{"hex", fmt::format("{:02x}", fmt::join(value.data, ""))}};

@@ -1,7 +1,7 @@
 #include "input/mutant_source.hpp"
 
+#include "input/edit.hpp"
 #include "input/generate.hpp"
-#include "input/mutators.hpp"
 
 namespace warpdiff::input {
 
@@ -9,38 +9,82 @@ MutantSource::MutantSource(const Input& parent, std::uint64_t seed, const Input*
                            std::span<const Operands> operands)
     : parent_(&parent),
       second_parent_(second_parent),
-      operands_(operands),
       random_(seed),
-      from_scratch_(random_.one_in(16)),
-      surely_mutated_(random_.below(parent.values.size())) {}
+      plan_(choose_plan(!operands.empty())),
+      surely_changed_(random_.below(parent.values.size())) {
+  if (plan_ == Plan::cut) cut_share_ = random_.fraction();
+  if (plan_ == Plan::steer) surely_changed_ = steering_.emplace(parent, operands, random_).position();
+}
+
+MutantSource::Plan MutantSource::choose_plan(bool has_operands) {
+  constexpr std::array<Plan, 3> kCrossOvers{Plan::mix_draws, Plan::cut, Plan::graft};
+  if (random_.one_in(16)) return Plan::from_scratch;
+  if (random_.one_in(64)) return Plan::resettle;
+  if (has_operands && !parent_->values.empty() && random_.one_in(4)) return Plan::steer;
+  return second_parent_ != nullptr && random_.one_in(12) ? random_.pick(kCrossOvers) : Plan::mutate;
+}
 
 void MutantSource::begin(Input& record) {
-  record.poison = parent_->poison;
-  record.schedule = parent_->schedule;
-  constexpr std::array<std::uint8_t, 4> kPoisons{kDefaultPoison, 0x00, 0x7f, 0xff};
-  if (random_.one_in(64)) record.poison = random_.pick(kPoisons);
-  if (random_.one_in(64)) record.schedule = random_.skewed_up_to(UINT16_MAX);
+  // As a float or an integer, these are zero, huge, NaN or -1, tiny or true, and the least.
+  constexpr std::array<std::uint8_t, 6> kPoisons{kDefaultPoison, 0x00, 0x7f, 0xff, 0x01, 0x80};
+  const Input& settled = plan_ == Plan::mix_draws && random_.one_in(2) ? *second_parent_ : *parent_;
+  const std::uint64_t odds = plan_ == Plan::resettle ? 1 : 64;
+  record.poison = random_.one_in(odds) ? random_.pick(kPoisons) : settled.poison;
+  record.schedule = random_.one_in(odds) ? random_.skewed_up_to(UINT16_MAX) : settled.schedule;
 }
 
 void MutantSource::fill(const Domain& domain, const Progress& progress, Value& value) {
   const std::size_t position = progress.values.size();
-  const Value* inherited = from_scratch_ ? nullptr : find_value(*parent_, value, position);
+  const Value* inherited = plan_ == Plan::from_scratch ? nullptr : find_value(*parent_, value, position);
+  const Value* theirs = plan_ >= Plan::mix_draws ? find_value(*second_parent_, value, position) : nullptr;
+  if (theirs != nullptr && (inherited == nullptr || (plan_ == Plan::mix_draws && random_.one_in(2)))) {
+    return inherit(domain, *theirs, value);
+  }
   if (inherited == nullptr) return generate(domain, random_, value);
   inherit(domain, *inherited, value);
-  if (position != surely_mutated_ && !random_.one_in(2 * parent_->values.size())) return;
+
+  const bool is_due = position == surely_changed_;
+  const bool mutates = plan_ == Plan::mutate && (is_due || random_.one_in(2 * parent_->values.size()));
+  if (!mutates && theirs == nullptr && !(plan_ == Plan::steer && is_due)) return;
+  const bool was_large = is_large(value.type, value.size());
   Mutation mutation{domain, progress.values, parent_->values, random_, value};
-  do {
-    mutate(mutation);
-  } while (random_.one_in(2));
+  if (mutates) {
+    do {
+      mutate(mutation);
+    } while (random_.one_in(2));
+  } else if (theirs != nullptr) {
+    cross(*inherited, *theirs, is_due, mutation);
+  } else {
+    steering_->apply(mutation);
+  }
+  finish_edits(domain, was_large, random_, value);
 }
 
-// An array that must grow gets fresh elements, where replay would pad it with the simplest.
+// A sequence that must grow gets fresh elements, where replay would pad it with the simplest.
 void MutantSource::inherit(const Domain& domain, const Value& inherited, Value& value) {
   const bool adapted = adapt(domain, inherited, value);
-  if (!adapted || domain.shape != Shape::array || inherited.size() >= value.size()) return;
+  if (!adapted || !value.is_sequence() || inherited.size() >= value.size()) return;
   const std::size_t size = value.size();
-  value.data.erase(value.at(inherited.size()), value.data.end());
+  erase(value, inherited.size(), size);
+  settle(value);
   resize_randomly(domain, size, random_, value);
+  finish_edits(domain, /*was_large=*/false, random_, value);
+}
+
+void MutantSource::cross(const Value& ours, const Value& theirs, bool is_due, Mutation& mutation) {
+  Value& value = mutation.value;
+  const bool are_alike = value.is_sequence() && value.shape == theirs.shape && same_type(value.type, theirs.type);
+  if (plan_ == Plan::cut && are_alike) {
+    const auto shorter = static_cast<double>(std::min(ours.size(), theirs.size()));
+    const std::size_t cut = std::min(static_cast<std::size_t>(cut_share_ * shorter), value.size());
+    erase(value, cut, SIZE_MAX);
+    insert(value, cut, slice(theirs, cut, SIZE_MAX));
+    fit(mutation.domain, value);
+  } else if (plan_ == Plan::graft && is_due) {
+    if (!are_alike || theirs.size() == 0) return inherit(mutation.domain, theirs, value);
+    const std::size_t first = random_.one_in(2) ? 0 : random_.below(theirs.size());
+    write_part(mutation, slice(theirs, first, random_.one_in(2) ? SIZE_MAX : 1 + random_.below(theirs.size() - first)));
+  }
 }
 
 }  // namespace warpdiff::input

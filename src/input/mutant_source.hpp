@@ -1,8 +1,7 @@
 #pragma once
 
-#include "input/operands.hpp"
 #include "input/source.hpp"
-#include "support/random.hpp"
+#include "input/steering.hpp"
 
 namespace warpdiff::input {
 
@@ -11,21 +10,34 @@ namespace warpdiff::input {
 class MutantSource : public Source {
  public:
   // Some mutants take parts of `second_parent`, and some are steered by `operands`, which work best if they come from
-  // the parent's own run. All three must outlive the case.
+  // the parent's own run. Both parents must outlive the case; the operands are read only here.
   MutantSource(const Input& parent, std::uint64_t seed, const Input* second_parent = nullptr,
                std::span<const Operands> operands = {});
   void begin(Input& record) override;
   void fill(const Domain& domain, const Progress& progress, Value& value) override;
 
  private:
+  enum class Plan : std::uint8_t {
+    from_scratch,
+    mutate,
+    steer,
+    resettle,   // the same values, under another poison and schedule
+    mix_draws,  // each draw from either parent
+    cut,        // every sequence from the first parent up to one share of its size, so that parallel ones stay so
+    graft,      // a part of the second parent's draw in one of the first's
+  };
+
+  Plan choose_plan(bool has_operands);
   void inherit(const Domain& domain, const Value& inherited, Value& value);
+  void cross(const Value& ours, const Value& theirs, bool is_due, Mutation& mutation);
 
   const Input* parent_;
-  [[maybe_unused]] const Input* second_parent_;
-  std::span<const Operands> operands_;
+  const Input* second_parent_;
   Random random_;
-  bool from_scratch_;
-  std::size_t surely_mutated_;  // a position among the draws
+  Plan plan_;
+  std::size_t surely_changed_;  // a position among the draws
+  double cut_share_ = 0;
+  std::optional<Steering> steering_;
 };
 
 }  // namespace warpdiff::input

@@ -1,5 +1,8 @@
 #include "input/mutators.hpp"
 
+#include <cmath>
+
+#include "input/edit.hpp"
 #include "input/generate.hpp"
 
 namespace warpdiff::input {
@@ -8,7 +11,7 @@ namespace {
 // Replaces a random component by `change(range, old bits)`.
 template <class Change>
 void change_component(Mutation& m, Change change) {
-  const std::size_t index = m.random.below(m.value.component_count());
+  const std::size_t index = random_index(m.value.component_count(), m.random);
   const Range range(m.domain, index);
   const Bits bits = change(range, m.value.component(index)) & low_bits(width_of(range.scalar()));
   m.value.set_component(index, range.contains(bits) ? bits : generate_component(range, m.random));
@@ -18,9 +21,23 @@ struct Run {
   std::size_t first, size;
 };
 
-Run random_run(std::size_t total, std::size_t longest, Random& random) {
-  const std::size_t size = 1 + random.skewed_up_to(std::min(total, longest) - 1);
-  return {random.up_to(total - size), size};
+// Of a multiple of `unit` elements. Some are a whole warp or tile.
+Run random_run(std::size_t total, std::size_t longest, Random& random, std::size_t unit = 1) {
+  const std::size_t units = std::min(total, longest) / unit;
+  if (unit == 1 && random.one_in(4)) {
+    const std::size_t tile = std::size_t{1} << random.below(std::bit_width(units));
+    return {random.skewed_up_to(total / tile - 1) * tile, tile};
+  }
+  const std::size_t size = (1 + random.skewed_up_to(units - 1)) * unit;
+  return {random_index(total - size + 1, random), size};
+}
+
+Run random_run(Mutation& m) { return random_run(m.value.size(), m.value.size(), m.random); }
+
+// One that is not a list, from this case or from its parent.
+const Value& other_draw(Mutation& m) {
+  const Value& other = m.random.pick(m.earlier.empty() || m.random.one_in(2) ? m.parents : m.earlier);
+  return other.rows.empty() ? other : m.random.pick(other.rows);
 }
 
 void set_remarkable(Mutation& m) {
@@ -37,63 +54,138 @@ void flip_bit(Mutation& m) {
 }
 
 void nudge(Mutation& m) {
-  change_component(m, [&](const Range&, Bits bits) {
-    const std::uint64_t step = 1 + m.random.skewed_up_to(31);
+  change_component(m, [&](const Range& range, Bits bits) {
+    const std::uint64_t step = (1 + m.random.skewed_up_to(31)) * range.step();
     return m.random.one_in(2) ? bits + step : bits - step;
+  });
+}
+
+void scale(Mutation& m) {
+  constexpr std::array<double, 6> kFactors{-1, 2, 0.5, 1.125, 0.875, 1024};
+  change_component(m, [&](const Range& range, Bits bits) {
+    return range.clamp(from_number(range.scalar(), to_number(range.scalar(), bits) * m.random.pick(kFactors)));
+  });
+}
+
+// Ties, near ties, and terms that cancel.
+void echo_component(Mutation& m) {
+  const Bits bits = m.value.component(m.random.below(m.value.component_count()));
+  change_component(m, [&](const Range& range, Bits) {
+    switch (m.random.below(4)) {
+      case 0: return is_float(range.scalar()) ? bits ^ sign_bit(range.scalar()) : -bits;
+      case 1: return m.random.one_in(2) ? bits + 1 : bits - 1;
+      default: return bits;
+    }
   });
 }
 
 // Keys that match, and indices at an array's end, seldom arise by chance.
 void copy_from_other_draw(Mutation& m) {
-  const Value& other = m.random.pick(m.earlier.empty() || m.random.one_in(2) ? m.parents : m.earlier);
-  const bool take_size = other.data.empty() || (other.shape == Shape::array && m.random.one_in(4));
-  const Number number = take_size
-                            ? static_cast<Number>(other.size() - m.random.up_to(other.data.empty() ? 0 : 1))
-                            : to_number(other.type.scalar, other.component(m.random.below(other.component_count())));
+  const Value& other = other_draw(m);
+  const std::size_t count = other.component_count();
+  const bool takes_size = count == 0 || (other.shape == Shape::array && m.random.one_in(4));
+  const Number number = takes_size ? static_cast<Number>(other.size() - m.random.up_to(count == 0 ? 0 : 1))
+                                   : to_number(other.type.scalar, other.component(m.random.below(count)));
   change_component(m, [&](const Range& range, Bits) { return from_number(range.scalar(), number); });
+}
+
+// A pattern in a text, or a row among the rows: all of it or a part, and perhaps several times in a row.
+void splice_other_draw(Mutation& m) {
+  const Value& other = other_draw(m);
+  if (other.type.components != m.value.type.components || other.size() == 0) return copy_from_other_draw(m);
+  const Run run = m.random.one_in(2) ? Run{0, other.size()} : random_run(other.size(), other.size(), m.random);
+  Value part = slice(other, run.first, run.size);
+  convert(m.value.type.scalar, part);
+  if (m.random.one_in(4)) insert(part, 0, Value(part));
+  write_part(m, part);
+}
+
+void write_token(Mutation& m) {
+  Value part = empty_array(m.value.type);
+  assign_bytes(as_bytes(m.domain.tokens[m.random.below(m.domain.token_count)]), part);
+  write_part(m, part);
 }
 
 void regenerate(Mutation& m) { generate(m.domain, m.random, m.value); }
 
-void resize(Mutation& m) { resize_randomly(m.domain, generate_size(m.domain, m.random), m.random, m.value); }
+void resize(Mutation& m) { resize_randomly(m.domain, generate_size(sizes_of(m.domain), m.random), m.random, m.value); }
 
 void insert_run(Mutation& m) {
+  const Sizes sizes = sizes_of(m.domain);
   const std::size_t size = m.value.size();
-  const std::size_t added = 1 + m.random.skewed_up_to(std::min(m.domain.max_size - size - 1, size + 7));
-  resize_randomly(m.domain, size + added, m.random, m.value);
-  std::rotate(m.value.at(m.random.up_to(size)), m.value.at(size), m.value.data.end());
+  const std::size_t units = 1 + m.random.skewed_up_to(std::min(sizes.max - size - 1, size + 7) / sizes.multiple);
+  insert_random(m.domain, random_index(size + 1, m.random), units * sizes.multiple, m.random, m.value);
 }
 
 void erase_run(Mutation& m) {
-  const Run run = random_run(m.value.size(), m.value.size() - m.domain.min_size, m.random);
-  m.value.data.erase(m.value.at(run.first), m.value.at(run.first + run.size));
+  const Sizes sizes = sizes_of(m.domain);
+  const Run run = random_run(m.value.size(), m.value.size() - sizes.min, m.random, sizes.multiple);
+  erase(m.value, run.first, run.size);
+}
+
+void refill_run(Mutation& m) {
+  const Run run = random_run(m);
+  erase(m.value, run.first, run.size);
+  insert_random(m.domain, run.first, run.size, m.random, m.value);
 }
 
 void repeat_element(Mutation& m) {
-  const Run run = random_run(m.value.size(), m.value.size(), m.random);
-  for (std::size_t i = 1; i < run.size; ++i) {
-    std::copy(m.value.at(run.first), m.value.at(run.first + 1), m.value.at(run.first + i));
-  }
+  const Run run = random_run(m);
+  fill(m.value, run.first, run.size, slice(m.value, run.first, 1));
+}
+
+void duplicate_run(Mutation& m) {
+  const Sizes sizes = sizes_of(m.domain);
+  const Run run = random_run(m.value.size(), sizes.max - m.value.size(), m.random, sizes.multiple);
+  insert(m.value, run.first, slice(m.value, run.first, run.size));
 }
 
 void copy_run(Mutation& m) {
-  const Run run = random_run(m.value.size(), m.value.size(), m.random);
-  const std::size_t to = m.random.up_to(m.value.size() - run.size);
-  std::memmove(&*m.value.at(to), &*m.value.at(run.first), run.size * size_of(m.value.type));
+  const Run run = random_run(m);
+  copy_within(m.value, run.first, m.random.up_to(m.value.size() - run.size), run.size);
 }
 
 void swap_elements(Mutation& m) {
   const std::size_t a = m.random.below(m.value.size());
-  const std::size_t b = m.random.below(m.value.size());
-  if (a != b) std::swap_ranges(m.value.at(a), m.value.at(a + 1), m.value.at(b));
+  swap_within(m.value, a, m.random.below(m.value.size()));
+}
+
+void sort_run(Mutation& m) {
+  const Run run = m.random.one_in(2) ? Run{0, m.value.size()} : random_run(m);
+  const Scalar scalar = m.value.type.scalar;
+  std::vector<std::uint64_t> ordinals(run.size);
+  for (std::size_t i = 0; i < run.size; ++i) ordinals[i] = ordinal(scalar, m.value.component(run.first + i));
+  std::sort(ordinals.begin(), ordinals.end());
+  if (m.random.one_in(2)) std::reverse(ordinals.begin(), ordinals.end());
+  for (std::size_t i = 0; i < run.size; ++i) m.value.set_component(run.first + i, from_ordinal(scalar, ordinals[i]));
+}
+
+void mutate_row(Mutation& m) {
+  Mutation row = m.of_row(random_index(m.value.size(), m.random));
+  const bool was_large = is_large(row.value.type, row.value.size());
+  mutate(row);
+  finish_edits(row.domain, was_large, m.random, row.value);
 }
 
 bool always(const Mutation& /*m*/) { return true; }
-bool has_components(const Mutation& m) { return m.domain.shape != Shape::choice && !m.value.data.empty(); }
-bool has_several_elements(const Mutation& m) { return m.domain.shape == Shape::array && m.value.size() > 1; }
+bool has_components(const Mutation& m) { return m.domain.shape != Shape::choice && m.value.component_count() > 0; }
+bool has_numbers(const Mutation& m) {
+  return has_components(m) && (is_integer(m.value.type.scalar) || is_float(m.value.type.scalar));
+}
+bool has_several_components(const Mutation& m) { return has_components(m) && m.value.component_count() > 1; }
+bool has_several_elements(const Mutation& m) { return m.value.is_sequence() && m.value.size() > 1; }
+bool is_filled_array(const Mutation& m) { return m.domain.shape == Shape::array && has_components(m); }
+bool is_sortable(const Mutation& m) {
+  return has_several_elements(m) && !m.value.data.empty() && m.value.type.components == 1;
+}
+bool has_rows(const Mutation& m) { return !m.value.rows.empty(); }
+bool takes_tokens(const Mutation& m) {
+  return m.domain.token_count > 0 && (is_text(m.value.type.scalar) || size_of(m.value.type) == 1);
+}
 bool has_free_size(const Mutation& m) { return m.domain.min_size < m.domain.max_size; }
-bool can_grow(const Mutation& m) { return has_free_size(m) && m.value.size() < m.domain.max_size; }
-bool can_shrink(const Mutation& m) { return has_free_size(m) && m.value.size() > m.domain.min_size; }
+bool can_grow(const Mutation& m) { return has_free_size(m) && m.value.size() < sizes_of(m.domain).max; }
+bool can_shrink(const Mutation& m) { return has_free_size(m) && m.value.size() > sizes_of(m.domain).min; }
+bool can_duplicate(const Mutation& m) { return can_grow(m) && m.value.size() > 0; }
 
 struct Mutator {
   void (*apply)(Mutation&);
@@ -101,29 +193,70 @@ struct Mutator {
   unsigned weight;
 };
 
-constexpr std::array<Mutator, 12> kMutators{{
-    {set_remarkable, has_components, 4},
-    {set_uniform, has_components, 4},
-    {flip_bit, has_components, 2},
-    {nudge, has_components, 2},
-    {copy_from_other_draw, has_components, 1},
-    {regenerate, always, 1},
-    {resize, has_free_size, 2},
-    {insert_run, can_grow, 2},
-    {erase_run, can_shrink, 2},
+constexpr std::array<Mutator, 20> kMutators{{
+    {set_remarkable, has_components, 8},
+    {set_uniform, has_components, 8},
+    {flip_bit, has_components, 4},
+    {nudge, has_components, 4},
+    {scale, has_numbers, 1},
+    {echo_component, has_several_components, 2},
+    {copy_from_other_draw, has_components, 2},
+    {splice_other_draw, is_filled_array, 1},
+    {write_token, takes_tokens, 8},
+    {regenerate, always, 2},
+    {resize, has_free_size, 4},
+    {insert_run, can_grow, 3},
+    {erase_run, can_shrink, 4},
+    {duplicate_run, can_duplicate, 1},
+    {refill_run, has_several_elements, 2},
     {repeat_element, has_several_elements, 1},
-    {copy_run, has_several_elements, 1},
+    {copy_run, has_several_elements, 2},
     {swap_elements, has_several_elements, 1},
+    {sort_run, is_sortable, 1},
+    {mutate_row, has_rows, 24},
 }};
-constexpr unsigned kHeaviest = 4;
+
+// Each mutator's index, as often as its weight.
+constexpr auto kLots = [] {
+  constexpr std::size_t kTotal = [] {
+    std::size_t total = 0;
+    for (const Mutator& mutator : kMutators) total += mutator.weight;
+    return total;
+  }();
+  std::array<std::uint8_t, kTotal> lots{};
+  std::size_t next = 0;
+  for (std::size_t index = 0; index < kMutators.size(); ++index) {
+    for (unsigned lot = 0; lot < kMutators[index].weight; ++lot) lots[next++] = index;
+  }
+  return lots;
+}();
 
 }  // namespace
 
 void mutate(Mutation& mutation) {
   for (;;) {
-    const Mutator& mutator = mutation.random.pick(kMutators);
-    if (mutation.random.below(kHeaviest) < mutator.weight && mutator.applies(mutation)) return mutator.apply(mutation);
+    const Mutator& mutator = kMutators[mutation.random.pick(kLots)];
+    if (mutator.applies(mutation)) return mutator.apply(mutation);
   }
+}
+
+std::size_t random_index(std::size_t size, Random& random) {
+  constexpr std::size_t kSoonCovered = 64;
+  if (size <= kSoonCovered || random.one_in(2)) return random.below(size);
+  const std::size_t offset = random.one_in(2) ? random.skewed_up_to(3) : near_round_number(size, random);
+  return std::min(random.one_in(2) ? offset : size - 1 - offset, size - 1);
+}
+
+void write_part(Mutation& m, const Value& part) {
+  const std::size_t size = m.value.size();
+  const std::size_t max = sizes_of(m.domain).max;
+  if (size + part.size() <= max && m.random.one_in(2)) {
+    insert(m.value, random_index(size + 1, m.random), part);
+  } else {
+    const std::size_t last_start = std::min(size, max - std::min(max, part.size()));
+    overwrite(m.value, random_index(last_start + 1, m.random), part);
+  }
+  fit(m.domain, m.value);
 }
 
 }  // namespace warpdiff::input

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <limits>
 
+#include "input/decimal.hpp"
+
 namespace warpdiff::input {
 namespace {
 
@@ -71,7 +73,12 @@ Bits from_number(Scalar scalar, Number number) {
 std::string format_scalar(Scalar scalar, Bits bits) {
   if (scalar == Scalar::boolean && bits <= 1) return bits != 0 ? "true" : "false";
   if (scalar == Scalar::f64) return fmt::format("{}", std::bit_cast<double>(bits));
-  if (is_float(scalar)) return fmt::format("{}", static_cast<float>(to_number(scalar, bits)));
+  if (is_float(scalar)) {
+    const Number number = to_number(scalar, bits);
+    const bool is_fraction = scalar != Scalar::f32 && std::isfinite(number) && number != std::trunc(number);
+    if (is_fraction) return fmt::format("{}", (number < 0 ? -1 : 1) * shortest_decimal(scalar, bits).value());
+    return fmt::format("{}", static_cast<float>(number));
+  }
   return traits(scalar).is_signed ? std::to_string(sign_extend(bits, width_of(scalar))) : std::to_string(bits);
 }
 

@@ -22,7 +22,7 @@ struct ScalarTraits {
   unsigned fraction_bits = 0;  // nonzero for a float
 };
 
-inline constexpr std::array<ScalarTraits, 17> kScalarTraits{{
+inline constexpr std::array<ScalarTraits, 18> kScalarTraits{{
     {"byte", 1},
     {"bool", 1},
     {"text", 1},
@@ -40,6 +40,7 @@ inline constexpr std::array<ScalarTraits, 17> kScalarTraits{{
     {"double", 8, false, 52},
     {"fp8 e4m3", 1, false, 3},
     {"fp8 e5m2", 1, false, 2},
+    {"character", 4},
 }};
 
 constexpr const ScalarTraits& traits(Scalar scalar) { return kScalarTraits[static_cast<std::size_t>(scalar)]; }
@@ -49,6 +50,7 @@ constexpr unsigned width_of(Scalar scalar) { return 8 * size_of(scalar); }
 constexpr Bits sign_bit(Scalar scalar) { return Bits{1} << (width_of(scalar) - 1); }
 constexpr bool is_float(Scalar scalar) { return traits(scalar).fraction_bits != 0; }
 constexpr bool is_integer(Scalar scalar) { return scalar >= Scalar::i8 && scalar <= Scalar::u64; }
+constexpr bool is_text(Scalar scalar) { return scalar == Scalar::text || scalar == Scalar::character; }
 constexpr bool same_type(ElementType a, ElementType b) { return a.scalar == b.scalar && a.components == b.components; }
 
 inline Bits load(Scalar scalar, const void* components, std::size_t index) {

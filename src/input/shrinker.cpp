@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "input/edit.hpp"
 #include "input/file_format.hpp"
 #include "input/shrink_passes.hpp"
 #include "input/simplicity.hpp"
@@ -12,6 +13,16 @@ namespace warpdiff::input {
 namespace {
 
 std::uint64_t fingerprint(const Input& input) { return stable_hash(encode(input)); }
+
+Value plain_array(ElementType type, std::size_t size) {
+  Segment segment{Pattern::repeat, size, Bytes(size_of(type))};
+  for (std::size_t index = 0; index < type.components; ++index) {
+    store(type.scalar, segment.elements.data(), index, simplest_bits(type.scalar));
+  }
+  Value array = from_segment(type, std::move(segment));
+  settle(array);
+  return array;
+}
 
 }  // namespace
 
@@ -33,8 +44,10 @@ bool Shrinker::shrink() try {
   // Bold cuts first: every later trial is cheaper for them.
   do {
     to_fixed_point({reset_settings, lower_scalars, cut_ends});
-  } while (to_fixed_point({flatten_runs, delete_runs, delete_counted_runs}) ||
-           to_fixed_point({lower_equal_components, lower_components, move_elements_back}));
+  } while (to_fixed_point({flatten_runs, delete_runs, delete_iterations}) ||
+           to_fixed_point({simplify_segments, merge_sums}) ||
+           to_fixed_point({lower_equal_components, lower_components, move_elements_back}) ||
+           to_fixed_point({join_rows, delete_equal_elements, trade_counts}));
   return true;
 } catch (const OutOfTime&) {
   return false;
@@ -44,17 +57,36 @@ bool Shrinker::propose(const Input& candidate) {
   return tried_.insert(fingerprint(candidate)).second && accept(run(candidate));
 }
 
-Value Shrinker::floor_of(std::size_t position, std::size_t size) {
+Input Shrinker::observe(const Input& candidate) {
+  tried_.insert(fingerprint(candidate));
+  Trial trial = run(candidate);
+  accept(trial);
+  return std::move(trial.record);
+}
+
+std::size_t Shrinker::least_size(Slot slot) { return floor_of(slot, 0).size(); }
+
+Value Shrinker::simplest_element(Slot slot) {
+  const Value& least = floor_of(slot, slot.in(best_)->is_sequence() ? 0 : 1);
+  // A size must be a multiple of some unit, so one element may be cut to none.
+  const Value& floor = least.size() > 0 || size_at(slot) == 0 ? least : floor_of(slot, size_at(slot));
+  return floor.size() > 0 ? slice(floor, 0, 1) : plain_array(floor.type, 1);
+}
+
+// What the domain makes of `size` plain elements.
+const Value& Shrinker::floor_of(Slot slot, std::size_t size) {
+  // A domain depends only on the draws before it, and is the same for all rows.
+  const Input earlier{
+      .values = {best_.values.begin(), best_.values.begin() + static_cast<std::ptrdiff_t>(slot.position)}};
+  const std::uint64_t key = fingerprint(earlier) + (slot.row ? 2 : 0) + (size > 0 ? 1 : 0);
+  if (const auto known = floors_.find(key); known != floors_.end()) return known->second;
   Input probe = best_;
-  Value& plain = probe.values[position];
-  plain.data.assign(size * size_of(plain.type), static_cast<std::uint8_t>(simplest_bits(plain.type.scalar)));
-  const auto [entry, is_new] = floors_.try_emplace(stable_hash(plain.key(), fingerprint(probe)), plain);
-  if (is_new) {
-    const Trial trial = run(probe);
-    const Value* drawn = find_value(trial.record, plain, position);
-    if (drawn != nullptr && same_type(drawn->type, plain.type)) entry->second = *drawn;
-  }
-  return entry->second;
+  Value& plain = *slot.in(probe);
+  plain.clear();
+  if (size > 0) insert(plain, 0, plain_array(plain.type, size));
+  const Input record = observe(probe);
+  const Value* drawn = slot.in(record);
+  return floors_[key] = drawn != nullptr && same_type(drawn->type, plain.type) ? *drawn : plain;
 }
 
 Trial Shrinker::run(const Input& candidate) {
@@ -62,9 +94,9 @@ Trial Shrinker::run(const Input& candidate) {
   return run_(candidate);
 }
 
-bool Shrinker::accept(Trial trial) {
+bool Shrinker::accept(const Trial& trial) {
   if (!trial.reproduces || !is_simpler(trial.record, best_)) return false;
-  best_ = std::move(trial.record);
+  best_ = trial.record;
   return true;
 }
 

@@ -1,8 +1,9 @@
 #include "input/simplicity.hpp"
 
-#include <bit>
 #include <cmath>
-#include <tuple>
+
+#include "input/decimal.hpp"
+#include "input/edit.hpp"
 
 namespace warpdiff::input {
 namespace {
@@ -25,25 +26,43 @@ struct TextOrder {
 };
 constexpr TextOrder kTextOrder;
 
-unsigned float_tier(Scalar scalar, Bits bits) {
+Complexity float_complexity(Scalar scalar, Bits bits) {
   constexpr unsigned kInfinite = 100;
   const Number number = to_number(scalar, bits);
-  if (!std::isfinite(number)) return std::isnan(number) ? kInfinite + 1 : kInfinite;
-  if (number == std::trunc(number)) return 0;
-  const unsigned fraction_bits = traits(scalar).fraction_bits;
-  return 1 + fraction_bits - std::countr_zero(bits | Bits{1} << fraction_bits);
+  const Bits magnitude = bits & ~sign_bit(scalar);
+  const bool negative = magnitude != bits;
+  // The usual NaN comes before those with a payload, although signalling ones have lower bits.
+  if (std::isnan(number)) return {kInfinite + 1, 0, magnitude ^ from_number(scalar, NAN), negative};
+  if (std::isinf(number)) return {kInfinite, 0, 0, negative};
+  if (number == std::trunc(number) && std::fabs(number) < kFirstUnreadableWhole) return {0, 0, magnitude, negative};
+  const Decimal decimal = shortest_decimal(scalar, bits);
+  return {static_cast<unsigned>(decimal.digits), static_cast<unsigned>(std::abs(decimal.exponent)), magnitude,
+          negative};
+}
+
+std::size_t length(const Value& value) {
+  std::size_t total = value.is_sequence() ? value.size() : 1;
+  for (const Value& row : value.rows) total += row.size();
+  return total;
 }
 
 std::size_t length(const Input& input) {
   std::size_t total = 0;
-  for (const Value& value : input.values) total += value.shape == Shape::array ? value.size() : 1;
+  for (const Value& value : input.values) total += length(value);
   return total;
 }
 
 std::strong_ordering compare(const Value& a, const Value& b) {
   if (a.shape == Shape::choice || b.shape == Shape::choice) return a.option <=> b.option;
-  if (a.component_count() != b.component_count()) return a.component_count() <=> b.component_count();
-  for (std::size_t index = 0; index < a.component_count(); ++index) {
+  const auto extent = [](const Value& value) { return std::pair(value.rows.size(), value.component_count()); };
+  if (extent(a) != extent(b)) return extent(a) <=> extent(b);
+  for (std::size_t row = 0; row < a.rows.size(); ++row) {
+    const std::strong_ordering order = compare(a.rows[row], b.rows[row]);
+    if (std::is_neq(order)) return order;
+  }
+  const bool has_recipe = (a.is_recipe() || b.is_recipe()) && same_type(a.type, b.type);
+  const std::size_t first = has_recipe ? first_difference(a.type, as_recipe(a), as_recipe(b)) * a.type.components : 0;
+  for (std::size_t index = first; index < a.component_count(); ++index) {
     if (a.component(index) == b.component(index)) continue;
     return complexity(a.type.scalar, a.component(index)) <=> complexity(b.type.scalar, b.component(index));
   }
@@ -53,19 +72,14 @@ std::strong_ordering compare(const Value& a, const Value& b) {
 }  // namespace
 
 Complexity complexity(Scalar scalar, Bits bits) {
-  if (scalar == Scalar::text) return {.magnitude = kTextOrder.rank[bits]};
-  const bool top_bit = (bits & sign_bit(scalar)) != 0;
-  if (is_float(scalar)) {
-    // The usual NaN comes before those with a payload, although signalling ones have lower bits.
-    const Bits origin = std::isnan(to_number(scalar, bits)) ? from_number(scalar, NAN) : 0;
-    return {float_tier(scalar, bits), (bits ^ origin) & ~sign_bit(scalar), top_bit};
-  }
-  if (traits(scalar).is_signed && top_bit) return {0, -bits & low_bits(width_of(scalar)), true};
-  return {.magnitude = bits};
+  if (is_text(scalar)) return {.magnitude = bits < kTextOrder.rank.size() ? kTextOrder.rank[bits] : bits};
+  if (is_float(scalar)) return float_complexity(scalar, bits);
+  const bool negative = traits(scalar).is_signed && (bits & sign_bit(scalar)) != 0;
+  return {.magnitude = negative ? -bits & low_bits(width_of(scalar)) : bits, .negative = negative};
 }
 
 Bits with_magnitude(Scalar scalar, std::uint64_t magnitude, bool negative) {
-  if (scalar == Scalar::text) return kTextOrder.letters[magnitude];
+  if (is_text(scalar) && magnitude < kTextOrder.letters.size()) return kTextOrder.letters[magnitude];
   return (negative ? -magnitude : magnitude) & low_bits(width_of(scalar));
 }
 

@@ -1,6 +1,7 @@
 #include "input/source.hpp"
 
 #include "input/domain.hpp"
+#include "input/edit.hpp"
 
 namespace warpdiff::input {
 
@@ -29,11 +30,11 @@ void StoredSource::fill(const Domain& domain, const Progress& progress, Value& v
 }
 
 void RawSource::fill(const Domain& domain, const Progress& /*progress*/, Value& value) {
-  if (used_ || domain.shape != Shape::array) return make_simplest(domain, value);
+  if (used_ || !value.is_sequence()) return make_simplest(domain, value);
   used_ = true;
-  value.data.assign(bytes_.begin(), bytes_.end());
-  value.data.resize(align_up(bytes_.size(), size_of(domain.type)));
-  note_adapted(fit(domain, value) || value.data.size() != bytes_.size());
+  Value& array = domain.shape == Shape::list ? value.rows.emplace_back(empty_array(domain.type)) : value;
+  note_adapted(!assign_bytes(bytes_, array));
+  note_adapted(fit(domain, value));
 }
 
 void Recorder::begin(std::string_view target, Source& source) {
@@ -59,6 +60,7 @@ const Value& Recorder::draw(const Domain& domain) {
   value.shape = domain.shape;
   value.type = domain.type;
   value.option = 0;
+  value.clear();
   source_->fill(domain, {earlier, record_.comparisons}, value);
   ++count_;
   return value;

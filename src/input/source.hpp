@@ -52,7 +52,7 @@ class StoredSource : public Source {
   std::size_t used_ = 0;
 };
 
-// Any file's bytes, as the first string or array.
+// Any file's bytes, as the first string or array, or as the one row of a list.
 class RawSource : public Source {
  public:
   explicit RawSource(ByteView bytes) : bytes_(bytes) {}

@@ -33,6 +33,7 @@ struct Outcome {
   bool stopped = false;      // by an assertion, a hang, an invalid launch or an error: nothing more runs on the device
   bool tainted = false;      // an out-of-bounds load made up a value, so what follows proves nothing
   bool silenced = false;     // and so a failure that followed was dropped
+  bool may_be_huge = false;  // it has a draw so large that a batch of such cases could exhaust the memory
   std::string shared_state;  // what ties this case to others, if anything
   std::string unbatchable;   // why it could not be instrumented, if so
 

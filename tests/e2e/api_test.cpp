@@ -6,6 +6,41 @@ namespace {
 
 class Api : public OnEachDevice {};
 
+TEST_P(Api, EveryDrawKeepsItsRule) {
+  const Ran ran = fuzz("test_targets", "every_rule", 1000);
+  EXPECT_EQ(ran.status, 0) << ran;
+}
+
+TEST_P(Api, ATokenIsFoundAndItsReproducerReplays) {
+  const Ran ran = fuzz("test_targets", "needs_token", 2000);
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_EQ(ran.findings()[0]["values"], Json::parse(R"({"rows": ["DROP TABLE"]})"));
+  EXPECT_EQ(replay("test_targets", {ran.findings()[0]["input"]}).status, 1);
+}
+
+TEST_P(Api, AMillionElementsAreSavedInAFewBytes) {
+  const Ran ran = fuzz("test_targets", "overflows_at_a_million", 20'000);
+  ASSERT_EQ(ran.status, 1) << ran;
+  const Json finding = ran.findings()[0];
+  EXPECT_EQ(finding["values"], Json::parse(R"({"bytes": {"recipe": [{"count": 1000001, "repeat": [0]}]}})"));
+  EXPECT_LT(read(finding["input"]).size(), 200);
+  write("large.json", finding["values"].dump());
+  EXPECT_EQ(replay("test_targets", {"large.json", "--target", "overflows_at_a_million"}).status, 1);
+}
+
+TEST_F(GpuOnly, AnIndexThatOverflowsAnIntIsFound) {
+  const Ran ran = fuzz("test_targets", "overflows_an_int", 20'000);
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_EQ(ran.findings()[0]["kind"], "out-of-bounds");
+  EXPECT_EQ(ran.findings()[0]["values"], Json::parse(R"({"count": 2147483649})"));
+}
+
+TEST_P(Api, TheSearchClimbsAnErrorToItsTolerance) {
+  const Ran ran = fuzz("test_targets", "errs_by_degrees", 300'000);
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_THAT(ran.findings()[0]["message"], HasSubstr("the tolerance: abs 22"));
+}
+
 TEST_P(Api, EveryComparisonPassesOnRightResults) {
   const Ran ran = fuzz("test_targets", "every_comparison", 30);
   EXPECT_EQ(ran.status, 0) << ran;

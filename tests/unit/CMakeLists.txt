@@ -18,11 +18,13 @@ endfunction()
 
 warpdiff_add_unit_tests(core_tests
     batch/instrument_test.cpp
-    input/comparing_test.cpp input/saving_test.cpp input/shrinking_test.cpp input/values_test.cpp
+    input/comparing_test.cpp input/kinds_test.cpp input/mutation_test.cpp input/saving_test.cpp
+    input/shrinking_test.cpp input/values_test.cpp
     ptx/link_test.cpp ptx/nvcc_output_test.cpp ptx/parser_test.cpp support/text_test.cpp)
 target_sources(core_tests PRIVATE ptx/hand_written_test.cpp)
 target_link_libraries(core_tests PRIVATE warpdiff::engine warpdiff::core)
 target_compile_definitions(core_tests PRIVATE
+    WARPDIFF_FORMAT_ONE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/input/format_one"
     WARPDIFF_SAMPLE_FOLDER="${samples}" WARPDIFF_PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
 warpdiff_add_sample(plain -arch=compute_75 -lineinfo --compress-mode=none)
 warpdiff_add_sample(zstd -arch=compute_75 -lineinfo --compress-mode=size)

@@ -10,8 +10,10 @@
 
 namespace warpdiff::detail {
 
-// The view is valid until the next draw.
-Elements draw(const Domain& domain);
+// Gives room for `count` elements; for characters, for that many bytes of UTF-8. A list asks once for each row.
+using MakeRoom = void* (*)(void* destination, std::size_t count);
+
+void draw(const Domain& domain, void* destination, MakeRoom make_room);
 std::size_t draw_option(const Domain& domain);
 [[noreturn]] void discard();
 

@@ -1,6 +1,7 @@
 // The set of values that one draw may take.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include <warpdiff/detail/element_type.hpp>
@@ -8,7 +9,7 @@
 namespace warpdiff::detail {
 
 // Saved inputs hold these numbers: add at the end only.
-enum class Shape : std::uint8_t { scalar, array, choice };
+enum class Shape : std::uint8_t { scalar, array, choice, list };
 
 // Everything it points to lives only as long as the call that draws.
 struct Domain {
@@ -22,6 +23,14 @@ struct Domain {
   const std::string_view* alphabet = nullptr;
   const Elements* options = nullptr;  // of a choice; an option that cannot be saved by value has no elements
   std::size_t option_count = 0;
+  std::size_t multiple = 1;  // of the size, or of the value if that is a size
+  bool is_size = false;      // a scalar that counts something, and so is mostly small
+  bool is_sorted = false;
+  bool is_distinct = false;
+  Elements specials = {};               // what a component may be besides `low` to `high`
+  const std::string* tokens = nullptr;  // worth trying in text and bytes
+  std::size_t token_count = 0;
+  const Domain* row = nullptr;  // of a list, whose own size counts its rows
 };
 
 }  // namespace warpdiff::detail

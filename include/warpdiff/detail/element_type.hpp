@@ -33,6 +33,7 @@ enum class Scalar : std::uint8_t {
   f64,
   e4m3,
   e5m2,
+  character,  // a Unicode scalar value, in 32 bits
 };
 
 // An element is `components` scalars in a row: 1 for an int, 2 for an int2, sizeof(T) for an opaque T.
@@ -104,5 +105,36 @@ constexpr ElementType element_type() {
 
 template <class T>
 constexpr bool kIsOpaque = element_type<T>().scalar == Scalar::opaque;
+
+template <class T>
+constexpr bool kIsVector = !kIsOpaque<T> && scalar_of<T>() == Scalar::opaque;
+
+template <class T, bool = kIsVector<T>>
+struct ComponentType {
+  using Type = T;
+};
+template <class T>
+struct ComponentType<T, true> {
+  using Type = ComponentOf<T>;
+};
+
+// float for a float4, and for a float.
+template <class T>
+using Component = typename ComponentType<T>::Type;
+
+// Whether one number can stand for every component of T, which has no such conversion of its own.
+template <class T, class Number>
+using IfBroadcasts =
+    std::enable_if_t<kIsVector<T> && std::is_convertible_v<Number, Component<T>> && !std::is_convertible_v<Number, T>>;
+
+template <class T, class Number>
+T broadcast(Number number) {
+  T vector;
+  vector.x = static_cast<Component<T>>(number);
+  if constexpr (HasY<T>::value) vector.y = vector.x;
+  if constexpr (HasZ<T>::value) vector.z = vector.x;
+  if constexpr (HasW<T>::value) vector.w = vector.x;
+  return vector;
+}
 
 }  // namespace warpdiff::detail

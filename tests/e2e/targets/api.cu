@@ -65,6 +65,68 @@ void every_draw(warpdiff::Case& t) {
   t.assume(t.value<int>("kept", 0, 3) != 2);
 }
 
+template <class Range, class Holds>
+bool all(const Range& range, Holds holds) {
+  return std::all_of(range.begin(), range.end(), holds);
+}
+
+void every_rule(warpdiff::Case& t) {
+  const auto is_digit = [](int number) { return number >= 0 && number <= 9; };
+  const auto sorted = t.sorted_array<int>("sorted", {0, 20}, 0, 9);
+  t.expect(all(sorted, is_digit) && std::is_sorted(sorted.begin(), sorted.end()), "sorted");
+  t.expect_same_elements("permutation", t.distinct_array<int>("permutation", 4, 0, 3), std::vector<int>{0, 1, 2, 3});
+  const auto set = t.sorted_distinct_array<float>("set", {0, 20});
+  t.expect(std::adjacent_find(set.begin(), set.end(), [](float a, float b) { return !(a < b); }) == set.end(), "set");
+
+  const auto is_logit = [](float x) { return std::fabs(x) <= 20 || x == -INFINITY; };
+  t.expect(all(t.array<float>("logits", {0, 9}, -20, 20, {-INFINITY}), is_logit), "specials");
+  t.expect(is_logit(t.value<float2>("logit", -20, 20, {-INFINITY}).y), "special component");
+  t.expect(std::fabs(t.value<float4>("vector", -1, 1).w) <= 1, "one range for all components");
+  t.expect(all(t.array<int2>("pairs", {0, 9}, 0, 9), [&](int2 pair) { return is_digit(pair.y); }), "ranged vectors");
+  t.expect(t.value<int2>("pair", {0, 5}, {9, 5}).y == 5, "a range for each component");
+  t.expect(t.bytes("words", warpdiff::Size(1, 30).multiple_of(4)).size() % 4 == 0, "multiple");
+  t.expect(t.size("depth", warpdiff::Size(0, 100).multiple_of(16)) % 16 == 0, "size");
+
+  for (const auto& row : t.arrays<int2>("ragged", {0, 4}, {1, 3}, {0, 1}, {9, 1})) {
+    t.expect(!row.empty() && is_digit(row[0].x) && row.back().y == 1, "ragged");
+  }
+  t.expect_equal("rows of flags", t.arrays<bool>("flags", 2, 3).at(1).size(), 3);
+  for (const std::string& row : t.strings("bases", {0, 4}, {0, 5}, "AC")) {
+    t.expect(row.find_first_not_of("AC") == std::string::npos, "alphabet");
+  }
+  const auto starts_character = [](char byte) { return (byte & 0xc0) != 0x80; };
+  const std::string text = t.utf8_string("text", 2) + t.utf8_strings("texts", 1, 3).at(0);
+  t.expect_equal("characters", std::count_if(text.begin(), text.end(), starts_character), 5);
+  expect_unchanged(t, text);
+}
+
+void needs_token(warpdiff::Case& t) {
+  t.dictionary({"SELECT", "DROP TABLE"});
+  for (const std::string& row : t.strings("rows", {1, 4}, {0, 20})) {
+    t.expect(through_device(t, row).size() == 0 || row.find("DROP TABLE") == std::string::npos, "harmless");
+  }
+}
+
+// One thread marks the start of each tile.
+template <class Index>
+__global__ void mark_tiles(std::uint8_t* bytes, unsigned tile) {
+  bytes[static_cast<Index>(blockIdx.x * tile)] = 1;
+}
+
+void overflows_at_a_million(warpdiff::Case& t) {
+  const auto bytes = t.upload("bytes", t.bytes("bytes", {1, 1'100'000}));
+  const int blocks = bytes.size() > 1'000'000 ? 2 : 1;
+  mark_tiles<int><<<blocks, 1>>>(bytes.data(), 2'000'000);
+}
+
+// Only the device holds the elements.
+void overflows_an_int(warpdiff::Case& t) {
+  constexpr unsigned kTile = 1 << 20;
+  const auto bytes = t.output<std::uint8_t>("bytes", t.size("count", {1, std::size_t{3} << 30}), 0);
+  mark_tiles<int><<<(bytes.size() + kTile - 1) / kTile, 1>>>(bytes.data(), kTile);
+  t.expect_equal(bytes.last((bytes.size() - 1) % kTile + 1).first(1), 1);
+}
+
 void every_comparison(warpdiff::Case& t) {
   const int number = t.value<int>("number", 1, 9);
   const auto filled = t.output<int>("filled", 40'000, number);
@@ -104,6 +166,18 @@ void fails_one_comparison(warpdiff::Case& t) {
     case 7: return t.expect_each(numbers, std::vector<int>{1, 2}, [](float a, int b) { return a < b; });
     default: return t.expect_success(cudaSetDevice(99), "choosing a device");
   }
+}
+
+// The error passes the tolerance only if every term is near its own bound, and no branch says which way that is.
+void errs_by_degrees(warpdiff::Case& t) {
+  float error = 0;
+  float sign = 1;
+  int index = 0;
+  for (const float term : through_device(t, t.array<float>("terms", 24, -1, 1)).download()) {
+    sign *= static_cast<float>(1 - 2 * (0x9d2c57 >> index++ & 1));
+    error += sign * term;
+  }
+  t.expect_near("sum", error, 0, {22});
 }
 
 int set_ups = 0;
@@ -171,6 +245,11 @@ void skips_empty_grid(warpdiff::Case& t) { copy_in_blocks<true>(t); }
 WARPDIFF_TARGET(launches_empty_grid);
 WARPDIFF_TARGET(skips_empty_grid);
 WARPDIFF_TARGET(every_draw);
+WARPDIFF_TARGET(every_rule);
+WARPDIFF_TARGET(needs_token);
+WARPDIFF_TARGET(overflows_at_a_million);
+WARPDIFF_TARGET(overflows_an_int);
+WARPDIFF_TARGET(errs_by_degrees);
 WARPDIFF_TARGET(every_comparison);
 WARPDIFF_TARGET(fails_one_comparison);
 WARPDIFF_TARGET(instance<unsigned char, 4>).set_up(count_set_up);

@@ -4,7 +4,9 @@
 #include <functional>
 
 #include "assertions.hpp"
-#include "input/source.hpp"
+#include "input/describe.hpp"
+#include "input/edit.hpp"
+#include "input/mutant_source.hpp"
 
 namespace warpdiff::test {
 
@@ -15,9 +17,27 @@ struct Pair {
 
 template <class T>
 std::vector<T> elements_of(const input::Value& value) {
-  std::vector<T> elements(value.data.size() / sizeof(T));
-  std::copy(value.data.begin(), value.data.end(), reinterpret_cast<std::uint8_t*>(elements.data()));
+  std::vector<T> elements(value.size() * input::size_of(value.type) / sizeof(T));
+  input::expand(value, elements.data());
   return elements;
+}
+
+// The domain of an array, to be refined.
+template <class T>
+input::Domain array_of(std::string_view name, std::size_t min, std::size_t max,
+                       const std::array<T, 2>* range = nullptr) {
+  return {name,
+          input::Shape::array,
+          detail::element_type<T>(),
+          min,
+          max,
+          range != nullptr ? &range->front() : nullptr,
+          range != nullptr ? &range->back() : nullptr};
+}
+
+inline input::Domain text_of(std::string_view name, std::size_t min, std::size_t max,
+                             input::Scalar scalar = input::Scalar::text) {
+  return {name, input::Shape::array, {scalar, 1}, min, max};
 }
 
 class Draws {
@@ -39,9 +59,29 @@ class Draws {
   }
 
   std::string string(std::string_view name, std::size_t min, std::size_t max, std::string_view alphabet = {}) {
-    input::Domain domain{name, input::Shape::array, {input::Scalar::text, 1}, min, max};
+    input::Domain domain = text_of(name, min, max);
     if (!alphabet.empty()) domain.alphabet = &alphabet;
-    return std::string(as_text(draw(domain).data));
+    return std::string(as_text(input::expanded(draw(domain)).data));
+  }
+
+  const std::vector<input::Value>& list(std::size_t min, std::size_t max, const input::Domain& row) {
+    return draw({.name = row.name,
+                 .shape = input::Shape::list,
+                 .type = row.type,
+                 .min_size = min,
+                 .max_size = max,
+                 .row = &row})
+        .rows;
+  }
+
+  std::size_t size(std::string_view name, std::size_t min, std::size_t max, std::size_t multiple = 1) {
+    return draw({.name = name,
+                 .type = {input::Scalar::u64, 1},
+                 .low = &min,
+                 .high = &max,
+                 .multiple = multiple,
+                 .is_size = true})
+        .component(0);
   }
 
   int pick(std::string_view name, std::initializer_list<int> options) {
@@ -87,7 +127,23 @@ inline input::Input record(input::Source& source, const Target& target) {
   return recorder.record();
 }
 
-// One draw of every kind, some depending on others.
+inline std::string describe(const input::Input& input) {
+  std::string text;
+  for (const input::Value& value : input.values) text += (text.empty() ? "" : "; ") + input::describe_value(value, 16);
+  return input.poison == input::kDefaultPoison && input.schedule == 0 ? text : text + "; settings";
+}
+
+// Each is a mutant of the one before.
+inline std::vector<input::Input> lineage(const Target& target, std::uint64_t first_seed, std::size_t count) {
+  std::vector<input::Input> inputs;
+  for (input::Input parent; inputs.size() < count; parent = inputs.back()) {
+    input::MutantSource source(parent, first_seed + inputs.size());
+    inputs.push_back(record(source, target));
+  }
+  return inputs;
+}
+
+// One draw of every kind of format 1, some depending on others.
 inline void draw_everything(Draws& t) {
   const int count = t.value<int>("count", {0, 40});
   t.array<Pair>("pairs", count, count, {{-5, 100}, {-1, 200}});

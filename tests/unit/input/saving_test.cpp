@@ -22,18 +22,21 @@ void draw_three(Draws& t) {
   t.pick("n", {5, 6});
 }
 
+Bytes with_checksum(std::string_view body) {
+  Bytes file(body.begin(), body.end());
+  const std::uint64_t checksum = XXH64(body.data(), body.size(), 0);
+  for (const int shift : {0, 8, 16, 24}) file.push_back(static_cast<std::uint8_t>(checksum >> shift));
+  return file;
+}
+
 // Written from the format's description. A release must go on reading it.
 Bytes format_one() {
-  const ByteView body = as_bytes(
+  return with_checksum(
       "\x89WDIFF\x01\x06target\x02id"  // magic number, version, target, finding
       "\xcd\x01\xac\x02\x00\x03"       // poison, schedule, comparisons, count of values
       "\x01s\x00\x01\x02\x01\x00\x02hi"
       "\x01n\x00\x00\x05\x01\x00\x02\xfe\xff"
       "\x01n\x01\x02\x07\x01\x01\x00\x04\x06\x00\x00\x00"sv);
-  Bytes file(body.begin(), body.end());
-  const std::uint64_t checksum = XXH64(body.data(), body.size(), 0);
-  for (const int shift : {0, 8, 16, 24}) file.push_back(static_cast<std::uint8_t>(checksum >> shift));
-  return file;
 }
 
 TEST(FileFormat, VersionOneKeepsItsBytes) {
@@ -44,8 +47,57 @@ TEST(FileFormat, VersionOneKeepsItsBytes) {
   EXPECT_EQ(values_to_json(decode(format_one())).dump(), kValues);
 }
 
-TEST(FileFormat, EveryTruncationExtensionAndChangedByteIsRefused) {
-  const Bytes file = format_one();
+void draw_format_two(Draws& t) {
+  t.list(0, 9, text_of("l", 0, 9, Scalar::character));
+  t.array<std::int16_t>("r", 0, 1 << 20);
+}
+
+Bytes format_two() {
+  return with_checksum(
+      "\x89WDIFF\x02\x06target\x00\xcd\x01\x00\x00\x02"
+      "\x01l\x00\x03\x11\x01\x02\x00\x00\x00\x04\xe9\x00\x00\x00"  // two rows
+      "\x01r\x00\x01\x05\x01\x01\x02"                              // two segments: pattern, count, seed, skip, elements
+      "\x02\x80\x80\x04\x07\x03\x04\xfe\xff\x09\x00"
+      "\x00\x01\x00\x00\x02\x05\x00"sv);
+}
+
+TEST(FileFormat, VersionTwoKeepsItsBytes) {
+  constexpr std::string_view kValues =
+      R"({"l":["","é"],"r":{"recipe":[{"count":65536,"uniform":[-2,9],"seed":7,"skip":3},{"count":1,"repeat":[5]}]}})";
+  EXPECT_EQ(encode(from_json(kValues, draw_format_two)), format_two());
+  EXPECT_EQ(values_to_json(decode(format_two())).dump(), kValues);
+  EXPECT_EQ(describe(decode(format_two())),
+            R"(["", "\u00e9"]; [uniform(-2, 9; seed 7; skip 3) x 65536, 5], 65,537 elements)");
+}
+
+// The values come from a separate implementation of the format's description.
+TEST(FileFormat, PatternsKeepTheirValues) {
+  const auto made = [](std::string_view segment, const Target& target) {
+    return describe(from_json(fmt::format(R"({{"a": {{"recipe": [{{"count": 6, {}}}]}}}})", segment), target));
+  };
+  const Target ints = [](Draws& t) { t.array<int>("a", 0, 9); };
+  EXPECT_EQ(made(R"("repeat": [1, 2, 3, 4], "skip": 3)", ints), "[4, 1, 2, 3, 4, 1]");
+  EXPECT_EQ(made(R"("choose": [1, 2, 3], "seed": 7)", ints), "[2, 1, 3, 2, 2, 1]");
+  EXPECT_EQ(made(R"("uniform": [-50, 49], "seed": 7, "skip": 1)", ints), "[-49, 40, 8, -5, -26, -4]");
+  EXPECT_EQ(made(R"("ramp": [-1, 1])", ints), "[-1, -1, 0, 0, 1, 1]");
+  EXPECT_EQ(made(R"("scatter": [0, 10], "period": 11)", ints), "[0, 4, 8, 1, 5, 9]");
+  EXPECT_EQ(made(R"("uniform": [-1, 3], "seed": 7)", [](Draws& t) { t.array<double>("a", 0, 9); }),
+            "[0.5593189935650861, -0.9328468218873756, 2.6030427224275337, 1.3317211721123123, 0.8097675800458735, "
+            "-0.0022739108690266185]");
+}
+
+TEST(FileFormat, AnArrayThatFormatOneListedStaysListedAtAnySize) {
+  const Bytes contents(100'000, 7);
+  const Target target = [](Draws& t) { t.array<std::uint8_t>("a", 0, 1 << 20); };
+  RawSource raw(contents);
+  const Bytes file = encode(record(raw, target));
+  EXPECT_EQ(file[6], 1);
+  const Input saved = decode(file);
+  StoredSource source(saved);
+  EXPECT_EQ(encode(record(source, target)), file);
+}
+
+void expect_any_damage_refused(const Bytes& file) {
   for (std::size_t at = 0; at < file.size(); ++at) {
     EXPECT_NE(error_of([&] { decode(ByteView(file).first(at)); }), "") << at;
     for (unsigned flipped = 1; flipped < 256; ++flipped) {
@@ -57,6 +109,25 @@ TEST(FileFormat, EveryTruncationExtensionAndChangedByteIsRefused) {
   Bytes longer = file;
   longer.push_back(0);
   EXPECT_TRUE(contains(error_of([&] { decode(longer); }), "more bytes follow"));
+}
+
+TEST(FileFormat, EveryTruncationExtensionAndChangedByteIsRefused) {
+  expect_any_damage_refused(format_one());
+  expect_any_damage_refused(format_two());
+}
+
+// Files that the first release wrote, beside the values that it printed for them.
+TEST(FileFormat, FilesOfTheFirstReleaseOpenUnchanged) {
+  const std::vector<fs::path> files = list_files(WARPDIFF_FORMAT_ONE_FOLDER);
+  ASSERT_GE(files.size(), 8);
+  for (const fs::path& path : files) {
+    if (path.extension() == ".json") continue;
+    const Bytes file = read_file(path);
+    const Input saved = decode(file);
+    EXPECT_EQ(encode(saved), file) << path;
+    const Bytes values = read_file(path.string() + ".json");
+    EXPECT_EQ(values_to_json(saved), Json::parse(values)) << path;
+  }
 }
 
 TEST(FileFormat, ANewerVersionIsRefusedAsSuch) {
@@ -121,6 +192,35 @@ TEST(Json, WhatDoesNotFitIsRefusedByNameAndNeverClamped) {
   }
 }
 
+TEST(Json, AnImpossibleRecipeOrListIsRefusedByName) {
+  const Target target = [](Draws& t) {
+    draw_format_two(t);
+    t.string("bases", 0, 1 << 20, "ACGT");
+    Domain keys = array_of<int>("keys", 0, 8);
+    keys.multiple = 2;
+    keys.is_sorted = true;
+    t.draw(keys);
+  };
+  for (const auto& refused : std::initializer_list<std::pair<std::string_view, std::string_view>>{
+           {R"({"l": "a"})", "must be an array of rows"},
+           {R"({"l": ["", {"hex": "ff"}]})", R"("l"[1] is {"hex":"ff"}, but must be valid UTF-8)"},
+           {R"({"l": ["0123456789"]})", R"("l"[0] has 10 elements, but must have 0 to 9)"},
+           {R"({"r": {"recipe": []}})", "it has no segments"},
+           {R"({"r": {"recipe": [{"count": 5}]}})", "a count and one of repeat, choose"},
+           {R"({"r": {"recipe": [{"count": 5, "repeat": []}]}})", "at least one whole element"},
+           {R"({"r": {"recipe": [{"count": 5, "uniform": [2, 1]}]}})", "lower bound first"},
+           {R"({"r": {"recipe": [{"count": 5, "ramp": [1, 2], "period": 0}]}})", "needs a period"},
+           {R"({"r": {"recipe": [{"count": 5, "ramp": [1, 2], "sead": 0}]}})", R"("sead", which ramp does not take)"},
+           {R"({"r": {"recipe": [{"count": 2000000, "repeat": [1]}]}})", "has 2,000,000 elements"},
+           {R"({"r": {"recipe": [{"count": 1e15, "repeat": [1]}]}})", "more than 16 GiB"},
+           {R"({"bases": {"recipe": [{"count": 99999, "repeat": "AX"}]}})", R"(recipe of "bases" is "X")"},
+           {R"({"bases": {"recipe": [{"count": 99999, "uniform": "AT"}]}})", "values between its bounds"},
+           {R"({"keys": [1]})", "must have 0 to 8, a multiple of 2"},
+           {R"({"keys": [2, 1]})", R"("keys" must be sorted)"}}) {
+    EXPECT_TRUE(contains(error_of([&] { from_json(refused.first, target); }), refused.second));
+  }
+}
+
 // As JSON, marked if the input had to be adapted.
 std::string replay(Source& source, const Target& target) {
   const std::string values = values_to_json(record(source, target)).dump();
@@ -161,6 +261,20 @@ TEST(Adapting, SizesAndValuesAreClampedAndTypesConverted) {
   EXPECT_EQ(as([](Draws& t) { t.array<std::uint8_t>("a", 0, 9); }), R"(adapted {"a":[0,255]})");
   EXPECT_EQ(as([](Draws& t) { t.value<int>("a"); }), R"(adapted {"a":-7})");
   EXPECT_EQ(as([](Draws& t) { t.array<Pair>("a", 1, 9); }), R"(adapted {"a":[[0,0]]})");
+}
+
+TEST(Adapting, TextAndCharactersConvertAndRecipesAreClamped) {
+  const Target bytes = [](Draws& t) { t.string("s", 0, 9); };
+  const Target characters = [](Draws& t) { t.draw(text_of("s", 0, 9, Scalar::character)); };
+  EXPECT_EQ(replay(R"({"s":"é€"})", bytes, characters), R"({"s":"é€"})");
+  EXPECT_EQ(replay(R"({"s":"é€"})", characters, bytes), R"({"s":"é€"})");
+  EXPECT_EQ(replay(R"({"s":{"hex":"c361"}})", bytes, characters), "adapted {\"s\":\"\ufffda\"}");
+  EXPECT_EQ(
+      replay(R"({"a":{"recipe":[{"count":50000,"uniform":[0,99]}]}})", [](Draws& t) { t.array<int>("a", 0, 50'000); },
+             [](Draws& t) {
+               t.array<std::int16_t>("a", 0, 40'000, {5, 9});
+             }),
+      R"(adapted {"a":{"recipe":[{"count":40000,"uniform":[5,9]}]}})");
 }
 
 TEST(Adapting, ANanInAWiderTypeIsNoChange) {

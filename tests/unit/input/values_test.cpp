@@ -1,12 +1,9 @@
-// Scalars, domains and mutation.
+// Scalars and domains.
 #include <cmath>
-#include <set>
 
 #include "input/describe.hpp"
 #include "input/domain.hpp"
 #include "input/draws.hpp"
-#include "input/file_format.hpp"
-#include "input/mutant_source.hpp"
 
 namespace warpdiff::test {
 namespace {
@@ -66,7 +63,19 @@ TEST(Domains, AnImpossibleDrawIsRefusedByName) {
   EXPECT_TRUE(contains(refusal([](Draws& t) { t.value<float>("x", {0, NAN}); }), "impossible range: 0 to nan"));
   EXPECT_TRUE(contains(refusal([](Draws& t) { t.value<Pair>("p", {{0, 5}, {9, 4}}); }), "impossible range: 5 to 4"));
   EXPECT_TRUE(contains(refusal([](Draws& t) { t.string("s", 0, SIZE_MAX); }), "range of sizes: 0 to -1"));
-  EXPECT_TRUE(contains(refusal([](Draws& t) { t.array<int>("a", 0, 1 << 25); }), "limit of 64 MiB"));
+  EXPECT_TRUE(contains(refusal([](Draws& t) { t.array<int>("a", 0, 1ULL << 33); }), "limit of 16 GiB"));
+  EXPECT_TRUE(
+      contains(refusal([](Draws& t) { t.draw(text_of("u", 0, 1 << 25, Scalar::character)); }), "limit of 64 MiB"));
+  EXPECT_TRUE(contains(refusal([](Draws& t) { t.size("n", 5, 7, 4); }), "no size from 5 to 7 that is a multiple of 4"));
+  EXPECT_TRUE(contains(refusal([](Draws& t) { t.size("n", 0, 7, 0); }), "a multiple of 0"));
+  EXPECT_TRUE(contains(refusal([](Draws& t) { t.list(0, 0, text_of("s", 2, 1)); }), "range of sizes: 2 to 1"));
+  EXPECT_TRUE(contains(refusal([](Draws& t) { t.list(0, 1 << 21, text_of("s", 0, 1)); }), "2,097,152 rows"));
+  const auto too_many_distinct = [](Draws& t) {
+    Domain domain = array_of<bool>("flags", 3, 9);
+    domain.is_distinct = true;
+    t.draw(domain);
+  };
+  EXPECT_EQ(refusal(too_many_distinct), R"(the draw "flags" needs 3 distinct values, and its range has fewer)");
   EXPECT_TRUE(contains(refusal([](Draws& t) { t.pick("p", {}); }), "no options"));
   EXPECT_TRUE(contains(refusal([](Draws& t) { t.value<int>("a#2"); }), "needs another name"));
 }
@@ -80,51 +89,6 @@ TEST(Describing, RunsAreCountedAndLongValuesCutShort) {
   EXPECT_EQ(describe_value(input.values[0], 8), "[(7, -1), (0, -1) x 1024], 1,025 elements");
   EXPECT_EQ(describe_value(input.values[0], 1), "[(7, -1), ...], 1,025 elements");
   EXPECT_EQ(describe_value(input.values[1], 1), R"("aaaa"..., 100 bytes)");
-}
-
-// Each is a mutant of the one before.
-std::vector<Input> lineage(const Target& target, std::uint64_t first_seed, std::size_t count) {
-  std::vector<Input> inputs;
-  for (Input parent; inputs.size() < count; parent = inputs.back()) {
-    MutantSource source(parent, first_seed + inputs.size());
-    inputs.push_back(record(source, target));
-  }
-  return inputs;
-}
-
-TEST(Mutation, StaysInsideEveryKindOfDomain) {
-  for (const Input& mutant : lineage(draw_everything, 0, 20'000)) {
-    StoredSource source(mutant);
-    ASSERT_EQ(encode(record(source, draw_everything)), encode(mutant));
-    ASSERT_FALSE(source.adapted());
-    for (const Pair pair : elements_of<Pair>(mutant.values[1])) {
-      ASSERT_TRUE(pair.x >= -5 && pair.x <= -1 && pair.y >= 100 && pair.y <= 200);
-    }
-    for (const float number : elements_of<float>(mutant.values[7])) ASSERT_TRUE(number >= -0.5F && number <= 1e30F);
-  }
-}
-
-TEST(Mutation, IsDecidedByItsSeed) {
-  const auto last = [](std::uint64_t seed) { return encode(lineage(draw_everything, seed, 100).back()); };
-  EXPECT_EQ(last(1), last(1));
-  EXPECT_NE(last(1), last(1000));
-}
-
-TEST(Mutation, ReachesBoundarySizesExtremeIntegersAndSpecialFloats) {
-  std::set<std::size_t> sizes;
-  std::set<int> integers;
-  std::set<std::uint32_t> floats;
-  const auto target = [&](Draws& t) {
-    sizes.insert(t.string("text", 0, 1000).size());
-    integers.insert(t.value<int>("integer"));
-    floats.insert(std::bit_cast<std::uint32_t>(t.value<float>("float")));
-  };
-  lineage(target, 0, 20'000);
-  for (const std::size_t size : {0, 1, 31, 32, 33, 255, 257, 1000}) EXPECT_TRUE(sizes.contains(size)) << size;
-  for (const int integer : {INT32_MIN, -1, 0, 65536, INT32_MAX}) EXPECT_TRUE(integers.contains(integer)) << integer;
-  for (const std::uint32_t bits : {0x80000000U, 1U, 0x7f7fffffU, 0xff800000U, 0x7fc00000U}) {
-    EXPECT_TRUE(floats.contains(bits)) << bits;
-  }
 }
 
 }  // namespace
