@@ -11,10 +11,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CUDA_HOST_COMPILER MATCHES "
   target_compile_options(throughput_baseline PRIVATE
       $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fsanitize=fuzzer-no-link>)
   set_target_properties(throughput_baseline PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY None LINKER_LANGUAGE CXX)
-  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # which does not know nvcc's flag
-    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-  endif()
 endif()
 
 add_library(micro_sample OBJECT ${PROJECT_SOURCE_DIR}/kernels/murmur2.cu)

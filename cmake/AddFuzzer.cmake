@@ -12,6 +12,7 @@ function(warpdiff_add_fuzzer name)
   # warpdiff comes first and whole, so that no library's CUDA::cudart_static is ever searched.
   target_link_libraries(${name} PRIVATE
       -Wl,--whole-archive warpdiff::main warpdiff::engine -Wl,--no-whole-archive ${arg_LIBRARIES})
+  target_link_libraries(${name} PRIVATE -Wl,${WARPDIFF_COVERAGE_LINK_FLAGS})
   set_target_properties(${name} PROPERTIES CUDA_RUNTIME_LIBRARY None LINKER_LANGUAGE CXX)
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)
 
@@ -24,4 +25,10 @@ function(warpdiff_add_fuzzer name)
 endfunction()
 
 set(WARPDIFF_COVERAGE_FLAGS -fsanitize-coverage=inline-8bit-counters -fsanitize-coverage=pc-table
-    CACHE INTERNAL "Clang's flags for host edge coverage")
+    -fsanitize-coverage=trace-cmp CACHE INTERNAL "Clang's flags for host edges and comparisons")
+
+# See src/engine/host_operands.cpp.
+set(callbacks cmp1 cmp2 cmp4 cmp8 const_cmp1 const_cmp2 const_cmp4 const_cmp8 switch)
+list(TRANSFORM callbacks PREPEND --wrap=__sanitizer_cov_trace_)
+list(JOIN callbacks "," callbacks)
+set(WARPDIFF_COVERAGE_LINK_FLAGS ${callbacks} CACHE INTERNAL "The linker's flags for host comparisons")

@@ -69,7 +69,7 @@ void Batch::record_launch(Cursor& cursor, const FusedKernel& kernel, const runti
                            inputs_.add(bounds),
                            outputs_.device(launches_.back().results_offset),
                            static_cast<std::uint32_t>(bounds.size()),
-                           0});
+                           kernel.max_iterations_in(state)});
   group.blocks += runtime::volume(launch.grid);
   table_bytes_ += sizeof(Entry) + Staging::kAlignment;
   cursor = {cursor.step + 1, false};

@@ -14,7 +14,8 @@ using ptx::Space;
 
 // The offsets that the text below spells out.
 static_assert(sizeof(Entry) == 48 && offsetof(Entry, parameters) == 16 && offsetof(Entry, bounds) == 24 &&
-              offsetof(Entry, results) == 32 && offsetof(Entry, bound_count) == 40);
+              offsetof(Entry, results) == 32 && offsetof(Entry, bound_count) == 40 &&
+              offsetof(Entry, max_iterations) == 44);
 static_assert(sizeof(Fault) == 24 && offsetof(Fault, block) == 8 && offsetof(Fault, address) == 16);
 static_assert(offsetof(Results, stop) == 8 && offsetof(Results, accesses) == 32 && sizeof(Results) % 8 == 0);
 
@@ -88,12 +89,13 @@ fill:
 
 .func wd_poll(.reg .b64 %entry, .reg .b32 %key, .reg .b32 %iterations) {{
   .reg .pred %p;
-  .reg .b32 %stop;
+  .reg .b32 %stop, %limit;
   .reg .b64 %results;
   ld.global.nc.u64 %results, [%entry+32];
   ld.volatile.global.u32 %stop, [%results+8];
   setp.ne.u32 %p, %stop, 0;
-  setp.gt.or.u32 %p, %iterations, {max_iterations}, %p;
+  ld.global.nc.u32 %limit, [%entry+44];
+  setp.gt.or.u32 %p, %iterations, %limit, %p;
   @%p call wd_stop, (%entry, %key);
   ret;
 }}
@@ -245,9 +247,8 @@ std::string handle_fault(const CheckedAccess& checked) {
 
 }  // namespace
 
-ptx::Module support_module(std::uint32_t max_iterations) {
-  return ptx::parse_module(fmt::format(kSupport, "faulted"_a = Results::kFaulted, "max_iterations"_a = max_iterations,
-                                       "results_size"_a = sizeof(Results)));
+ptx::Module support_module() {
+  return ptx::parse_module(fmt::format(kSupport, "faulted"_a = Results::kFaulted, "results_size"_a = sizeof(Results)));
 }
 
 std::vector<ptx::Variable> table_parameters() {
@@ -270,12 +271,14 @@ std::string prologue(bool is_kernel, bool has_callees) {
 std::string count_edge(const ptx::Operand& guard, std::size_t index) {
   return fmt::format(R"(
     activemask.b32 %wd_r0;
-    vote.sync.ballot.b32 %wd_r1, {}, %wd_r0;
+    vote.sync.ballot.b32 %wd_r1, {0}, %wd_r0;
     xor.b32 %wd_r2, %wd_r0, %wd_r1;
     popc.b32 %wd_r1, %wd_r1; popc.b32 %wd_r2, %wd_r2;
     mov.b64 %wd_d0, {{%wd_r2, %wd_r1}};
     mov.u32 %wd_r3, %lanemask_lt; and.b32 %wd_r3, %wd_r3, %wd_r0; setp.eq.u32 %wd_p, %wd_r3, 0;
-    @%wd_p red.global.add.u64 [%wd_results+{}], %wd_d0;)",
+    @%wd_p red.global.add.u64 [%wd_results+{1}], %wd_d0;
+    min.u32 %wd_r1, %wd_r1, %wd_r2; setp.ne.and.u32 %wd_p, %wd_r1, 0, %wd_p;
+    @%wd_p red.global.or.b64 [%wd_results+{1}], 0x8000000000000000;)",
                      ptx::print(guard), sizeof(Results) + index * sizeof(EdgeCounts));
 }
 

@@ -6,7 +6,7 @@
 namespace warpdiff::batch {
 
 // The functions that the pieces below call, as a module.
-ptx::Module support_module(std::uint32_t max_iterations);
+ptx::Module support_module();
 
 // What replaces a kernel's parameters: the table of entries, and its length.
 std::vector<ptx::Variable> table_parameters();

@@ -30,7 +30,7 @@ FusedKernel::FusedKernel(gpu::Context& context, const runtime::Kernel& kernel, s
     if (symbol == nullptr || variable->space != ptx::Space::global) continue;
     variables_.push_back({shipped[variable->name] = context.address_of(*symbol), symbol->size, demangle(symbol->name)});
   }
-  code_ = instrument(module, definition, shipped, max_iterations);
+  code_ = instrument(module, definition, shipped);
 
   constexpr unsigned kRegistersForAnyBlock = 65536 / runtime::kMaxBlockThreads;
   CUmodule loaded = context.load_module(ptx::print(code_.module).c_str(), kRegistersForAnyBlock);
@@ -58,9 +58,14 @@ void FusedKernel::read_results(const std::uint8_t* bytes, const runtime::Launch&
   std::vector<runtime::Hit>& hits = state.outcome.device_hits;
   const std::uint64_t threads = runtime::volume(launch.grid) * runtime::volume(launch.block);
   hits.push_back({code_.entry_slot, static_cast<std::uint32_t>(std::min<std::uint64_t>(threads, UINT32_MAX))});
-  const auto* counts = reinterpret_cast<const std::uint32_t*>(bytes + sizeof(Results));
-  for (std::size_t edge = 0; edge < code_.edge_slots.size(); ++edge) {
-    if (counts[edge] != 0) hits.push_back({code_.edge_slots[edge], counts[edge]});
+  const auto* counts = reinterpret_cast<const EdgeCounts*>(bytes + sizeof(Results));
+  for (std::size_t first = 0; first < code_.edge_slots.size(); first += runtime::kEdgesOfDecision, ++counts) {
+    const auto add = [&](runtime::Edge edge, std::uint32_t count) {
+      if (count != 0) hits.push_back({code_.edge_slots[first + edge], count});
+    };
+    add(runtime::kFalseEdge, counts->false_count);
+    add(runtime::kTrueEdge, counts->true_count);
+    add(runtime::kSplitEdge, counts->has_split);
   }
 
   const auto& results = *reinterpret_cast<const Results*>(bytes);
@@ -78,7 +83,7 @@ void FusedKernel::report(const Fault& fault, const runtime::Launch& launch, runt
   const runtime::ThreadIndex thread{fault.block, fault.thread};
   if (site.event == Site::kAssertion) return state.report(runtime::failed_assertion(site.place, launch, thread));
   if (site.event == Site::kLoop)
-    return state.report(runtime::endless_loop(site.place, max_iterations_, launch, thread));
+    return state.report(runtime::endless_loop(site.place, max_iterations_in(state), launch, thread));
 
   std::string where = fmt::format("address {:#x}", fault.address);
   if (site.access.space == ptx::Space::global || site.access.space == ptx::Space::generic) {

@@ -14,7 +14,9 @@ class FusedKernel {
   FusedKernel(gpu::Context& context, const runtime::Kernel& kernel, std::uint32_t max_iterations);
 
   const ptx::ParameterLayout& parameters() const { return parameters_; }
-  std::size_t results_size() const { return sizeof(Results) + code_.edge_slots.size() / 2 * sizeof(EdgeCounts); }
+  std::size_t results_size() const {
+    return sizeof(Results) + code_.edge_slots.size() / runtime::kEdgesOfDecision * sizeof(EdgeCounts);
+  }
 
   // The __device__ variables that it uses. All cases share them.
   const std::vector<runtime::Extent>& variables() const { return variables_; }
@@ -27,6 +29,10 @@ class FusedKernel {
 
   // Adds the coverage and the findings of one case's launch to its outcome.
   void read_results(const std::uint8_t* bytes, const runtime::Launch& launch, runtime::CaseState& state) const;
+
+  std::uint32_t max_iterations_in(const runtime::CaseState& state) const {
+    return std::min(max_iterations_, state.options.max_iterations);
+  }
 
  private:
   struct ConstantCopy {

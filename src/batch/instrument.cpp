@@ -41,10 +41,10 @@ class Instrumenter {
   Instrumenter(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped)
       : module_(module), kernel_(kernel), shipped_(shipped), parameters_(ptx::layout_of(kernel.parameters)) {}
 
-  Instrumented run(std::uint32_t max_iterations) {
+  Instrumented run() {
     const ptx::Reach reach = ptx::reach_of(module_, kernel_);
     require_batchable(reach);
-    result_.module = support_module(max_iterations);
+    result_.module = support_module();
     result_.module.version = module_.version;
     result_.module.target = module_.target;
     collect_variables(reach);
@@ -79,6 +79,7 @@ class Instrumenter {
     function_ = &function;
     labels_seen_.clear();
     collect_locals();
+    const runtime::DecisionPoints decisions(function);
     runtime::EdgeSlots slots(function.name);
     const std::uint32_t entry_slot = slots.next();
 
@@ -100,6 +101,7 @@ class Instrumenter {
       if (const auto* label = std::get_if<ptx::Label>(&statement)) labels_seen_.insert(label->name);
       if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
         rewrite(*instruction, slots);
+        if (const ptx::Operand* result = decisions.comparison_in(*instruction)) count_decision(*result, slots);
       } else if (variable == nullptr || !is_hoisted(*variable)) {
         body_->push_back(statement);
       }
@@ -126,10 +128,7 @@ class Instrumenter {
   void rewrite(const ptx::Instruction& original, runtime::EdgeSlots& slots) {
     ptx::Instruction instruction = original;
     instruction.location = 0;
-    if (instruction.guard) {
-      append(count_edge(*instruction.guard, result_.edge_slots.size() / 2));
-      result_.edge_slots.insert(result_.edge_slots.end(), {slots.next(), slots.next()});
-    }
+    if (instruction.guard) count_decision(*instruction.guard, slots);
     const ptx::Operand* callee = ptx::callee_of(original);
     if (instruction.opcode == "trap" || (callee != nullptr && callee->name == "__assertfail")) {
       const std::string guard = instruction.guard ? "@" + ptx::print(*instruction.guard) + " " : "";
@@ -143,11 +142,18 @@ class Instrumenter {
     for (ptx::Operand& operand : instruction.operands) {
       ptx::for_each_operand(operand, [&](ptx::Operand& part) { redirect(part); });
     }
-    if (const std::optional<ptx::Access> access = ptx::access_of(instruction))
+    if (std::optional<ptx::Access> access = ptx::access_of(instruction)) {
+      if (ptx::is_widened_atomic(module_, *function_, original)) access->used_size = 1;
       return rewrite_access(original, instruction, *access);
+    }
     if (instruction.opcode == "cvta" || instruction.opcode == "isspacep") make_global(instruction);
     materialize_offsets(instruction);
     body_->emplace_back(std::move(instruction));
+  }
+
+  void count_decision(const ptx::Operand& predicate, runtime::EdgeSlots& slots) {
+    append(count_edge(predicate, result_.edge_slots.size() / runtime::kEdgesOfDecision));
+    for (unsigned edge = 0; edge < runtime::kEdgesOfDecision; ++edge) result_.edge_slots.push_back(slots.next());
   }
 
   void rewrite_access(const ptx::Instruction& original, ptx::Instruction& instruction, const ptx::Access& access) {
@@ -245,9 +251,8 @@ class Instrumenter {
 
 }  // namespace
 
-Instrumented instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped,
-                        std::uint32_t max_iterations) {
-  return Instrumenter(module, kernel, shipped).run(max_iterations);
+Instrumented instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped) {
+  return Instrumenter(module, kernel, shipped).run();
 }
 
 }  // namespace warpdiff::batch

@@ -21,14 +21,13 @@ struct Instrumented {
   ptx::Module module;
   std::vector<Site> sites;
   std::uint32_t entry_slot = 0;
-  std::vector<std::uint32_t> edge_slots;  // two for each EdgeCounts
+  std::vector<std::uint32_t> edge_slots;  // three for each EdgeCounts
 };
 
 // Global variables that stay in the shipped module, where the host and other kernels see them too.
 using VariableAddresses = std::map<std::string, runtime::Address>;
 
 // Throws an Error that says why, if the kernel cannot run in a batch.
-Instrumented instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped,
-                        std::uint32_t max_iterations);
+Instrumented instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped);
 
 }  // namespace warpdiff::batch

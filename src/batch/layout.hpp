@@ -14,7 +14,7 @@ struct Entry {
   std::uint64_t bounds;  // Bound[bound_count], ascending
   std::uint64_t results;
   std::uint32_t bound_count;
-  std::uint32_t unused;
+  std::uint32_t max_iterations;
 };
 
 struct Bound {
@@ -31,7 +31,7 @@ struct Fault {
   std::uint64_t address;
 };
 
-// Starts as zeros. An EdgeCounts for each guarded instruction follows it.
+// Starts as zeros. An EdgeCounts for each decision follows it.
 struct Results {
   static constexpr std::uint32_t kFaulted = 1;
   static constexpr std::uint32_t kTainted = 2;
@@ -43,8 +43,9 @@ struct Results {
 };
 
 struct EdgeCounts {
-  std::uint32_t guard_false;
-  std::uint32_t guard_true;
+  std::uint32_t false_count;
+  std::uint32_t true_count : 31;
+  std::uint32_t has_split : 1;
 };
 
 // A copy or a fill that the device carries out.

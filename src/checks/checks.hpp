@@ -12,11 +12,15 @@ std::unique_ptr<sim::Observer> make_definedness_check(runtime::CaseState& state)
 std::unique_ptr<sim::Observer> make_race_check(runtime::CaseState& state);
 std::unique_ptr<sim::Observer> make_termination_check(runtime::CaseState& state);
 
+// No check: it gathers what comparisons compare, for the search.
+std::unique_ptr<sim::Observer> make_operand_trace(runtime::CaseState& state);
+
 // Findings of `disabled` kinds are left out of reports later, so an observer that only reports such a kind need not be
 // made. One that also stops or taints the case always is, or the consequences would be reported in its place.
 inline sim::Observers make_all(runtime::CaseState& state, const Kinds& disabled = {}) {
   sim::Observers all;
-  for (const auto make : {make_access_check, make_barrier_check, make_termination_check}) all.push_back(make(state));
+  for (const auto make : {make_access_check, make_barrier_check, make_termination_check, make_operand_trace})
+    all.push_back(make(state));
   if (!disabled.contains(Kind::data_race)) all.push_back(make_race_check(state));
   if (!disabled.contains(Kind::uninitialized_read)) all.push_back(make_definedness_check(state));
   return all;

@@ -15,7 +15,8 @@ class TerminationCheck : public sim::Observer {
     state_.report(runtime::failed_assertion(site.place(), *site.launch, site.thread));
   }
 
-  void on_endless_loop(const sim::Site& site, std::uint32_t iterations) override {
+  void on_endless_loop(const sim::Site& site, std::optional<std::uint32_t> iterations) override {
+    state_.outcome.is_hang_proven = !iterations;
     state_.report(runtime::endless_loop(site.place(), iterations, *site.launch, site.thread));
   }
 

@@ -199,6 +199,13 @@ class Parser {
     add_count(fuzz, "--seed", options.seed, 0, UINT64_MAX, "Makes a search on the simulator repeatable");
     add_count(fuzz, "--jobs", options.jobs, 1, kMostJobs, "Worker processes (default: 1)");
     fuzz.add_flag("--keep-going", options.keep_going, "Go on after a target's first finding");
+    add_repeatable(fuzz, "--without", "GUIDE", "Search without device-coverage or operands, to see what they add",
+                   [&guides = arguments_.options.settings.unused_guides](const std::string& guide) {
+                     if (guide != "device-coverage" && guide != "operands") {
+                       throw Error("--without takes device-coverage or operands, not {}", quote(guide));
+                     }
+                     guides.insert(guide == "operands" ? protocol::Guide::operands : protocol::Guide::device_coverage);
+                   });
     fuzz.add_option("--corpus", options.corpus, "Take seeds from DIR/<target>/")->type_name("DIR");
     add_shrink_time(fuzz);
   }

@@ -47,6 +47,7 @@ Words compile_command(const Words& user_flags) {
 Words build_command(const Words& user_flags, bool is_fuzzer) {
   Words command = compile_command(user_flags);
   if (is_fuzzer && !names_host_compiler(user_flags)) command.push_back(fmt::format("-Xcompiler={}", kCoverageFlags));
+  if (is_fuzzer) command.push_back(fmt::format("-Xlinker={}", kCoverageLinkFlags));
   // nvcc puts these before every -l, so the runtime's symbols are taken by the time -lcudart_static is searched.
   // The quotes are for the shell that nvcc runs the linker through.
   command.push_back(fmt::format(R"(-Xlinker=--whole-archive,"{}","{}",--no-whole-archive,"{}")",

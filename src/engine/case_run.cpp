@@ -7,6 +7,7 @@
 #include <warpdiff/warpdiff.hpp>
 
 #include "engine/host_coverage.hpp"
+#include "engine/host_operands.hpp"
 #include "support/heartbeat.hpp"
 
 namespace warpdiff::engine {
@@ -41,7 +42,9 @@ bool CaseRun::resume() {
   Heartbeat::beat();
   current_ = this;
   runtime::Session::current() = &session_;
+  if (state().options.traces_operands) trace_host_operands(&state().outcome.operands);
   const bool has_ended = fiber_.resume();
+  trace_host_operands(nullptr);
   current_ = nullptr;
   runtime::Session::current() = nullptr;
   drain_host_counters(state().outcome.host_hits);

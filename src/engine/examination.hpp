@@ -10,14 +10,23 @@ struct Examination {
   std::vector<runtime::Hit> device_hits;
   std::vector<runtime::Hit> host_hits;
   runtime::ToleranceUse tolerance_used;
+  std::vector<input::Operands> operands;
   bool may_depend_on_poison = false;
   std::optional<Finding> suspected_read;
 
   static Examination of(const CaseRun& run) {
     const runtime::Outcome& outcome = run.outcome();
-    return {run.verdict(),          outcome.device_hits,          outcome.host_hits,
-            outcome.tolerance_used, outcome.may_depend_on_poison, outcome.suspected_read};
+    return {run.verdict(),    outcome.device_hits,          outcome.host_hits,     outcome.tolerance_used,
+            outcome.operands, outcome.may_depend_on_poison, outcome.suspected_read};
   }
 };
+
+// Null if there is none.
+template <class AnyVerdict>
+auto* hang_in(AnyVerdict& verdict) {
+  const auto found = std::find_if(verdict.findings.begin(), verdict.findings.end(),
+                                  [](const Finding& finding) { return finding.kind == Kind::hang; });
+  return found != verdict.findings.end() ? &*found : nullptr;
+}
 
 }  // namespace warpdiff::engine

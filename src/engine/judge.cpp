@@ -22,6 +22,16 @@ const char* linked_library() {
   return nullptr;
 }
 
+// The simulator is many thousand times slower than the GPU on large launches. It stops at the first warp that hangs.
+constexpr std::uint64_t kMostEdges = 10'000'000;
+constexpr std::uint64_t kMostEdgesOfAHang = 30 * kMostEdges;
+
+std::uint64_t edges_in(const Examination& examination) {
+  std::uint64_t edges = 0;
+  for (const runtime::Hit& hit : examination.device_hits) edges += hit.count;
+  return edges;
+}
+
 }  // namespace
 
 Judge::Judge(Devices& devices, const Target& target)
@@ -35,7 +45,9 @@ Judge::Judge(Devices& devices, const Target& target)
 }
 
 Examination Judge::examine(const input::Seed& seed, Depth depth) {
-  Examination result = run_alone(main_runner(), seed);
+  constexpr std::uint32_t kHastyIterations = 1 << 12;
+  if (depth == Depth::hasty) return run_alone(main_runner(), seed, {.max_iterations = kHastyIterations});
+  Examination result = run_alone(main_runner(), seed, screening_options());
   settle(result);
   complete(result, depth, !result.verdict.findings.empty());
   return result;
@@ -49,7 +61,7 @@ void Judge::settle(Examination& examination) {
 Examination Judge::confirm(Examination suspect, std::size_t batch_size) {
   // With others beside it, it proves nothing. By itself it does, even if it would not fail again.
   if (batch_size > 1) {
-    suspect = run_alone(main_runner(), input::Seed(suspect.verdict.input));
+    suspect = run_alone(main_runner(), input::Seed(suspect.verdict.input), screening_options());
     if (suspect.verdict.findings.empty() && suspect.verdict.error.empty()) {
       stop_batching("a case failed in a batch but not alone, so cases seem to share state");
     }
@@ -60,7 +72,7 @@ Examination Judge::confirm(Examination suspect, std::size_t batch_size) {
 
 CaseRuns Judge::screen(std::span<input::Source* const> sources) {
   const Stopwatch stopwatch;
-  const CaseRuns runs = main_runner().run(target_, sources);
+  const CaseRuns runs = main_runner().run(target_, sources, screening_options());
   for (const auto& run : runs) learn_from(run->outcome());
   if (!may_batch_) return runs;
 
@@ -73,6 +85,16 @@ CaseRuns Judge::screen(std::span<input::Source* const> sources) {
   return runs;
 }
 
+std::vector<input::Operands> Judge::trace(const Examination& examination) {
+  const Verdict& verdict = examination.verdict;
+  if (!verdict.error.empty() || hang_in(verdict) != nullptr) return {};
+  const bool simulates = !devices_.has_gpu() || can_simulate(examination);
+  if (!simulates && !verdict.findings.empty()) return {};
+  return run_alone(simulates ? devices_.simulator() : main_runner(), input::Seed(verdict.input),
+                   {.traces_operands = true})
+      .operands;
+}
+
 void Judge::stop_batching(std::string_view why) {
   if (std::exchange(may_batch_, false)) devices_.notify(fmt::format("{} runs unbatched: {}", target_.name, why));
   batch_size_ = 1;
@@ -82,11 +104,35 @@ Runner& Judge::main_runner() const {
   return !devices_.has_gpu() ? devices_.simulator() : as_shipped_ ? devices_.shipped() : devices_.instrumented();
 }
 
-Examination Judge::run_alone(Runner& runner, const input::Seed& seed) {
+Examination Judge::run_alone(Runner& runner, const input::Seed& seed, const runtime::RunOptions& options) {
   const std::unique_ptr<input::Source> source = seed.make_source();
-  const CaseRun& run = runner.run(target_, *source);
+  const CaseRun& run = runner.run(target_, *source, options);
   learn_from(run.outcome());
   return Examination::of(run);
+}
+
+runtime::RunOptions Judge::screening_options() const {
+  return {.max_iterations = devices_.has_gpu() ? gpu_iterations_ : UINT32_MAX};
+}
+
+// The GPU has only seen a long loop. The simulator can often prove it endless at once.
+void Judge::confirm_hang(Examination& examination) {
+  Finding* hang = hang_in(examination.verdict);
+  if (hang == nullptr || gpu_iterations_ >= devices_.settings().max_iterations) return;
+  const input::Seed seed(examination.verdict.input);
+  if (may_cross_check_ && devices_.gpu().survivors().all().empty() && edges_in(examination) <= kMostEdgesOfAHang) {
+    const std::unique_ptr<input::Source> source = seed.make_source();
+    const runtime::Outcome& simulated = devices_.simulator().run(target_, *source, screening_options()).outcome();
+    const Finding* same = find_same_bug(simulated.findings, *hang);
+    if (same != nullptr && simulated.is_hang_proven) {
+      hang->message = same->message;
+      return;
+    }
+  }
+  const bool adapted = examination.verdict.adapted;
+  examination = run_alone(devices_.instrumented(), seed);
+  examination.verdict.adapted = adapted;
+  if (hang_in(examination.verdict) == nullptr) gpu_iterations_ = std::min(gpu_iterations_, UINT32_MAX / 8) * 8;
 }
 
 void Judge::learn_from(const runtime::Outcome& outcome) {
@@ -105,6 +151,7 @@ void Judge::learn_from(const runtime::Outcome& outcome) {
 }
 
 void Judge::complete(Examination& instrumented, Depth depth, bool is_suspect) {
+  if (!screening_is_final()) confirm_hang(instrumented);
   Verdict& verdict = instrumented.verdict;
   if (screening_is_final() || !verdict.error.empty() || verdict.discarded) return;
   // A case that is known to fault or hang never runs unguarded.
@@ -136,22 +183,18 @@ void Judge::confirm_as_shipped(Verdict& verdict, bool is_suspect) {
   verdict = std::move(shipped);
 }
 
+bool Judge::can_simulate(const Examination& examination) {
+  if (!may_cross_check_ || hang_in(examination.verdict) != nullptr || !devices_.gpu().survivors().all().empty())
+    return false;
+  if (edges_in(examination) <= kMostEdges) return true;
+  if (!std::exchange(has_skipped_cross_check_, true))
+    devices_.notify(target_.name + "'s largest cases are not cross-checked on the simulator");
+  return false;
+}
+
 void Judge::cross_check(Examination& examination) {
+  if (!can_simulate(examination)) return;
   std::vector<Finding>& findings = examination.verdict.findings;
-  const bool hangs =
-      std::any_of(findings.begin(), findings.end(), [](const Finding& finding) { return finding.kind == Kind::hang; });
-  if (!may_cross_check_ || hangs || !devices_.gpu().survivors().all().empty()) return;
-
-  // The simulator is many thousand times slower than the GPU on large launches.
-  constexpr std::uint64_t kMostEdges = 10'000'000;
-  std::uint64_t edges = 0;
-  for (const runtime::Hit& hit : examination.device_hits) edges += hit.count;
-  if (edges > kMostEdges) {
-    if (!std::exchange(has_skipped_cross_check_, true))
-      devices_.notify(target_.name + "'s largest cases are not cross-checked on the simulator");
-    return;
-  }
-
   Examination on_simulator = run_alone(devices_.simulator(), input::Seed(examination.verdict.input));
   if (on_simulator.suspected_read) settle(on_simulator);
   const Verdict& simulated = on_simulator.verdict;

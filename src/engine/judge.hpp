@@ -10,10 +10,15 @@ namespace warpdiff::engine {
 
 class Judge {
  public:
-  enum class Depth : std::uint8_t { chosen_device, with_simulator };
+  enum class Depth : std::uint8_t {
+    hasty,  // on the chosen device, and any long loop counts as a hang
+    chosen_device,
+    with_simulator,
+  };
 
   Judge(Devices& devices, const Target& target);
 
+  const protocol::Settings& settings() const { return devices_.settings(); }
   const Target& target() const { return target_; }
 
   // Runs one input alone. What it finds is confirmed.
@@ -32,11 +37,17 @@ class Judge {
   // For a case that failed in `screen`, in a batch of that size.
   Examination confirm(Examination suspect, std::size_t batch_size);
 
+  // What the case's comparisons compare: on the host, and on the device if the simulator can run it.
+  std::vector<input::Operands> trace(const Examination& examination);
+
   void stop_batching(std::string_view why);
 
  private:
   Runner& main_runner() const;
-  Examination run_alone(Runner& runner, const input::Seed& seed);
+  Examination run_alone(Runner& runner, const input::Seed& seed, const runtime::RunOptions& options = {});
+  runtime::RunOptions screening_options() const;
+  void confirm_hang(Examination& examination);
+  bool can_simulate(const Examination& examination);
   void learn_from(const runtime::Outcome& outcome);
   void complete(Examination& instrumented, Depth depth, bool is_suspect);
   void confirm_as_shipped(Verdict& verdict, bool is_suspect);
@@ -49,6 +60,7 @@ class Judge {
   bool may_cross_check_;
   std::size_t batch_size_ = 1;  // the first case runs alone, and so do the static initialisers that it meets
   unsigned unconfirmed_ = 0;    // failures of instrumented code that the shipped code did not repeat
+  std::uint32_t gpu_iterations_ = 1 << 15;  // a GPU thread takes seconds to reach the real limit
   bool has_skipped_cross_check_ = false;
 };
 

@@ -32,34 +32,53 @@ bool Reducer::shrink_all() {
 }
 
 void Reducer::shrink(Reproducer& reproducer) {
-  Judge::Depth depth = reproducer.finding.device == "sim" ? Judge::Depth::with_simulator : Judge::Depth::chosen_device;
-  input::Input described = reproducer.input;  // the one that the finding's message is about
-  const auto run = [&](const input::Input& candidate) -> input::Trial {
-    if (listener_.wants_to_stop()) return {};
-    Verdict verdict = examine_(candidate, depth);
-    note(verdict, reproducer.cases);
-    const Finding* same = find_same_bug(verdict.findings, reproducer.finding);
-    const bool reproduces = same != nullptr;
-    if (reproduces && !input::is_simpler(described, verdict.input)) {
-      described = verdict.input;
-      reproducer.finding = *same;
+  // A hang is slow to confirm, so only the end of a hasty search is.
+  if (reproducer.finding.kind == Kind::hang) {
+    Reproducer hasty = reproducer;
+    shrink_at(Judge::Depth::hasty, hasty);
+    rerun(hasty);
+    if (hasty.repeats > 0) {
+      reproducer = std::move(hasty);
+      return;
     }
-    return {std::move(verdict.input), reproduces};
-  };
+  }
+  shrink_at(reproducer.finding.device == "sim" ? Judge::Depth::with_simulator : Judge::Depth::chosen_device,
+            reproducer);
+  rerun(reproducer);
+}
 
-  input::Shrinker shrinker(reproducer.input, run, seconds_each_);
+input::Trial Reducer::attempt(const input::Input& candidate, Judge::Depth depth, Reproducer& reproducer) {
+  if (listener_.wants_to_stop()) return {};
+  Verdict verdict = examine_(candidate, depth);
+  if (depth != Judge::Depth::hasty) note(verdict, reproducer.cases);
+  const Finding* same = find_same_bug(verdict.findings, reproducer.finding);
+  const bool reproduces = same != nullptr;
+  // The finding's message must be about the input that is kept.
+  if (reproduces && !input::is_simpler(reproducer.input, verdict.input)) {
+    reproducer.finding = *same;
+    reproducer.input = verdict.input;
+    reproducer.input.reproduces = reproducer.id();
+  }
+  return {std::move(verdict.input), reproduces};
+}
+
+void Reducer::shrink_at(Judge::Depth depth, Reproducer& reproducer) {
+  input::Shrinker shrinker(
+      reproducer.input, [&](const input::Input& candidate) { return attempt(candidate, depth, reproducer); },
+      seconds_each_);
   const bool is_minimal = shrinker.shrink() && !listener_.wants_to_stop();
   reproducer.stage = is_minimal ? Reproducer::Stage::minimal : Reproducer::Stage::partly_shrunk;
-  reproducer.input = described;
-  reproducer.input.reproduces = reproducer.id();
+}
 
-  depth = Judge::Depth::with_simulator;  // as a replay will
+// As a replay will.
+void Reducer::rerun(Reproducer& reproducer) {
   constexpr unsigned kReruns = 10;
   constexpr double kLongestRerunSeconds = 2;
   const Stopwatch stopwatch;
   while (reproducer.reruns < kReruns && stopwatch.seconds() < kLongestRerunSeconds && !listener_.wants_to_stop()) {
     ++reproducer.reruns;
-    if (run(reproducer.input).reproduces) ++reproducer.repeats;
+    if (attempt(input::Input(reproducer.input), Judge::Depth::with_simulator, reproducer).reproduces)
+      ++reproducer.repeats;
   }
 }
 

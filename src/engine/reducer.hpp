@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/search.hpp"
+#include "input/shrinker.hpp"
 
 namespace warpdiff::engine {
 
@@ -33,6 +34,9 @@ class Reducer {
 
  private:
   void shrink(Reproducer& reproducer);
+  input::Trial attempt(const input::Input& candidate, Judge::Depth depth, Reproducer& reproducer);
+  void shrink_at(Judge::Depth depth, Reproducer& reproducer);
+  void rerun(Reproducer& reproducer);
 
   Examine examine_;
   Listener listener_;

@@ -4,10 +4,12 @@
 
 namespace warpdiff::engine {
 
-CaseRuns Runner::run(const Target& target, std::span<input::Source* const> sources) {
+CaseRuns Runner::run(const Target& target, std::span<input::Source* const> sources,
+                     const runtime::RunOptions& options) {
   while (runs_.size() < sources.size()) runs_.push_back(std::make_unique<CaseRun>(make_device_(), suppressions_));
   parked_.clear();
   for (std::size_t index = 0; index < sources.size(); ++index) {
+    runs_[index]->state().options = options;
     runs_[index]->start(target, *sources[index]);
     parked_.push_back(runs_[index].get());
   }
@@ -24,9 +26,9 @@ CaseRuns Runner::run(const Target& target, std::span<input::Source* const> sourc
   }
 }
 
-const CaseRun& Runner::run(const Target& target, input::Source& source) {
+const CaseRun& Runner::run(const Target& target, input::Source& source, const runtime::RunOptions& options) {
   input::Source* const only = &source;
-  return *run(target, std::span(&only, 1)).front();
+  return *run(target, std::span(&only, 1), options).front();
 }
 
 }  // namespace warpdiff::engine

@@ -15,8 +15,8 @@ class Runner {
       : suppressions_(suppressions), make_device_(std::move(make_device)), flush_(std::move(flush)) {}
 
   // The results are valid until the next call.
-  CaseRuns run(const Target& target, std::span<input::Source* const> sources);
-  const CaseRun& run(const Target& target, input::Source& source);
+  CaseRuns run(const Target& target, std::span<input::Source* const> sources, const runtime::RunOptions& options = {});
+  const CaseRun& run(const Target& target, input::Source& source, const runtime::RunOptions& options = {});
 
   // The cases of the call that is under way, in any runner, for the last words of a dying process.
   static CaseRuns in_flight() { return in_flight_; }

@@ -5,18 +5,25 @@ namespace warpdiff::engine {
 Examination Search::run_seed(const input::Seed& seed) {
   Examination result = judge_.examine(seed);
   statistics_.count(result.verdict);
-  features_.add(result.device_hits, result.host_hits);
+  add_features(result.device_hits, result.host_hits);
   features_.add_tolerance(result.tolerance_used.share);
   return result;
 }
 
-void Search::explore(const input::Input& parent, std::uint64_t random_seed) {
+void Search::explore(const Parent& parent, const Parent& mate, std::uint64_t random_seed) {
   // A turn of libFuzzer's loop costs as much as a small case, so single cases are not worth one each.
   constexpr std::size_t kLeastCases = 16;
   Random random(random_seed);
   for (std::size_t cases = 0; cases < kLeastCases && set_aside_.empty() && !is_exhausted(); cases += mutants_.size()) {
-    run_batch(parent, random);
+    run_batch(parent, mate, random);
   }
+}
+
+void Search::study(const Examination& examination, std::uint64_t key) {
+  constexpr std::size_t kMostTraces = 8192;
+  if (!uses(protocol::Guide::operands) || operands_.contains(key)) return;
+  if (operands_.size() == kMostTraces) operands_.erase(operands_.begin());
+  operands_[key] = judge_.trace(examination);
 }
 
 std::optional<Examination> Search::take_next() {
@@ -39,12 +46,17 @@ protocol::Statistics Search::statistics() const {
   return now;
 }
 
-void Search::run_batch(const input::Input& parent, Random& random) {
+void Search::run_batch(const Parent& parent, const Parent& mate, Random& random) {
   const std::size_t size =
       std::min<std::uint64_t>(judge_.batch_size(), budget_.cases.value_or(UINT64_MAX) - statistics_.cases);
   mutants_.clear();
   sources_.clear();
-  for (std::size_t index = 0; index < size; ++index) mutants_.emplace_back(parent, random.next());
+  const auto traced = operands_.find(parent.key);
+  std::span<const input::Operands> operands;
+  if (traced != operands_.end()) operands = traced->second;
+  for (std::size_t index = 0; index < size; ++index) {
+    mutants_.emplace_back(parent.input, random.next(), mate.input.values.empty() ? nullptr : &mate.input, operands);
+  }
   for (input::MutantSource& mutant : mutants_) sources_.push_back(&mutant);
 
   // Instrumented code could hide a compiler bug or a race, so a share of the time goes to ordinary cases as shipped.
@@ -58,7 +70,7 @@ void Search::run_batch(const input::Input& parent, Random& random) {
     const runtime::Outcome& outcome = run->outcome();
     statistics_.count(outcome);
     const bool errs_more = features_.add_tolerance(outcome.tolerance_used.share);
-    if (features_.add(outcome.device_hits, outcome.host_hits) || errs_more ||
+    if (add_features(outcome.device_hits, outcome.host_hits) || errs_more ||
         is_suspect(outcome.findings, outcome.error)) {
       notable.push_back(Examination::of(*run));
     } else if (samples && !sample && outcome.findings.empty() && !outcome.discarded) {
@@ -74,6 +86,10 @@ void Search::run_batch(const input::Input& parent, Random& random) {
   Examination sampled = judge_.examine(input::Seed(std::move(*sample)), Judge::Depth::chosen_device);
   if (is_suspect(sampled.verdict.findings, sampled.verdict.error)) set_aside_.push_back(std::move(sampled));
   sampling_seconds_ += stopwatch.seconds();
+}
+
+bool Search::add_features(const std::vector<runtime::Hit>& device_hits, const std::vector<runtime::Hit>& host_hits) {
+  return uses(protocol::Guide::device_coverage) ? features_.add(device_hits, host_hits) : features_.add({}, host_hits);
 }
 
 bool Search::is_suspect(const std::vector<Finding>& findings, const std::string& error) const {

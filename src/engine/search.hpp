@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <set>
+#include <unordered_map>
 
 #include "engine/features.hpp"
 #include "engine/judge.hpp"
@@ -15,6 +16,12 @@ namespace warpdiff::engine {
 // Ids of findings that have been reported.
 using KnownIds = std::set<std::string>;
 
+// An entry of the corpus.
+struct Parent {
+  input::Input input;
+  std::uint64_t key = 0;  // a hash of its file
+};
+
 class Search {
  public:
   Search(Judge& judge, const protocol::Budget& budget, const KnownIds& known)
@@ -24,9 +31,15 @@ class Search {
   Examination run_seed(const input::Seed& seed);
 
   // Tries mutants for a short while, unless something is set aside already.
-  void explore(const input::Input& parent, std::uint64_t random_seed);
+  void explore(const Parent& parent, const Parent& mate, std::uint64_t random_seed);
+
+  // For a case that may become a parent under that key.
+  void study(const Examination& examination, std::uint64_t key);
+
   std::optional<Examination> take_next();
   bool has_set_aside() const { return !set_aside_.empty(); }
+
+  bool uses(protocol::Guide guide) const { return !judge_.settings().unused_guides.contains(guide); }
 
   bool is_exhausted() const;
   protocol::Statistics statistics() const;
@@ -35,7 +48,8 @@ class Search {
   void discount(double seconds) { other_seconds_ += seconds; }
 
  private:
-  void run_batch(const input::Input& parent, Random& random);
+  void run_batch(const Parent& parent, const Parent& mate, Random& random);
+  bool add_features(const std::vector<runtime::Hit>& device_hits, const std::vector<runtime::Hit>& host_hits);
   bool is_suspect(const std::vector<Finding>& findings, const std::string& error) const;
   void confirm(Examination screened, std::size_t batch_size);
 
@@ -43,6 +57,7 @@ class Search {
   protocol::Budget budget_;
   const KnownIds& known_;
   FeatureSet features_;
+  std::unordered_map<std::uint64_t, std::vector<input::Operands>> operands_;  // by the parent's key
   std::deque<Examination> set_aside_;
   std::vector<input::MutantSource> mutants_;
   std::vector<input::Source*> sources_;

@@ -20,9 +20,7 @@ FuzzLoop* active_loop = nullptr;
 
 void publish(const engine::Examination& examination) {
   // Mutants of a hang are mostly hangs, and each takes seconds.
-  for (const Finding& finding : examination.verdict.findings) {
-    if (finding.kind == Kind::hang) return;
-  }
+  if (engine::hang_in(examination.verdict) != nullptr) return;
   for (const auto& [slot, count] : examination.device_hits) {
     device_counters[slot] = std::max(device_counters[slot], engine::counter_for(count));
   }
@@ -91,7 +89,8 @@ std::size_t FuzzLoop::mutate(std::span<std::uint8_t> buffer, std::size_t size, u
     handed_over_ = searcher.run_seed(*next);
   } else {
     before_turn();
-    searcher.explore(parent_for(buffer.first(size)), seed);
+    choose_parent(buffer.first(size));
+    searcher.explore(parent_, mate_, seed);
     handed_over_ = searcher.take_next();
   }
   if (!handed_over_) return size;
@@ -114,6 +113,8 @@ void FuzzLoop::test_one(ByteView data) try {
     if (seed->form() != input::Seed::Form::saved) converted_[stable_hash(data)] = result->verdict.input;
   }
   if (result) on_verdict(result->verdict, seed ? &*seed : nullptr);
+  if (result && is_searching_) search().study(*result, stable_hash(data));
+  if (result && is_searching_ && !search().uses(protocol::Guide::device_coverage)) result->device_hits.clear();
   engine::clear_host_counters();
   device_counters.back() = 1;
   if (result) publish(*result);
@@ -126,15 +127,15 @@ void FuzzLoop::fail(const std::string& why) {
   end_process(kExitError);
 }
 
-const input::Input& FuzzLoop::parent_for(ByteView data) {
-  if (as_text(data) == as_text(parent_bytes_)) return parent_;
-  parent_bytes_.assign(data.begin(), data.end());
-  if (const auto converted = converted_.find(stable_hash(data)); converted != converted_.end())
-    return parent_ = converted->second;
+// libFuzzer picks parents at random, so the one before makes a random mate.
+void FuzzLoop::choose_parent(ByteView data) {
+  const std::uint64_t key = stable_hash(data);
+  if (key == parent_.key) return;
+  mate_ = std::exchange(parent_, {{}, key});
   try {
-    return parent_ = input::decode(data);
-  } catch (const Error&) {
-    return parent_ = {};  // a placeholder, or a file that was skipped: mutants start from scratch
+    const auto converted = converted_.find(key);
+    parent_.input = converted != converted_.end() ? converted->second : input::decode(data);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a placeholder or a skipped file, so mutants start afresh
   }
 }
 

@@ -50,15 +50,15 @@ class FuzzLoop {
   virtual void report_error(const std::string& why) = 0;
 
  private:
-  const input::Input& parent_for(ByteView data);
+  void choose_parent(ByteView data);
 
   std::deque<input::Seed> queued_;
   bool is_searching_ = false;
   bool has_mutated_ = false;  // the next callback is for what `mutate` returned
   std::optional<engine::Examination> handed_over_;
   std::unordered_map<std::uint64_t, input::Input> converted_;  // what the corpus's raw and JSON files drew
-  Bytes parent_bytes_;
-  input::Input parent_;
+  engine::Parent parent_;
+  engine::Parent mate_;
 };
 
 }  // namespace warpdiff::fuzzer

@@ -36,7 +36,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suppressions, disabled, ids)
 namespace protocol {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, device, sim_architecture, max_iterations, timeout_seconds, as_shipped,
-                                   strict, suppressions)
+                                   strict, unused_guides, suppressions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, seconds, cases)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, cases, discarded, launches, seconds, silenced)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, target, path)

@@ -29,6 +29,9 @@ DeviceChoice device_named(std::string_view name, std::string_view origin);
 inline constexpr unsigned kLeastArchitecture = 50;
 inline constexpr unsigned kGreatestArchitecture = 129;
 
+// What steers the search besides the host's coverage.
+enum class Guide : std::uint8_t { device_coverage, operands };
+
 // How cases are run and judged.
 struct Settings {
   DeviceChoice device = DeviceChoice::automatic;
@@ -37,6 +40,7 @@ struct Settings {
   double timeout_seconds = 60;  // for a case's host code, or an unguarded kernel; 0 is none
   bool as_shipped = false;
   bool strict = false;
+  std::set<Guide> unused_guides;
   Suppressions suppressions;
 
   // Whether it makes the exit status 1.

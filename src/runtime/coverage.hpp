@@ -1,6 +1,9 @@
 // Device edge coverage. Both devices number edges alike, so a corpus means the same on either.
 #pragma once
 
+#include <unordered_set>
+
+#include "ptx/tree.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 
@@ -14,7 +17,23 @@ struct Hit {
   std::uint32_t count;
 };
 
-// A function's edges: its entry, then for each guarded instruction in order, "guard false" and "guard true".
+// Where threads go one way or the other: at each guard, and after each comparison that is no guard itself, since nvcc
+// turns short branches into selects, and a row of conditions into one branch.
+class DecisionPoints {
+ public:
+  explicit DecisionPoints(const ptx::Function& function);
+
+  // The predicate to count after the instruction has run, or null.
+  const ptx::Operand* comparison_in(const ptx::Instruction& instruction) const;
+
+ private:
+  std::unordered_set<std::string_view> guards_;
+};
+
+// Each decision has these edges. The last is hit once if any warp went both ways.
+enum Edge : std::uint8_t { kFalseEdge, kTrueEdge, kSplitEdge, kEdgesOfDecision };
+
+// A function's edges: its entry, then those of each decision in order.
 // They take consecutive slots from one that its name decides, so that no table of all kernels is needed.
 class EdgeSlots {
  public:

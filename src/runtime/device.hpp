@@ -22,10 +22,16 @@ struct Identity {
   std::size_t memory_bytes = 0;
 };
 
+struct RunOptions {
+  std::uint32_t max_iterations = UINT32_MAX;  // counts where it is below the device's own limit
+  bool traces_operands = false;               // into Outcome::operands
+};
+
 // What a device knows of the case that it serves.
 struct CaseState {
   const Device* device = nullptr;
   std::string_view device_name;
+  RunOptions options;
   std::uint8_t poison = 0;
   std::uint64_t schedule = 0;
   bool is_whole_program = false;  // under `warpdiff run`, where no comparison says which results count
@@ -89,6 +95,9 @@ class Device {
 
   virtual KernelLimits limits_of(const Kernel& kernel) = 0;
   virtual int blocks_per_multiprocessor(const Launch& launch) = 0;  // its grid does not matter
+  virtual std::uint64_t most_cooperative_blocks(const Launch& launch) {
+    return std::uint64_t{1} * blocks_per_multiprocessor(launch) * attribute(cudaDevAttrMultiProcessorCount);
+  }
   virtual void launch(const Launch& launch) = 0;
   virtual void synchronize() = 0;
 

@@ -59,12 +59,17 @@ Finding failed_assertion(const Place& place, const Launch& launch, ThreadIndex t
   return {Kind::assertion, place, "an assertion or a trap stopped " + describe(launch, thread)};
 }
 
-Finding endless_loop(const Place& loop, std::uint32_t max_iterations, const Launch& launch, ThreadIndex thread) {
+Finding endless_loop(const Place& loop, std::optional<std::uint32_t> max_iterations, const Launch& launch,
+                     ThreadIndex thread) {
   Place place = loop;
   place.key = kernel_place(*launch.kernel).key;
+  if (!max_iterations) {
+    return {Kind::hang, place,
+            describe(launch, thread) + " was still looping, and always would: nothing changes any more"};
+  }
   return {Kind::hang, place,
           fmt::format("{} was still looping after {} (--max-iterations raises the limit)", describe(launch, thread),
-                      count_of(max_iterations, "iteration"))};
+                      count_of(*max_iterations, "iteration"))};
 }
 
 }  // namespace warpdiff::runtime

@@ -20,6 +20,8 @@ Finding bad_access(Kind kind, const Place& place, const ptx::Access& access, std
 Finding failed_assertion(const Place& place, const Launch& launch, ThreadIndex thread);
 
 // `loop` is only described: a hang is identified by its kernel, since any of several loops may be the one caught.
-Finding endless_loop(const Place& loop, std::uint32_t max_iterations, const Launch& launch, ThreadIndex thread);
+// There is no limit to name if the loop is proven endless.
+Finding endless_loop(const Place& loop, std::optional<std::uint32_t> max_iterations, const Launch& launch,
+                     ThreadIndex thread);
 
 }  // namespace warpdiff::runtime

@@ -20,10 +20,11 @@ void Outcome::reset() {
   error.clear();
   device_hits.clear();
   host_hits.clear();
+  operands.clear();
   tolerance_used.share = 0;
   tolerance_used.comparison.clear();
   launches = 0;
-  discarded = may_be_huge = stopped = tainted = silenced = may_depend_on_poison = false;
+  discarded = may_be_huge = stopped = tainted = is_hang_proven = silenced = may_depend_on_poison = false;
   suspected_read.reset();
   shared_state.clear();
   unbatchable.clear();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "findings/finding.hpp"
+#include "input/operands.hpp"
 #include "runtime/coverage.hpp"
 
 namespace warpdiff::runtime {
@@ -27,15 +28,17 @@ struct Outcome {
   std::string error;              // why the case could not be judged
   std::vector<Hit> device_hits;
   std::vector<Hit> host_hits;
-  ToleranceUse tolerance_used;  // the largest
+  ToleranceUse tolerance_used;            // the largest
+  std::vector<input::Operands> operands;  // of comparisons, if they were traced
   std::uint32_t launches = 0;
   bool discarded = false;
   bool stopped = false;      // by an assertion, a hang, an invalid launch or an error: nothing more runs on the device
   bool tainted = false;      // an out-of-bounds load made up a value, so what follows proves nothing
   bool silenced = false;     // and so a failure that followed was dropped
   bool may_be_huge = false;  // it has a draw so large that a batch of such cases could exhaust the memory
-  std::string shared_state;  // what ties this case to others, if anything
-  std::string unbatchable;   // why it could not be instrumented, if so
+  bool is_hang_proven = false;  // and so does not depend on the limit of iterations
+  std::string shared_state;     // what ties this case to others, if anything
+  std::string unbatchable;      // why it could not be instrumented, if so
 
   // What a check saw of uninitialised data that may or may not change the result. Other poisons will tell.
   bool may_depend_on_poison = false;

@@ -75,11 +75,9 @@ cudaError_t Session::launch(const Launch& launch) {
 }
 
 std::string Session::cooperative_launch_problem(const Launch& launch) {
-  const std::uint64_t each = device_.blocks_per_multiprocessor(launch);
-  const int multiprocessors = device_.attribute(cudaDevAttrMultiProcessorCount);
-  if (volume(launch.grid) <= each * multiprocessors) return {};
-  return fmt::format("the blocks of a cooperative launch must all be resident, and this device holds {} on each of {}",
-                     each, count_of(multiprocessors, "multiprocessor"));
+  const std::uint64_t most = device_.most_cooperative_blocks(launch);
+  if (volume(launch.grid) <= most) return {};
+  return fmt::format("the blocks of a cooperative launch must all be resident, and at most {} can be", most);
 }
 
 cudaError_t Session::stopped_status() const {

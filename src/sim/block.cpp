@@ -51,6 +51,12 @@ Site Block::polling_site() const {
   return warps_.front()->site(state_.program.ops[state_.program.entry], 0);
 }
 
+bool Block::is_stuck() const {
+  return std::all_of(warps_.begin(), warps_.end(), [&](const Warp* warp) {
+    return is_waiting(*warp) || warp->strands().empty() || warp->is_stuck();
+  });
+}
+
 void Block::arrive(Warp& warp) {
   const Op& op = state_.program.ops[warp.strands().front().pc];
   const unsigned lane = std::countr_zero(warp.strands().front().lanes);

@@ -16,6 +16,7 @@ class Block {
 
   // Of a block that polls.
   Site polling_site() const;
+  bool is_stuck() const;
 
  private:
   static constexpr unsigned kBarriers = 16;

@@ -116,6 +116,7 @@ class ProgramBuilder {
 
   void decode_function(const ptx::Function& function) {
     const Signature& signature = symbols_.functions().at(function.name);
+    const runtime::DecisionPoints decisions(function);
     runtime::EdgeSlots slots(function.name);
     program_.entry_edge =
         add_edge(slots);  // the kernel comes last; a callee's entry tells nothing that its caller's edges do not
@@ -131,6 +132,7 @@ class ProgramBuilder {
       const ptx::Statement& statement = function.body[index];
       if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
         decode_instruction(function, *instruction, slots, decode_any);
+        if (const ptx::Operand* result = decisions.comparison_in(*instruction)) add_probe(*result, slots);
       } else if (const auto* variable = std::get_if<ptx::Variable>(&statement)) {
         if (signature.frame && variable->space == ptx::Space::local) {
           decode_instruction(function, kEntry, slots, [&](Decoder& d) { declare_on_stack(d, *variable); });
@@ -175,10 +177,23 @@ class ProgramBuilder {
       refuse(unsupported, failure.what());
       ops = {unsupported};
     }
-    const std::uint32_t edge = instruction.guard ? add_edge(slots) : 0;
-    if (instruction.guard) add_edge(slots);
+    const std::uint32_t edge = instruction.guard ? add_decision(slots) : 0;
     if (!ops.empty()) ops.front().edge = edge;
     program_.ops.insert(program_.ops.end(), ops.begin(), ops.end());
+  }
+
+  // After the op of a comparison.
+  void add_probe(const ptx::Operand& predicate, runtime::EdgeSlots& slots) {
+    const std::uint32_t edge = add_decision(slots);
+    const Op& comparison = program_.ops.back();
+    if (comparison.flow == Flow::unsupported) return;
+    program_.ops.push_back({.run = [](const Op&, Warp&, LaneMask) {},
+                            .role = Role::probe,
+                            .is_guarded = true,
+                            .guard = *symbols_.find_register(predicate.name),
+                            .edge = edge,
+                            .instruction = comparison.instruction,
+                            .function = comparison.function});
   }
 
   void refuse(Op& op, std::string why) {
@@ -209,6 +224,12 @@ class ProgramBuilder {
   std::uint32_t add_edge(runtime::EdgeSlots& slots) {
     program_.edge_slots.push_back(slots.next());
     return static_cast<std::uint32_t>(program_.edge_slots.size() - 1);
+  }
+
+  std::uint32_t add_decision(runtime::EdgeSlots& slots) {
+    const auto first = static_cast<std::uint32_t>(program_.edge_slots.size());
+    for (unsigned edge = 0; edge < runtime::kEdgesOfDecision; ++edge) add_edge(slots);
+    return first;
   }
 
   void place_label(std::uint32_t label) { label_positions_[label] = static_cast<std::uint32_t>(program_.ops.size()); }

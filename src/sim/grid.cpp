@@ -1,5 +1,6 @@
 #include "sim/grid.hpp"
 
+#include <functional>
 #include <utility>
 
 #include "runtime/faults.hpp"
@@ -19,6 +20,7 @@ Address add_workspace(GlobalMemory& memory) {
 
 void Grid::run(const runtime::Launch& launch, runtime::CaseState& case_state) {
   state_.launch = launch;
+  state_.max_iterations = std::min(max_iterations_, case_state.options.max_iterations);
   state_.case_state = &case_state;
   state_.poison = case_state.poison;
   state_.schedule = case_state.schedule;
@@ -64,21 +66,31 @@ void Grid::run_blocks() {
     // apply to their sum, which many short loops that only read would reach.
     const std::uint64_t warps = resident * align_up(runtime::volume(state_.launch.block), kWarpSize) / kWarpSize;
     idle_turns = state_.changes == changes_before ? idle_turns + warps : 0;
-    if (idle_turns > std::max(state_.max_iterations, kDefaultMaxIterations) && !state_.stopped) {
+    const bool is_stuck = idle_turns > 0 && (started == total || resident >= most_resident_blocks()) &&
+                          std::all_of(blocks_.data(), blocks_.data() + resident, std::mem_fn(&Block::is_stuck));
+    if ((is_stuck || idle_turns > std::max(state_.max_iterations, kDefaultMaxIterations)) && !state_.stopped) {
       state_.stopped = true;
-      state_.announce(&Observer::on_endless_loop, blocks_.front()->polling_site(), state_.max_iterations);
+      state_.announce(&Observer::on_endless_loop, blocks_.front()->polling_site(),
+                      is_stuck ? std::nullopt : std::optional(state_.max_iterations));
     }
   }
 }
 
 std::size_t Grid::most_resident_blocks() const {
-  // About what the largest GPUs hold at once, unless the host's memory would not.
-  constexpr std::uint64_t kMostThreads = 1 << 18;
-  constexpr std::uint64_t kMostBytes = 1 << 30;
+  constexpr std::uint64_t kMostBytes = 1 << 30;  // of the host's memory
   const std::uint64_t threads = align_up(runtime::volume(state_.launch.block), kWarpSize);
   const std::uint64_t bytes = threads * (program_.register_file_size / kWarpSize + program_.local.storage_size()) +
                               program_.shared.storage_size() + state_.launch.dynamic_shared_bytes;
-  return std::min(kMostThreads / threads, kMostBytes / (bytes + 1));
+  const std::uint64_t blocks = blocks_in_large_gpu(state_.launch);
+  return state_.launch.is_cooperative ? blocks : std::min(blocks, kMostBytes / (bytes + 1));
+}
+
+std::uint64_t blocks_in_large_gpu(const runtime::Launch& launch) {
+  constexpr std::uint64_t kMultiprocessors = 132;
+  constexpr std::uint64_t kMostThreadsEach = 2048;
+  constexpr std::uint64_t kMostBlocksEach = 32;
+  return kMultiprocessors *
+         std::min(kMostBlocksEach, kMostThreadsEach / align_up(runtime::volume(launch.block), kWarpSize));
 }
 
 }  // namespace warpdiff::sim

@@ -10,7 +10,7 @@ namespace warpdiff::sim {
 class Grid {
  public:
   Grid(Program program, GlobalMemory& memory, const Observers& observers, std::uint32_t max_iterations)
-      : program_(std::move(program)), state_{program_, memory, observers, max_iterations} {}
+      : program_(std::move(program)), state_{program_, memory, observers}, max_iterations_(max_iterations) {}
 
   const Program& program() const { return program_; }
 
@@ -23,8 +23,12 @@ class Grid {
 
   Program program_;
   LaunchState state_;
+  std::uint32_t max_iterations_;
   Address workspace_ = 0;
   std::vector<std::unique_ptr<Block>> blocks_;  // the resident ones first, in ascending order
 };
+
+// How many of the launch's blocks an H100 could hold at once, at best.
+std::uint64_t blocks_in_large_gpu(const runtime::Launch& launch);
 
 }  // namespace warpdiff::sim

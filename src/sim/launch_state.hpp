@@ -9,8 +9,8 @@ struct LaunchState {
   const Program& program;
   GlobalMemory& memory;
   const Observers& observers;
-  std::uint32_t max_iterations;
 
+  std::uint32_t max_iterations = 0;
   runtime::Launch launch;
   runtime::CaseState* case_state = nullptr;
   std::uint8_t poison = 0;

@@ -86,7 +86,8 @@ class Observer {
   // The lane's printf has read those bytes.
   virtual void on_print(const Accesses& /*accesses*/) {}
 
-  // The lanes are at the op, whatever its guard says. Only for a warp that an observer has asked to `watch`.
+  // The lanes are at the op, whatever its guard says. Only for a warp that an observer has asked to `watch`,
+  // or while operands are traced.
   virtual void on_step(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
 
   // The lanes are about to run it together.
@@ -112,7 +113,7 @@ class Observer {
   virtual void on_deadlock(const Site& /*site*/, unsigned /*barrier*/, unsigned /*arrived*/, unsigned /*expected*/) {}
   virtual void on_illegal_operation(const Site& /*site*/, std::string_view /*what*/) {}
   virtual void on_assertion(const Site& /*site*/) {}
-  virtual void on_endless_loop(const Site& /*site*/, std::uint32_t /*iterations*/) {}
+  virtual void on_endless_loop(const Site& /*site*/, std::optional<std::uint32_t> /*limit, unless proven*/) {}
 };
 
 using Observers = std::vector<std::unique_ptr<Observer>>;

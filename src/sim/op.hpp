@@ -61,6 +61,7 @@ enum class Role : std::uint8_t {
   fence,
   warp_barrier,  // a collective that orders its members' accesses
   shuffle,
+  probe,        // it only counts which way a comparison went
   copy_commit,  // closes a group of asynchronous copies
   copy_wait,    // for all but the latest Op::mode groups
   copy_wait_all,
@@ -90,7 +91,7 @@ struct Op {
   bool is_widened_atomic = false;
   std::uint8_t row_count = 0;
   Row guard;
-  std::uint32_t edge = 0;  // of a guarded op: the counter for "guard false"; "guard true" is the next
+  std::uint32_t edge = 0;  // of a guarded op: the first of its counters
   std::uint32_t target = 0;
   std::uint32_t mode = 0;  // for the handler
   std::int64_t offset = 0;

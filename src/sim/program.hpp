@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "findings/finding.hpp"
+#include "runtime/coverage.hpp"
 #include "sim/memory.hpp"
 #include "sim/op.hpp"
 #include "sim/special_registers.hpp"
@@ -20,7 +21,8 @@ struct Frame {
 };
 
 struct Program {
-  static constexpr std::size_t kUncountedEdges = 2;  // for guards that are not an instruction's own
+  static constexpr std::size_t kUncountedEdges =
+      runtime::kEdgesOfDecision;  // for guards that are not an instruction's own
 
   const ptx::Module* module = nullptr;
   std::vector<Op> ops;  // callees come first, so that lanes in a call catch up with those that skipped it

@@ -67,6 +67,9 @@ int Simulator::blocks_per_multiprocessor(const runtime::Launch& launch) {
   return launch_problem(launch, limits_of(*launch.kernel)).empty() ? 2 : 0;
 }
 
+// More than it admits to when asked, since a fixed grid that a real GPU holds is no bug.
+std::uint64_t Simulator::most_cooperative_blocks(const runtime::Launch& launch) { return blocks_in_large_gpu(launch); }
+
 void Simulator::launch(const runtime::Launch& launch) {
   const Heartbeat::Pause pause;  // a simulated kernel is bounded by its steps, not by the clock
   grid_for(*launch.kernel).run(launch, state());

@@ -45,6 +45,7 @@ class Simulator : public runtime::Device {
 
   runtime::KernelLimits limits_of(const runtime::Kernel& kernel) override;
   int blocks_per_multiprocessor(const runtime::Launch& launch) override;
+  std::uint64_t most_cooperative_blocks(const runtime::Launch& launch) override;
   void launch(const runtime::Launch& launch) override;
   void synchronize() override {}  // nothing is ever pending
 

@@ -5,6 +5,7 @@
 #include "findings/source_place.hpp"
 #include "ptx/printer.hpp"
 #include "support/error.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::sim {
@@ -51,6 +52,7 @@ void Warp::start(std::uint64_t block, std::uint8_t* shared) {
   stack_size_ = 0;
   local_.assign(local_stride() * kWarpSize, state_.poison);
   saved_frames_.clear();
+  cycles_ = {};
   for (const auto& [row, bits] : program.constants) broadcast(row, kAllLanes, bits);
   ThreadPosition position{state_, runtime::coordinates(block, launch.grid),
                           runtime::coordinates(first_thread, launch.block), 0, index_};
@@ -110,6 +112,7 @@ Warp::Status Warp::run() {
 }
 
 void Warp::pass_barrier() {
+  cycles_ = {};  // other warps may be getting somewhere
   for (Strand& strand : strands_) strand = {strand.pc + 1, strand.lanes, Strand::kReady};
 }
 
@@ -132,19 +135,22 @@ void Warp::run_strand(Strand strand) {
   for (const Strand& other : strands_) {
     if (other.state == Strand::kReady) next_strand_pc = std::min(next_strand_pc, other.pc);
   }
+  const bool announces_all = state_.case_state->options.traces_operands;
   const Op* const ops = state_.program.ops.data();
   const LaneMask lanes = strand.lanes;
   std::uint32_t pc = strand.pc;
   while (pc < next_strand_pc) {
     const Op& op = ops[pc];
-    if (is_watched_) [[unlikely]] {
+    if (is_watched_ || announces_all) [[unlikely]] {
       state_.announce(&Observer::on_step, op, *this, lanes);
     }
     LaneMask active = lanes;
     if (op.is_guarded) {
       active &= predicate(op.guard);
-      state_.edge_counts[op.edge] += std::popcount(lanes & ~active);
-      state_.edge_counts[op.edge + 1] += std::popcount(active);
+      std::uint64_t* counts = &state_.edge_counts[op.edge];
+      counts[runtime::kFalseEdge] += std::popcount(lanes & ~active);
+      counts[runtime::kTrueEdge] += std::popcount(active);
+      counts[runtime::kSplitEdge] |= active != 0 && active != lanes ? 1 : 0;
     }
     if (active == 0) {
       ++pc;
@@ -205,12 +211,22 @@ void Warp::call(const Op& op, std::uint32_t pc, LaneMask lanes) {
   });
 }
 
-// Returns false once there have been too many.
+// Returns false once there have been too many, or it is certain that there will be.
 bool Warp::count_iteration(const Op& op, LaneMask lanes) {
-  if (++iterations_ <= state_.max_iterations) return true;
+  const bool is_past_limit = ++iterations_ > state_.max_iterations;
+  if (!is_past_limit && !(CycleFinder::is_due(iterations_) && has_come_full_circle(op, lanes))) return true;
   state_.stopped = true;
-  state_.announce(&Observer::on_endless_loop, site(op, std::countr_zero(lanes)), state_.max_iterations);
+  state_.announce(&Observer::on_endless_loop, site(op, std::countr_zero(lanes)),
+                  is_past_limit ? std::optional(state_.max_iterations) : std::nullopt);
   return false;
+}
+
+bool Warp::has_come_full_circle(const Op& op, LaneMask lanes) {
+  std::uint64_t hash = std::uint64_t{lanes} << 32 | state_.program.index_of(op);
+  for (const Strand& strand : strands_)
+    hash = (hash * 31 + strand.pc * 4 + strand.state) * 0x1'0000'0001b3 + strand.lanes;
+  hash = stable_hash(ByteView(values<std::uint8_t>({}), state_.program.register_file_size), stable_hash(local_, hash));
+  return cycles_.repeats(iterations_, hash, state_.changes, polled_);
 }
 
 // Returns false if the lanes may not go straight on.

@@ -2,6 +2,7 @@
 // brings lanes back together after a branch; one that polls in vain gives way, so that it cannot starve the others.
 #pragma once
 
+#include "sim/cycle_finder.hpp"
 #include "sim/launch_state.hpp"
 
 namespace warpdiff::sim {
@@ -22,6 +23,9 @@ class Warp {
   void start(std::uint64_t block, std::uint8_t* shared);
   Status run();
   void pass_barrier();
+
+  // Whether it will go round in circles until something else changes memory.
+  bool is_stuck() const { return cycles_.is_stuck(state_.changes); }
 
   const std::vector<Strand>& strands() const { return strands_; }
   unsigned block_slot() const { return block_slot_; }
@@ -90,6 +94,7 @@ class Warp {
   void divert(const Op& op, std::uint32_t pc, LaneMask lanes);
   void call(const Op& op, std::uint32_t pc, LaneMask lanes);
   bool count_iteration(const Op& op, LaneMask lanes);
+  bool has_come_full_circle(const Op& op, LaneMask lanes);
   bool repeat_loop(const Op& op, LaneMask lanes);
   void add_strand(Strand strand);
 
@@ -114,6 +119,7 @@ class Warp {
   std::vector<Strand> strands_;
   LaneMask launched_ = 0;
   LaneMask alive_ = 0;
+  CycleFinder cycles_;
   std::uint32_t iterations_ = 0;
   std::uint32_t polls_ = 0;           // the iterations that polled
   bool polled_ = false;               // since the last backward branch

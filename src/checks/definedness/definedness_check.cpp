@@ -101,6 +101,7 @@ class DefinednessCheck : public sim::Observer {
     WarpMarks& marks = marks_of(warp);
     RegisterMarks& registers = marks.registers;
     if (registers.empty()) return warp.watch(false);
+    if (op.role == sim::Role::probe) return;
     const LaneMask unsure = op.is_guarded ? registers.undefined_lanes(op.guard) & lanes : 0;
     if (unsure != 0) decide(op, warp, std::countr_zero(unsure));
     if (op.is_guarded) lanes &= warp.predicate(op.guard);

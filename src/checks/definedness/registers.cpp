@@ -145,6 +145,7 @@ Mark RegisterMarks::result_of(Rule rule, const Op& op, sim::Warp& warp, unsigned
     case Rule::shifts_left:
     case Rule::shifts_right:
       if (bits(2) != 0) return computed(result, kAll);
+      result.source.is_computed |= value(2) % 8 != 0 ? 1 : 0;  // more likely a multiplication than bytes on the move
       return moved(value(2) >= 64 ? 0 : rule == Rule::shifts_left ? bits(1) << value(2) : bits(1) >> value(2));
     case Rule::adds: return computed(result, from_lowest_up(bits(1) | bits(2)));
     case Rule::multiplies: {

@@ -23,6 +23,10 @@ class DataFlow {
  public:
   explicit DataFlow(const sim::Program& program) {
     for (const Op& op : program.ops) {
+      if (op.role == sim::Role::probe) continue;
+      if (op.instruction->opcode == "setp" && (op.instruction->has("eq") || op.instruction->has("ne"))) {
+        for_each_row(op, [&](Row row) { tested_.insert(row.offset); });
+      }
       if (op.is_guarded) guards_.insert(op.guard.offset);
       if (is_swap(op)) compared_.insert(op.rows[2].offset);
       if (op.flow == sim::Flow::barrier && op.row_count > 2) guards_.insert(op.rows[3].offset);  // a block's vote
@@ -38,6 +42,7 @@ class DataFlow {
 
   bool is_used(const Op& op) const { return writes_any(op, read_); }
   bool feeds_guard(const Op& op) const { return writes_any(op, guards_); }
+  bool is_tested(const Op& op) const { return writes_any(op, tested_); }
   bool feeds_swap(const Op& op) const { return writes_any(op, compared_); }
 
   bool have_same_address(const Op& a, const Op& b) const {
@@ -72,7 +77,8 @@ class DataFlow {
   std::unordered_multimap<std::uint32_t, const Op*> writers_;
   Rows read_;
   Rows guards_;
-  Rows compared_;
+  Rows compared_;  // by an atomicCAS
+  Rows tested_;    // for equality, and directly
 };
 
 // As in `if (value < *least) atomicMin(least, value)`.
@@ -108,6 +114,7 @@ std::vector<Intent> intents_of(const sim::Program& program) {
     }
     const bool only_arrives = instruction.opcode == "mbarrier" && !is_load;
     intent.observes = intent.is_strong() && (flow.is_used(op) || op.ordering.acquires) && !only_arrives;
+    intent.awaits = intent.observes && flow.is_tested(op);
     intent.peeks =
         is_load && !intent.is_strong() && (flow.feeds_swap(op) || (intent.decides && guards_atomic(program, flow, op)));
     intent.is_widened = op.is_widened_atomic;

@@ -10,6 +10,7 @@ struct Intent {
   bool is_volatile = false;
   bool decides = false;         // what it reads steers a branch
   bool observes = false;        // it is atomic, and its thread learns from it what others have done
+  bool awaits = false;          // it observes, and is tested for one value, as a flag or the last ticket is
   bool peeks = false;           // a plain load that only prepares, or saves, an atomic on the same address
   bool is_swap = false;         // atomicCAS
   bool is_widened = false;      // libcu++ makes an atomic on a byte out of one on the word around it

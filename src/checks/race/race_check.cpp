@@ -48,9 +48,16 @@ struct WarpState {
   std::vector<LaneState> lanes;                   // empty until one has a lock or a copy
 };
 
+// A block's latest use of something that may be a flag.
+struct Signal {
+  std::uint64_t location = 0;
+  Time time = 0;
+};
+
 struct BlockState {
   History shared;
   std::vector<WarpState> warps;
+  Signal awaited;
 };
 
 // One lane's access, while it is being checked.
@@ -76,6 +83,7 @@ class RaceCheck : public sim::Observer {
     order_.begin_launch(warps_in_block_);
     reported_.clear();
     blocks_.clear();
+    signals_sent_.clear();
     now_ = 0;
     forget();
   }
@@ -84,6 +92,7 @@ class RaceCheck : public sim::Observer {
     while (blocks_.size() <= slot) blocks_.push_back({History(pages_), {}});
     blocks_[slot].shared.clear();
     blocks_[slot].warps.assign(warps_in_block_, {});
+    blocks_[slot].awaited = {};
     order_.begin_block(slot, index);
   }
 
@@ -188,6 +197,11 @@ class RaceCheck : public sim::Observer {
     current.stamp.event = event_for(op, warp, lanes.empty() ? Lock::none : lanes[lane].lock, op.ordering.is_async);
     if (!intent.is_widened) check(current, history);
 
+    if (!is_shared && intent.awaits) blocks_[warp.block_slot()].awaited = {location, now_};
+    if (!is_shared && intent.is_strong() && current.writes) {
+      signals_sent_.resize(std::max<std::size_t>(signals_sent_.size(), warp.block() + 1));
+      signals_sent_[warp.block()] = {location, first_time_ + current.stamp.event};
+    }
     if (op.ordering.is_async) {
       const auto offset = static_cast<std::uint32_t>(accesses.target.storage_offset + accesses.offsets[lane]);
       state_of(warp, lane).copies.push_back({&op, offset});
@@ -300,11 +314,22 @@ class RaceCheck : public sim::Observer {
       return weaker == Lock::unfenced || (weaker == Lock::fenced_in_block && !is_within_block) ? Hazard::unfenced_lock
                                                                                                : Hazard::none;
     }
+    if (hazard == Hazard::volatile_data && earlier_writes && !is_within_block && was_signalled(current, past)) {
+      return Hazard::unfenced_handover;
+    }
     // The flag works, so what it hands over is no race besides.
     if (hazard == Hazard::plain_flag && !intents_[event.op].is_strong()) {
       order_.acquire_block(current.accesses.warp, current.lane, event.block, past.until);
     }
     return hazard;
+  }
+
+  // Whether the access's block then set a flag, and this block has waited for that.
+  bool was_signalled(const Current& current, const Past& access) const {
+    const Signal& awaited = blocks_[current.accesses.warp.block_slot()].awaited;
+    if (access.block >= signals_sent_.size()) return false;
+    const Signal& sent = signals_sent_[access.block];
+    return sent.location == awaited.location && sent.time >= access.until && awaited.time > sent.time;
   }
 
   void report(Hazard hazard, const Current& current, Stamp earlier) {
@@ -337,6 +362,7 @@ class RaceCheck : public sim::Observer {
   HappensBefore order_{now_};
   std::vector<BlockState> blocks_;  // by slot
   std::unordered_map<sim::Address, History> globals_;
+  std::vector<Signal> signals_sent_;  // by block
   std::unordered_set<std::uint64_t> reported_;
 };
 

@@ -43,6 +43,7 @@ std::string explain(Hazard hazard, const sim::Site& earlier, const sim::Site& la
   switch (hazard) {
     case Hazard::narrow_scope: return "one of them is atomic only within its block";
     case Hazard::unfinished_copy: return "the copy has not been waited for";
+    case Hazard::unfenced_handover: return "a flag hands the data over, but no __threadfence() comes before it";
     case Hazard::same_value: return "both store the same value, which is harmless on current GPUs";
     case Hazard::volatile_data:
       return fmt::format("volatile makes that legal, but timing decides the value: {}", missing);

@@ -13,6 +13,7 @@ enum class Hazard : std::uint8_t {
   race,
   narrow_scope,
   unfinished_copy,
+  unfenced_handover,
   // Warnings.
   same_value,
   volatile_data,

@@ -80,7 +80,7 @@ void fuse_multiplications(std::vector<Op>& ops, const std::set<std::uint32_t>& l
   for (std::uint32_t position = 0; position < ops.size(); ++position) {
     Op& op = ops[position];
     if (labelled.contains(position) || op.flow == Flow::branch || op.flow == Flow::call) products.clear();
-    if (op.flow != Flow::next) continue;
+    if (op.flow != Flow::next || op.role == Role::probe) continue;
     const std::string& opcode = op.instruction->opcode;
     if (opcode == "mul" && mentions[op.rows[0].offset] == 2) products[op.rows[0].offset] = &op;
     if (opcode != "add" && opcode != "sub") continue;

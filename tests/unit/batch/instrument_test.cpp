@@ -20,7 +20,7 @@ ptx::Module sample(const std::string& name) {
 }
 
 batch::Instrumented instrument(const ptx::Module& module, const std::string& kernel) {
-  return batch::instrument(module, *module.find_function(kernel), {{"total", 0x7f0000001000}}, 1000);
+  return batch::instrument(module, *module.find_function(kernel), {{"total", 0x7f0000001000}});
 }
 
 bool assembles(const std::string& name, std::string_view text) {

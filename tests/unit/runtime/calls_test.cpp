@@ -92,10 +92,11 @@ TEST_F(RuntimeCalls, ACooperativeGridMustFitTheDevice) {
   cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, 32, 0);
   cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0);
   EXPECT_EQ(cudaLaunchCooperativeKernel(kernel, each * multiprocessors, 32, nullptr, 0, nullptr), cudaSuccess);
+  EXPECT_EQ(cudaLaunchCooperativeKernel(kernel, 264, 1024, nullptr, 0, nullptr), cudaSuccess);  // as an H100 holds
   EXPECT_TRUE(is_clean());
   cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative};
   cooperative.val.cooperative = 1;
-  const cudaLaunchConfig_t config{dim3(each * multiprocessors + 1), dim3(32), 0, nullptr, &cooperative, 1};
+  const cudaLaunchConfig_t config{dim3(265), dim3(1024), 0, nullptr, &cooperative, 1};
   EXPECT_EQ(cudaLaunchKernelExC(&config, kernel, nullptr), cudaErrorCooperativeLaunchTooLarge);
   EXPECT_TRUE(found(Kind::invalid_launch, "", "must all be resident"));
 }

@@ -130,7 +130,8 @@ __device__ void fence(Fence kind) {
 }
 
 // All threads write and fence, one counts, and the last block reads everything with no fence of its own.
-__global__ void last_block_sums(Fence kind, int* data, int* done) {
+template <class Data>
+__global__ void last_block_sums(Fence kind, Data* data, int* done) {
   __shared__ bool is_last;
   data[blockIdx.x * blockDim.x + threadIdx.x] = 1;
   fence(kind);
@@ -149,6 +150,11 @@ TEST_F(Races, HandingDataToAnotherBlockTakesAFenceOfDeviceScope) {
         [&](bool faulty) { last_block_sums<<<50, 64>>>(faulty ? wrong : kDeviceFence, zeros(3200), zeros(1)); },
         "__threadfence()");
   }
+  expect_twins(
+      [&](bool faulty) {
+        last_block_sums<volatile int><<<3, 64>>>(faulty ? kBlockFence : kDeviceFence, zeros(192), zeros(1));
+      },
+      "a flag hands the data over");
 }
 
 // Each block adds to what the one before it has published.

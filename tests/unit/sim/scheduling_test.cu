@@ -229,16 +229,37 @@ TEST_F(Scheduling, AThreadMayWaitForALaterLaneWarpOrBlockEvenWhileItWrites) {
   }
 }
 
-__global__ void poll(volatile int* flag, int rounds) {
+__device__ void poll_rounds(volatile int* flag, int rounds) {
 #pragma unroll 1
   for (int round = 0; round != rounds && *flag == 0; ++round) continue;
 }
+
+__global__ void poll(volatile int* flag, int rounds) { poll_rounds(flag, rounds); }
 
 TEST_F(Scheduling, PollingIsAHangOnlyPastTheLimitOfOneThread) {
   poll<<<2, 64>>>(upload("flag", Ints{0}), kMaxIterations / 2);
   EXPECT_TRUE(is_clean());
   poll<<<2, 64>>>(upload("flag", Ints{0}), -1);
   EXPECT_TRUE(found(Kind::hang, "*flag == 0", "still looping after 100,000 iterations"));
+}
+
+__global__ void spin(volatile int* flag, int rounds_until_set) {
+  if (blockIdx.x == 0) {
+    while (*flag == 0) continue;  // the wait
+    return;
+  }
+  poll_rounds(flag, rounds_until_set);
+  if (rounds_until_set > 0 && threadIdx.x == 0) *flag = 1;
+}
+
+TEST_F(Scheduling, ALoopThatRepeatsItsStateIsAHangAtOnceUnlessAnotherThreadIsGettingSomewhere) {
+  spin<<<2, 64>>>(upload("flag", Ints{0}), kMaxIterations / 2);
+  EXPECT_TRUE(is_clean());
+  spin<<<2, 64>>>(upload("flag", Ints{0}), 0);
+  EXPECT_TRUE(found(Kind::hang, "the wait", "nothing changes any more"));
+  next_case();
+  run_ptx("AGAIN: bra AGAIN;", 1, nullptr);
+  EXPECT_TRUE(found(Kind::hang, "", "nothing changes any more"));
 }
 
 __global__ void step_by_two(unsigned end, unsigned* out) {

@@ -1,0 +1,39 @@
+#include "checks/checks.hpp"
+#include "input/operand_sampler.hpp"
+#include "sim/warp.hpp"
+
+namespace warpdiff::checks {
+namespace {
+
+class OperandTrace : public sim::Observer {
+ public:
+  explicit OperandTrace(runtime::CaseState& state) : state_(state) {}
+
+  void on_case_begin() override { sampler_.clear(); }
+
+  void on_step(const sim::Op& op, sim::Warp& warp, sim::LaneMask lanes) override {
+    if (!state_.options.traces_operands || op.role == sim::Role::probe || op.instruction->opcode != "setp") return;
+    const sim::Row* end = op.rows.data() + op.row_count;
+    const sim::Row* first =
+        std::find_if(op.rows.data(), end, [](sim::Row row) { return row.size != sim::Row::kPredicateSize; });
+    if (end - first < 2) return;
+    const bool is_float = op.instruction->has("f32") || op.instruction->has("f64") || op.instruction->has("f16");
+    sim::for_each_lane(lanes, [&](unsigned lane) {
+      sampler_.add(reinterpret_cast<std::uintptr_t>(&op),
+                   {warp.get(first[0], lane), warp.get(first[1], lane), first->size, is_float},
+                   state_.outcome.operands);
+    });
+  }
+
+ private:
+  runtime::CaseState& state_;
+  input::OperandSampler sampler_;
+};
+
+}  // namespace
+
+std::unique_ptr<sim::Observer> make_operand_trace(runtime::CaseState& state) {
+  return std::make_unique<OperandTrace>(state);
+}
+
+}  // namespace warpdiff::checks

@@ -1,0 +1,41 @@
+// Proves that a loop will never end, long before its iterations run out: the warp is back in a state that it was in,
+// and nothing has changed meanwhile. It looks for a short while each time the count of iterations has doubled.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <optional>
+
+namespace warpdiff::sim {
+
+class CycleFinder {
+ public:
+  static bool is_due(std::uint32_t iteration) {
+    return iteration >= kFirstLook && iteration - std::bit_floor(iteration) <= kLongestCycle;
+  }
+
+  // Returns true for a cycle that does not poll. One that does may yet be freed by another warp.
+  bool repeats(std::uint32_t iteration, std::uint64_t state_hash, std::uint64_t changes, bool has_polled) {
+    has_polled_ |= has_polled;
+    if (std::has_single_bit(iteration)) {
+      remembered_ = {state_hash, changes};
+      has_polled_ = false;
+      return false;
+    }
+    if (remembered_ != std::pair(state_hash, changes)) return false;
+    stuck_at_ = changes;
+    return !has_polled_;
+  }
+
+  bool is_stuck(std::uint64_t changes) const { return stuck_at_ == changes; }
+
+ private:
+  static constexpr std::uint32_t kFirstLook = 1024;
+  static constexpr std::uint32_t kLongestCycle = 32;
+
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> remembered_;
+  std::optional<std::uint64_t> stuck_at_;
+  bool has_polled_ = false;
+};
+
+}  // namespace warpdiff::sim

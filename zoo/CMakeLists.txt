@@ -1,0 +1,4 @@
+file(GLOB cases CONFIGURE_DEPENDS *.cu)
+warpdiff_add_fuzzer(zoo SOURCES ${cases})
+# One architecture, since these take long to compile. Other GPUs compile its PTX.
+set_target_properties(zoo PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES 80-virtual)
