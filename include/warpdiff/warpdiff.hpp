@@ -39,27 +39,49 @@ class Case : public detail::Draws, public detail::Expectations {
   Case(const Case&) = delete;
   Case& operator=(const Case&) = delete;
 
-  // Device memory of exactly that size, aligned as cudaMalloc aligns.
+  // Device memory of exactly that size, aligned as cudaMalloc aligns. An output without a fill starts poisoned.
 
   template <class T>
   Buffer<T> output(std::string_view name, std::size_t count) {
-    return {name, static_cast<T*>(detail::make_buffer(name, count, sizeof(T), nullptr)), count};
+    return output_at<T>(name, count, 0);
   }
-
   template <class T>
   Buffer<T> output(std::string_view name, std::size_t count, const detail::Identity<T>& fill) {
-    Buffer<T> buffer = output<T>(name, count);
+    return output_at<T>(name, count, 0, fill);
+  }
+  template <class Range>
+  auto upload(std::string_view name, const Range& host) {
+    return upload_at(name, host, 0);
+  }
+
+  // The same, starting `offset` elements past that alignment, as a slice of a larger array does.
+
+  template <class T>
+  Buffer<T> output_at(std::string_view name, std::size_t count, std::size_t offset) {
+    return {name, static_cast<T*>(detail::make_buffer(name, count, sizeof(T), nullptr, offset)), count};
+  }
+  template <class T>
+  Buffer<T> output_at(std::string_view name, std::size_t count, std::size_t offset, const detail::Identity<T>& fill) {
+    Buffer<T> buffer = output_at<T>(name, count, offset);
     detail::fill_buffer(buffer.data(), count, sizeof(T), &fill);
     return buffer;
   }
-
   template <class Range>
-  auto upload(std::string_view name, const Range& host) {
+  auto upload_at(std::string_view name, const Range& host, std::size_t offset) {
     using T = typename detail::HostView<Range>::Element;
     const detail::HostView<Range> view(host);
     const detail::Elements elements = view.elements();
-    return Buffer<T>(name, static_cast<T*>(detail::make_buffer(name, elements.count, sizeof(T), elements.data)),
-                     elements.count);
+    void* data = detail::make_buffer(name, elements.count, sizeof(T), elements.data, offset);
+    return Buffer<T>(name, static_cast<T*>(data), elements.count);
+  }
+
+  // Declares a piece of the target's own pool. For the rest of the case, kernels may touch the pool's allocation only
+  // inside such pieces. A piece replaces those that it overlaps.
+  template <class T>
+  Buffer<T> piece(std::string_view name, T* data, std::size_t count) {
+    static_assert(!std::is_void_v<T>, "a piece counts elements: cast the pointer to their type, or to char*");
+    detail::declare_piece(name, data, count, sizeof(T));
+    return {name, data, count};
   }
 
   // A stream other than the default one. It needs no destroying.

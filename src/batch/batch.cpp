@@ -108,7 +108,9 @@ Batch::Group& Batch::group_for(Step& step, const FusedKernel& kernel, const runt
 std::span<const Bound> Batch::bounds_of(const runtime::CaseState& state) {
   bounds_ = variable_bounds_;
   for (const runtime::Allocation& allocation : state.allocations.all()) {
-    bounds_.push_back({allocation.begin, allocation.begin + allocation.size});
+    const std::span<const runtime::Extent> pieces = state.pieces.within(allocation);
+    if (pieces.empty()) bounds_.push_back({allocation.begin, allocation.begin + allocation.size});
+    for (const runtime::Extent& piece : pieces) bounds_.push_back({piece.begin, piece.begin + piece.size});
   }
   if (bounds_.empty()) bounds_.push_back({0, 0});
   if (!variable_bounds_.empty()) {

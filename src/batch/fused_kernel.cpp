@@ -88,6 +88,8 @@ void FusedKernel::report(const Fault& fault, const runtime::Launch& launch, runt
   std::string where = fmt::format("address {:#x}", fault.address);
   if (site.access.space == ptx::Space::global || site.access.space == ptx::Space::generic) {
     const runtime::Extent* nearest = state.allocations.nearest(fault.address);
+    if (const auto* piece = nearest != nullptr ? state.pieces.nearest(*nearest, fault.address) : nullptr)
+      nearest = piece;
     for (const runtime::Extent& variable : variables_) {
       if (variable.distance_to(fault.address) < gpu::MemoryPool::kGuardBytes) nearest = &variable;
     }

@@ -8,6 +8,7 @@
 #include "input/domain.hpp"
 #include "input/edit.hpp"
 #include "input/utf8.hpp"
+#include "runtime/faults.hpp"
 
 namespace warpdiff::detail {
 namespace {
@@ -57,6 +58,11 @@ void judge_with_tolerance(const Compared& compared, Compare compare) {
   });
 }
 
+std::size_t bytes_in(std::string_view buffer, std::string_view what, std::size_t count, std::size_t element_size) {
+  if (count <= (std::size_t{1} << 48) / element_size) return count * element_size;
+  throw Error("the buffer {} has an impossible {}: {} elements", quote(buffer), what, static_cast<std::int64_t>(count));
+}
+
 // Running out of memory would pass for a crash of the target's.
 void require_host_memory(const input::Value& value) {
   // The oracle and the results need about as much again, each.
@@ -97,15 +103,31 @@ void discard() {
   throw CaseEnded{};
 }
 
-void* make_buffer(std::string_view name, std::size_t count, std::size_t element_size, const void* contents) {
+void* make_buffer(std::string_view name, std::size_t count, std::size_t element_size, const void* contents,
+                  std::size_t offset) {
   runtime::Address address = 0;
   in_case([&](CaseRun& run) {
-    if (count > (std::size_t{1} << 48) / element_size) {
-      throw Error("the buffer {} has an impossible size: {} elements", quote(name), static_cast<std::int64_t>(count));
-    }
-    address = run.session().allocate(name, count * element_size, contents, /*is_buffer=*/true);
+    const std::size_t size = bytes_in(name, "size", count, element_size);
+    const std::size_t lead = bytes_in(name, "offset", offset, element_size);
+    run.state().outcome.is_huge |= lead + size > input::kMaxListedBytes;
+    address = run.session().allocate(name, lead + size, lead == 0 ? contents : nullptr, /*is_buffer=*/true) + lead;
+    if (lead == 0) return;
+    run.state().pieces.declare({address, size, std::string(name)});
+    if (contents != nullptr) run.session().device().write(address, {static_cast<const std::uint8_t*>(contents), size});
   });
   return reinterpret_cast<void*>(address);
+}
+
+void declare_piece(std::string_view name, const void* device, std::size_t count, std::size_t element_size) {
+  in_case([&](CaseRun& run) {
+    CaseState& state = run.state();
+    const runtime::Extent piece{reinterpret_cast<runtime::Address>(device), bytes_in(name, "size", count, element_size),
+                                name.empty() ? "piece" : std::string(name)};
+    if (device == nullptr && count == 0) return;  // as many pools answer a request for nothing
+    if (state.allocations.containing(piece.begin, piece.size) != nullptr) return state.pieces.declare(piece);
+    throw Error("the piece {} is not inside one allocation: it has {} at {}", quote(name), count_of(piece.size, "byte"),
+                runtime::describe_address(state, piece.begin, state.allocations.nearest(piece.begin)));
+  });
 }
 
 void fill_buffer(void* device, std::size_t count, std::size_t element_size, const void* element) {

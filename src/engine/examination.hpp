@@ -13,11 +13,12 @@ struct Examination {
   std::vector<input::Operands> operands;
   bool may_depend_on_poison = false;
   std::optional<Finding> suspected_read;
+  bool is_huge = false;
 
   static Examination of(const CaseRun& run) {
     const runtime::Outcome& outcome = run.outcome();
-    return {run.verdict(),    outcome.device_hits,          outcome.host_hits,     outcome.tolerance_used,
-            outcome.operands, outcome.may_depend_on_poison, outcome.suspected_read};
+    return {run.verdict(),    outcome.device_hits,          outcome.host_hits,      outcome.tolerance_used,
+            outcome.operands, outcome.may_depend_on_poison, outcome.suspected_read, outcome.is_huge};
   }
 };
 

@@ -143,7 +143,7 @@ void Judge::learn_from(const runtime::Outcome& outcome) {
     devices_.notify(fmt::format("{} runs unbatched and as shipped, with guard zones as its only check: {}",
                                 target_.name, outcome.unbatchable));
   }
-  if (outcome.may_be_huge) stop_batching("one of its draws may pass 64 MiB");
+  if (outcome.may_be_huge || outcome.is_huge) stop_batching("one of its draws or buffers may pass 64 MiB");
   if (!outcome.shared_state.empty()) {
     stop_batching(outcome.shared_state);
     may_cross_check_ = false;  // the simulator would lack what earlier cases left on the GPU
@@ -186,7 +186,7 @@ void Judge::confirm_as_shipped(Verdict& verdict, bool is_suspect) {
 bool Judge::can_simulate(const Examination& examination) {
   if (!may_cross_check_ || hang_in(examination.verdict) != nullptr || !devices_.gpu().survivors().all().empty())
     return false;
-  if (edges_in(examination) <= kMostEdges) return true;
+  if (edges_in(examination) <= kMostEdges && !examination.is_huge) return true;
   if (!std::exchange(has_skipped_cross_check_, true))
     devices_.notify(target_.name + "'s largest cases are not cross-checked on the simulator");
   return false;

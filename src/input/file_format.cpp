@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "input/domain.hpp"
-#include "input/edit.hpp"
 #include "input/utf8.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
@@ -122,14 +121,6 @@ void read_elements(Reader& reader, Value& value) {
   }
 }
 
-void require_characters(const Value& value) {
-  for_each_block(value, [&](const Bytes& block) {
-    for (std::size_t index = 0; index < block.size() / size_of(Scalar::character); ++index) {
-      if (!is_character(load(Scalar::character, block.data(), index))) throw damaged("it has an invalid character");
-    }
-  });
-}
-
 Value read_value(Reader& reader) {
   Value value;
   value.name = reader.text();
@@ -146,7 +137,7 @@ Value read_value(Reader& reader) {
   } else {
     read_elements(reader, value);
   }
-  if (value.type.scalar == Scalar::character) require_characters(value);
+  if (!has_valid_characters(value)) throw damaged("it has an invalid character");
   return value;
 }
 

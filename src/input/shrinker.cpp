@@ -1,5 +1,6 @@
 #include "input/shrinker.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "input/edit.hpp"
@@ -7,12 +8,19 @@
 #include "input/shrink_passes.hpp"
 #include "input/simplicity.hpp"
 #include "input/source.hpp"
+#include "input/utf8.hpp"
 #include "support/hash.hpp"
 
 namespace warpdiff::input {
 namespace {
 
 std::uint64_t fingerprint(const Input& input) { return stable_hash(encode(input)); }
+
+// Lowering a number may cross a segment's other bound, or land on a surrogate. No file could hold that.
+bool is_well_formed(const Value& value) {
+  return (!value.is_recipe() || recipe_problem(value.type, value.recipe).empty()) && has_valid_characters(value) &&
+         std::all_of(value.rows.begin(), value.rows.end(), is_well_formed);
+}
 
 Value plain_array(ElementType type, std::size_t size) {
   Segment segment{Pattern::repeat, size, Bytes(size_of(type))};
@@ -54,7 +62,8 @@ bool Shrinker::shrink() try {
 }
 
 bool Shrinker::propose(const Input& candidate) {
-  return tried_.insert(fingerprint(candidate)).second && accept(run(candidate));
+  return tried_.insert(fingerprint(candidate)).second &&
+         std::all_of(candidate.values.begin(), candidate.values.end(), is_well_formed) && accept(run(candidate));
 }
 
 Input Shrinker::observe(const Input& candidate) {

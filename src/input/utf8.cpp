@@ -2,9 +2,21 @@
 
 #include <bit>
 
+#include "input/edit.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::input {
+
+bool has_valid_characters(const Value& value) {
+  if (value.type.scalar != Scalar::character) return true;
+  bool are_valid = true;
+  for_each_block(value, [&](const Bytes& block) {
+    for (std::size_t index = 0; index < block.size() / size_of(Scalar::character); ++index) {
+      are_valid &= is_character(load(Scalar::character, block.data(), index));
+    }
+  });
+  return are_valid;
+}
 
 std::string to_utf8(const Value& characters) {
   constexpr std::array<std::uint8_t, 4> kLeads{0x00, 0xc0, 0xe0, 0xf0};

@@ -11,6 +11,9 @@ inline constexpr Bits kSurrogates = 0x800;
 
 constexpr bool is_character(Bits bits) { return bits <= kLastCharacter && bits - kFirstSurrogate >= kSurrogates; }
 
+// True of a value of any other type.
+bool has_valid_characters(const Value& value);
+
 // Of characters that are listed, not a recipe.
 std::string to_utf8(const Value& characters);
 

@@ -51,7 +51,7 @@ std::string describe_values(const input::Input& input, std::size_t most_items, c
   for (const input::Value& value : input.values) {
     std::string shown = input::describe_value(value, most_items);
     const input::Value* before = original != nullptr ? input::find_value(*original, value, rows.size()) : nullptr;
-    if (before != nullptr && value.shape == input::Shape::array && before->size() > value.size()) {
+    if (before != nullptr && value.is_sequence() && before->size() > value.size()) {
       shown += fmt::format("        (shrunk from {})", input::describe_size(*before));
     }
     rows.emplace_back(printable(value.key()), std::move(shown));

@@ -8,6 +8,7 @@
 #include "runtime/allocations.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/outcome.hpp"
+#include "runtime/pieces.hpp"
 
 namespace warpdiff::runtime {
 
@@ -36,6 +37,7 @@ struct CaseState {
   std::uint64_t schedule = 0;
   bool is_whole_program = false;  // under `warpdiff run`, where no comparison says which results count
   Allocations allocations;        // all that the case may touch
+  Pieces pieces;                  // which narrow those down
   std::vector<Allocation> freed;  // the latest that it has freed, to name them when they are used
   Outcome outcome;
   std::function<void(const Finding&)> after_report;  // may be empty; a whole program passes findings on at once

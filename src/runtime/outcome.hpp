@@ -36,6 +36,7 @@ struct Outcome {
   bool tainted = false;      // an out-of-bounds load made up a value, so what follows proves nothing
   bool silenced = false;     // and so a failure that followed was dropped
   bool may_be_huge = false;  // it has a draw so large that a batch of such cases could exhaust the memory
+  bool is_huge = false;      // it has a buffer that large
   bool is_hang_proven = false;  // and so does not depend on the limit of iterations
   std::string shared_state;     // what ties this case to others, if anything
   std::string unbatchable;      // why it could not be instrumented, if so

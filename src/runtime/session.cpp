@@ -17,6 +17,7 @@ void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
   state.poison = poison;
   state.schedule = schedule;
   state.allocations = device_.survivors();
+  state.pieces.clear();
   state.freed.clear();
   state.outcome.reset();
   configurations_.clear();

@@ -143,6 +143,7 @@ void Session::release(Allocation allocation) {
     device_.release(allocation);
   device_.survivors().erase(allocation.begin);
   state.allocations.erase(allocation.begin);
+  state.pieces.forget_within(allocation);
   state.note_freed(std::move(allocation));
 }
 

@@ -93,6 +93,11 @@ class GlobalMemory {
 
   const runtime::ExtentMap<GlobalObject>& objects() const { return objects_; }
 
+  void narrow_by(const runtime::Pieces& pieces) { pieces_ = &pieces; }
+  const runtime::Extent* piece_near(const GlobalObject& object, Address address) const {
+    return pieces_ != nullptr ? pieces_->nearest(object, address) : nullptr;
+  }
+
   // The range must be valid.
   std::uint8_t* host_pointer(Address address, std::size_t size) const;
 
@@ -104,6 +109,7 @@ class GlobalMemory {
   GlobalObject& add(Address begin, std::size_t size, bool is_host_visible);
 
   runtime::ExtentMap<GlobalObject> objects_;
+  const runtime::Pieces* pieces_ = nullptr;
   Address next_variable_ = kFirstVariable;
   // Linux and AddressSanitizer put nothing in either range.
   HeapAddresses device_heap_{0x2000'0000'0000};

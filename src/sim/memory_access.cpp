@@ -56,7 +56,9 @@ Target global_target(Warp& warp, const ptx::Access& access, Address address) {
           object->is_constant ? Space::constant : Space::global,
           0,
           0,
-          object->is_host_visible()};
+          object->is_host_visible(),
+          false,
+          warp.state().memory.piece_near(*object, address)};
 }
 
 }  // namespace
@@ -78,6 +80,7 @@ bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, cons
   if (is_inside && is_aligned) return true;
   std::optional<runtime::Extent> nearest;
   if (target.extent != nullptr) nearest = {target.begin, target.size, target.extent->name};
+  if (target.piece != nullptr) nearest = *target.piece;
   const BadAccess bad{warp.site(op, lane), warp, address, nearest ? &*nearest : nullptr};
   warp.state().announce(is_inside ? &Observer::on_misaligned_access : &Observer::on_stray_access, bad);
   return is_inside;

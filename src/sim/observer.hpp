@@ -30,13 +30,17 @@ struct Target {
   Address begin = 0;
   std::uint64_t size = 0;
   std::uint8_t* storage = nullptr;
-  ptx::Space space = ptx::Space::global;  // `constant` for all that kernels cannot write
-  std::size_t storage_offset = 0;         // in a block's shared or a thread's local storage
-  std::size_t lane_stride = 0;            // nonzero where each thread has its own
-  bool is_host_memory = false;            // which the host reads and writes unseen
-  bool belongs_to_calls = false;          // a parameter or the stack, which calls write unannounced
+  ptx::Space space = ptx::Space::global;   // `constant` for all that kernels cannot write
+  std::size_t storage_offset = 0;          // in a block's shared or a thread's local storage
+  std::size_t lane_stride = 0;             // nonzero where each thread has its own
+  bool is_host_memory = false;             // which the host reads and writes unseen
+  bool belongs_to_calls = false;           // a parameter or the stack, which calls write unannounced
+  const runtime::Extent* piece = nullptr;  // the only part of it that may be touched, if the target has declared one
 
   bool contains(Address address, unsigned bytes) const {
+    if (piece != nullptr) [[unlikely]] {
+      return piece->contains(address, bytes);
+    }
     return address - begin < size && bytes <= size - (address - begin);
   }
 };

@@ -8,6 +8,7 @@ namespace warpdiff::sim {
 
 void Simulator::begin_case() {
   memory_.begin_case();
+  memory_.narrow_by(state().pieces);
   announce(observers_, &Observer::on_case_begin);
 }
 

@@ -38,7 +38,32 @@ TEST_F(GpuOnly, AnIndexThatOverflowsAnIntIsFound) {
 TEST_P(Api, TheSearchClimbsAnErrorToItsTolerance) {
   const Ran ran = fuzz("test_targets", "errs_by_degrees", 300'000);
   ASSERT_EQ(ran.status, 1) << ran;
-  EXPECT_THAT(ran.findings()[0]["message"], HasSubstr("the tolerance: abs 22"));
+  EXPECT_THAT(ran.findings()[0]["message"], HasSubstr("the tolerance: abs 17"));
+}
+
+TEST_P(Api, ABufferAtAnOffsetShowsAnAssumedAlignment) {
+  const Ran ran = fuzz("test_targets", "assumes_alignment", 200);
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_EQ(ran.findings()[0]["kind"], "misaligned-access");
+  EXPECT_EQ(ran.findings()[0]["values"]["offset"], 1);
+}
+
+TEST_P(Api, KernelsMayTouchAPoolOnlyInsideItsPieces) {
+  const auto read_at = [&](int at, int values = 8) {
+    write("at.json", Json{{"values", values}, {"at", at}}.dump());
+    return replay("test_targets", {"at.json", "--target", "reads_pool"});
+  };
+  for (const int at : {0, 8, 12, 36}) EXPECT_EQ(read_at(at).status, 0) << read_at(at);
+  for (const auto& [at, place] : std::map<int, std::string>{{-4, "shifted-4 (shifted has 4 bytes)"},
+                                                            {4, "keys-4 (keys has 8 bytes)"},
+                                                            {16, "keys+8"},
+                                                            {40, "values+8"}}) {
+    const Json findings = read_at(at).findings();
+    ASSERT_EQ(findings.size(), 1) << at;
+    EXPECT_EQ(findings[0]["kind"], "out-of-bounds");
+    EXPECT_THAT(findings[0]["message"], HasSubstr(place));
+  }
+  EXPECT_THAT(read_at(8, 33).target()["error"], HasSubstr(R"(the piece "values" is not inside one allocation)"));
 }
 
 TEST_P(Api, EveryComparisonPassesOnRightResults) {

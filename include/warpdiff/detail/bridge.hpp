@@ -17,8 +17,10 @@ void draw(const Domain& domain, void* destination, MakeRoom make_room);
 std::size_t draw_option(const Domain& domain);
 [[noreturn]] void discard();
 
-// Null `contents` leave the buffer poisoned.
-void* make_buffer(std::string_view name, std::size_t count, std::size_t element_size, const void* contents);
+// Null `contents` leave the buffer poisoned. `offset` counts elements.
+void* make_buffer(std::string_view name, std::size_t count, std::size_t element_size, const void* contents,
+                  std::size_t offset);
+void declare_piece(std::string_view name, const void* device, std::size_t count, std::size_t element_size);
 void fill_buffer(void* device, std::size_t count, std::size_t element_size, const void* element);
 void download(void* host, const void* device, std::size_t bytes);
 cudaStream_t stream();

@@ -171,13 +171,33 @@ void fails_one_comparison(warpdiff::Case& t) {
 // The error passes the tolerance only if every term is near its own bound, and no branch says which way that is.
 void errs_by_degrees(warpdiff::Case& t) {
   float error = 0;
-  float sign = 1;
   int index = 0;
-  for (const float term : through_device(t, t.array<float>("terms", 24, -1, 1)).download()) {
-    sign *= static_cast<float>(1 - 2 * (0x9d2c57 >> index++ & 1));
-    error += sign * term;
+  for (const float term : through_device(t, t.array<float>("terms", 20, -1, 1)).download()) {
+    error += term * static_cast<float>(1 - 2 * (0x9d2c5 >> index++ & 1));
   }
-  t.expect_near("sum", error, 0, {22});
+  t.expect_near("sum", error, 0, {17});
+}
+
+__global__ void copy_word(const char* from, std::uint32_t* to) { *to = *reinterpret_cast<const std::uint32_t*>(from); }
+
+void assumes_alignment(warpdiff::Case& t) {
+  const auto text = t.upload_at("text", std::string("word"), t.size("offset", {0, 7}));
+  copy_word<<<1, 1>>>(text.data(), t.output_at<std::uint32_t>("word", 1, 3, 0).data());
+}
+
+// JSON inputs choose which bytes of a pool are read. It has pieces at 8 to 16 and at 32 to 40.
+void reads_pool(warpdiff::Case& t) {
+  char* pool = t.output<char>("pool", 64, 'x').data();
+  t.piece("replaced", pool, 12);
+  t.piece("keys", pool + 8, 8);
+  t.piece("empty", pool + 8, 0);
+  const auto values = t.piece("values", pool + 32, t.value<int>("values", 0, 99));
+  const auto shifted = t.upload_at("shifted", std::string("abcd"), 4);
+  const auto word = t.output_at<std::uint32_t>("word", 1, 1);
+  const int at = t.value<int>("at", -4, 64);
+  copy_word<<<1, 1>>>(at <= 0 ? shifted.data() + at : pool + at, word.data());
+  t.expect_equal(word, at == 0 ? 0x64636261 : 0x78787878);
+  t.expect_string(values, "xxxxxxxx");
 }
 
 int set_ups = 0;
@@ -250,6 +270,8 @@ WARPDIFF_TARGET(needs_token);
 WARPDIFF_TARGET(overflows_at_a_million);
 WARPDIFF_TARGET(overflows_an_int);
 WARPDIFF_TARGET(errs_by_degrees);
+WARPDIFF_TARGET(assumes_alignment);
+WARPDIFF_TARGET(reads_pool);
 WARPDIFF_TARGET(every_comparison);
 WARPDIFF_TARGET(fails_one_comparison);
 WARPDIFF_TARGET(instance<unsigned char, 4>).set_up(count_set_up);

@@ -23,6 +23,13 @@ Trial run(Source& source, const Fails& fails) {
   return trial;
 }
 
+// Every candidate must survive a file, since some trials run in another process.
+Trial replay_file(const Input& candidate, const Fails& fails) {
+  const Input saved = decode(encode(candidate));
+  StoredSource source(saved);
+  return run(source, fails);
+}
+
 Input find_failure(const Fails& fails, std::uint64_t seed) {
   Trial trial;
   for (Random random(seed); !trial.reproduces;) {
@@ -39,9 +46,7 @@ void expect_shrinks_to(std::string_view expected, std::size_t most_trials, const
     std::size_t trials = 0;
     const auto replay = [&](const Input& candidate) {
       ++trials;
-      const Input saved = decode(encode(candidate));
-      StoredSource source(saved);
-      return run(source, fails);
+      return replay_file(candidate, fails);
     };
     Shrinker shrinker(start, replay, kNoTimeLimit);
     ASSERT_TRUE(shrinker.shrink());
@@ -258,6 +263,30 @@ TEST(Shrinking, SortedAndDistinctArraysKeepTheirRule) {
   expect_shrinks_to("[0, 0, 70, 70]", 500, [&](Draws& t) { return draw(t, true, false).end()[-2] >= 70; });
   expect_shrinks_to("[0, 1, 70, 71]", 900, [&](Draws& t) { return draw(t, true, true).end()[-2] >= 70; });
   expect_shrinks_to("[0, 1, 70, 2]", 900, [&](Draws& t) { return draw(t, false, true).end()[-2] >= 70; });
+}
+
+TEST(Shrinking, ACharacterGoesDownPastTheSurrogates) {
+  expect_shrinks_to(R"("\ue000")", 200, [](Draws& t) {
+    const auto characters = elements_of<std::uint32_t>(t.draw(text_of("text", 0, 9, Scalar::character)));
+    return std::any_of(characters.begin(), characters.end(), [](std::uint32_t one) { return one > 0xd7ff; });
+  });
+}
+
+TEST(Shrinking, ARecipeThatMustStayRandomStaysSmallAndReadable) {
+  const Fails fails = [](Draws& t) {
+    const auto values = t.array<int>("values", 9000, 9000);
+    return std::adjacent_find(values.begin(), values.end()) == values.end() &&
+           std::all_of(values.begin(), values.end(), [](int value) { return value < 0; });
+  };
+  const Input start{.values = {{.name = "values",
+                                .shape = Shape::array,
+                                .type = {Scalar::i32, 1},
+                                .recipe = {{Pattern::uniform, 9000, {0, 0, 0, 0x80, 0, 0, 0, 0xff}, 1}}}}};
+  Shrinker shrinker(
+      start, [&](const Input& candidate) { return replay_file(candidate, fails); }, kNoTimeLimit);
+  ASSERT_TRUE(shrinker.shrink());
+  EXPECT_TRUE(replay_file(shrinker.best(), fails).reproduces);
+  EXPECT_LT(encode(shrinker.best()).size(), 1024);
 }
 
 TEST(Shrinking, AMillionElementsEndAsAShortRecipe) {
