@@ -2,15 +2,22 @@ find_package(benchmark REQUIRED)
 
 warpdiff_add_fuzzer(throughput SOURCES throughput.cu)
 
-# The yardstick: the same source as a hand-written harness would run it, on plain libFuzzer and the real CUDA runtime.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CUDA_HOST_COMPILER MATCHES "clang[^/]*$")
-  add_executable(throughput_baseline throughput.cu baseline/baseline.cpp)
-  target_include_directories(throughput_baseline PRIVATE baseline)
-  target_link_libraries(throughput_baseline PRIVATE CUDA::cudart_static)
-  target_link_options(throughput_baseline PRIVATE -fsanitize=fuzzer)
-  target_compile_options(throughput_baseline PRIVATE
+# The yardstick: the same sources as a hand-written harness would run them, on plain libFuzzer and the real CUDA runtime.
+function(warpdiff_add_baseline name)
+  add_executable(${name} ${ARGN} baseline/baseline.cpp)
+  target_include_directories(${name} PRIVATE baseline)
+  target_link_libraries(${name} PRIVATE CUDA::cudart_static)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  target_compile_options(${name} PRIVATE
       $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fsanitize=fuzzer-no-link>)
-  set_target_properties(throughput_baseline PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY None LINKER_LANGUAGE CXX)
+  set_target_properties(${name} PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY None LINKER_LANGUAGE CXX)
+endfunction()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CUDA_HOST_COMPILER MATCHES "clang[^/]*$")
+  warpdiff_add_baseline(throughput_baseline throughput.cu)
+  file(GLOB zoo_cases CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/zoo/*.cu)
+  warpdiff_add_baseline(zoo_baseline EXCLUDE_FROM_ALL ${zoo_cases})
+  set_target_properties(zoo_baseline PROPERTIES CUDA_ARCHITECTURES 80-virtual)
 endif()
 
 add_library(micro_sample OBJECT ${PROJECT_SOURCE_DIR}/kernels/murmur2.cu)

@@ -7,7 +7,9 @@ import json
 import re
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 # Clang's own CUDA prelude includes these, but CUDA 13 dropped the first and the second comes with cuRAND.
 ABSENT_HEADERS = ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"]
@@ -16,13 +18,13 @@ ABSENT_HEADERS = ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"]
 PRECOMPILED_HEADER = re.compile(r" -Xclang -include(-pch)? -Xclang \S+")
 
 
-def toolkit_flags(build, stubs):
+def toolkit_flags(build: Path, stubs: Path) -> list[str]:
     """Flags that let Clang parse CUDA newer than itself. The host pass checks kernel bodies too."""
     stubs.mkdir(exist_ok=True)
     for header in ABSENT_HEADERS:
         (stubs / header).touch()
     cache = (build / "CMakeCache.txt").read_text()
-    include = Path(re.search(r"^WARPDIFF_DRIVER_TYPES:\w+=(.+)$", cache, re.MULTILINE)[1]).parent
+    include = Path(re.findall(r"^WARPDIFF_DRIVER_TYPES:\w+=(.+)$", cache, re.MULTILINE)[0]).parent
     return [
         *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-Wno-unknown-cuda-version"),
         *("-isystem", str(include), "-isystem", str(include / "cccl"), "-idirafter", str(stubs)),
@@ -33,7 +35,7 @@ def toolkit_flags(build, stubs):
     ]
 
 
-def preprocessor_flags(command):
+def preprocessor_flags(command: str) -> Iterator[str]:
     words = iter(shlex.split(command))
     for word in words:
         if word == "-isystem":
@@ -44,9 +46,9 @@ def preprocessor_flags(command):
             yield word
 
 
-def main(build, out, *sources):
-    build, out, root = Path(build), Path(out), Path.cwd()
-    built = {}
+def main(build: Path, out: Path, sources: list[str]) -> None:
+    root = Path.cwd()
+    built: dict[Path, dict[str, Any]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         built.setdefault(Path(entry["file"]).resolve(), entry)
     cuda = toolkit_flags(build, out / "stubs")
@@ -68,4 +70,4 @@ def main(build, out, *sources):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])

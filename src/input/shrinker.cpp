@@ -55,7 +55,8 @@ bool Shrinker::shrink() try {
   } while (to_fixed_point({flatten_runs, delete_runs, delete_iterations}) ||
            to_fixed_point({simplify_segments, merge_sums}) ||
            to_fixed_point({lower_equal_components, lower_components, move_elements_back}) ||
-           to_fixed_point({join_rows, delete_equal_elements, trade_counts}));
+           to_fixed_point({join_rows, delete_equal_elements, trade_counts}) ||
+           to_fixed_point({cut_with_extremes, move_between_arrays}));
   return true;
 } catch (const OutOfTime&) {
   return false;

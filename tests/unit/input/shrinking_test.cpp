@@ -70,6 +70,21 @@ TEST(Shrinking, AnOffsetFollowsTheLetterThatItPointsAt) {
   });
 }
 
+TEST(Shrinking, AScalarRisesToItsBoundIfThatSavesElements) {
+  expect_shrinks_to(R"("aa"; 1000)", 400, [](Draws& t) {
+    const std::size_t size = t.string("text", 1, 64).size();
+    return size + t.value<std::size_t>("offset", {0, 1000}) > 1001;
+  });
+}
+
+TEST(Shrinking, AnUpdateBecomesTheStartingStateIfThatSavesElements) {
+  expect_shrinks_to(R"("\x0a"; "a")", 400, [](Draws& t) {
+    const std::string start = t.string("start", 1, 1);
+    const std::string updates = t.string("updates", 0, 16);
+    return (start + updates).find('\n') < updates.size();
+  });
+}
+
 TEST(Shrinking, ACountThatMustExceedABlock) {
   expect_shrinks_to("257; [0 x 2056], 2,056 bytes", 200, [](Draws& t) {
     const auto count = t.value<std::size_t>("count", {1, 2048});
