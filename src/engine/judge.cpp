@@ -26,12 +26,6 @@ const char* linked_library() {
 constexpr std::uint64_t kMostEdges = 10'000'000;
 constexpr std::uint64_t kMostEdgesOfAHang = 30 * kMostEdges;
 
-std::uint64_t edges_in(const Examination& examination) {
-  std::uint64_t edges = 0;
-  for (const runtime::Hit& hit : examination.device_hits) edges += hit.count;
-  return edges;
-}
-
 }  // namespace
 
 Judge::Judge(Devices& devices, const Target& target)
@@ -120,7 +114,8 @@ void Judge::confirm_hang(Examination& examination) {
   Finding* hang = hang_in(examination.verdict);
   if (hang == nullptr || gpu_iterations_ >= devices_.settings().max_iterations) return;
   const input::Seed seed(examination.verdict.input);
-  if (may_cross_check_ && devices_.gpu().survivors().all().empty() && edges_in(examination) <= kMostEdgesOfAHang) {
+  if (may_cross_check_ && devices_.gpu().survivors().all().empty() &&
+      runtime::total_of(examination.device_hits) <= kMostEdgesOfAHang) {
     const std::unique_ptr<input::Source> source = seed.make_source();
     const runtime::Outcome& simulated = devices_.simulator().run(target_, *source, screening_options()).outcome();
     const Finding* same = find_same_bug(simulated.findings, *hang);
@@ -186,7 +181,7 @@ void Judge::confirm_as_shipped(Verdict& verdict, bool is_suspect) {
 bool Judge::can_simulate(const Examination& examination) {
   if (!may_cross_check_ || hang_in(examination.verdict) != nullptr || !devices_.gpu().survivors().all().empty())
     return false;
-  if (edges_in(examination) <= kMostEdges && !examination.is_huge) return true;
+  if (runtime::total_of(examination.device_hits) <= kMostEdges && !examination.is_huge) return true;
   if (!std::exchange(has_skipped_cross_check_, true))
     devices_.notify(target_.name + "'s largest cases are not cross-checked on the simulator");
   return false;

@@ -13,10 +13,18 @@ Examination Search::run_seed(const input::Seed& seed) {
 void Search::explore(const Parent& parent, const Parent& mate, std::uint64_t random_seed) {
   // A turn of libFuzzer's loop costs as much as a small case, so single cases are not worth one each.
   constexpr std::size_t kLeastCases = 16;
+  // Parents get about equal shares of work, so a small one gets more mutants. Time would not be repeatable.
+  constexpr std::size_t kMostCases = 512;
+  constexpr double kMemory = 32;
   Random random(random_seed);
-  for (std::size_t cases = 0; cases < kLeastCases && set_aside_.empty() && !is_exhausted(); cases += mutants_.size()) {
+  std::size_t cases = 0;
+  work_ = 0;
+  while (set_aside_.empty() && !is_exhausted() &&
+         (cases < kLeastCases || (cases < kMostCases && static_cast<double>(work_) < kLeastCases * usual_work_))) {
     run_batch(parent, mate, random);
+    cases += mutants_.size();
   }
+  if (cases != 0) usual_work_ += (static_cast<double>(work_) / static_cast<double>(cases) - usual_work_) / kMemory;
 }
 
 void Search::study(const Examination& examination, std::uint64_t key) {
@@ -69,6 +77,7 @@ void Search::run_batch(const Parent& parent, const Parent& mate, Random& random)
   for (const auto& run : judge_.screen(sources_)) {
     const runtime::Outcome& outcome = run->outcome();
     statistics_.count(outcome);
+    work_ += runtime::total_of(outcome.device_hits) + runtime::total_of(outcome.host_hits);
     const bool errs_more = features_.add_tolerance(outcome.tolerance_used.share);
     if (add_features(outcome.device_hits, outcome.host_hits) || errs_more ||
         is_suspect(outcome.findings, outcome.error)) {

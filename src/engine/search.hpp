@@ -61,6 +61,8 @@ class Search {
   std::deque<Examination> set_aside_;
   std::vector<input::MutantSource> mutants_;
   std::vector<input::Source*> sources_;
+  std::uint64_t work_ = 0;  // edges taken by the mutants of the parent in hand
+  double usual_work_ = 0;   // by one mutant, for recent parents
 
   protocol::Statistics statistics_;
   Stopwatch stopwatch_;

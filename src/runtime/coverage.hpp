@@ -17,6 +17,12 @@ struct Hit {
   std::uint32_t count;
 };
 
+inline std::uint64_t total_of(const std::vector<Hit>& hits) {
+  std::uint64_t total = 0;
+  for (const Hit& hit : hits) total += hit.count;
+  return total;
+}
+
 // Where threads go one way or the other: at each guard, and after each comparison that is no guard itself, since nvcc
 // turns short branches into selects, and a row of conditions into one branch.
 class DecisionPoints {

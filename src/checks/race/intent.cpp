@@ -35,6 +35,7 @@ class DataFlow {
         read_.insert(row.offset);
       });
     }
+    for (const auto& [row, bits] : program.constants) constants_[row.offset] = bits;
     add_sources(guards_);
     add_sources(compared_);
     read_.insert(guards_.begin(), guards_.end());
@@ -45,9 +46,7 @@ class DataFlow {
   bool is_tested(const Op& op) const { return writes_any(op, tested_); }
   bool feeds_swap(const Op& op) const { return writes_any(op, compared_); }
 
-  bool have_same_address(const Op& a, const Op& b) const {
-    return a.offset == b.offset && origin_of(a.rows[0].offset) == origin_of(b.rows[0].offset);
-  }
+  bool have_same_address(const Op& a, const Op& b) const { return address_of(a) == address_of(b); }
 
  private:
   void add_sources(Rows& rows) const {
@@ -62,18 +61,25 @@ class DataFlow {
     }
   }
 
-  // Through copies and conversions of addresses.
-  std::uint32_t origin_of(std::uint32_t row) const {
+  // As a row and an offset, through copies, conversions and the addition of constants.
+  std::pair<std::uint32_t, std::uint64_t> address_of(const Op& access) const {
     constexpr int kLongestChain = 8;
+    std::uint32_t row = access.rows[0].offset;
+    std::uint64_t offset = access.offset;
     for (int step = 0; step < kLongestChain && writers_.count(row) == 1; ++step) {
       const Op& writer = *writers_.find(row)->second;
       const std::string& opcode = writer.instruction->opcode;
-      if (writer.row_count != 2 || (opcode != "mov" && opcode != "cvta" && opcode != "cvt")) break;
+      if (opcode == "add" && writer.row_count == 3 && constants_.contains(writer.rows[2].offset)) {
+        offset += constants_.at(writer.rows[2].offset);
+      } else if (writer.row_count != 2 || (opcode != "mov" && opcode != "cvta" && opcode != "cvt")) {
+        break;
+      }
       row = writer.rows[1].offset;
     }
-    return row;
+    return {row, offset};
   }
 
+  std::unordered_map<std::uint32_t, std::uint64_t> constants_;
   std::unordered_multimap<std::uint32_t, const Op*> writers_;
   Rows read_;
   Rows guards_;

@@ -209,16 +209,16 @@ TEST_F(Races, OnlyTheSameLockOrdersAndItShouldBeFenced) {
 }
 
 __global__ void prepare_atomics(int* data) {
-  if (static_cast<int>(threadIdx.x) > data[0]) atomicMax(data, threadIdx.x);
+  if (static_cast<int>(threadIdx.x) > data[2]) atomicMax(data + 2, threadIdx.x);
   int seen = data[1];
   for (int assumed = ~seen; assumed != seen;) seen = atomicCAS(data + 1, assumed = seen, seen + 1);
 }
 
 TEST_F(Races, APlainLoadMayPrepareOrSaveAnAtomic) {
-  int* data = zeros(2);
+  int* data = zeros(3);
   prepare_atomics<<<3, 40>>>(data);
   EXPECT_TRUE(is_clean());
-  EXPECT_EQ(download(data, 2), (Ints{39, 120}));
+  EXPECT_EQ(download(data, 3), (Ints{0, 120, 39}));
 }
 
 __global__ void store_one(int varying, int* data) {
