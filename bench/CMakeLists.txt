@@ -30,3 +30,6 @@ add_dependencies(micro micro_sample)
 target_compile_definitions(micro PRIVATE WARPDIFF_SAMPLE_PTX="$<TARGET_OBJECTS:micro_sample>")
 target_link_libraries(micro PRIVATE warpdiff::core warpdiff_internal benchmark::benchmark_main)
 warpdiff_enable_warnings(micro)
+
+# An ordinary program: the simulator's time over that of the same loop on the host.
+warpdiff_add_program(slowdown slowdown.cu)

@@ -86,6 +86,55 @@ bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, cons
   return is_inside;
 }
 
+bool resolve_together(Accesses& accesses, LaneMask lanes) {
+  const Op& op = accesses.op;
+  const ptx::Access& access = op.access;
+  Warp& warp = accesses.warp;
+  if (lanes == 0) return true;
+  const Target& target = accesses.target =
+      find_target(warp, access, address_in(op, warp, std::countr_zero(lanes)) + access.used_offset);
+  if (target.size < access.used_size) return false;
+
+  const Address window = window_of(access.space);
+  const Address in_window = window != 0 ? kWindowSize - 1 : ~Address{0};
+  const Address shift = window + access.used_offset - target.begin;
+  const std::uint64_t last = target.size - access.used_size;
+  const auto add_all = [&, constant = static_cast<Address>(op.offset)](const auto* bases) {
+    Address all_bits = 0;
+    std::uint64_t beyond = 0;  // its top bit is set by an offset below 0 or above `last`
+    const auto add = [&](unsigned lane) {
+      const Address address = (bases[lane] + constant) & in_window;
+      const std::uint64_t offset = accesses.offsets[lane] = address + shift;
+      all_bits |= address;
+      beyond |= offset | (last - offset);
+    };
+    if (lanes == kAllLanes) {
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) add(lane);
+    } else {
+      for_each_lane(lanes, add);
+    }
+    return beyond >> 63 == 0 && (all_bits & (access.size() - 1)) == 0;
+  };
+  const Row base = op.rows[0];
+  if (!(base.size == 4 ? add_all(warp.values<std::uint32_t>(base)) : add_all(warp.values<Address>(base)))) return false;
+  accesses.lanes = lanes;
+  return true;
+}
+
+bool resolve_lane(Accesses& accesses, unsigned lane) {
+  const ptx::Access& access = accesses.op.access;
+  const Address address = address_in(accesses.op, accesses.warp, lane);
+  const Address first_used = address + access.used_offset;
+  if (!accesses.target.contains(first_used, access.used_size) || address % access.size() != 0) {
+    announce_accesses(accesses);
+    accesses.target = find_target(accesses.warp, access, first_used);
+    if (!check_access(accesses.op, accesses.warp, lane, address, accesses.target)) return false;
+  }
+  accesses.lanes |= LaneMask{1} << lane;
+  accesses.offsets[lane] = first_used - accesses.target.begin;
+  return true;
+}
+
 void announce_accesses(Accesses& accesses) {
   if (accesses.lanes == 0) return;
   LaunchState& state = accesses.warp.state();

@@ -25,30 +25,30 @@ inline Address address_in(const Op& op, Warp& warp, unsigned lane) {
   return window != 0 ? window + address % kWindowSize : address;
 }
 
+// The usual case: every lane is aligned, and inside one object. If so, it fills in the target, lanes and offsets.
+bool resolve_together(Accesses& accesses, LaneMask lanes);
+
+// Adds one lane, after announcing the earlier ones if its object is another. Returns false if it must not happen.
+bool resolve_lane(Accesses& accesses, unsigned lane);
+
 // Calls `visit(lane, bytes)` for each lane, with null for an access out of bounds. Only the bytes that
 // `op.access.used_offset` and `used_size` name are valid.
 template <class Visit>
 void for_each_access(const Op& op, Warp& warp, LaneMask lanes, Visit visit) {
   const ptx::Access& access = op.access;
-  const Address alignment_mask = access.size() - 1;
-  Accesses accesses{op, warp};
+  Accesses accesses(op, warp);
   const Target& target = accesses.target;
-  for_each_lane(lanes, [&](unsigned lane) {
-    const Address address = address_in(op, warp, lane);
-    const Address first_used = address + access.used_offset;
-    if (!target.contains(first_used, access.used_size) || (address & alignment_mask) != 0) [[unlikely]] {
-      announce_accesses(accesses);
-      accesses.target = find_target(warp, access, first_used);
-      if (!check_access(op, warp, lane, address, target)) return visit(lane, nullptr);
-    }
-    accesses.lanes |= LaneMask{1} << lane;
-    accesses.offsets[lane] = first_used - target.begin;
+  const auto carry_out = [&](unsigned lane) {
     std::uint8_t* used = target.storage + lane * target.lane_stride + accesses.offsets[lane];
     if (access.kind == ptx::Access::kLoad) return visit(lane, used - access.used_offset);
     std::array<std::uint8_t, kWidestAccess> before;
     std::memcpy(before.data(), used, access.used_size);
     visit(lane, used - access.used_offset);
     accesses.changed |= LaneMask{std::memcmp(before.data(), used, access.used_size) != 0} << lane;
+  };
+  const bool are_together = resolve_together(accesses, lanes);
+  for_each_lane(lanes, [&](unsigned lane) {
+    are_together || resolve_lane(accesses, lane) ? carry_out(lane) : visit(lane, nullptr);
   });
   announce_accesses(accesses);
 }

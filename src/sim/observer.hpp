@@ -47,12 +47,14 @@ struct Target {
 
 // What one op did to one object. Each lane touched `op.access.used_size` bytes.
 struct Accesses {
+  Accesses(const Op& of_op, Warp& by_warp) : op(of_op), warp(by_warp) {}
+
   const Op& op;
   Warp& warp;
   Target target;
   LaneMask lanes = 0;
-  LaneMask changed = 0;  // those that left other bytes than they found
-  std::array<std::uint64_t, kWarpSize> offsets;
+  LaneMask changed = 0;                          // those that left other bytes than they found
+  std::array<std::uint64_t, kWarpSize> offsets;  // set only for those lanes
 };
 
 // Warps that pass a barrier together.

@@ -149,6 +149,7 @@ class DefinednessCheck : public sim::Observer {
       if (op.is_widened_atomic && memory != nullptr) memory->define(offset_of(accesses, lane), op.access.size());
       if (op.access.kind != ptx::Access::kStore) load(accesses, memory, lane);
       if (op.access.kind != ptx::Access::kLoad) store(accesses, memory, lane);
+      marks_of(accesses.warp).addresses[lane] = {};  // an op that another drives has no step of its own
     });
   }
 

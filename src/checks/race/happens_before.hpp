@@ -34,6 +34,8 @@ class HappensBefore {
 
   bool has_fenced(std::uint32_t block) const { return block < latest_fences_.size() && latest_fences_[block] != 0; }
 
+  Time latest_barrier(const sim::Warp& warp) const { return blocks_[warp.block_slot()]->met; }
+
   // The warp's accesses from then on are all ordered alike.
   Time epoch(const sim::Warp& warp) { return state_of(warp).epoch; }
 

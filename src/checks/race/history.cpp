@@ -23,6 +23,8 @@ void PagePool::give_up(std::unique_ptr<Page> page) {
 void History::clear() {
   for (auto& page : pages_) pool_->give_up(std::move(page));
   pages_.clear();
+  deferred.clear();
+  latest_write = 0;
 }
 
 void History::add_page(std::size_t page) {

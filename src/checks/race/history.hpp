@@ -39,6 +39,14 @@ class PagePool {
   std::size_t in_use_ = 0;
 };
 
+// Reads that could not race with any write so far. They enter the cells only if a write follows, and mostly none does.
+struct DeferredReads {
+  std::uint32_t event;
+  std::uint32_t lanes;
+  std::uint32_t size;
+  std::array<std::uint32_t, 32> offsets;
+};
+
 // Of one object. A cell stands for as many bytes as the smallest access so far.
 class History {
  public:
@@ -48,6 +56,9 @@ class History {
   ~History() { clear(); }
 
   void clear();
+
+  Time latest_write = 0;
+  std::vector<DeferredReads> deferred;
 
   // Makes cells begin at each multiple of the lowest bit that is set.
   void fit(std::uint64_t offsets_and_sizes) {

@@ -18,6 +18,7 @@ using sim::Warp;
 
 // Beyond this, earlier accesses are forgotten.
 constexpr std::size_t kMostHistoryBytes = 512 << 20;
+constexpr std::size_t kMostDeferred = 1 << 17;
 
 // Whether a thread holds a lock, and how far the fence reaches that followed its taking.
 enum class Lock : std::uint8_t { none, unfenced, fenced_in_block, fenced };
@@ -58,6 +59,8 @@ struct BlockState {
   History shared;
   std::vector<WarpState> warps;
   Signal awaited;
+  bool has_locks = false;
+  std::size_t copies_in_flight = 0;
 };
 
 // One lane's access, while it is being checked.
@@ -93,6 +96,8 @@ class RaceCheck : public sim::Observer {
     blocks_[slot].shared.clear();
     blocks_[slot].warps.assign(warps_in_block_, {});
     blocks_[slot].awaited = {};
+    blocks_[slot].has_locks = false;
+    blocks_[slot].copies_in_flight = 0;
     order_.begin_block(slot, index);
   }
 
@@ -104,12 +109,17 @@ class RaceCheck : public sim::Observer {
     const Intent& intent = intents_[launch_->program.index_of(op)];
     History& history = target.space == ptx::Space::shared ? blocks_[accesses.warp.block_slot()].shared
                                                           : globals_.try_emplace(target.begin, pages_).first->second;
-    std::uint64_t boundaries = op.access.used_size;
-    for (const std::uint64_t offset : accesses.offsets) boundaries |= offset;
-    history.fit(boundaries);
-
-    const bool is_plain = !intent.is_strong() && state_of(accesses.warp).lanes.empty() && !op.ordering.is_async;
+    const bool is_plain =
+        !intent.is_strong() && !op.ordering.is_async && !blocks_[accesses.warp.block_slot()].has_locks;
     const std::uint32_t shared_event = is_plain ? event_for(op, accesses.warp, Lock::none, false) : 0;
+    if (op.access.kind != ptx::Access::kLoad) {
+      enter_deferred(history);
+    } else if (is_plain && can_defer(accesses, history)) {
+      return defer(accesses, shared_event, history);
+    }
+    std::uint64_t boundaries = op.access.used_size;
+    sim::for_each_lane(accesses.lanes, [&](unsigned lane) { boundaries |= accesses.offsets[lane]; });
+    history.fit(boundaries);
     sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
       const bool keeps_value = !sim::has_lane(accesses.changed, lane);
       // An atomic that changes nothing, such as a failed attempt at a lock, only reads.
@@ -117,6 +127,7 @@ class RaceCheck : public sim::Observer {
       Current current{accesses, intent, lane, {shared_event, lane}, writes, keeps_value};
       is_plain ? check(current, history) : synchronise_and_check(current, history);
     });
+    if (op.access.kind != ptx::Access::kLoad) history.latest_write = now_;
   }
 
   void on_collective(const Op& op, Warp& warp, LaneMask lanes) override {
@@ -140,7 +151,11 @@ class RaceCheck : public sim::Observer {
   }
 
   void on_arrival(Warp& warp, unsigned barrier) override { order_.arrive(warp, barrier); }
-  void on_barrier(const sim::Meeting& meeting) override { order_.meet_block(meeting); }
+  void on_barrier(const sim::Meeting& meeting) override {
+    order_.meet_block(meeting);
+    const Warp& any = *meeting.warps.front();
+    if (order_.latest_barrier(any) == now_) blocks_[any.block_slot()].shared.deferred.clear();
+  }
 
  private:
   WarpState& state_of(const Warp& warp) { return blocks_[warp.block_slot()].warps[warp.index()]; }
@@ -155,6 +170,7 @@ class RaceCheck : public sim::Observer {
     globals_.clear();
     for (BlockState& block : blocks_) block.shared.clear();
     events_.assign(1, {});
+    deferred_count_ = 0;
     first_time_ = now_++;
   }
 
@@ -175,6 +191,53 @@ class RaceCheck : public sim::Observer {
     events_.push_back(wanted);
     ++now_;
     return recent;
+  }
+
+  bool can_defer(const sim::Accesses& accesses, const History& history) const {
+    if (accesses.target.space == ptx::Space::global)
+      return history.latest_write == 0 && accesses.target.size <= UINT32_MAX;
+    return history.latest_write <= order_.latest_barrier(accesses.warp) &&
+           blocks_[accesses.warp.block_slot()].copies_in_flight == 0;
+  }
+
+  void defer(const sim::Accesses& accesses, std::uint32_t event, History& history) {
+    if (accesses.target.space == ptx::Space::global && ++deferred_count_ % kMostDeferred == 0) {
+      for (auto& [begin, object] : globals_) object.deferred.clear();
+    }
+    if (history.deferred.size() == kMostDeferred) history.deferred.clear();
+    DeferredReads reads{event, accesses.lanes, accesses.op.access.used_size, {}};
+    const auto note = [&, start = accesses.target.storage_offset](unsigned lane) {
+      reads.offsets[lane] = static_cast<std::uint32_t>(start + accesses.offsets[lane]);
+    };
+    if (accesses.lanes == sim::kAllLanes) {
+      for (unsigned lane = 0; lane < sim::kWarpSize; ++lane) note(lane);
+    } else {
+      sim::for_each_lane(accesses.lanes, note);
+    }
+    history.deferred.push_back(reads);
+  }
+
+  // Their threads may be gone, so the earlier read that a cell keeps is the one from farthest away.
+  void enter_deferred(History& history) {
+    const auto distance = [&](Stamp from, Stamp to) {
+      const Event& a = events_[from.event];
+      const Event& b = events_[to.event];
+      return !from ? 0 : a.block != b.block ? 3 : a.warp != b.warp ? 2 : from.lane != to.lane ? 1 : 0;
+    };
+    const std::uint32_t first_event = history.deferred.empty() ? 0 : history.deferred.front().event;
+    for (const DeferredReads& reads : history.deferred) {
+      sim::for_each_lane(reads.lanes, [&](unsigned lane) {
+        const Stamp stamp{reads.event, lane};
+        history.fit(reads.offsets[lane] | reads.size);
+        history.for_each_cell(reads.offsets[lane], reads.size, [&](Cell& cell) {
+          if (cell.reads[1].event < first_event || distance(cell.reads[0], stamp) >= distance(cell.reads[1], stamp)) {
+            cell.reads[1] = cell.reads[0];
+          }
+          cell.reads[0] = stamp;
+        });
+      });
+    }
+    history.deferred.clear();
   }
 
   static void note_fence(LaneState& lane, Scope scope) {
@@ -205,12 +268,14 @@ class RaceCheck : public sim::Observer {
     if (op.ordering.is_async) {
       const auto offset = static_cast<std::uint32_t>(accesses.target.storage_offset + accesses.offsets[lane]);
       state_of(warp, lane).copies.push_back({&op, offset});
+      ++blocks_[warp.block_slot()].copies_in_flight;
     }
     if (!intent.is_strong() || op.access.kind == ptx::Access::kLoad || (intent.is_swap && !current.writes)) return;
     if (op.ordering.releases) order_.fence(warp, lane, scope);
     order_.release(warp, lane, location, scope);
     if (intent.is_swap && warp.get(op.rows[1], lane) == 0 && warp.get(op.rows[3], lane) == 1) {
       LaneState& holder = state_of(warp, lane);
+      blocks_[warp.block_slot()].has_locks = true;
       holder.lock = Lock::unfenced;
       holder.lock_location = location;
       if (op.ordering.acquires) note_fence(holder, op.ordering.scope);
@@ -226,7 +291,10 @@ class RaceCheck : public sim::Observer {
     std::erase_if(copies, [&](const Copy& copy) {
       if (op.role == sim::Role::copy_wait && copy.groups_after <= op.mode) return false;
       const std::uint32_t finished = event_for(*copy.op, warp, Lock::none, false);
-      blocks_[warp.block_slot()].shared.for_each_cell(copy.offset, copy.op->access.used_size, [&](Cell& cell) {
+      BlockState& block = blocks_[warp.block_slot()];
+      --block.copies_in_flight;
+      block.shared.latest_write = now_;
+      block.shared.for_each_cell(copy.offset, copy.op->access.used_size, [&](Cell& cell) {
         Stamp& write = cell.writes[0];
         const Event& event = events_[write.event];
         if (event.is_in_flight && event.warp == warp.index() && write.lane == lane) write.event = finished;
@@ -359,6 +427,7 @@ class RaceCheck : public sim::Observer {
   Time now_ = 0;
   Time first_time_ = 0;  // of events_[0]
   std::vector<Event> events_;
+  std::size_t deferred_count_ = 0;
   HappensBefore order_{now_};
   std::vector<BlockState> blocks_;  // by slot
   std::unordered_map<sim::Address, History> globals_;

@@ -33,6 +33,29 @@ void load(const Op& op, Warp& warp, LaneMask lanes) {
   });
 }
 
+// Of one whole element from memory that all lanes share.
+template <class T, class Register>
+void load_scalar(const Op& op, Warp& warp, LaneMask lanes) {
+  Accesses accesses(op, warp);
+  if (!resolve_together(accesses, lanes) || accesses.target.lane_stride != 0) return load<T>(op, warp, lanes);
+  lanewise_detail::write_lanes<Register>(
+      warp, op.rows[1], lanes, [&, storage = accesses.target.storage](unsigned lane) {
+        return static_cast<Register>(load_unaligned<T>(storage + accesses.offsets[lane]));
+      });
+  announce_accesses(accesses);
+}
+
+template <class T>
+Handler load_handler(const Op& op) {
+  if (op.row_count != 2 || op.access.used_size != op.access.size() || op.access.space == ptx::Space::local)
+    return load<T>;
+  const std::uint8_t size = op.rows[1].size;
+  return size == 2   ? load_scalar<T, std::uint16_t>
+         : size == 4 ? load_scalar<T, std::uint32_t>
+         : size == 8 ? load_scalar<T, std::uint64_t>
+                     : load<T>;
+}
+
 template <class T>
 void store(const Op& op, Warp& warp, LaneMask lanes) {
   for_each_access(op, warp, lanes, [&](unsigned lane, std::uint8_t* bytes) {
@@ -81,8 +104,9 @@ const Storage* decode_parameter_access(Decoder& d) {
 }
 
 template <class T>
-Handler handler_for(bool is_load, const Storage* parameter) {
-  if (parameter == nullptr) return is_load ? load<T> : store<std::make_unsigned_t<T>>;
+Handler handler_for(const Op& op, const Storage* parameter) {
+  const bool is_load = op.access.kind == ptx::Access::kLoad;
+  if (parameter == nullptr) return is_load ? load_handler<T>(op) : store<std::make_unsigned_t<T>>;
   if (parameter->is_kernel_parameter) return load_kernel_parameter<T>;
   return is_load ? load_call_parameter<T> : store_call_parameter<std::make_unsigned_t<T>>;
 }
@@ -90,7 +114,7 @@ Handler handler_for(bool is_load, const Storage* parameter) {
 void emit_load_or_store(Decoder& d, const Storage* parameter) {
   const ptx::Access& access = d.op().access;
   if (parameter == nullptr) d.op().role = Role::access;
-  const auto emit = [&]<class T>(T) { d.emit(handler_for<T>(access.kind == ptx::Access::kLoad, parameter)); };
+  const auto emit = [&]<class T>(T) { d.emit(handler_for<T>(d.op(), parameter)); };
   const bool is_signed = access.type.kind == ptx::Type::kSigned;
   if (access.type.size == 1) return is_signed ? emit(std::int8_t{}) : emit(std::uint8_t{});
   return is_signed ? with_integer(access.type, emit) : with_bits(access.type, emit);

@@ -45,7 +45,9 @@ class Printer {
 
  private:
   std::uint8_t read_byte(Address address) {
-    Accesses read{op_, warp_, find_target(warp_, op_.access, address), LaneMask{1} << lane_};
+    Accesses read(op_, warp_);
+    read.target = find_target(warp_, op_.access, address);
+    read.lanes = LaneMask{1} << lane_;
     if (!check_access(op_, warp_, lane_, address, read.target)) return 0;
     read.offsets[lane_] = address - read.target.begin;
     warp_.state().announce(&Observer::on_print, read);

@@ -64,6 +64,18 @@ TEST_F(Races, AWriteMustWaitForEarlierReads) {
   expect_twins([&](bool faulty) { reuse<<<1, 64>>>(faulty, output(64)); }, "races with the load");
 }
 
+__global__ void shift_in_place(int distance, int* data) {
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const int value = data[thread + distance];
+  __syncthreads();
+  if (blockIdx.x == 1) data[thread] = value + 1;
+}
+
+TEST_F(Races, ReadsOfABlockThatHasEndedStillCount) {
+  expect_twins([&](bool faulty) { shift_in_place<<<2, 64>>>(faulty ? 1 : 0, zeros(129)); },
+               "races with the load by block 0, thread 63");
+}
+
 __global__ void meet_in_halves(bool is_faulty, int* data) {
   data[threadIdx.x] = 1;
   __syncwarp(threadIdx.x < 16 ? 0xffff : 0xffff0000);
