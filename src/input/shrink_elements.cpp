@@ -31,6 +31,12 @@ std::vector<std::size_t> unplain_components(const Value& value, const Value& pla
   return found;
 }
 
+// Gathering a few of a recipe's many elements would only cut it into ever more segments.
+bool is_dense_recipe(const Value& array, const Value& plain) {
+  constexpr std::size_t kFew = 32;
+  return array.is_recipe() && unplain_components(array, plain, kFew).size() == kFew;
+}
+
 // Halves a run for as long as it cannot be made plain as a whole.
 template <class IsPlain, class Flatten>
 void flatten_by_halves(std::size_t first, std::size_t count, std::size_t& trials_left, IsPlain is_plain,
@@ -52,7 +58,12 @@ void flatten_array(Shrinker& shrinker, Slot slot) {
            unplain_components(*slot.in(shrinker.best()), plain, 1, first, count).empty();
   };
   const auto flatten = [&](std::size_t first, std::size_t count) {
-    return shrinker.propose_edit(slot, [&](Value& array) { fill(array, first, count, plain); });
+    constexpr std::size_t kMostSegments = 64;
+    return shrinker.propose_edit(slot, [&](Value& array) {
+      const Recipe before = array.recipe;
+      fill(array, first, count, plain);
+      if (array.recipe.size() > std::max(before.size(), kMostSegments)) array.recipe = before;
+    });
   };
   std::size_t trials_left = is_large(plain.type, shrinker.size_at(slot)) ? kRecipeTrials : SIZE_MAX;
   flatten_by_halves(0, shrinker.size_at(slot), trials_left, is_plain, flatten);
@@ -117,7 +128,7 @@ void merge_in_array(Shrinker& shrinker, Slot slot) {
   constexpr std::size_t kMostFailures = 8;
   if (shrinker.size_at(slot) < 2 || !holds_numbers(*slot.in(shrinker.best()))) return;
   const Value plain = shrinker.simplest_element(slot);
-  if (shrinker.size_at(slot) < 2) return;
+  if (shrinker.size_at(slot) < 2 || is_dense_recipe(*slot.in(shrinker.best()), plain)) return;
   const std::vector<std::size_t> terms = unplain_components(*slot.in(shrinker.best()), plain, kMostTerms);
   std::size_t end = terms.size();
   std::size_t failures = 0;
@@ -212,7 +223,7 @@ void move_elements_back(Shrinker& shrinker) {
   for_each_slot(shrinker, Shape::array, [&](Slot slot) {
     if (shrinker.size_at(slot) < 2) return;
     const Value plain = shrinker.simplest_element(slot);
-    if (shrinker.size_at(slot) < 2) return;
+    if (shrinker.size_at(slot) < 2 || is_dense_recipe(*slot.in(shrinker.best()), plain)) return;
     std::vector<std::size_t> movers = unplain_components(*slot.in(shrinker.best()), plain, kMostMovers);
     for (std::size_t& mover : movers) mover /= plain.type.components;
     movers.erase(std::unique(movers.begin(), movers.end()), movers.end());
