@@ -66,7 +66,7 @@ Bits from_number(Scalar scalar, Number number) {
   if (std::isnan(number)) return 0;
   const Bits mask = scalar == Scalar::boolean ? 1 : low_bits(width_of(scalar));
   const Number lowest = to_number(scalar, from_ordinal(scalar, 0));
-  const Number whole = std::clamp(std::nearbyint(number), lowest, to_number(scalar, from_ordinal(scalar, mask)));
+  const Number whole = std::clamp(std::rint(number), lowest, to_number(scalar, from_ordinal(scalar, mask)));
   return (whole < 0 ? static_cast<Bits>(static_cast<std::int64_t>(whole)) : static_cast<Bits>(whole)) & mask;
 }
 

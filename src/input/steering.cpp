@@ -157,16 +157,23 @@ bool Steering::shift_size(Mutation& m) const {
 }
 
 void Steering::shift_component(Mutation& m) const {
-  const std::size_t index = random_index(m.value.component_count(), m.random);
-  const Range range(m.domain, index);
+  const std::size_t chosen = random_index(m.value.component_count(), m.random);
+  const Range range(m.domain, chosen);
   const Scalar scalar = range.scalar();
-  Bits bits = m.value.component(index);
-  if (is_float(scalar) || is_float(scalar_)) {
-    bits = from_number(scalar, to_number(scalar, bits) + (number(to_, Scalar::i64) - number(from_, Scalar::i64)));
-  } else {
-    bits = m.random.one_in(4) ? bits ^ from_ ^ to_ : bits + sign_extend(to_ - from_, width_of(scalar_));
-  }
-  m.value.set_component(index, range.clamp(bits & low_bits(width_of(scalar))));
+  const bool flips = m.random.one_in(4);
+  const auto shift = [&](std::size_t index) {
+    Bits bits = m.value.component(index);
+    if (is_float(scalar) || is_float(scalar_)) {
+      bits = from_number(scalar, to_number(scalar, bits) + (number(to_, Scalar::i64) - number(from_, Scalar::i64)));
+    } else {
+      bits = flips ? bits ^ from_ ^ to_ : bits + sign_extend(to_ - from_, width_of(scalar_));
+    }
+    m.value.set_component(index, range.clamp(bits & low_bits(width_of(scalar))));
+  };
+  if (m.value.is_recipe() || m.random.one_in(2)) return shift(chosen);
+  // Nothing says which element the operand came from, so that field of every one is shifted.
+  const std::size_t stride = m.value.type.components;
+  for (std::size_t index = chosen % stride; index < m.value.component_count(); index += stride) shift(index);
 }
 
 void Steering::copy_into_component(Mutation& m) const {
