@@ -56,7 +56,9 @@ found:
   .reg .pred %p;
   .reg .b32 %old, %a, %b, %c;
 claim:
-  atom.global.cas.b32 %old, [%fault], 0, %key;
+  ld.volatile.global.u32 %old, [%fault];  // spares a billion threads their turn at one atomic
+  setp.eq.u32 %p, %old, 0;
+  @%p atom.global.cas.b32 %old, [%fault], 0, %key;
   setp.eq.u32 %p, %old, 0;
   @%p bra fill;
   add.u64 %fault, %fault, 24;
@@ -104,12 +106,15 @@ fill:
 .func wd_bad_access(.param .b64 entry, .param .b32 key, .param .b32 flags, .param .b64 address, .param .b64 to,
                     .param .b64 from, .param .b32 size) {{
   .reg .pred %p;
-  .reg .b32 %key, %flags, %size, %byte;
+  .reg .b32 %key, %flags, %known, %size, %byte;
   .reg .b64 %entry, %address, %to, %from, %results, %fault, %end;
   ld.param.b64 %entry, [entry]; ld.param.b32 %key, [key]; ld.param.b32 %flags, [flags];
   ld.param.b64 %address, [address]; ld.param.b64 %to, [to]; ld.param.b64 %from, [from]; ld.param.b32 %size, [size];
   ld.global.nc.u64 %results, [%entry+32];
-  red.global.or.b32 [%results], %flags;
+  ld.volatile.global.u32 %known, [%results];
+  and.b32 %known, %known, %flags;
+  setp.ne.u32 %p, %known, %flags;
+  @%p red.global.or.b32 [%results], %flags;
   add.u64 %fault, %results, 32;
   add.u64 %end, %results, {results_size};
   call wd_record, (%entry, %fault, %end, %key, %address);
