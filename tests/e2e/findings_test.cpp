@@ -52,6 +52,14 @@ TEST_P(Findings, AnInvalidLaunchIsFoundThoughTheHostIgnoresIt) {
   only_finding("oversized_block", "invalid-launch", R"({"threads": 1025})");
 }
 
+TEST_P(Findings, AGridOfTooManyBlocksInYIsAnInvalidLaunch) {
+  EXPECT_THAT(only_finding("tall_grid", "invalid-launch", R"({"rows": 65536})", {})["message"],
+              HasSubstr("mark_rows<<<(1, 65536), 1>>>"));
+  write("tall.json", R"({"rows": 70000})");
+  EXPECT_EQ(replay("test_targets", {"tall.json", "--target", "capped_grid"}).status, 0);
+  expect_clean("capped_grid", device() == "gpu" ? 1000 : 20);
+}
+
 TEST_P(Findings, AnEndlessLoopIsStoppedByItsCount) {
   only_finding("endless_loop", "hang", R"({"from": 1})", {"--max-iterations", "10000"});
 }
@@ -113,6 +121,23 @@ TEST_P(Findings, TargetsThatShareStateStayCleanAndSayWhyTheyAreUnbatched) {
   }
 }
 
+TEST_P(Findings, TargetsThatShareStateStillShowTheirOwnFaultAndNoOther) {
+  const Words more{"--keep-going", "--timeout", "2s"};
+  const Ran overrun = fuzz("test_targets", "faulty_static_scratch", 300, more);
+  ASSERT_EQ(overrun.status, 1) << overrun;
+  for (const Json& finding : overrun.findings()) {
+    EXPECT_EQ(finding["kind"], "out-of-bounds") << overrun;
+    EXPECT_EQ(finding["values"]["count"], 17) << overrun;
+    EXPECT_EQ(finding["flaky"], Json());
+  }
+  const Ran locked = fuzz("test_targets", "faulty_lock_across_wait", 3000, more);
+  ASSERT_EQ(locked.status, 1) << locked;
+  ASSERT_EQ(locked.findings().size(), 1) << locked;
+  EXPECT_EQ(locked.findings()[0]["kind"], "mismatch");
+  EXPECT_EQ(locked.findings()[0]["values"]["number"].get<int>() % 100, 77);
+  EXPECT_EQ(locked.findings()[0]["flaky"], Json());
+}
+
 WARPDIFF_ON_EACH_DEVICE(Findings);
 
 TEST_F(Sandbox, AFailureThatAReplayWouldNotShowIsFlaky) {
@@ -138,6 +163,21 @@ TEST_F(GpuOnly, AFaultThatRuinsTheContextGivesAReportAndASavedInput) {
   EXPECT_THAT(finding["message"], HasSubstr("ruins the CUDA context"));
   EXPECT_EQ(finding["values"]["number"].get<int>() % 100, 77);
   EXPECT_EQ(replay("test_targets", {finding["input"]}).findings()[0]["id"], finding["id"]);
+}
+
+TEST_F(GpuOnly, AnIndexThatOverflowsOnlyPastTwoBillionThreadsIsFoundAndSavedInAFewBytes) {
+  for (const auto& [target, kind] : {std::pair{"int_index_strays", "out-of-bounds"}, {"int_index_skips", "mismatch"}}) {
+    const Ran ran = fuzz("test_targets", target, 20'000);
+    ASSERT_EQ(ran.status, 1) << ran;
+    const Json finding = ran.findings()[0];
+    EXPECT_EQ(finding["kind"], kind);
+    EXPECT_EQ(finding["values"], Json::parse(R"({"count": 2147483649})"));
+    EXPECT_LT(read(finding["input"]).size(), 200);
+    EXPECT_EQ(replay("test_targets", {finding["input"], "--target", "wide_index"}).status, 0);
+  }
+  write("largest.json", R"({"count": 3221225472})");
+  EXPECT_EQ(replay("test_targets", {"largest.json", "--target", "wide_index"}).status, 0);
+  EXPECT_EQ(fuzz("test_targets", "wide_index", 200).status, 0);
 }
 
 TEST_F(GpuOnly, AsShippedAMisalignedLoadFaultsForReal) {

@@ -1,4 +1,5 @@
-// Correct targets whose host and device code make batching hard. None may ever have a finding.
+// Correct targets whose host and device code make batching hard. None may ever have a finding, but for the twins that
+// are named faulty.
 #include <mutex>
 #include <numeric>
 
@@ -106,10 +107,29 @@ void static_scratch(warpdiff::Case& t) {
   add_through(t, scratch);
 }
 
+// The buffer keeps its bounds in the cases after the one that allocated it.
+void faulty_static_scratch(warpdiff::Case& t) {
+  constexpr std::size_t kRoom = 16;
+  static unsigned* scratch = nullptr;
+  if (scratch == nullptr) cudaMalloc(&scratch, kRoom * sizeof(unsigned));
+  cudaMemset(scratch, 0, kRoom * sizeof(unsigned));
+  add_to_each<<<1, 32>>>(scratch, t.value<std::size_t>("count", 1, 32), 1);
+}
+
 void lock_across_wait(warpdiff::Case& t) {
   static std::mutex mutex;
   const std::lock_guard<std::mutex> lock(mutex);
   add_through(t, t.output<unsigned>("scratch", 1).data());
+}
+
+// It fails with the lock held, and so seldom that a batch has deadlocked before.
+void faulty_lock_across_wait(warpdiff::Case& t) {
+  static std::mutex mutex;
+  const std::lock_guard<std::mutex> lock(mutex);
+  const unsigned number = t.value<unsigned>("number", 0, 1000);
+  const auto sum = t.output<unsigned>("sum", 1, number);
+  add_to_each<<<1, 1>>>(sum.data(), 1, number % 100 == 77 ? 6 : 5);
+  t.expect_equal(sum, number + 5);
 }
 
 void static_host_state(warpdiff::Case& t) {
@@ -166,7 +186,9 @@ WARPDIFF_TARGET(odd_grids);
 WARPDIFF_TARGET(many_steps);
 WARPDIFF_TARGET(asks_about_kernels);
 WARPDIFF_TARGET(static_scratch);
+WARPDIFF_TARGET(faulty_static_scratch);
 WARPDIFF_TARGET(lock_across_wait);
+WARPDIFF_TARGET(faulty_lock_across_wait);
 WARPDIFF_TARGET(static_host_state);
 WARPDIFF_TARGET(waits_while_catching);
 WARPDIFF_TARGET(module_variables);

@@ -114,6 +114,33 @@ void ruins_context(warpdiff::Case& t) {
   t.expect_equal(out, {1});
 }
 
+__global__ void mark_rows(std::uint8_t* marks, unsigned rows) {
+  for (unsigned row = blockIdx.y; row < rows; row += gridDim.y) marks[row] = 1;
+}
+
+template <unsigned kMostBlocks>
+void block_for_each_row(warpdiff::Case& t) {
+  const auto rows = static_cast<unsigned>(t.size("rows", {1, 70'000}));
+  const auto marks = t.output<std::uint8_t>("marks", rows);
+  mark_rows<<<dim3(1, std::min(rows, kMostBlocks)), 1>>>(marks.data(), rows);
+  t.expect_equal(marks.last(1), 1);
+}
+
+// Past 2^31 an int is negative. Against a signed count it then strays, and against an unsigned one it is skipped.
+template <class Index, class Count>
+__global__ void increment(std::uint8_t* bytes, Count count) {
+  const auto index = static_cast<Index>(std::size_t{blockIdx.x} * blockDim.x + threadIdx.x);
+  if (static_cast<Count>(index) < count) ++bytes[index];
+}
+
+template <class Index, class Count>
+void thread_for_each_byte(warpdiff::Case& t) {
+  constexpr unsigned kThreads = 256;
+  const auto bytes = t.output<std::uint8_t>("bytes", t.size("count", {1, std::size_t{3} << 30}), 7);
+  increment<Index, Count><<<(bytes.size() + kThreads - 1) / kThreads, kThreads>>>(bytes.data(), bytes.size());
+  t.expect_equal(bytes.last(1), 8);
+}
+
 }  // namespace
 
 WARPDIFF_TARGET(global_overrun);
@@ -129,3 +156,8 @@ WARPDIFF_TARGET(oversized_block);
 WARPDIFF_TARGET(endless_loop);
 WARPDIFF_TARGET(overlong_copy);
 WARPDIFF_TARGET(ruins_context);
+WARPDIFF_TARGET(block_for_each_row<~0U>).named("tall_grid");
+WARPDIFF_TARGET(block_for_each_row<65'535>).named("capped_grid");
+WARPDIFF_TARGET(thread_for_each_byte<int, std::int64_t>).named("int_index_strays");
+WARPDIFF_TARGET(thread_for_each_byte<int, std::size_t>).named("int_index_skips");
+WARPDIFF_TARGET(thread_for_each_byte<std::size_t, std::size_t>).named("wide_index");
