@@ -33,18 +33,32 @@ class StandaloneLoop : public FuzzLoop {
 
   bool is_searching() const { return !command_line_.only_runs_files() && !command_line_.merges(); }
 
+  // libFuzzer spends its first runs on placeholders, which would leave none of a small -runs for a case.
+  std::vector<std::string> arguments_for_libfuzzer() const {
+    constexpr std::uint64_t kPlaceholders = 2;
+    std::vector<std::string> arguments = command_line_.arguments();
+    const std::uint64_t runs = command_line_.budget().cases.value_or(0);
+    if (runs == 0 || runs > kPlaceholders || !is_searching() || command_line_.starts_children()) return arguments;
+    arguments.insert(std::find(arguments.begin(), arguments.end(), "-ignore_remaining_args=1"),
+                     fmt::format("-runs={}", runs + kPlaceholders));
+    return arguments;
+  }
+
   // When libFuzzer is done.
   void conclude() {
     constexpr std::uint64_t kEnoughToJudge = 100;
     if (children_ && !children_->first_error().empty()) fail(children_->first_error());
-    if (!search_ || command_line_.merges()) return;
+    if (command_line_.starts_children() && (!search_ || command_line_.merges())) return;
+    if (!search_) fail("no case ran: there was no input to replay, and no run to spare for a search");
     protocol::Statistics statistics = search_->statistics();
     statistics.reproducers = has_passed_reproducer_ ? 1 : 0;
     print_note(fmt::format("{} ran {} ({} discarded)", target_.name, count_of(statistics.cases, "case"),
                            statistics.discarded));
     results_.target(target_.name).statistics = statistics;
     fmt::print(stderr, "{}", report::summarize_suppressions(results_));
-    const bool can_judge = !is_searching() || statistics.cases + statistics.discarded >= kEnoughToJudge;
+    // One short turn under -fork proves nothing about the target. A count of runs is the user's own choice.
+    const bool can_judge =
+        !is_searching() || command_line_.budget().cases || statistics.cases + statistics.discarded >= kEnoughToJudge;
     if (can_judge && !statistics.why_inconclusive().empty()) fail(statistics.why_inconclusive());
   }
 
@@ -94,9 +108,10 @@ class StandaloneLoop : public FuzzLoop {
     if (is_searching()) reducer.shrink_all();
     if (!verdict.error.empty()) fail(verdict.error);
     if (has_found) engine::abort_unguarded();
-    if (!command_line_.only_runs_files() || seed == nullptr || seed->saved().reproduces.empty()) return;
-    if (verdict.adapted || verdict.discarded) fail(std::string(report::kStaleReproducer));
-    has_passed_reproducer_ = true;
+    if (seed == nullptr || seed->saved().reproduces.empty()) return;
+    const bool is_stale = verdict.adapted || verdict.discarded;
+    if (is_stale && command_line_.only_runs_files()) fail(std::string(report::kStaleReproducer));
+    has_passed_reproducer_ |= !is_stale && (command_line_.only_runs_files() || command_line_.budget().cases == 0);
   }
 
   void before_turn() override {
@@ -180,7 +195,7 @@ int run_standalone(const CommandLine& command_line) {
   if (command_line.number("help") != 0) return run_libfuzzer(command_line.arguments());
   static StandaloneLoop& loop = *new StandaloneLoop(command_line);
   std::atexit([] { loop.conclude(); });
-  return loop.run(command_line.arguments(), loop.is_searching());
+  return loop.run(loop.arguments_for_libfuzzer(), loop.is_searching());
 }
 
 }  // namespace warpdiff::fuzzer

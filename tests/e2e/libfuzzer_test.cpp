@@ -84,6 +84,21 @@ TEST_P(LibFuzzer, NoInputIsCutShortAndRunsBoundsTheCases) {
   EXPECT_EQ(replay("tag_tw", {"corpus"}).status, 0);
 }
 
+TEST_P(LibFuzzer, TheFewestRunsStillRunACaseAndNoneReplayTheCorpus) {
+  const Ran one = start("tag_tw", "tag_tw", {"-runs=1"});
+  EXPECT_EQ(one.status, 0) << one;
+  EXPECT_THAT(one.err, HasSubstr("ran 1 case"));
+  EXPECT_THAT(start("tag_tw", "tag_tw", {"-runs=2"}).err, HasSubstr("ran 2 cases"));
+  EXPECT_EQ(start("test_targets", "leaves_output_unwritten", {"-runs=1"}).status, kCrashStatus);
+
+  write("corpus/one", "xxxxxx");
+  const Ran replayed = start("test_targets", "ladder_with_branches", {"-runs=0", "corpus"});
+  EXPECT_EQ(replayed.status, 0) << replayed;
+  EXPECT_THAT(replayed.err, HasSubstr("ran 1 case"));
+  write("corpus/two", "ladder");
+  EXPECT_EQ(start("test_targets", "ladder_with_branches", {"-runs=0", "corpus"}).status, kCrashStatus);
+}
+
 TEST_P(LibFuzzer, WhatCannotBeDoneIsStatusTwo) {
   write("seeds/one", "anything");
   make_folder(path("merged"));
@@ -98,6 +113,9 @@ TEST_P(LibFuzzer, WhatCannotBeDoneIsStatusTwo) {
         {start("test_targets", "impossible_range", {"-merge=1", "merged", "seeds"}), "impossible range"},
         {start("test_targets", "impossible_range", {"-jobs=1", "-workers=1", "-runs=10"}), "impossible range"},
         {start("murmur2", "murmur2", {"-merge=1", "two words", "seeds"}), "through a shell"},
+        {start("murmur2", "murmur2", {"-runs=0", "merged"}), "no case ran"},
+        {start("test_targets", "discards_all", {"-runs=0", "seeds"}), "discarded all"},
+        {start("test_targets", "never_launches", {"-runs=1"}), "never launched"},
         {start("test_targets", "never_launches", {"-runs=1000"}), "never launched"}}) {
     EXPECT_EQ(ran.status, 2) << ran;
     EXPECT_THAT(ran.err, HasSubstr(cause));
