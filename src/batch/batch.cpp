@@ -76,6 +76,7 @@ void Batch::record_launch(Cursor& cursor, const FusedKernel& kernel, const runti
 }
 
 void Batch::flush() {
+  for (const PendingLaunch& pending : launches_) pending.launch.kernel->footprint.begin_launch();
   try {
     submit();
   } catch (const Error&) {
@@ -83,7 +84,6 @@ void Batch::flush() {
     throw;
   }
   for (const PendingLaunch& pending : launches_) {
-    if (pending.state->outcome.stopped) continue;
     pending.kernel->read_results(outputs_.host(pending.results_offset), pending.launch, *pending.state);
   }
   for (const PendingRead& read : reads_) std::memcpy(read.to.data(), outputs_.host(read.offset), read.to.size());

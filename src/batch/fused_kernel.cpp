@@ -56,6 +56,7 @@ void FusedKernel::launch(const runtime::Launch& shape, gpu::Address table, std::
 void FusedKernel::read_results(const std::uint8_t* bytes, const runtime::Launch& launch,
                                runtime::CaseState& state) const {
   std::vector<runtime::Hit>& hits = state.outcome.device_hits;
+  const std::size_t earlier = hits.size();
   const std::uint64_t threads = runtime::volume(launch.grid) * runtime::volume(launch.block);
   hits.push_back({code_.entry_slot, static_cast<std::uint32_t>(std::min<std::uint64_t>(threads, UINT32_MAX))});
   const auto* counts = reinterpret_cast<const EdgeCounts*>(bytes + sizeof(Results));
@@ -67,6 +68,8 @@ void FusedKernel::read_results(const std::uint8_t* bytes, const runtime::Launch&
     add(runtime::kTrueEdge, counts->true_count);
     add(runtime::kSplitEdge, counts->has_split);
   }
+  launch.kernel->footprint.end_launch(std::span(hits).subspan(earlier));
+  if (state.outcome.stopped) return hits.resize(earlier);  // it was recorded before the stop was known
 
   const auto& results = *reinterpret_cast<const Results*>(bytes);
   if (results.flags == 0) return;

@@ -30,6 +30,8 @@ class Command {
   const OutputFolder& out() const { return out_; }
   TargetResult& result(const std::string& target) const { return results_.target(target); }
 
+  void set_coverage(std::optional<report::Coverage> coverage) const { results_.coverage = std::move(coverage); }
+
   Job make_job(Job::Command command) const;
 
   // Takes the events that mean the same to every command: device, note, warning, suppressed and reproducer.

@@ -27,9 +27,10 @@ void fuzz(Command& command, const FuzzOptions& options) {
   const std::uint64_t seed = options.seed.value_or(std::random_device()());
   if (!options.seed) command.note(fmt::format("using --seed {}", seed));
   const auto is_interrupted = [] { return was_interrupted != 0; };
+  Footprints footprints;
   std::list<TargetSearch> searches;
   for (const std::string& target : command.program().select(command.options().targets)) {
-    searches.emplace_back(command, options, target, seed, is_interrupted);
+    searches.emplace_back(command, footprints, options, target, seed, is_interrupted);
   }
 
   constexpr double kTurnSeconds = 10;
@@ -47,6 +48,9 @@ void fuzz(Command& command, const FuzzOptions& options) {
     }
   }
   for (const TargetSearch& search : searches) command.require_conclusive(search.result());
+  std::optional<report::Coverage> coverage = footprints.resolve(command.program(), command.options().settings);
+  if (coverage) coverage->omits_targets = searches.size() < command.program().targets().size();
+  command.set_coverage(std::move(coverage));
 }
 
 }  // namespace warpdiff::campaign

@@ -21,7 +21,8 @@ Statistics one_after_another(const Statistics& a, const Statistics& b) {
           .discarded = a.discarded + b.discarded,
           .launches = a.launches + b.launches,
           .seconds = a.seconds + b.seconds,
-          .silenced = a.silenced + b.silenced};
+          .silenced = a.silenced + b.silenced,
+          .tolerance_used = b.tolerance_used.share > a.tolerance_used.share ? b.tolerance_used : a.tolerance_used};
 }
 
 Statistics side_by_side(const Statistics& a, const Statistics& b) {
@@ -39,9 +40,10 @@ std::string last_line(const fs::path& log) {
 
 }  // namespace
 
-TargetSearch::TargetSearch(Command& command, const FuzzOptions& options, const std::string& target, std::uint64_t seed,
-                           bool (*is_interrupted)())
+TargetSearch::TargetSearch(Command& command, Footprints& footprints, const FuzzOptions& options,
+                           const std::string& target, std::uint64_t seed, bool (*is_interrupted)())
     : command_(command),
+      footprints_(footprints),
       options_(options),
       result_(command.result(target)),
       random_(stable_hash(target, seed)),
@@ -141,6 +143,11 @@ void TargetSearch::receive(Slot& slot) {
   command_.receive(result_, *event);
   switch (event->type) {
     case Event::Type::progress: slot.current = event->statistics; break;
+    case Event::Type::device: slot.owes_footprints = true; break;
+    case Event::Type::footprints:
+      footprints_.add(event->footprints);
+      slot.owes_footprints = false;
+      break;
     case Event::Type::seed_taken: seeds_.pop_front(); break;
     case Event::Type::error: command_.add_error(result_, event->text); [[fallthrough]];
     case Event::Type::done:
@@ -152,6 +159,7 @@ void TargetSearch::receive(Slot& slot) {
 
 void TargetSearch::replace(Slot& slot, const Event& last) {
   slot.worker.reset();
+  if (std::exchange(slot.owes_footprints, false)) footprints_.note_loss();
   const bool was_killed = last.type == Event::Type::died || last.type == Event::Type::suspects;
   if (was_killed) slot.current.seconds = slot.age.seconds();  // or restarts could outlast any --time
   if (last.type == Event::Type::died) ++slot.current.cases;

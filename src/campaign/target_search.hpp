@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "campaign/coverage.hpp"
 #include "campaign/fuzz.hpp"
 #include "support/random.hpp"
 #include "support/stopwatch.hpp"
@@ -11,8 +12,8 @@ namespace warpdiff::campaign {
 // Supervises the workers of one target, and replaces those that a finding kills.
 class TargetSearch {
  public:
-  TargetSearch(Command& command, const FuzzOptions& options, const std::string& target, std::uint64_t seed,
-               bool (*is_interrupted)());
+  TargetSearch(Command& command, Footprints& footprints, const FuzzOptions& options, const std::string& target,
+               std::uint64_t seed, bool (*is_interrupted)());
 
   TargetResult& result() const { return result_; }
   bool is_over() const { return !result_.errors.empty() || (!result_.findings.empty() && !options_.keep_going); }
@@ -28,6 +29,7 @@ class TargetSearch {
     std::optional<Worker> worker;
     Stopwatch age;
     bool has_seeds = false;
+    bool owes_footprints = false;
     std::string suspects_folder;
   };
 
@@ -41,6 +43,7 @@ class TargetSearch {
   protocol::Statistics statistics() const;
 
   Command& command_;
+  Footprints& footprints_;
   const FuzzOptions& options_;
   TargetResult& result_;
   Random random_;

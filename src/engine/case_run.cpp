@@ -62,8 +62,8 @@ void CaseRun::report_crash(std::string_view cause, std::string_view detail) {
 }
 
 Verdict CaseRun::verdict() const {
-  return {recorder_.snapshot(), outcome().findings, outcome().error,   outcome().launches,
-          outcome().discarded,  source_->adapted(), outcome().silenced};
+  return {recorder_.snapshot(), outcome().findings, outcome().error,    outcome().launches,
+          outcome().discarded,  source_->adapted(), outcome().silenced, outcome().tolerance_used};
 }
 
 void CaseRun::run_case() {

@@ -9,7 +9,7 @@ struct Examination {
   Verdict verdict;
   std::vector<runtime::Hit> device_hits;
   std::vector<runtime::Hit> host_hits;
-  runtime::ToleranceUse tolerance_used;
+  ToleranceUse tolerance_used;
   std::vector<input::Operands> operands;
   bool may_depend_on_poison = false;
   std::optional<Finding> suspected_read;

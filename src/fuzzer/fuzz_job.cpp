@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "fuzzer/coverage_job.hpp"
 #include "fuzzer/fuzz_loop.hpp"
 #include "input/file_format.hpp"
 
@@ -22,7 +23,9 @@ class JobLoop : public FuzzLoop {
       : job_(job),
         emit_(emit),
         known_(job.known.begin(), job.known.end()),
-        judge_(open_devices(job.settings, emit), engine::target_named(job.target)),
+        devices_(open_devices(job.settings, emit)),
+        architecture_(devices_.has_gpu() ? devices_.gpu().architecture() : job.settings.sim_architecture),
+        judge_(devices_, engine::target_named(job.target)),
         search_(judge_, job.budget, known_),
         reducer_(examining_with(judge_), stoppable_listener(emit), known_, job.settings, job.shrink_seconds) {
     if (!job.suspects_folder.empty()) {
@@ -88,6 +91,8 @@ class JobLoop : public FuzzLoop {
 
   [[noreturn]] void leave(const Event& last) {
     emit_({.type = Event::Type::progress, .statistics = search_.statistics()});
+    emit_(
+        {.type = Event::Type::footprints, .footprints = gather_footprints(architecture_, judge_.screening_is_final())});
     emit_(last);
     _exit(kExitClean);
   }
@@ -95,6 +100,8 @@ class JobLoop : public FuzzLoop {
   const protocol::Job& job_;
   const Emit& emit_;
   engine::KnownIds known_;
+  engine::Devices& devices_;
+  unsigned architecture_;  // asked early, since a GPU may not answer at the end
   engine::Judge judge_;
   engine::Search search_;
   engine::Reducer reducer_;

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "fuzzer/coverage_job.hpp"
 #include "fuzzer/fuzz_job.hpp"
 #include "fuzzer/shrink_job.hpp"
 #include "protocol/channel.hpp"
@@ -32,6 +33,7 @@ void run(const Job& job, const Emit& emit) {
     case Job::Command::shrink:
       return shrink_input(job, engine::target_named(job.tasks.at(0).target), input::Seed::load(job.tasks.at(0).path),
                           emit);
+    case Job::Command::coverage: return run_coverage_job(job, emit);
     case Job::Command::fuzz: run_fuzz_job(job, emit);
   }
 }

@@ -72,6 +72,7 @@ void ShippedDevice::launch(const runtime::Launch& launch) {
     for (const Address zone : guard_zones(allocation)) ShippedDevice::fill(zone, guard_byte, MemoryPool::kGuardBytes);
   }
   if (uses_real_runtime()) context_.wait();  // its streams may not wait for ours
+  launch.kernel->footprint.note_launch_as_shipped();
   context_.launch(context_.shipped(*launch.kernel).function, launch);
   context_.wait();
   check_guard_zones(launch, guard_byte);

@@ -32,18 +32,22 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line, text, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, place, message, device, is_warning)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reproducer, finding, input, original, stage, cases, reruns, repeats)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suppressions, disabled, ids)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ToleranceUse, share, comparison)
 
 namespace protocol {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, device, sim_architecture, max_iterations, timeout_seconds, as_shipped,
                                    strict, unused_guides, suppressions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, seconds, cases)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, cases, discarded, launches, seconds, silenced)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, cases, discarded, launches, seconds, silenced, tolerance_used)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Footprint, kernel, name, architecture, slots, why_incomplete)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelCoverage, name, file, line, is_library, may_have_run, why_not_collected, lines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, target, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, command, settings, tasks, known, shrink_seconds, target, budget, seed,
-                                   keep_going, shares_corpus, corpus_folder, suspects_folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, input, findings, error, launches, discarded, adapted, silenced, is_fatal)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, type, text, statistics, reproducer, verdict)
+                                   keep_going, shares_corpus, corpus_folder, suspects_folder, footprints)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, input, findings, error, launches, discarded, adapted, silenced,
+                                   tolerance_used, is_fatal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, type, text, statistics, reproducer, verdict, footprints, kernels)
 
 namespace {
 

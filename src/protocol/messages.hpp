@@ -5,18 +5,20 @@
 
 #include "findings/reproducer.hpp"
 #include "findings/suppressions.hpp"
+#include "findings/tolerance_use.hpp"
+#include "protocol/coverage.hpp"
 
 namespace warpdiff::protocol {
 
 // Every program holds the marker, so that the tool runs nothing else. The version changes with these messages.
 inline constexpr std::string_view kMarker = "warpdiff-worker-protocol=";
-inline constexpr std::string_view kWorkerFlag = "--warpdiff-worker-protocol=3";
+inline constexpr std::string_view kWorkerFlag = "--warpdiff-worker-protocol=4";
 inline constexpr int kChannelDescriptor = 3;
 
 // Likewise for a program with a main of its own, whose arguments are not ours to take. The variable has the number of
 // its channel's descriptor.
 inline constexpr std::string_view kOrdinaryMarker = "WARPDIFF_ORDINARY_CHANNEL_";
-inline constexpr std::string_view kOrdinaryVariable = "WARPDIFF_ORDINARY_CHANNEL_3";
+inline constexpr std::string_view kOrdinaryVariable = "WARPDIFF_ORDINARY_CHANNEL_4";
 
 // Such a program is one target with one case. The name goes into ids, which so survive renaming the program.
 inline constexpr const char* kOrdinaryTarget = "main";
@@ -61,12 +63,18 @@ struct Statistics {
   double seconds = 0;
   std::uint64_t reproducers = 0;  // replayed; a fix may well be to launch nothing for one
   std::uint64_t silenced = 0;     // cases that failed after an out-of-bounds load, which may explain it
+  ToleranceUse tolerance_used;    // the largest
 
   // Takes a Verdict, or the Outcome that one is made of.
   void count(const auto& result) {
     ++(result.discarded ? discarded : cases);
     launches += result.launches;
     silenced += result.silenced ? 1 : 0;
+    if (!result.discarded) tolerance_used.raise(result.tolerance_used.share, result.tolerance_used.comparison);
+  }
+
+  double discarded_share() const {
+    return discarded == 0 ? 0 : static_cast<double>(discarded) / static_cast<double>(cases + discarded);
   }
 
   // Why so much says nothing about the target's kernels, or empty.
@@ -80,7 +88,7 @@ struct Task {
 };
 
 struct Job {
-  enum class Command : std::uint8_t { list, fuzz, replay, shrink };
+  enum class Command : std::uint8_t { list, fuzz, replay, shrink, coverage };
 
   Command command = Command::list;
   Settings settings;
@@ -96,6 +104,8 @@ struct Job {
   bool shares_corpus = false;
   std::string corpus_folder;
   std::string suspects_folder;  // the cases of a batch that killed an earlier process
+
+  std::vector<Footprint> footprints;  // for coverage
 };
 
 // What came of running one input with every check.
@@ -107,6 +117,7 @@ struct Verdict {
   bool discarded = false;
   bool adapted = false;
   bool silenced = false;
+  ToleranceUse tolerance_used;
   bool is_fatal = false;  // the process could not go on
 };
 
@@ -123,6 +134,8 @@ struct Event {
     finding,     // likewise, of an ordinary program
     verdict,     // on the next task
     seed_taken,  // the next task of a fuzz job is about to run
+    footprints,  // of a fuzz job that is about to end
+    coverage,    // `kernels`
     suspects,    // a batch killed the process; `text` is the folder with its cases
     died,        // of a finding that has been sent
     error,       // `text`
@@ -134,6 +147,8 @@ struct Event {
   Statistics statistics;
   Reproducer reproducer;
   Verdict verdict;
+  std::vector<Footprint> footprints;
+  std::vector<KernelCoverage> kernels;
 };
 
 }  // namespace warpdiff::protocol

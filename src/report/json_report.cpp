@@ -52,12 +52,43 @@ Json target_to_json(const TargetResult& result) {
   for (const Finding& warning : result.warnings) json["warnings"].push_back(finding_to_json(warning, result.name));
   for (const Finding& finding : result.suppressed) json["suppressed"].push_back(finding_to_json(finding, result.name));
   for (const SavedFinding& saved : result.findings) json["findings"].push_back(saved_to_json(saved, result.name));
+  const ToleranceUse& use = result.statistics.tolerance_used;
+  json["discarded_share"] = result.statistics.discarded_share();
+  json["tolerance_used"] = use.share > 0 ? Json{{"share", use.share}, {"comparison", use.comparison}} : Json();
   if (const std::optional<Termination>& end = result.program_end) {
     json["program"] = {{"exit_status", end->signal == 0 ? Json(end->exit_status) : Json()},
                        {"signal", end->signal != 0 ? Json(signal_name(end->signal)) : Json()},
                        {"launched", result.statistics.launches != 0}};
   }
   return json;
+}
+
+Json kernels_to_json(const std::vector<const protocol::KernelCoverage*>& kernels) {
+  Json json = Json::array();
+  for (const protocol::KernelCoverage* kernel : kernels) {
+    json.push_back({{"name", kernel->name},
+                    {"file", or_null(kernel->file)},
+                    {"line", kernel->file.empty() ? Json() : Json(kernel->line)}});
+    if (!kernel->why_not_collected.empty()) json.back()["reason"] = kernel->why_not_collected;
+  }
+  return json;
+}
+
+Json coverage_to_json(const Coverage& coverage) {
+  if (!coverage.error.empty()) return {{"error", coverage.error}};
+  const CoverageGaps gaps = gaps_in(coverage);
+  Json files = Json::array();
+  for (const auto& [file, ranges] : gaps.lines_never_run) {
+    files.push_back({{"file", file}, {"ranges", Json::array()}});
+    for (const auto& [first, last] : ranges) files.back()["ranges"].push_back({first, last});
+  }
+  return {{"error", nullptr},
+          {"kernels", gaps.kernel_count},
+          {"kernels_never_run", kernels_to_json(gaps.kernels_never_run)},
+          {"not_collected", kernels_to_json(gaps.kernels_not_collected)},
+          {"lines", gaps.line_count},
+          {"lines_run", gaps.lines_run},
+          {"lines_never_run", files}};
 }
 
 std::string on_one_line(const Json& json) {
@@ -87,6 +118,7 @@ std::string to_json(const Results& results) {
             {"targets", Json::array()}};
   for (const Kind kind : results.suppressions.disabled) json["disabled"].push_back(name_of(kind));
   for (const TargetResult& result : results.targets) json["targets"].push_back(target_to_json(result));
+  json["coverage"] = results.coverage ? coverage_to_json(*results.coverage) : Json();
   return indented(json, 0, kDepthOfValues) + '\n';
 }
 

@@ -5,6 +5,13 @@
 namespace warpdiff::report {
 namespace {
 
+// Never rounded to none or to all.
+std::string as_percentage(double share) {
+  if (share > 0 && share < 0.001) return "under 0.1%";
+  if (share < 1 && share > 0.999) return "over 99.9%";
+  return fmt::format("{:.{}f}%", 100 * share, share < 0.1 || (share > 0.99 && share < 1) ? 1 : 0);
+}
+
 std::string summarize_target(const TargetResult& result) {
   std::string text = fmt::format("{} ({}):", result.name, result.device);
   const auto add = [&](std::uint64_t count, std::string_view noun) {
@@ -19,8 +26,13 @@ std::string summarize_target(const TargetResult& result) {
   if (result.program_end)
     return text + fmt::format(" the program {} after {:.2f} s", result.program_end->describe(), statistics.seconds);
   text += fmt::format(" {} in {:.2f} s", count_of(statistics.cases, "case"), statistics.seconds);
-  if (statistics.discarded != 0) text += fmt::format(", {} discarded", count_of(statistics.discarded, "case"));
+  if (statistics.discarded != 0) {
+    text += fmt::format(", {} discarded ({})", count_of(statistics.discarded, "case"),
+                        as_percentage(statistics.discarded_share()));
+  }
   if (result.adapted != 0) text += fmt::format(", {} adapted to the target", count_of(result.adapted, "input"));
+  if (const ToleranceUse& use = statistics.tolerance_used; use.share > 0 && result.status() == kExitClean)
+    text += fmt::format("; {} used {} of its tolerance", printable(use.comparison), as_percentage(use.share));
   return text;
 }
 
@@ -69,7 +81,7 @@ std::string summarize(const Results& results) {
   for (const TargetResult& result : results.targets) {
     if (!result.device.empty()) text += summarize_target(result) + '\n';  // else its error says it all
   }
-  return text + summarize_suppressions(results);
+  return text + summarize_suppressions(results) + (results.coverage ? summarize(*results.coverage) : "");
 }
 
 std::string summarize_suppressions(const Results& results) {

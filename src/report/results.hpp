@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "protocol/messages.hpp"
+#include "report/coverage.hpp"
 #include "support/error.hpp"
 #include "support/process.hpp"
 
@@ -34,6 +35,7 @@ struct Results {
   std::deque<TargetResult> targets;
   std::vector<std::string> errors;  // that belong to no target
   Suppressions suppressions;
+  std::optional<Coverage> coverage;  // of a search
 
   // Adds it if it is new.
   TargetResult& target(const std::string& name);
@@ -47,7 +49,8 @@ struct Results {
   ExitStatus status() const;
 };
 
-// A line for each target that ran, such as "murmur2 (sim): clean, 10,000 cases in 0.4 s", and then the suppressions'.
+// A line for each target that ran, such as "murmur2 (sim): clean, 10,000 cases in 0.4 s", and then those on
+// suppressions and coverage.
 std::string summarize(const Results& results);
 
 // A line for each suppressed finding, and for each suppression that matched nothing.

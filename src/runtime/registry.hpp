@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "ptx/tree.hpp"
+#include "runtime/footprint.hpp"
 #include "support/bytes.hpp"
 
 namespace warpdiff::runtime {
@@ -44,6 +45,7 @@ struct Kernel {
   const FatBinary* binary = nullptr;
   std::string name;                             // mangled
   std::optional<int> max_dynamic_shared_bytes;  // from cudaFuncSetAttribute
+  mutable Footprint footprint;
 };
 
 // A __device__, __constant__ or __managed__ variable that host code can name.
@@ -66,6 +68,8 @@ class Registry {
   // Host code reaches a __managed__ variable through a pointer, which is null until someone sets it.
   void add_managed(void** host_pointer, const Symbol& symbol);
   const std::vector<void**>& managed_pointers() const { return managed_pointers_; }
+
+  const std::deque<Kernel>& kernels() const { return kernels_; }
 
   // By the host function, or by the handle that nvcc's launch code gets, which is the Kernel's address.
   Kernel* find_kernel(const void* function_or_handle) const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/faults.hpp"
+#include "support/error.hpp"
 
 namespace warpdiff::sim {
 
@@ -36,12 +37,24 @@ void Grid::run(const runtime::Launch& launch, runtime::CaseState& case_state) {
   if (launch.is_cooperative) std::memset(state_.memory.host_pointer(workspace_, kWorkspaceSize), 0, kWorkspaceSize);
 
   state_.announce(&Observer::on_launch, state_);
-  run_blocks();
+  launch.kernel->footprint.begin_launch();
+  try {
+    run_blocks();
+  } catch (const Error&) {
+    deliver_hits();
+    throw;
+  }
+  deliver_hits();
+}
 
+void Grid::deliver_hits() const {
+  std::vector<runtime::Hit>& hits = state_.case_state->outcome.device_hits;
+  const std::size_t earlier = hits.size();
   for (std::size_t edge = Program::kUncountedEdges; edge < program_.edge_slots.size(); ++edge) {
     const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(state_.edge_counts[edge], UINT32_MAX));
-    if (count != 0) case_state.outcome.device_hits.push_back({program_.edge_slots[edge], count});
+    if (count != 0) hits.push_back({program_.edge_slots[edge], count});
   }
+  state_.launch.kernel->footprint.end_launch(std::span(hits).subspan(earlier));
 }
 
 void Grid::run_blocks() {

@@ -19,6 +19,7 @@ class Grid {
 
  private:
   void run_blocks();
+  void deliver_hits() const;
   std::size_t most_resident_blocks() const;
 
   Program program_;

@@ -21,12 +21,22 @@ set_target_properties(separable_targets PROPERTIES CUDA_SEPARABLE_COMPILATION ON
 target_compile_options(separable_targets PRIVATE --default-stream=per-thread)
 warpdiff_enable_warnings(separable_targets)
 
+foreach(lack lines ptx)
+  add_library(without_${lack} OBJECT targets/gaps/bare.cu)
+  target_compile_definitions(without_${lack} PRIVATE KERNEL=lacks_${lack} LAUNCH=launch_without_${lack})
+  set_target_properties(without_${lack} PROPERTIES CUDA_RUNTIME_LIBRARY None)
+endforeach()
+list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^([0-9]+[a-z]?).*" "\\1-real" OUTPUT_VARIABLE only_cubins)
+set_target_properties(without_ptx PROPERTIES CUDA_ARCHITECTURES "${only_cubins}")
+warpdiff_add_fuzzer(gap_targets SOURCES targets/gaps/targets.cu LIBRARIES without_lines without_ptx)
+warpdiff_enable_warnings(gap_targets)
+
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(e2e_tests ${test_sources})
 target_link_libraries(e2e_tests PRIVATE warpdiff::core warpdiff_internal warpdiff_example_oracles GTest::gmock GTest::gtest_main)
 target_compile_definitions(e2e_tests PRIVATE WARPDIFF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 warpdiff_enable_warnings(e2e_tests)
-add_dependencies(e2e_tests warpdiff test_targets separable_targets murmur2 tag_tw int2_compare zoo)
+add_dependencies(e2e_tests warpdiff test_targets gap_targets separable_targets murmur2 tag_tw int2_compare zoo)
 add_dependencies(e2e_tests ordinary ordinary_shared_runtime ordinary_static_runtime)
 
 gtest_discover_tests(e2e_tests NO_PRETTY_VALUES TEST_FILTER "-*gpu:GpuOnly.*")

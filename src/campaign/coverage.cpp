@@ -1,0 +1,28 @@
+#include "campaign/coverage.hpp"
+
+namespace warpdiff::campaign {
+
+void Footprints::add(const std::vector<protocol::Footprint>& of_one_worker) {
+  has_heard_any_ = true;
+  for (const protocol::Footprint& footprint : of_one_worker) {
+    protocol::Footprint& all = by_kernel_.try_emplace({footprint.kernel, footprint.name}, footprint).first->second;
+    all.slots.insert(footprint.slots.begin(), footprint.slots.end());
+    if (all.why_incomplete.empty()) all.why_incomplete = footprint.why_incomplete;
+  }
+}
+
+std::optional<report::Coverage> Footprints::resolve(const Program& program, const protocol::Settings& settings) const {
+  if (has_lost_some_) return report::Coverage{.error = "a worker ended without saying what it had run"};
+  if (!has_heard_any_) return std::nullopt;
+  Job job{.command = Job::Command::coverage, .settings = settings};
+  for (const auto& [kernel, footprint] : by_kernel_) job.footprints.push_back(footprint);
+  report::Coverage coverage;
+  const auto receive = [&](const Event& event) {
+    if (event.type == Event::Type::coverage) coverage.kernels = event.kernels;
+  };
+  if (const std::optional<std::string> failure = program.run(job, receive, "/dev/null"))
+    return report::Coverage{.error = *failure};
+  return coverage;
+}
+
+}  // namespace warpdiff::campaign
