@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <span>
+
 #include "support/text.hpp"
 
 namespace warpdiff::report {
