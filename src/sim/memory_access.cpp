@@ -93,7 +93,7 @@ bool resolve_together(Accesses& accesses, LaneMask lanes) {
   if (lanes == 0) return true;
   const Target& target = accesses.target =
       find_target(warp, access, address_in(op, warp, std::countr_zero(lanes)) + access.used_offset);
-  if (target.size < access.used_size) return false;
+  if (target.size < access.used_size || target.piece != nullptr) return false;
 
   const Address window = window_of(access.space);
   const Address in_window = window != 0 ? kWindowSize - 1 : ~Address{0};
