@@ -11,7 +11,9 @@ DecisionPoints::DecisionPoints(const ptx::Function& function) {
 }
 
 const ptx::Operand* DecisionPoints::comparison_in(const ptx::Instruction& instruction) const {
-  if (instruction.opcode != "setp" || instruction.guard || instruction.operands.empty()) return nullptr;
+  const bool joins_conditions = (instruction.opcode == "and" || instruction.opcode == "or") && instruction.has("pred");
+  if ((instruction.opcode != "setp" && !joins_conditions) || instruction.guard || instruction.operands.empty())
+    return nullptr;
   const ptx::Operand& result = instruction.operands.front();
   return result.kind == ptx::Operand::kName && result.name != "_" && !guards_.contains(result.name) ? &result : nullptr;
 }

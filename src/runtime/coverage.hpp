@@ -23,8 +23,8 @@ inline std::uint64_t total_of(const std::vector<Hit>& hits) {
   return total;
 }
 
-// Where threads go one way or the other: at each guard, and after each comparison that is no guard itself, since nvcc
-// turns short branches into selects, and a row of conditions into one branch.
+// Where threads go one way or the other: at each guard, and after each comparison, or join of two, that is no guard
+// itself, since nvcc turns short branches into selects, and a row of conditions into one branch.
 class DecisionPoints {
  public:
   explicit DecisionPoints(const ptx::Function& function);

@@ -79,14 +79,17 @@ void Grid::run_blocks() {
     // apply to their sum, which many short loops that only read would reach.
     const std::uint64_t warps = resident * align_up(runtime::volume(state_.launch.block), kWarpSize) / kWarpSize;
     idle_turns = state_.changes == changes_before ? idle_turns + warps : 0;
-    const bool is_stuck = idle_turns > 0 && (started == total || resident >= most_resident_blocks()) &&
-                          std::all_of(blocks_.data(), blocks_.data() + resident, std::mem_fn(&Block::is_stuck));
-    if ((is_stuck || idle_turns > std::max(state_.max_iterations, kDefaultMaxIterations)) && !state_.stopped) {
-      state_.stopped = true;
-      state_.announce(&Observer::on_endless_loop, blocks_.front()->polling_site(),
-                      is_stuck ? std::nullopt : std::optional(state_.max_iterations));
-    }
+    if (idle_turns > 0 && !state_.stopped) stop_if_hung(resident, started < total, idle_turns);
   }
+}
+
+void Grid::stop_if_hung(std::size_t resident, bool has_more_blocks, std::uint64_t idle_turns) {
+  const bool is_stuck = (!has_more_blocks || resident >= most_resident_blocks()) &&
+                        std::all_of(blocks_.data(), blocks_.data() + resident, std::mem_fn(&Block::is_stuck));
+  if (!is_stuck && idle_turns <= std::max(state_.max_iterations, kDefaultMaxIterations)) return;
+  state_.stopped = true;
+  state_.announce(&Observer::on_endless_loop, blocks_.front()->polling_site(),
+                  is_stuck ? std::nullopt : std::optional(state_.max_iterations));
 }
 
 std::size_t Grid::most_resident_blocks() const {

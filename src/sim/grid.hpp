@@ -19,6 +19,7 @@ class Grid {
 
  private:
   void run_blocks();
+  void stop_if_hung(std::size_t resident, bool has_more_blocks, std::uint64_t idle_turns);
   void deliver_hits() const;
   std::size_t most_resident_blocks() const;
 

@@ -36,7 +36,8 @@ Words simulate(const Form& form, std::string_view header = kModuleHeader) {
   const sim::Observers observers;
   runtime::CaseState state;
   sim::Grid grid(sim::decode(module, module.functions.front(), variables), memory, observers, 1);
-  grid.run({nullptr, form.cases() / kBlockThreads, kBlockThreads, 0, arguments.data()}, state);
+  const runtime::Kernel kernel;
+  grid.run({&kernel, form.cases() / kBlockThreads, kBlockThreads, 0, arguments.data()}, state);
   const std::size_t size = results.size() * sizeof results[0];
   std::memcpy(results.data(), memory.host_pointer(out, size), size);
   return results;

@@ -1,5 +1,6 @@
 #include "checks/definedness/decisions.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -10,33 +11,46 @@ using sim::Flow;
 
 constexpr std::uint32_t kNone = UINT32_MAX;
 
-bool is_effect(const sim::Program& program, const sim::Op& op) {
-  if (op.flow == Flow::assertion) return true;
+Effect own_effect(const sim::Program& program, const sim::Op& op) {
   const ptx::Operand* callee = ptx::callee_of(*op.instruction);
-  if (callee != nullptr && callee->name == "vprintf") return true;
-  if (op.role != sim::Role::access || op.access.kind == ptx::Access::kLoad) return false;
+  if (op.flow == Flow::assertion || (callee != nullptr && callee->name == "vprintf")) return Effect::visible;
+  if (op.role != sim::Role::access || op.access.kind == ptx::Access::kLoad) return Effect::none;
+  if (op.access.space == ptx::Space::shared) return Effect::within_block;
   // Under -G even local variables have generic addresses.
-  return op.access.space == ptx::Space::global ||
-         (op.access.space == ptx::Space::generic && !program.module->is_debug());
+  const bool is_global =
+      op.access.space == ptx::Space::global || (op.access.space == ptx::Space::generic && !program.module->is_debug());
+  return is_global ? Effect::visible : Effect::none;
 }
 
 }  // namespace
 
-bool Decisions::has_effects(const sim::Op& op) {
-  if (op.flow != Flow::branch && op.flow != Flow::exit) return is_effect(program_, op);
+Effect Decisions::effect_of(const sim::Op& op) {
+  if (op.flow != Flow::branch && op.flow != Flow::exit) return own_effect(program_, op);
   const auto [known, is_new] = known_.try_emplace(&op);
   if (!is_new) return known->second;
   if (joins_.empty()) find_joins();
   const auto pc = static_cast<std::uint32_t>(program_.index_of(op));
-  std::unordered_set<std::uint32_t> seen{joins_[pc], end()};
-  for (std::vector<std::uint32_t> pending = successors(pc); !pending.empty();) {
-    const std::uint32_t next = pending.back();
+  const Effects taken = effects_between(successors(pc).front(), joins_[pc]);
+  const Effects not_taken = effects_between(pc + 1, joins_[pc]);
+  Effects on_one_side;
+  std::set_symmetric_difference(taken.begin(), taken.end(), not_taken.begin(), not_taken.end(),
+                                std::inserter(on_one_side, on_one_side.end()));
+  return known->second = on_one_side.empty() ? Effect::none : std::get<Effect>(*on_one_side.rbegin());
+}
+
+Decisions::Effects Decisions::effects_between(std::uint32_t first, std::uint32_t join) const {
+  Effects effects;
+  std::unordered_set<std::uint32_t> seen{join, end()};
+  for (std::vector<std::uint32_t> pending{first}; !pending.empty();) {
+    const std::uint32_t pc = pending.back();
     pending.pop_back();
-    if (!seen.insert(next).second) continue;
-    if (is_effect(program_, program_.ops[next])) return known->second = true;
-    for (const std::uint32_t after : successors(next)) pending.push_back(after);
+    if (!seen.insert(pc).second) continue;
+    const sim::Op& op = program_.ops[pc];
+    if (const Effect effect = own_effect(program_, op); effect != Effect::none)
+      effects.emplace(effect, op.rows[0].offset, op.offset);
+    for (const std::uint32_t after : successors(pc)) pending.push_back(after);
   }
-  return false;
+  return effects;
 }
 
 std::vector<std::uint32_t> Decisions::successors(std::uint32_t pc) const {

@@ -51,11 +51,13 @@ void for_each_element(const Op& op, bool results, Visit visit) {
 
 // Whether one statement stores several pieces side by side, as a struct's copy does.
 bool stores_aggregate(const sim::Program& program, const Op& store) {
-  constexpr std::size_t kFarthest = 16;
+  constexpr std::size_t kFarthest = 32;
+  const bool is_debug = program.module->is_debug();  // which computes each address anew
   const std::size_t pc = program.index_of(store);
   const auto is_sibling = [&](const Op& other) {
     return &other != &store && other.role == sim::Role::access && other.access.kind == ptx::Access::kStore &&
-           other.rows[0].offset == store.rows[0].offset && other.instruction->location == store.instruction->location;
+           (is_debug || other.rows[0].offset == store.rows[0].offset) &&
+           other.instruction->location == store.instruction->location;
   };
   return store.access.vector_size > 1 ||
          std::any_of(program.ops.data() + pc - std::min(pc, kFarthest),
@@ -204,8 +206,10 @@ class DefinednessCheck : public sim::Observer {
 
   void decide(const Op& op, Warp& warp, unsigned lane) {
     const Source source = marks_of(warp).registers.get(op.guard, lane).source;
-    if (!known_->decisions.has_effects(op)) return origins_.suspect(source);
-    report_use(source, warp.site(op, lane), "decides what the kernel does");
+    const Effect effect = known_->decisions.effect_of(op);
+    if (effect == Effect::visible) return report_use(source, warp.site(op, lane), "decides what the kernel does");
+    origins_.suspect(source);
+    if (effect == Effect::within_block) origins_.warn_if_untried(source, "decides what is stored in shared memory");
   }
 
   void follow_shuffle(const Op& op, Warp& warp, LaneMask lanes) {

@@ -59,6 +59,17 @@ void Origins::accuse(Source source) {
   state_.outcome.suspected_read = finding_of(source, "changes the result");
 }
 
+void Origins::warn_if_untried(Source source, std::string_view consequence) {
+  const Origin& origin = (*this)[source];
+  if (!state_.is_whole_program || origin.is_from_library || state_.outcome.tainted ||
+      state_.outcome.has(Kind::uninitialized_read, origin.place, /*is_warning=*/true)) {
+    return;
+  }
+  Finding warning = finding_of(source, consequence);
+  warning.is_warning = true;
+  state_.report(std::move(warning));
+}
+
 Finding Origins::finding_of(Source source, std::string_view consequence) const {
   const Origin& origin = (*this)[source];
   return {Kind::uninitialized_read, origin.place, fmt::format("{}; the value {}", origin.what, consequence),

@@ -33,7 +33,8 @@ class Origins {
 
   // The value may not matter. Other poisons will tell, and then this is the finding.
   void suspect(Source source);
-  void accuse(Source source);  // in place of any earlier suspect
+  void accuse(Source source);                                         // in place of any earlier suspect
+  void warn_if_untried(Source source, std::string_view consequence);  // a whole program gets no other poisons
 
  private:
   template <class Describe>

@@ -122,6 +122,14 @@ void HappensBefore::acquire(const sim::Warp& warp, unsigned lane, std::uint64_t 
   state.knows_any |= learnt.in_block != 0 || learnt.on_device != 0;
 }
 
+void HappensBefore::forward(const sim::Warp& warp, std::uint64_t from, std::uint64_t to) {
+  const auto copy = [](auto& flags, std::uint64_t from_key, std::uint64_t to_key) {
+    if (const auto found = flags.find(from_key); found != flags.end()) flags[to_key] = Node{found->second};
+  };
+  copy(device_flags_, from, to);
+  copy(block_flags_, key_in_block(from, warp.block()), key_in_block(to, warp.block()));
+}
+
 void HappensBefore::acquire_block(const sim::Warp& warp, unsigned lane, std::uint32_t block, Time until) {
   WarpState& state = state_of(warp);
   add_to(state.known[lane], {0, graph_.add(latest_fences_[block], {.block = block, .until = until}, now_)});

@@ -28,6 +28,7 @@ class HappensBefore {
   // Through a flag, which `location` identifies.
   void release(const sim::Warp& warp, unsigned lane, std::uint64_t location, sim::Scope scope);
   void acquire(const sim::Warp& warp, unsigned lane, std::uint64_t location);
+  void forward(const sim::Warp& warp, std::uint64_t from, std::uint64_t to);  // what has been released so far
 
   // For a flag that was set by a plain store, which released nothing: all that its block had done or fenced.
   void acquire_block(const sim::Warp& warp, unsigned lane, std::uint32_t block, Time until);

@@ -23,6 +23,7 @@ struct Stamp {
 struct Cell {
   std::array<Stamp, 2> writes;
   std::array<Stamp, 2> reads;
+  Stamp plain_write;  // the latest, while only atomics have followed it
 };
 
 class PagePool {

@@ -88,13 +88,20 @@ class DataFlow {
 };
 
 // As in `if (value < *least) atomicMin(least, value)`.
-bool guards_atomic(const sim::Program& program, const DataFlow& flow, const Op& load) {
+const Op* guarded_atomic(const sim::Program& program, const DataFlow& flow, const Op& load) {
   constexpr std::size_t kFarthest = 200;
   const std::size_t end = std::min(program.index_of(load) + kFarthest, program.ops.size());
   for (const Op* op = &load; op != program.ops.data() + end && op->flow != sim::Flow::barrier; ++op) {
-    if (is_access(*op, ptx::Access::kAtomic) && flow.have_same_address(load, *op)) return true;
+    if (is_access(*op, ptx::Access::kAtomic) && flow.have_same_address(load, *op)) return op;
   }
-  return false;
+  return nullptr;
+}
+
+// Whether it does no harm when run needlessly.
+bool checks_again(const Op& atomic) {
+  constexpr std::array<std::string_view, 5> kOperations{"cas", "min", "max", "and", "or"};
+  return std::any_of(kOperations.begin(), kOperations.end(),
+                     [&](std::string_view name) { return atomic.instruction->has(name); });
 }
 
 }  // namespace
@@ -118,11 +125,15 @@ std::vector<Intent> intents_of(const sim::Program& program) {
       intent.scope = sim::Scope::device;
       intent.is_volatile = true;
     }
-    const bool only_arrives = instruction.opcode == "mbarrier" && !is_load;
+    intent.is_mbarrier = intent.is_strong() && (instruction.opcode == "mbarrier" || instruction.opcode == "cp");
+    const bool only_arrives = intent.is_mbarrier && !is_load;
     intent.observes = intent.is_strong() && (flow.is_used(op) || op.ordering.acquires) && !only_arrives;
     intent.awaits = intent.observes && flow.is_tested(op);
-    intent.peeks =
-        is_load && !intent.is_strong() && (flow.feeds_swap(op) || (intent.decides && guards_atomic(program, flow, op)));
+    if (is_load && !intent.is_strong()) {
+      const Op* atomic = intent.decides ? guarded_atomic(program, flow, op) : nullptr;
+      intent.peeks = flow.feeds_swap(op) || (atomic != nullptr && checks_again(*atomic));
+      intent.checks_first = atomic != nullptr;
+    }
     intent.is_widened = op.is_widened_atomic;
   }
   return intents;

@@ -73,6 +73,16 @@ struct Current {
   bool keeps_value;
 };
 
+// A thread that sees a barrier's phase end, however late, learns nothing from those that have arrived for the next.
+std::uint64_t completed_phases_at(std::uint64_t location) { return ~location; }
+
+// The top bit of an mbarrier, or of the grid's barrier, flips with each phase.
+bool ends_phase(const sim::Accesses& arrival, unsigned lane) {
+  const unsigned size = arrival.op.access.size();
+  const std::uint64_t before = arrival.warp.get(arrival.op.rows[1], lane) >> (8 * size - 1);
+  return before != arrival.target.storage[arrival.offsets[lane] + size - 1] >> 7U;
+}
+
 class RaceCheck : public sim::Observer {
  public:
   explicit RaceCheck(runtime::CaseState& state) : state_(state) {}
@@ -254,7 +264,8 @@ class RaceCheck : public sim::Observer {
     const std::uint64_t location = accesses.target.begin + accesses.offsets[lane];
     const Scope scope = is_shared ? Scope::block : intent.scope;
 
-    if (intent.observes) order_.acquire(warp, lane, location);
+    const bool has_phases = intent.is_mbarrier || accesses.target.begin == launch_->grid_workspace;
+    if (intent.observes) order_.acquire(warp, lane, has_phases ? completed_phases_at(location) : location);
     std::vector<LaneState>& lanes = state_of(warp).lanes;
     if (!lanes.empty() && current.writes && lanes[lane].lock_location == location) lanes[lane].lock = Lock::none;
     current.stamp.event = event_for(op, warp, lanes.empty() ? Lock::none : lanes[lane].lock, op.ordering.is_async);
@@ -273,6 +284,7 @@ class RaceCheck : public sim::Observer {
     if (!intent.is_strong() || op.access.kind == ptx::Access::kLoad || (intent.is_swap && !current.writes)) return;
     if (op.ordering.releases) order_.fence(warp, lane, scope);
     order_.release(warp, lane, location, scope);
+    if (has_phases && ends_phase(accesses, lane)) order_.forward(warp, location, completed_phases_at(location));
     if (intent.is_swap && warp.get(op.rows[1], lane) == 0 && warp.get(op.rows[3], lane) == 1) {
       LaneState& holder = state_of(warp, lane);
       blocks_[warp.block_slot()].has_locks = true;
@@ -317,6 +329,7 @@ class RaceCheck : public sim::Observer {
       write.is_observed = current.intent.observes && (current.intent.decides || !current.intent.is_volatile) &&
                           !is_behind_barrier(current, write, true);
     }
+    compare(current, cell.plain_write, /*earlier_writes=*/true);
     remember(current, cell.reads, false);
   }
 
@@ -329,7 +342,14 @@ class RaceCheck : public sim::Observer {
     }
     if (!is_repeat) {
       for (const Stamp earlier : cell.reads) compare(current, earlier, /*earlier_writes=*/false);
-      cell.reads = {};
+      compare(current, cell.plain_write, /*earlier_writes=*/true);
+    }
+    // Other atomics need not be ordered after this one, so the plain accesses before it still count for them.
+    if (!current.intent.is_strong()) {
+      cell.plain_write = {};
+      if (!is_repeat) cell.reads = {};
+    } else if (previous && !previous.is_observed && !intents_[events_[previous.event].op].is_strong()) {
+      cell.plain_write = previous;
     }
     // Atomics whose results go unused tell their threads nothing, so the one before still counts.
     if (!current.intent.is_strong() || current.intent.observes || previous.is_observed) cell.writes = {};

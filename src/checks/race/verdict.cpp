@@ -38,19 +38,19 @@ std::string_view remedy(const runtime::ThreadIndex& a, const runtime::ThreadInde
                                                                 : "no __syncwarp() lies between them";
 }
 
-std::string explain(Hazard hazard, const sim::Site& earlier, const sim::Site& later) {
-  const std::string_view missing = remedy(earlier.thread, later.thread);
+std::string_view explain(Hazard hazard, const sim::Site& earlier, const sim::Site& later) {
   switch (hazard) {
     case Hazard::narrow_scope: return "one of them is atomic only within its block";
     case Hazard::unfinished_copy: return "the copy has not been waited for";
     case Hazard::unfenced_handover: return "a flag hands the data over, but no __threadfence() comes before it";
     case Hazard::same_value: return "both store the same value, which is harmless on current GPUs";
     case Hazard::volatile_data:
-      return fmt::format("volatile makes that legal, but timing decides the value: {}", missing);
+      return "volatile makes that legal, but with no barrier between them timing decides the value";
+    case Hazard::stale_check: return "the value may have changed by the time the atomic that it decides on runs";
     case Hazard::plain_flag: return "the store sets a flag, so it should be atomic or volatile";
     case Hazard::unfenced_lock: return "both hold a lock, but no fence of enough scope follows one's atomicCAS";
     case Hazard::plain_load_under_debug: return "that is harmless if the load only prepares an atomic, which -G hides";
-    default: return std::string(missing);
+    default: return remedy(earlier.thread, later.thread);
   }
 }
 
@@ -63,6 +63,7 @@ Hazard hazard_of(const Conflict& c) {
   const Party& other = c.earlier.intent.is_strong() ? c.earlier : c.later;
   if (!plain.writes && is_atomic_write(other)) {
     if (plain.intent.peeks) return Hazard::none;
+    if (plain.intent.checks_first) return Hazard::stale_check;
     if (plain.intent.is_unoptimised) return Hazard::plain_load_under_debug;
   }
   const bool reads_flag = other.intent.observes && other.intent.decides && (!other.writes || other.intent.is_swap);

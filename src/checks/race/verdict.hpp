@@ -19,6 +19,7 @@ enum class Hazard : std::uint8_t {
   volatile_data,
   plain_flag,
   unfenced_lock,
+  stale_check,
   plain_load_under_debug,
 };
 

@@ -70,6 +70,21 @@ TEST_F(Barriers, AnMbarrierOrdersPhasesAndHangsIfOneNeverArrives) {
   EXPECT_TRUE(found(Kind::hang, "", "still looping"));
 }
 
+TEST_F(Barriers, AThreadThatSeesAPhaseEndLateLearnsNothingFromTheNext) {
+  const std::string meet =
+      "{ mbarrier.arrive.shared.b64 state, [bar]; W: mbarrier.test_wait.shared.b64 p, [bar], state; @!p bra W; }";
+  const auto with = [&](const std::string& between) {
+    run("@first mbarrier.init.shared.b64 [bar], 64; bar.sync 0; st.shared.u32 [slot], 1;" + meet +
+            "xor.b32 r, slot, 128; ld.shared.u32 r, [r]; st.global.u32 [own], r;" + between +
+            "st.shared.u32 [slot], 2;" + meet,
+        64);
+  };
+  with(meet);
+  EXPECT_TRUE(is_clean());
+  with("");
+  EXPECT_TRUE(has(Kind::data_race, "at tile+"));
+}
+
 TEST_F(Barriers, AnAsynchronousCopyReadsOnlyWhatItIsToldToAndPadsWithZeros) {
   const auto with_size = [&](const std::string& size) {
     return run("cp.async.ca.shared.global [tile], [out+496], 16, " + size +

@@ -113,6 +113,38 @@ TEST_F(Definedness, GarbageThatIsThrownAwayIsHarmless) {
   EXPECT_TRUE(is_clean());
 }
 
+__global__ void activate(const float* in, float* out) {
+  if (in[threadIdx.x] > 0) {
+    out[threadIdx.x] = in[threadIdx.x];
+  } else {
+    out[threadIdx.x] = log1pf(-in[threadIdx.x]);
+  }
+}
+
+TEST_F(Definedness, ABranchThatOnlyChoosesWhatToStoreCountsIfThatIsDownloaded) {
+  auto* in = output<float>(32);
+  auto* out = output<float>(32);
+  cudaMemset(in, 0, 20 * sizeof(float));
+  activate<<<1, 32>>>(in, out);
+  download(out, 20);
+  EXPECT_TRUE(is_clean());
+  download(out, 21);
+  EXPECT_TRUE(found(Kind::uninitialized_read, "in[threadIdx.x]", "reaches the host"));
+}
+
+__global__ void note_in_shared(int count, int* out) {
+  __shared__ int notes[32];
+  notes[threadIdx.x] = 0;
+  if (slot_of(count) > 7) atomicAdd(notes + threadIdx.x, 1);
+  out[threadIdx.x] = notes[threadIdx.x];
+}
+
+TEST_F(Definedness, ADecisionAboutSharedMemoryIsAWarningInAWholeProgram) {
+  expect_twins([](int count, int* out) { note_in_shared<<<1, 32>>>(count, out); }, "slots[", "stored in shared memory");
+  ASSERT_FALSE(findings().empty());
+  EXPECT_TRUE(findings()[0].is_warning);
+}
+
 struct Padded {
   int small;
   double large;

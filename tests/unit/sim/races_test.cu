@@ -134,6 +134,60 @@ TEST_F(Races, ABarrierDoesNotWaitForOtherBlocksButALaunchDoes) {
       "races with the atomic by block 0");
 }
 
+__global__ void zero_then_count(bool is_faulty, bool reads, int* out) {
+  __shared__ int total;
+  if (reads && threadIdx.x == 0) total = 0;
+  __syncthreads();
+  if (threadIdx.x == 0) reads ? * out = total : total = 0;
+  if (!is_faulty) __syncthreads();
+  if (threadIdx.x == 0 || threadIdx.x >= 32) out[1 + threadIdx.x] = atomicAdd(&total, 1);
+}
+
+TEST_F(Races, APlainAccessIsNotHiddenByItsOwnThreadsAtomic) {
+  expect_twins([&](bool faulty) { zero_then_count<<<1, 64>>>(faulty, false, output(65)); }, "races with the store");
+  expect_twins([&](bool faulty) { zero_then_count<<<1, 64>>>(faulty, true, output(65)); }, "races with the load");
+}
+
+__global__ void admit_ten(int* data) {
+  if (*data < 10) data[1 + atomicAdd(data, 1)] = 1;
+}
+
+TEST_F(Races, APlainLoadThatDecidesOnAnAddIsAWarning) {
+  admit_ten<<<1, 32>>>(zeros(33));
+  ASSERT_TRUE(has(Kind::data_race, "may have changed by the time"));
+  EXPECT_TRUE(findings()[0].is_warning);
+}
+
+// As cooperative groups does it.
+__device__ void sync_grid() {
+  unsigned high = 0;
+  unsigned low = 0;
+  asm("mov.u32 %0, %%envreg1; mov.u32 %1, %%envreg2;" : "=r"(high), "=r"(low));
+  unsigned* arrived = reinterpret_cast<unsigned*>(std::uint64_t{high} << 32 | low) + 1;
+  __threadfence();
+  const unsigned before = atomicAdd(arrived, blockIdx.x == 0 ? 0x80000000 - (gridDim.x - 1) : 1);
+  while (((before ^ *const_cast<volatile unsigned*>(arrived)) & 0x80000000) == 0) continue;
+}
+
+__global__ void exchange_in_rounds(bool is_faulty, int* data) {
+  for (int round = 0; round < 3; ++round) {
+    data[blockIdx.x] = round + 1;
+    sync_grid();
+    data[2 + blockIdx.x] += data[1 - blockIdx.x];
+    if (!is_faulty) sync_grid();
+  }
+}
+
+TEST_F(Races, AGridSyncOrdersOnlyWhatCameBeforeItsOwnPhase) {
+  expect_twins(
+      [&](bool faulty) {
+        int* data = zeros(4);
+        std::array<void*, 2> arguments{&faulty, &data};
+        cudaLaunchCooperativeKernel(reinterpret_cast<void*>(exchange_in_rounds), 2, 1, arguments.data(), 0, nullptr);
+      },
+      "at data+");
+}
+
 enum Fence : std::uint8_t { kNoFence, kBlockFence, kDeviceFence };
 
 __device__ void fence(Fence kind) {
