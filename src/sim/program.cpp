@@ -10,12 +10,12 @@ const Place& Program::place_of(const Op& op) const {
   return known->second;
 }
 
-bool Program::is_from_library(const Op& op, std::string_view part) const {
+bool Program::is_from_library(const Op& op) const {
   // The wrappers of intrinsics, such as atomicAdd and __ldg, are the user's own operations.
   constexpr std::array<std::string_view, 5> kLibraries{"/cub/", "/thrust/", "/cuda/std/", "/cuda/__",
                                                        "/cooperative_groups"};
   const auto is_library = [&](const ptx::Frame& frame) {
-    return is_library_file(frame.file) && frame.file.find(part) != std::string::npos &&
+    return is_library_file(frame.file) &&
            std::any_of(kLibraries.begin(), kLibraries.end(),
                        [&](std::string_view library) { return frame.file.find(library) != std::string::npos; });
   };
@@ -25,7 +25,7 @@ bool Program::is_from_library(const Op& op, std::string_view part) const {
   }
   // Without line information the function's name is all that tells.
   const std::string& name = op.function->name;
-  return module->files.empty() && part.empty() && (name.starts_with("_ZN3cub") || name.starts_with("_ZN6thrust"));
+  return module->files.empty() && (name.starts_with("_ZN3cub") || name.starts_with("_ZN6thrust"));
 }
 
 }  // namespace warpdiff::sim

@@ -46,8 +46,8 @@ struct Program {
   const Place& place_of(const Op& op) const;
   std::size_t index_of(const Op& op) const { return &op - ops.data(); }
 
-  // Whether it was inlined from, or lies in, a file of the CUDA Toolkit's libraries whose path contains `part`.
-  bool is_from_library(const Op& op, std::string_view part = {}) const;
+  // Whether it was inlined from, or lies in, CUB, Thrust, libcu++ or cooperative groups.
+  bool is_from_library(const Op& op) const;
 
  private:
   mutable std::unordered_map<const Op*, Place> places_;

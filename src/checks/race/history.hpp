@@ -4,8 +4,21 @@
 #include <memory>
 
 #include "checks/race/sync_graph.hpp"
+#include "sim/observer.hpp"
 
 namespace warpdiff::checks::race {
+
+// Whether a thread holds a lock, and how far the fence reaches that followed its taking.
+enum class Lock : std::uint8_t { none, unfenced, fenced_in_block, fenced };
+
+// An access of a warp. One serves all repeats of its op until the warp next synchronises.
+struct Event {
+  std::uint32_t block;
+  std::uint32_t op;
+  std::uint8_t warp;
+  Lock lock;
+  bool is_in_flight;
+};
 
 // One lane's part in a numbered access of its warp. 0 is none.
 struct Stamp {
@@ -59,7 +72,11 @@ class History {
   void clear();
 
   Time latest_write = 0;
-  std::vector<DeferredReads> deferred;
+
+  static constexpr std::size_t kMostDeferred = 1 << 17;
+  void defer(const sim::Accesses& accesses, std::uint32_t event);
+  void enter_deferred(const std::vector<Event>& events);
+  void drop_deferred() { deferred_.clear(); }
 
   // Makes cells begin at each multiple of the lowest bit that is set.
   void fit(std::uint64_t offsets_and_sizes) {
@@ -81,6 +98,7 @@ class History {
   void split(std::uint64_t offsets_and_sizes);
 
   PagePool* pool_;
+  std::vector<DeferredReads> deferred_;
   unsigned shift_ = 4;
   std::vector<std::unique_ptr<PagePool::Page>> pages_;
 };

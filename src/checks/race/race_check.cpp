@@ -18,19 +18,6 @@ using sim::Warp;
 
 // Beyond this, earlier accesses are forgotten.
 constexpr std::size_t kMostHistoryBytes = 512 << 20;
-constexpr std::size_t kMostDeferred = 1 << 17;
-
-// Whether a thread holds a lock, and how far the fence reaches that followed its taking.
-enum class Lock : std::uint8_t { none, unfenced, fenced_in_block, fenced };
-
-// An access of a warp. One serves all repeats of its op until the warp next synchronises.
-struct Event {
-  std::uint32_t block;
-  std::uint32_t op;
-  std::uint8_t warp;
-  Lock lock;
-  bool is_in_flight;
-};
 
 struct Copy {
   const Op* op;
@@ -123,7 +110,7 @@ class RaceCheck : public sim::Observer {
         !intent.is_strong() && !op.ordering.is_async && !blocks_[accesses.warp.block_slot()].has_locks;
     const std::uint32_t shared_event = is_plain ? event_for(op, accesses.warp, Lock::none, false) : 0;
     if (op.access.kind != ptx::Access::kLoad) {
-      enter_deferred(history);
+      history.enter_deferred(events_);
     } else if (is_plain && can_defer(accesses, history)) {
       return defer(accesses, shared_event, history);
     }
@@ -164,7 +151,7 @@ class RaceCheck : public sim::Observer {
   void on_barrier(const sim::Meeting& meeting) override {
     order_.meet_block(meeting);
     const Warp& any = *meeting.warps.front();
-    if (order_.latest_barrier(any) == now_) blocks_[any.block_slot()].shared.deferred.clear();
+    if (order_.latest_barrier(any) == now_) blocks_[any.block_slot()].shared.drop_deferred();
   }
 
  private:
@@ -211,43 +198,10 @@ class RaceCheck : public sim::Observer {
   }
 
   void defer(const sim::Accesses& accesses, std::uint32_t event, History& history) {
-    if (accesses.target.space == ptx::Space::global && ++deferred_count_ % kMostDeferred == 0) {
-      for (auto& [begin, object] : globals_) object.deferred.clear();
+    if (accesses.target.space == ptx::Space::global && ++deferred_count_ % History::kMostDeferred == 0) {
+      for (auto& [begin, object] : globals_) object.drop_deferred();
     }
-    if (history.deferred.size() == kMostDeferred) history.deferred.clear();
-    DeferredReads reads{event, accesses.lanes, accesses.op.access.used_size, {}};
-    const auto note = [&, start = accesses.target.storage_offset](unsigned lane) {
-      reads.offsets[lane] = static_cast<std::uint32_t>(start + accesses.offsets[lane]);
-    };
-    if (accesses.lanes == sim::kAllLanes) {
-      for (unsigned lane = 0; lane < sim::kWarpSize; ++lane) note(lane);
-    } else {
-      sim::for_each_lane(accesses.lanes, note);
-    }
-    history.deferred.push_back(reads);
-  }
-
-  // Their threads may be gone, so the earlier read that a cell keeps is the one from farthest away.
-  void enter_deferred(History& history) {
-    const auto distance = [&](Stamp from, Stamp to) {
-      const Event& a = events_[from.event];
-      const Event& b = events_[to.event];
-      return !from ? 0 : a.block != b.block ? 3 : a.warp != b.warp ? 2 : from.lane != to.lane ? 1 : 0;
-    };
-    const std::uint32_t first_event = history.deferred.empty() ? 0 : history.deferred.front().event;
-    for (const DeferredReads& reads : history.deferred) {
-      sim::for_each_lane(reads.lanes, [&](unsigned lane) {
-        const Stamp stamp{reads.event, lane};
-        history.fit(reads.offsets[lane] | reads.size);
-        history.for_each_cell(reads.offsets[lane], reads.size, [&](Cell& cell) {
-          if (cell.reads[1].event < first_event || distance(cell.reads[0], stamp) >= distance(cell.reads[1], stamp)) {
-            cell.reads[1] = cell.reads[0];
-          }
-          cell.reads[0] = stamp;
-        });
-      });
-    }
-    history.deferred.clear();
+    history.defer(accesses, event);
   }
 
   static void note_fence(LaneState& lane, Scope scope) {
