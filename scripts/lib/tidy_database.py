@@ -65,6 +65,7 @@ def main(build: Path, out: Path, sources: list[str]) -> None:
             sys.exit(f"{source} is in no CMake target, so its flags are unknown")
         else:
             entry["command"] = PRECOMPILED_HEADER.sub("", entry["command"])
+            entry["command"] += " -fdelayed-template-parsing"  # skips the system's templates that go unused
         entries.append(entry)
     (out / "compile_commands.json").write_text(json.dumps(entries, indent=1))
 

@@ -30,19 +30,20 @@ Reach reach_of(const Module& module, const Function& kernel) {
     if ((functions.contains(name) || variables.contains(name)) && reached.insert(name).second) pending.push_back(name);
   };
   bool calls_indirectly = false;
+  const auto follow = [&](const Instruction& instruction) {
+    for (const Operand& operand : instruction.operands) {
+      for_each_operand(operand, [&](const Operand& part) { note(part.name); });
+    }
+    // The pointer may come from another kernel, as an object's table of virtual functions does.
+    const Operand* callee = callee_of(instruction);
+    if (callee == nullptr || functions.contains(callee->name) || std::exchange(calls_indirectly, true)) return;
+    for (const Function* function : address_taken(module)) note(function->name);
+  };
   while (!pending.empty()) {
     const std::string_view name = pending.back();
     pending.pop_back();
     if (functions.contains(name)) {
-      for_each_instruction(*functions.at(name), [&](const Instruction& instruction) {
-        for (const Operand& operand : instruction.operands) {
-          for_each_operand(operand, [&](const Operand& part) { note(part.name); });
-        }
-        // The pointer may come from another kernel, as an object's table of virtual functions does.
-        const Operand* callee = callee_of(instruction);
-        if (callee == nullptr || functions.contains(callee->name) || std::exchange(calls_indirectly, true)) return;
-        for (const Function* function : address_taken(module)) note(function->name);
-      });
+      for_each_instruction(*functions.at(name), follow);
     } else {
       for (const Initializer& initializer : variables.at(name)->initializers) note(initializer.value.name);
     }

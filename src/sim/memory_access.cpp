@@ -150,10 +150,11 @@ Ordering decode_ordering(Decoder& decoder, bool is_atomic) {
   decoder.take("weak");
   decoder.take("mmio");
   if (!order && !is_atomic) return {};
+  const std::size_t given = order.value_or(kRelaxed);
   return {.scope = scope && *scope < 2 ? Scope::block : Scope::device,
-          .acquires = order == kAcquire || order == kBoth || order == kSequential,
-          .releases = order == kRelease || order == kBoth || order == kSequential,
-          .is_volatile = order == kVolatile};
+          .acquires = given == kAcquire || given == kBoth || given == kSequential,
+          .releases = given == kRelease || given == kBoth || given == kSequential,
+          .is_volatile = given == kVolatile};
 }
 
 std::int64_t decode_address(Decoder& decoder, const ptx::Operand& address, Space space) {

@@ -27,7 +27,7 @@ TEST_P(Searching, OperandsLeadToMagicValuesOnTheDeviceAndTheHost) {
 }
 
 TEST_P(Searching, ComparisonsThatWereMergedIntoOneStillGiveCoverage) {
-  const auto status_without = [&](Words guides) {
+  const auto status_without = [&](const Words& guides) {
     return fuzz("test_targets", "needle_in_bytes", 300'000, guides).status;
   };
   EXPECT_EQ(status_without({"--without", "operands", "--out", "a"}), 1);

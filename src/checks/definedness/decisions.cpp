@@ -61,27 +61,32 @@ std::vector<std::uint32_t> Decisions::successors(std::uint32_t pc) const {
   return op.is_guarded ? std::vector{target, pc + 1} : std::vector{target};
 }
 
-// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm", on the reversed graph.
-void Decisions::find_joins() {
+std::vector<std::uint32_t> Decisions::postorder_from_end() const {
   std::vector<std::vector<std::uint32_t>> predecessors(end() + 1);
   for (std::uint32_t pc = 0; pc < end(); ++pc) {
     for (const std::uint32_t after : successors(pc)) predecessors[after].push_back(pc);
   }
   std::vector<std::uint32_t> postorder;
-  std::vector<std::uint32_t> rank(end() + 1, kNone);
+  std::vector<bool> is_seen(end() + 1);
   for (std::vector<std::uint32_t> path{end()}; !path.empty();) {
     std::vector<std::uint32_t>& unvisited = predecessors[path.back()];
     if (unvisited.empty()) {
-      rank[path.back()] = postorder.size();
       postorder.push_back(path.back());
       path.pop_back();
       continue;
     }
-    if (std::exchange(rank[unvisited.back()], std::min(rank[unvisited.back()], kNone - 1)) == kNone) {
-      path.push_back(unvisited.back());
-    }
+    if (!is_seen[unvisited.back()]) path.push_back(unvisited.back());
+    is_seen[unvisited.back()] = true;
     unvisited.pop_back();
   }
+  return postorder;
+}
+
+// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm", on the reversed graph.
+void Decisions::find_joins() {
+  const std::vector<std::uint32_t> postorder = postorder_from_end();
+  std::vector<std::uint32_t> rank(end() + 1, kNone);
+  for (std::uint32_t index = 0; index < postorder.size(); ++index) rank[postorder[index]] = index;
 
   joins_.assign(end() + 1, kNone);
   joins_[end()] = end();

@@ -25,6 +25,7 @@ class Decisions {
   Effects effects_between(std::uint32_t first, std::uint32_t join) const;
   std::uint32_t end() const { return static_cast<std::uint32_t>(program_.ops.size()); }
   std::vector<std::uint32_t> successors(std::uint32_t pc) const;
+  std::vector<std::uint32_t> postorder_from_end() const;
   void find_joins();
 
   const sim::Program& program_;

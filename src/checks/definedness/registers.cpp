@@ -28,6 +28,27 @@ bool has_only_integer_types(const ptx::Instruction& instruction) {
   });
 }
 
+bool tests_integer_equality(const ptx::Instruction& instruction) {
+  return instruction.opcode == "setp" && (instruction.has("eq") || instruction.has("ne")) && !instruction.has("f32") &&
+         !instruction.has("f64");
+}
+
+bool rearranges(const ptx::Instruction& instruction) {
+  const std::string& opcode = instruction.opcode;
+  constexpr std::array<std::string_view, 9> kRearranging{"prmt", "bfi",  "bfe",  "shf", "lop3",
+                                                         "brev", "dp4a", "dp2a", "slct"};
+  const bool is_packed =
+      opcode.starts_with('v') || std::any_of(instruction.modifiers.begin(), instruction.modifiers.end(),
+                                             [](const std::string& modifier) { return modifier.ends_with("x2"); });
+  return is_packed || std::count(kRearranging.begin(), kRearranging.end(), opcode) != 0;
+}
+
+Mark shifted(Mark mark, std::uint64_t distance, bool goes_left) {
+  mark.source.is_computed |= distance % 8 != 0 ? 1 : 0;  // more likely a multiplication than bytes on the move
+  mark.bits = distance >= 64 ? 0 : goes_left ? mark.bits << distance : mark.bits >> distance;
+  return mark;
+}
+
 }  // namespace
 
 std::uint64_t all_bits_of(Row row) { return row.size == Row::kPredicateSize ? 1 : low_bits(8 * row.size); }
@@ -43,10 +64,7 @@ Rule rule_for(const Op& op) {
     return Rule::copies;
   }
   if (opcode == "selp" && op.row_count == 4) return Rule::selects;
-  if (opcode == "setp" && op.row_count == 3 && (instruction.has("eq") || instruction.has("ne")) &&
-      !instruction.has("f32") && !instruction.has("f64")) {
-    return Rule::tests_equality;
-  }
+  if (op.row_count == 3 && tests_integer_equality(instruction)) return Rule::tests_equality;
   if (is_integer && op.row_count == (opcode == "mad" ? 4 : 3)) {
     if (opcode == "add" || opcode == "sub") return Rule::adds;
     if (opcode == "mul" || opcode == "mad") return Rule::multiplies;
@@ -57,13 +75,7 @@ Rule rule_for(const Op& op) {
                                                         {"shl", Rule::shifts_left},
                                                         {"shr", Rule::shifts_right}};
   if (const auto found = kBinary.find(opcode); found != kBinary.end() && op.row_count == 3) return found->second;
-  constexpr std::array<std::string_view, 9> kRearranging{"prmt", "bfi",  "bfe",  "shf", "lop3",
-                                                         "brev", "dp4a", "dp2a", "slct"};
-  const bool is_packed =
-      opcode.starts_with('v') || std::any_of(instruction.modifiers.begin(), instruction.modifiers.end(),
-                                             [](const std::string& modifier) { return modifier.ends_with("x2"); });
-  return is_packed || std::count(kRearranging.begin(), kRearranging.end(), opcode) != 0 ? Rule::rearranges
-                                                                                        : Rule::mixes;
+  return rearranges(instruction) ? Rule::rearranges : Rule::mixes;
 }
 
 LaneMask RegisterMarks::undefined_lanes(Row row) const {
@@ -144,9 +156,7 @@ Mark RegisterMarks::result_of(Rule rule, const Op& op, sim::Warp& warp, unsigned
     case Rule::flips: return op.rows[1].offset == op.rows[2].offset ? Mark{} : computed(result, bits(1) | bits(2));
     case Rule::shifts_left:
     case Rule::shifts_right:
-      if (bits(2) != 0) return computed(result, kAll);
-      result.source.is_computed |= value(2) % 8 != 0 ? 1 : 0;  // more likely a multiplication than bytes on the move
-      return moved(value(2) >= 64 ? 0 : rule == Rule::shifts_left ? bits(1) << value(2) : bits(1) >> value(2));
+      return bits(2) != 0 ? computed(result, kAll) : shifted(result, value(2), rule == Rule::shifts_left);
     case Rule::adds: return computed(result, from_lowest_up(bits(1) | bits(2)));
     case Rule::multiplies: {
       const bool has_zero = (bits(1) | value(1)) == 0 || (bits(2) | value(2)) == 0;

@@ -35,16 +35,20 @@ void transfer_row(const Op& op, Warp& warp, LaneMask lanes) {
   });
 }
 
-void emit_transfer(Decoder& d, std::span<const ptx::Operand> values, Direction direction) {
-  Symbols& symbols = d.symbols();
-  std::size_t used = 0;
+std::vector<ptx::Operand> without_vectors(Symbols& symbols, std::span<const ptx::Operand> values) {
   std::vector<ptx::Operand> scalars;
   for (const ptx::Operand& value : values) {
     const std::vector<ptx::Operand> components = symbols.components_of(value);
     scalars.insert(scalars.end(), components.begin(), components.end());
     if (components.empty()) scalars.push_back(value);
   }
-  for (const ptx::Operand& value : scalars) {
+  return scalars;
+}
+
+void emit_transfer(Decoder& d, std::span<const ptx::Operand> values, Direction direction) {
+  Symbols& symbols = d.symbols();
+  std::size_t used = 0;
+  for (const ptx::Operand& value : without_vectors(symbols, values)) {
     const Storage* storage = symbols.find_storage(value.name);
     const bool is_parameter = storage != nullptr && storage->variable->space == ptx::Space::param;
     if (is_parameter && storage->is_kernel_parameter) throw Error("a kernel's parameter as an argument");

@@ -1,4 +1,5 @@
 // Inputs as files and as JSON, and replaying them on a target that has changed.
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "input/draws.hpp"

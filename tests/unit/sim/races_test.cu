@@ -328,8 +328,8 @@ TEST_F(Races, ANamedBarrierOrdersOnlyTheWarpsThatComeToIt) {
 
 __global__ void two_stages(int stage_to_read, int* data) {
   __shared__ int stages[2][32];
-  for (int stage = 0; stage < 2; ++stage) {
-    __pipeline_memcpy_async(&stages[stage][threadIdx.x], data + threadIdx.x, sizeof(int));
+  for (auto& stage : stages) {
+    __pipeline_memcpy_async(&stage[threadIdx.x], data + threadIdx.x, sizeof(int));
     __pipeline_commit();
   }
   __pipeline_wait_prior(1);
