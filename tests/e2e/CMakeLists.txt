@@ -35,6 +35,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(e2e_tests ${test_sources})
 target_link_libraries(e2e_tests PRIVATE warpdiff::core warpdiff_internal warpdiff_example_oracles GTest::gmock GTest::gtest_main)
 target_compile_definitions(e2e_tests PRIVATE WARPDIFF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+target_compile_options(e2e_tests PRIVATE -O0)  # it only waits for other programs, so compiling is what takes its time
 warpdiff_enable_warnings(e2e_tests)
 add_dependencies(e2e_tests warpdiff test_targets gap_targets separable_targets murmur2 tag_tw int2_compare zoo)
 add_dependencies(e2e_tests ordinary ordinary_shared_runtime ordinary_static_runtime)
