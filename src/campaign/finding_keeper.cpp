@@ -139,8 +139,6 @@ void FindingKeeper::start_replay(Seat seat) {
     is_replay_running_ = false;
     if (!last || last->type == Event::Type::done || *was_fatal) return;
     if (last->type == Event::Type::suspects) {
-      std::error_code ignored;
-      fs::remove_all(last->text, ignored);
       may_batch_replay_ = false;
       return;
     }

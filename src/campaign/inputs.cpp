@@ -53,13 +53,6 @@ void refuse_file(Command& command, const fs::path& path, const std::string& why,
   fmt::print(stderr, "warpdiff: error: {}\n", printable(why));
 }
 
-// The tasks are still at hand, so the next job only has to run them one at a time.
-bool take_first_suspects(Job& job, const std::string& folder) {
-  std::error_code ignored;
-  fs::remove_all(folder, ignored);
-  return std::exchange(job.may_batch, false);
-}
-
 void pass_on_news(Command& command, const Event& event) {
   if (event.type == Event::Type::note) command.note(event.text);
   if (event.type == Event::Type::footprints) command.footprints().add(event.footprints);
@@ -145,7 +138,8 @@ void run_replay_job(Command& command, Job job, const std::vector<Assignment>& as
     const std::optional<std::string> failure = command.program().run(job, [&](Event event) {
       pass_on_news(command, event);
       if (event.type == Event::Type::device) device = event.text, stopwatch = {};
-      if (event.type == Event::Type::suspects) has_said_why = take_first_suspects(job, event.text);
+      // The tasks are still at hand, so the next job only has to run them one at a time.
+      if (event.type == Event::Type::suspects) has_said_why = std::exchange(job.may_batch, false);
       if (event.type != Event::Type::verdict || next == assignments.size()) return;
       const Assignment& assignment = assignments[next++];
       TargetResult& result = command.result(assignment.task.target);

@@ -9,7 +9,6 @@
 
 #include "engine/runner.hpp"
 #include "findings/source_place.hpp"
-#include "input/file_format.hpp"
 #include "runtime/faults.hpp"
 #include "support/hash.hpp"
 #include "support/heartbeat.hpp"
@@ -233,15 +232,6 @@ Suspects inputs_of(CaseRuns runs) {
   return suspects;
 }
 
-// Returns the folder.
-std::string save(const Suspects& suspects) {
-  std::string folder = fs::temp_directory_path() / "warpdiff-suspects-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) throw Error("cannot create {}: {}", folder, std::strerror(errno));
-  for (std::size_t index = 0; index < suspects.size(); ++index)
-    write_file(fmt::format("{}/{:04}", folder, index), input::encode(suspects[index]));
-  return folder;
-}
-
 void speak() {
   is_guard_thread = true;
   Verdict verdict{.error = fmt::format("{:64}", "")};  // gives this thread an allocator of its own while all is well
@@ -253,7 +243,7 @@ void speak() {
     // A replay's verdict would be taken for that of the next file in turn.
     const bool is_out_of_turn = !guard->has_doubts && !runs.empty() && Runner::is_batching();
     if ((runs.size() > 1 || is_out_of_turn) && (guard->cause == Cause::finding || !Heartbeat::is_paused()))
-      guard->has_doubts ? guard->doubts.in_batch(inputs_of(runs)) : guard->words.on_suspects(save(inputs_of(runs)));
+      (guard->has_doubts ? guard->doubts.in_batch : guard->words.on_suspects)(inputs_of(runs));
     verdict = explain(runs);
   } catch (const std::exception& failure) {
     verdict.error = fmt::format("a case ended its process, and could not be saved: {}", failure.what());

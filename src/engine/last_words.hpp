@@ -10,20 +10,20 @@
 
 namespace warpdiff::engine {
 
+// The inputs that were running, to be run alone in a new process.
+using Suspects = std::vector<input::Input>;
+
 // None of these may return.
 struct LastWords {
   // A case that ran alone is to blame. If no case is, the verdict has only an error.
   std::function<void(const protocol::Verdict&)> on_verdict;
 
-  // Any case of a batch may be, or the batching itself. The folder has their inputs, to be run alone elsewhere.
-  std::function<void(const std::string& folder)> on_suspects;
+  // Any case of a batch may be, or the batching itself.
+  std::function<void(const Suspects&)> on_suspects;
 };
 
 // Call it once, on the thread that will run cases, and after libFuzzer has started: a sanitizer has only one callback.
 void prepare_last_words(LastWords words, const protocol::Settings& settings);
-
-// The inputs that were running, to be run alone in a new process.
-using Suspects = std::vector<input::Input>;
 
 // From now on, these take the place of the last words where other cases may be to blame. None of them may return.
 struct Doubts {

@@ -38,7 +38,7 @@ inline engine::Reducer::Examine examining_with(engine::Judge& judge) {
 
 // If a case kills the process, the last event is its verdict. One that runs batches also needs `on_suspects`.
 inline void emit_fatal_verdicts(const protocol::Settings& settings, const Emit& emit,
-                                std::function<void(const std::string& folder)> on_suspects = {}) {
+                                std::function<void(const engine::Suspects&)> on_suspects = {}) {
   const auto on_verdict = [emit](const protocol::Verdict& verdict) {
     emit({.type = Event::Type::verdict, .verdict = verdict});
     _exit(kExitFindings);

@@ -15,6 +15,15 @@ namespace {
 
 constexpr const char* kSuspectsVariable = "WARPDIFF_SUSPECTS";
 
+// Returns the folder.
+std::string save(const engine::Suspects& suspects) {
+  std::string folder = fs::temp_directory_path() / "warpdiff-suspects-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) throw Error("cannot create {}: {}", folder, std::strerror(errno));
+  for (std::size_t index = 0; index < suspects.size(); ++index)
+    write_file(fmt::format("{}/{:04}", folder, index), input::encode(suspects[index]));
+  return folder;
+}
+
 class StandaloneLoop : public FuzzLoop {
  public:
   explicit StandaloneLoop(const CommandLine& command_line)
@@ -67,7 +76,7 @@ class StandaloneLoop : public FuzzLoop {
   engine::Search& search() override {
     if (search_) return *search_;
     engine::prepare_last_words({[this](const protocol::Verdict& verdict) { die(verdict); },
-                                [this](const std::string& folder) { start_again(folder); }},
+                                [this](const engine::Suspects& suspects) { start_again(save(suspects)); }},
                                settings_);
     judge_.emplace(*new engine::Devices(settings_, print_note), target_);
     if (const std::string folder = environment(kSuspectsVariable); !folder.empty()) {

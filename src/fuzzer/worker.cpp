@@ -36,8 +36,8 @@ std::vector<input::Seed> load_next(std::span<const protocol::Task> tasks, std::s
 
 void replay(const Job& job, const Emit& emit) {
   constexpr std::size_t kMostFilesAtOnce = 1024;
-  emit_fatal_verdicts(job.settings, emit, [&emit](const std::string& folder) {
-    emit({Event::Type::suspects, folder});
+  emit_fatal_verdicts(job.settings, emit, [&emit](const engine::Suspects& /*suspects*/) {
+    emit({Event::Type::suspects});
     _exit(kExitFindings);
   });
   const auto send = [&](const engine::Examination& result) {

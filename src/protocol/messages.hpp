@@ -158,7 +158,7 @@ struct Event {
     footprints,  // of a job that is about to end
     coverage,    // `kernels`
     // The rest end a fuzz job. `text` names the input in hand, if it was one that the next worker would run too.
-    suspects,       // a batch killed the process; `inputs` has its cases, but for replay `text` is a folder with them
+    suspects,       // a batch killed the process; `inputs` has its cases, unless they are a replay's files
     doubt,          // `inputs` failed, but in a process that had lived through a crash
     out_of_memory,  // while running `inputs`, though earlier cases may have taken it
     died,           // of a finding that has been sent
