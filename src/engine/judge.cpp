@@ -186,6 +186,11 @@ void Judge::stop_batching(std::string_view why) {
   batch_size_ = 1;
 }
 
+void Judge::stop_cross_checking(std::string_view why) {
+  if (std::exchange(may_cross_check_, false))
+    devices_.notify(fmt::format("{} is no longer cross-checked on the simulator: {}", target_.name, why));
+}
+
 Runner& Judge::main_runner() const {
   return !devices_.has_gpu() ? devices_.simulator() : as_shipped_ ? devices_.shipped() : devices_.instrumented();
 }
@@ -232,7 +237,7 @@ void Judge::learn_from(const runtime::Outcome& outcome) {
   if (outcome.may_be_huge || outcome.is_huge) stop_batching("one of its draws or buffers may pass 64 MiB");
   if (!outcome.shared_state.empty()) {
     stop_batching(outcome.shared_state);
-    may_cross_check_ = false;  // the simulator would lack what earlier cases left on the GPU
+    stop_cross_checking("it would lack what earlier cases left on the GPU");
   }
 }
 
@@ -302,8 +307,7 @@ bool Judge::cross_check(Examination& examination, bool traces) {
   }
   if (simulated.error.empty())
     return std::all_of(simulated.findings.begin(), simulated.findings.end(), std::mem_fn(&Finding::is_warning));
-  may_cross_check_ = false;
-  devices_.notify(fmt::format("{} is no longer cross-checked on the simulator: {}", target_.name, simulated.error));
+  stop_cross_checking(simulated.error);
   return false;
 }
 

@@ -60,6 +60,7 @@ class Judge {
   runtime::RunOptions screening_options() const;
   void confirm_hang(Examination& examination);
   bool simulator_is_faithful() const { return may_cross_check_ && devices_.gpu().survivors().all().empty(); }
+  void stop_cross_checking(std::string_view why);
   bool can_simulate(const Examination& examination);
   void learn_from(const runtime::Outcome& outcome);
   void complete(Examination& instrumented, Depth depth, bool is_suspect);
