@@ -104,20 +104,30 @@ TEST_P(Findings, ABranchInDeviceCodeGuidesTheSearch) {
 }
 
 TEST_P(Findings, CorrectTargetsStayCleanAndBatched) {
-  for (const char* target :
-       {"reads_in_bounds", "odd_grids", "many_steps", "asks_about_kernels", "waits_while_catching", "every_draw"}) {
+  for (const char* target : {"reads_in_bounds", "odd_grids", "many_steps", "asks_about_kernels", "sizes_shared_memory",
+                             "waits_while_catching", "every_draw"}) {
     SCOPED_TRACE(target);
     const Ran ran = expect_clean(target, 3000);
     EXPECT_THAT(ran.err, Not(HasSubstr("unbatched")));
     EXPECT_THAT(ran.err, Not(HasSubstr("no longer cross-checked")));
+    EXPECT_THAT(ran.err, Not(HasSubstr("is not cross-checked")));
   }
 }
 
+TEST_P(Findings, MemoryThatADiscardLeavesIsNoFindingButEndsTheCrossCheckAloud) {
+  const Ran ran = expect_clean("discards_before_freeing", 300);
+  EXPECT_EQ(ran.err.find("is not cross-checked on the simulator") != std::string::npos, device() == "gpu") << ran;
+}
+
 TEST_P(Findings, TargetsThatShareStateStayCleanAndSayWhyTheyAreUnbatched) {
-  for (const char* target : {"static_scratch", "static_host_state", "module_variables", "lock_across_wait"}) {
+  for (const auto& [target, is_on_device] : {std::pair{"static_scratch", true},
+                                             {"static_host_state", false},
+                                             {"module_variables", true},
+                                             {"lock_across_wait", false}}) {
     SCOPED_TRACE(target);
     const Ran ran = expect_clean(target, 1000, {"--timeout", "2s"});
     EXPECT_EQ(ran.err.find("runs unbatched: ") != std::string::npos, device() == "gpu") << ran;
+    EXPECT_EQ(ran.err.find("no longer cross-checked") != std::string::npos, device() == "gpu" && is_on_device) << ran;
   }
 }
 
@@ -163,6 +173,26 @@ TEST_F(GpuOnly, AFaultThatRuinsTheContextGivesAReportAndASavedInput) {
   EXPECT_THAT(finding["message"], HasSubstr("ruins the CUDA context"));
   EXPECT_EQ(finding["values"]["number"].get<int>() % 100, 77);
   EXPECT_EQ(replay("test_targets", {finding["input"]}).findings()[0]["id"], finding["id"]);
+}
+
+TEST_F(GpuOnly, WhenABatchRuinsTheContextAReplayStillJudgesEachFile) {
+  constexpr int kFiles = 200;  // of which 77 and 177 fail
+  for (int number = 0; number < kFiles; ++number)
+    write(fmt::format("inputs/{:03}.json", number), Json{{"number", number}}.dump());
+  const Ran ran = replay("test_targets", {"inputs", "--target", "ruins_context"});
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_EQ(ran.target()["cases"], kFiles) << ran;
+  ASSERT_EQ(ran.findings().size(), 1) << ran;
+  EXPECT_EQ(ran.findings()[0]["input"], "inputs/077.json");
+  EXPECT_THAT(ran.err, HasSubstr("again: inputs/177.json"));
+}
+
+TEST_F(GpuOnly, WhenABatchRuinsTheContextLibFuzzerStillGetsTheInput) {
+  const Ran ran = run({"WARPDIFF_DEVICE=gpu", "WARPDIFF_TARGET=ruins_context", "TMPDIR=.", program("test_targets"),
+                       "-seed=1", "-runs=100000", "-exact_artifact_path=crash"});
+  EXPECT_THAT(ran.err, HasSubstr("a batch ended its process")) << ran;
+  EXPECT_THAT(files_starting("warpdiff-suspects"), testing::IsEmpty());
+  EXPECT_EQ(replay("test_targets", {"crash"}).findings().at(0)["values"]["number"].get<int>() % 100, 77);
 }
 
 TEST_F(GpuOnly, AnIndexThatOverflowsOnlyPastTwoBillionThreadsIsFoundAndSavedInAFewBytes) {

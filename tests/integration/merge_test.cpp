@@ -111,6 +111,18 @@ TEST_F(Merge, TenThousandInputsComeDownToAFew) {
   }
 }
 
+TEST_F(GpuOnly, AMergeWithoutDeviceCoverageDeletesNothing) {
+  ASSERT_EQ(fuzz("murmur2", "murmur2", 3000, {"--out", "."}).status, 0);
+  const Words found = files_starting("corpus/");
+  const Words merge{"corpus", "merge", program("murmur2"), "corpus", "--target", "murmur2", "--device", "gpu"};
+  const Ran as_shipped = tool(merge + Words{"--as-shipped"});
+  EXPECT_EQ(as_shipped.status, 0) << as_shipped;
+  EXPECT_THAT(as_shipped.err, HasSubstr("no file is removed"));
+  EXPECT_EQ(files_starting("corpus/"), found);
+  EXPECT_EQ(tool(merge).status, 0);
+  EXPECT_LT(files_starting("corpus/").size(), found.size());
+}
+
 TEST_F(Merge, AMissingOrEmptySourceIsAnError) {
   make_folder(path("empty/branches"));
   for (const std::string name : {"missing", "empty"}) {

@@ -199,6 +199,15 @@ TEST_F(Grouping, ABugWhoseCheckIsOffIsNotFixed) {
   EXPECT_EQ(ran.target()["past_bugs"].at(0)["state"], "hidden") << ran;
 }
 
+TEST_F(GpuOnly, ABugThatNeedsACheckIsNotFixedByPassingAsShipped) {
+  const Words triage{"triage",          program("tag_tw"), source("corpus/tag_tw_reported/out-of-bounds-tags"),
+                     "--target=tag_tw", "--device=gpu",    "--json"};
+  const Ran as_shipped = tool(triage + Words{"--as-shipped"});
+  EXPECT_EQ(as_shipped.status, 2) << as_shipped;
+  EXPECT_EQ(as_shipped.target()["past_bugs"].at(0)["state"], "untested");
+  EXPECT_EQ(tool(triage).target()["past_bugs"].at(0)["state"], "fixed");
+}
+
 TEST_F(Grouping, AFileThatIsNoInputIsNamedAndTheOthersStillCount) {
   write("folder/README", "hello");
   fs::copy_file(path(find_bug()), path("folder/a"));

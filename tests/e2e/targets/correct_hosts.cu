@@ -92,6 +92,22 @@ void asks_about_kernels(warpdiff::Case& t) {
   t.expect_equal(out, {attributes.ptxVersion});
 }
 
+__global__ void pass_through_shared(unsigned last, unsigned* out) {
+  extern __shared__ unsigned tile[];
+  tile[last] = last;
+  *out = static_cast<volatile unsigned*>(tile)[last];
+}
+
+// The attribute is the kernel's, so the next case of a batch changes it before this one's launch runs.
+void sizes_shared_memory(warpdiff::Case& t) {
+  const unsigned words = t.value<unsigned>("words", 1, 16'384);
+  const auto bytes = static_cast<int>(words * sizeof(unsigned));
+  const auto out = t.output<unsigned>("out", 1);
+  cudaFuncSetAttribute(pass_through_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+  pass_through_shared<<<1, 1, bytes>>>(words - 1, out.data());
+  t.expect_equal(out, words - 1);
+}
+
 void add_through(warpdiff::Case& t, unsigned* scratch) {
   const unsigned number = t.value<unsigned>("number");
   unsigned result = 0;
@@ -105,6 +121,14 @@ void static_scratch(warpdiff::Case& t) {
   static unsigned* scratch = nullptr;
   if (scratch == nullptr) cudaMalloc(&scratch, sizeof(unsigned));
   add_through(t, scratch);
+}
+
+void discards_before_freeing(warpdiff::Case& t) {
+  unsigned* scratch = nullptr;
+  cudaMalloc(&scratch, sizeof(unsigned));
+  t.assume(t.value<int>("one in eight", 0, 7) != 0);
+  add_through(t, scratch);
+  cudaFree(scratch);
 }
 
 // The buffer keeps its bounds in the cases after the one that allocated it.
@@ -185,7 +209,9 @@ void volume_of_memory(warpdiff::Case& t) {
 WARPDIFF_TARGET(odd_grids);
 WARPDIFF_TARGET(many_steps);
 WARPDIFF_TARGET(asks_about_kernels);
+WARPDIFF_TARGET(sizes_shared_memory);
 WARPDIFF_TARGET(static_scratch);
+WARPDIFF_TARGET(discards_before_freeing);
 WARPDIFF_TARGET(faulty_static_scratch);
 WARPDIFF_TARGET(lock_across_wait);
 WARPDIFF_TARGET(faulty_lock_across_wait);
