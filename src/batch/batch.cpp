@@ -112,8 +112,7 @@ void Batch::start_work(Mover& mover, bool refreshes_constants) {
     step.device_move_runs = inputs_.add<MoveRun>(step.move_runs);
     for (Group& group : step.groups) group.table = inputs_.add<Entry>(group.entries);
   }
-  inputs_.upload();
-  outputs_.zero_on_device();
+  mover.upload(inputs_, outputs_);
   for (const Step& step : steps) {
     if (!step.moves.empty()) mover.launch(step.device_moves, step.device_move_runs, step.move_runs.size());
     for (const Group& group : step.groups) {
@@ -122,7 +121,7 @@ void Batch::start_work(Mover& mover, bool refreshes_constants) {
     }
     for (const ShippedLaunch& shipped : step.shipped_launches) launch(shipped);
   }
-  outputs_.download();
+  mover.download(outputs_);
   context_.set(end_of_work_);
 }
 

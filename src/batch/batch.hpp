@@ -49,7 +49,7 @@ class Batch {
   void wait();
   bool has_results() const { return has_results_; }
 
-  // Results come by DMA, so none is in the cache, and cases read them in order.
+  // The GPU writes results to memory, so none is in the cache, and cases read them in order.
   void prefetch_past(Result result) {
     constexpr std::size_t kAhead = 2048;
     for (prefetched_ = std::max(prefetched_, result); prefetched_ < result + kAhead; prefetched_ += kCacheLine)

@@ -5,6 +5,7 @@
 namespace warpdiff::batch {
 
 static_assert(sizeof(Move) == 24 && offsetof(Move, size) == 16 && sizeof(MoveRun) == 8);
+static_assert(Staging::kAlignment == 16 && Staging::kCapacity % 16 == 0);
 
 const char* mover_ptx() {
   return R"(
@@ -70,16 +71,64 @@ narrow_done:
   @%p bra next_move;
   ret;
 }
+
+// Each thread copies 16 bytes, and zeroes 16 others.
+.visible .entry transfer(.param .u64 to, .param .u64 from, .param .u32 size, .param .u64 zeros, .param .u32 zeros_size)
+{
+  .reg .pred %p;
+  .reg .b32 %at, %size, %block, %threads, %v<4>;
+  .reg .b64 %to, %from;
+  mov.u32 %at, %tid.x;
+  mov.u32 %block, %ctaid.x;
+  mov.u32 %threads, %ntid.x;
+  mad.lo.u32 %at, %block, %threads, %at;
+  shl.b32 %at, %at, 4;
+
+  ld.param.u64 %to, [zeros];
+  ld.param.u32 %size, [zeros_size];
+  setp.lt.u32 %p, %at, %size;
+  mad.wide.u32 %to, %at, 1, %to;
+  @%p st.global.v4.u32 [%to], {0, 0, 0, 0};
+
+  ld.param.u64 %to, [to];
+  ld.param.u64 %from, [from];
+  ld.param.u32 %size, [size];
+  setp.lt.u32 %p, %at, %size;
+  mad.wide.u32 %to, %at, 1, %to;
+  mad.wide.u32 %from, %at, 1, %from;
+  @%p ld.global.v4.u32 {%v0, %v1, %v2, %v3}, [%from];
+  @%p st.global.v4.u32 [%to], {%v0, %v1, %v2, %v3};
+  ret;
+}
 )";
 }
 
-Mover::Mover(gpu::Context& context)
-    : context_(context), function_(context.function_in(context.load_module(mover_ptx()), "run_moves")) {}
+Mover::Mover(gpu::Context& context) : context_(context) {
+  CUmodule module = context.load_module(mover_ptx());
+  run_moves_ = context.function_in(module, "run_moves");
+  transfer_ = context.function_in(module, "transfer");
+}
 
 void Mover::launch(gpu::Address moves, gpu::Address runs, std::size_t run_count) {
-  constexpr unsigned kThreads = 256;
   std::array<void*, 2> arguments{&moves, &runs};
-  context_.launch(function_, {nullptr, dim3(run_count), dim3(kThreads), 0, arguments.data()});
+  context_.launch(run_moves_, {nullptr, dim3(run_count), dim3(kThreads), 0, arguments.data()});
+}
+
+void Mover::upload(const Staging& inputs, const Staging& outputs) {
+  transfer(inputs.device(0), reinterpret_cast<gpu::Address>(inputs.host(0)), inputs.used(), outputs.device(0),
+           outputs.used());
+}
+
+void Mover::download(const Staging& outputs) {
+  transfer(reinterpret_cast<gpu::Address>(outputs.host(0)), outputs.device(0), outputs.used(), 0, 0);
+}
+
+void Mover::transfer(gpu::Address to, gpu::Address from, std::uint32_t size, gpu::Address zeros,
+                     std::uint32_t zeros_size) {
+  constexpr unsigned kBytesOfBlock = kThreads * Staging::kAlignment;
+  const unsigned blocks = align_up(std::max(size, zeros_size), kBytesOfBlock) / kBytesOfBlock;
+  std::array<void*, 5> arguments{&to, &from, &size, &zeros, &zeros_size};
+  if (blocks != 0) context_.launch(transfer_, {nullptr, dim3(blocks), dim3(kThreads), 0, arguments.data()});
 }
 
 }  // namespace warpdiff::batch

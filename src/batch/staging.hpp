@@ -10,8 +10,9 @@ class Staging {
   static constexpr std::size_t kCapacity = 16 << 20;
   static constexpr std::size_t kAlignment = 16;
 
-  explicit Staging(gpu::Context& context) : context_(context), device_(context.pool().allocate(kCapacity)) {
-    context.check(gpu::driver().cuMemHostAlloc(reinterpret_cast<void**>(&host_), kCapacity, 0), "cuMemHostAlloc");
+  explicit Staging(gpu::Context& context) : device_(context.pool().allocate(kCapacity)) {
+    context.check(gpu::driver().cuMemHostAlloc(reinterpret_cast<void**>(&host_), kCapacity, CU_MEMHOSTALLOC_DEVICEMAP),
+                  "cuMemHostAlloc");
   }
 
   std::size_t used() const { return used_; }
@@ -34,19 +35,7 @@ class Staging {
   std::uint8_t* host(std::size_t offset) const { return host_ + offset; }
   gpu::Address device(std::size_t offset) const { return device_ + offset; }
 
-  // None of these waits.
-  void upload() const { transfer(device_, reinterpret_cast<gpu::Address>(host_)); }
-  void download() const { transfer(reinterpret_cast<gpu::Address>(host_), device_); }
-  void zero_on_device() const {
-    if (used_ != 0) context_.check(gpu::driver().cuMemsetD8Async(device_, 0, used_, nullptr), "cuMemsetD8Async");
-  }
-
  private:
-  void transfer(gpu::Address to, gpu::Address from) const {
-    if (used_ != 0) context_.check(gpu::driver().cuMemcpyAsync(to, from, used_, nullptr), "cuMemcpyAsync");
-  }
-
-  gpu::Context& context_;
   gpu::Address device_;
   std::uint8_t* host_ = nullptr;
   std::size_t used_ = 0;
