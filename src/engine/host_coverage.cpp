@@ -66,6 +66,7 @@ void drain(Take take) {
     for (std::size_t at = first; at < first + kChunk; at += kVector) drain_vector(at);
   }
   for (; first + kVector <= size; first += kVector) drain_vector(first);
+  if (first == size || (size >= kVector && is_zero(load(size - kVector)))) return;
   __m128i last = _mm_setzero_si128();
   std::copy(counters + first, counters + size, reinterpret_cast<std::uint8_t*>(&last));
   if (is_zero(last)) return;

@@ -22,17 +22,18 @@ Scalar scalar_of(const Operands& operands) {
 Bits reversed(Bits bits, std::size_t size) { return __builtin_bswap64(bits) >> (64 - 8 * size); }
 
 // The first multiple of `stride` from `at` on, and before `end`, at which the lowest `size` bytes of `wanted` stand.
-// `stride` divides 16.
+// `stride` divides 8.
 std::optional<std::size_t> find_from(const Bytes& data, std::size_t at, std::size_t end, Bits wanted, std::size_t size,
                                      std::size_t stride) {
   const auto byte = [&](std::size_t index) { return static_cast<char>(wanted >> 8 * index); };
-  const unsigned multiples = 0xffff / low_bits(stride);
+  constexpr std::array<unsigned, 4> kMultiples{0xffff, 0x5555, 0x1111, 0x0101};
+  const unsigned multiples = kMultiples[std::countr_zero(stride)];
   const std::size_t reach = sizeof(__m128i) + size - 1;  // of one step
   while (at < end && data.size() >= reach) {
     // The last step overlaps the one before.
     const std::size_t from = std::min(at, data.size() - reach);
     unsigned places = multiples << (at - from) & 0xffff;
-    for (std::size_t index = 0; index < size; ++index)
+    for (std::size_t index = 0; index < size && places != 0; ++index)
       places &=
           _mm_movemask_epi8(_mm_cmpeq_epi8(load_unaligned<__m128i>(&data[from + index]), _mm_set1_epi8(byte(index))));
     if (places != 0) {
@@ -53,8 +54,9 @@ std::optional<std::size_t> find_from(const Bytes& data, std::size_t at, std::siz
 std::optional<std::size_t> find_offset(const Bytes& data, Bits wanted, std::size_t size, std::size_t stride,
                                        Random& random) {
   if (data.size() < size) return std::nullopt;
-  const std::size_t places = (data.size() - size) / stride + 1;
+  const std::size_t places = ((data.size() - size) >> std::countr_zero(stride)) + 1;
   const std::size_t start = (random.one_in(8) ? 0 : random.below(places)) * stride;
+  if (std::memchr(data.data(), static_cast<std::uint8_t>(wanted), data.size()) == nullptr) return std::nullopt;
   const std::optional<std::size_t> later = find_from(data, start, places * stride, wanted, size, stride);
   return later ? later : find_from(data, 0, start, wanted, size, stride);
 }
