@@ -55,14 +55,12 @@ void Search::remember(std::uint64_t key, input::Input input) {
 void Search::explore(std::uint64_t key, std::uint64_t random_seed) {
   // A turn of libFuzzer's loop costs as much as a few small cases, so single cases are not worth one each.
   constexpr std::size_t kLeastShare = 32;
-  // The GPU and the host wait for each other at the start and the end of a screening.
-  constexpr std::size_t kBatches = 16;
   // libFuzzer picks parents at random, so the one before makes a random mate.
   if (const std::shared_ptr<Parent>& parent = parents_.at(key); parent != parent_)
     mate_ = std::exchange(parent_, parent);
   if (!set_aside_.empty() || is_exhausted()) return;
   const std::size_t share = std::max(kLeastShare, judge_.batch_size());
-  const auto has_enough = [&] { return mutants_.turns() * share >= kBatches * judge_.batch_size(); };
+  const auto has_enough = [&] { return mutants_.turns() * share >= batches_ * judge_.batch_size(); };
   if (!has_enough()) mutants_.add(parent_, mate_, random_seed, share);
   if (has_enough()) screen_mutants();
 }
@@ -93,13 +91,23 @@ void Search::screen_mutants() {
   const double seconds_due = was_final ? 0 : kSampledShare * statistics().seconds - sampling_seconds_;
   const double seconds_each = samples_run_ == 0 ? 1 : sampling_seconds_ / static_cast<double>(samples_run_);
   samples_wanted_ = static_cast<std::size_t>(std::clamp(std::ceil(seconds_due / seconds_each), 0.0, 16.0));
+  const Stopwatch stopwatch;
   judge_.screen(*this);
+  adapt_batches(/*may_grow=*/!was_alone && notable_.empty(), stopwatch.seconds());
   mutants_.forget_begun();
   for (Examination& screened : std::exchange(notable_, {})) {
     judge_.settle(screened);
     was_final ? set_aside_.push_back(std::move(screened)) : confirm(std::move(screened), was_alone);
   }
   if (!samples_.empty()) run_samples_as_shipped();
+}
+
+// Filling and draining the batches is slow, so a long screening is quicker. But a new parent waits for the turns that
+// are queued, and so does Ctrl-C.
+void Search::adapt_batches(bool may_grow, double seconds) {
+  constexpr std::size_t kMostBatches = 64;
+  constexpr double kLongSeconds = 0.25;
+  batches_ = may_grow && seconds < kLongSeconds ? std::min(2 * batches_, kMostBatches) : kLeastBatches;
 }
 
 input::Source* Search::next(std::size_t slot) {

@@ -51,10 +51,13 @@ class Search : private Feed {
   void discount(double seconds) { other_seconds_ += seconds; }
 
  private:
+  static constexpr std::size_t kLeastBatches = 16;
+
   input::Source* next(std::size_t slot) override;
   void take(std::size_t slot, const CaseRun& run) override;
 
   void screen_mutants();
+  void adapt_batches(bool may_grow, double seconds);
   void run_samples_as_shipped();
   Judge::Depth depth_for_study() const;
   bool add_features(const std::vector<runtime::Hit>& device_hits, const std::vector<runtime::Hit>& host_hits);
@@ -72,6 +75,7 @@ class Search : private Feed {
   std::shared_ptr<Parent> parent_;  // the latest
   std::shared_ptr<Parent> mate_;
   MutantQueue mutants_;
+  std::size_t batches_ = kLeastBatches;  // in a screening
   std::deque<Examination> set_aside_;
 
   // Of the screening that is under way.
