@@ -84,6 +84,7 @@ void Lane::record_instrumented(const FusedKernel& kernel, const runtime::Launch&
   launches_.push_back(
       {&kernel, launch, batch.record_launch(*cursor_, kernel, launch, bounds(), kernel.max_iterations_in(state()))});
   launch.kernel->footprint.begin_launch();
+  state().outcome.ran_instrumented = true;
 }
 
 void Lane::record_shipped(const FusedKernel& kernel, const runtime::Launch& launch) {

@@ -14,12 +14,14 @@ struct Examination {
   bool may_depend_on_poison = false;
   std::optional<Finding> suspected_read;
   bool is_huge = false;
+  bool ran_instrumented = false;
   bool is_traced = false;  // so that `operands` are all that a study would find
 
   static Examination of(const CaseRun& run) {
     const runtime::Outcome& outcome = run.outcome();
-    return {run.verdict(),    outcome.device_hits,          outcome.host_hits,      outcome.tolerance_used,
-            outcome.operands, outcome.may_depend_on_poison, outcome.suspected_read, outcome.is_huge};
+    return {run.verdict(),          outcome.device_hits, outcome.host_hits,
+            outcome.tolerance_used, outcome.operands,    outcome.may_depend_on_poison,
+            outcome.suspected_read, outcome.is_huge,     outcome.ran_instrumented};
   }
 };
 

@@ -242,9 +242,11 @@ void Judge::learn_from(const runtime::Outcome& outcome) {
 }
 
 void Judge::complete(Examination& instrumented, Depth depth, bool is_suspect) {
-  if (!screening_is_final()) confirm_hang(instrumented);
+  // The target may have turned out to need the shipped code only during this case, or since.
+  if (screening_is_final() && !instrumented.ran_instrumented) return;
+  confirm_hang(instrumented);
   Verdict& verdict = instrumented.verdict;
-  if (screening_is_final() || !verdict.error.empty() || verdict.discarded) return;
+  if (!verdict.error.empty() || verdict.discarded) return;
   // A case that is known to fault or hang never runs unguarded.
   if (std::all_of(verdict.findings.begin(), verdict.findings.end(), is_symptom))
     confirm_as_shipped(verdict, is_suspect);

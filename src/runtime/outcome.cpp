@@ -25,6 +25,7 @@ void Outcome::reset() {
   tolerance_used.comparison.clear();
   sifted_edges = steps = launches = 0;
   discarded = may_be_huge = is_huge = stopped = tainted = is_hang_proven = silenced = may_depend_on_poison = false;
+  ran_instrumented = false;
   suspected_read.reset();
   shared_state.clear();
   unbatchable.clear();

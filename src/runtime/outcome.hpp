@@ -28,9 +28,10 @@ struct Outcome {
   bool silenced = false;     // and so a failure that followed was dropped
   bool may_be_huge = false;  // it has a draw so large that a batch of such cases could exhaust the memory
   bool is_huge = false;      // it has a buffer that large
-  bool is_hang_proven = false;  // and so does not depend on the limit of iterations
-  std::string shared_state;     // what ties this case to others, if anything
-  std::string unbatchable;      // why it could not be instrumented, if so
+  bool is_hang_proven = false;    // and so does not depend on the limit of iterations
+  bool ran_instrumented = false;  // any of its launches, on a GPU
+  std::string shared_state;       // what ties this case to others, if anything
+  std::string unbatchable;        // why it could not be instrumented, if so
 
   // What a check saw of uninitialised data that may or may not change the result. Other poisons will tell.
   bool may_depend_on_poison = false;

@@ -232,5 +232,11 @@ TEST_F(GpuOnly, ACallThatIsNotModelledGoesToTheRealRuntime) {
   EXPECT_THAT(ran.err, HasSubstr("it calls cudaMalloc3D"));
 }
 
+TEST_F(GpuOnly, TheCaseThatEndsInstrumentationIsStillConfirmed) {
+  const Ran ran = fuzz("test_targets", "long_loop_then_volume", 5);
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_THAT(ran.err, HasSubstr("unbatched and as shipped"));
+}
+
 }  // namespace
 }  // namespace warpdiff::test

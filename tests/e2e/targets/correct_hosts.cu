@@ -204,6 +204,19 @@ void volume_of_memory(warpdiff::Case& t) {
   t.expect(cudaFree(scratch) == cudaSuccess, "release");
 }
 
+__global__ void count_up(unsigned turns, volatile unsigned* count) {
+  for (*count = 0; *count < turns;) *count = *count + 1;
+}
+
+// The first case begins under instrumentation, whose first limit on loops is far below the real one.
+void long_loop_then_volume(warpdiff::Case& t) {
+  constexpr unsigned kTurns = 100'000;
+  const auto count = t.output<unsigned>("count", 1);
+  count_up<<<1, 1>>>(kTurns, count.data());
+  volume_of_memory(t);
+  t.expect_equal(count, kTurns);
+}
+
 }  // namespace
 
 WARPDIFF_TARGET(odd_grids);
@@ -219,3 +232,4 @@ WARPDIFF_TARGET(static_host_state);
 WARPDIFF_TARGET(waits_while_catching);
 WARPDIFF_TARGET(module_variables);
 WARPDIFF_TARGET(volume_of_memory);
+WARPDIFF_TARGET(long_loop_then_volume);
