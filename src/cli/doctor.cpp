@@ -17,9 +17,7 @@ namespace {
 
 class TemporaryFolder {
  public:
-  TemporaryFolder() : path_(fs::temp_directory_path() / "warpdiff-doctor-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) throw Error("cannot create {}: {}", path_, std::strerror(errno));
-  }
+  TemporaryFolder() : path_(make_temporary_folder("doctor")) {}
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder() {
@@ -29,7 +27,7 @@ class TemporaryFolder {
   fs::path path() const { return path_; }
 
  private:
-  std::string path_;
+  fs::path path_;
 };
 
 std::string first_line_of(const std::vector<std::string>& command) {

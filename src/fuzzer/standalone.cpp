@@ -17,8 +17,7 @@ constexpr const char* kSuspectsVariable = "WARPDIFF_SUSPECTS";
 
 // Returns the folder.
 std::string save(const engine::Suspects& suspects) {
-  std::string folder = fs::temp_directory_path() / "warpdiff-suspects-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) throw Error("cannot create {}: {}", folder, std::strerror(errno));
+  std::string folder = make_temporary_folder("suspects");
   for (std::size_t index = 0; index < suspects.size(); ++index)
     write_file(fmt::format("{}/{:04}", folder, index), input::encode(suspects[index]));
   return folder;

@@ -70,6 +70,12 @@ void make_folder(const fs::path& path) {
   if (failure) throw Error("cannot create the folder {}: {}", path.string(), failure.message());
 }
 
+fs::path make_temporary_folder(std::string_view purpose) {
+  std::string folder = fs::temp_directory_path() / fmt::format("warpdiff-{}-XXXXXX", purpose);
+  if (mkdtemp(folder.data()) == nullptr) throw Error("cannot create {}: {}", folder, std::strerror(errno));
+  return folder;
+}
+
 std::vector<fs::path> list_files(const fs::path& path) try {
   if (!fs::exists(path)) throw Error("cannot read {}: No such file or directory", path.string());
   if (!fs::is_directory(path)) return {path};

@@ -26,6 +26,9 @@ void remove_old_drafts(const fs::path& folder);
 
 void make_folder(const fs::path& path);
 
+// A new, empty one among the system's temporary files. The caller removes it.
+fs::path make_temporary_folder(std::string_view purpose);
+
 // A file itself, or every file below a folder that is not hidden, in sorted order.
 std::vector<fs::path> list_files(const fs::path& path);
 

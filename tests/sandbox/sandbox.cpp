@@ -50,11 +50,7 @@ void expect_refusal(const Ran& ran, const std::string& cause) {
   EXPECT_THAT(ran.err, HasSubstr(cause)) << ran;
 }
 
-Sandbox::Sandbox() {
-  std::string pattern = fs::temp_directory_path() / "warpdiff-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
-  folder_ = pattern;
-}
+Sandbox::Sandbox() : folder_(make_temporary_folder("test")) {}
 
 Sandbox::~Sandbox() {
   std::error_code ignored;
