@@ -33,7 +33,7 @@ set_target_properties(micro_sample PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHI
 add_executable(micro micro.cpp)
 add_dependencies(micro micro_sample)
 target_compile_definitions(micro PRIVATE WARPDIFF_SAMPLE_PTX="$<TARGET_OBJECTS:micro_sample>")
-target_link_libraries(micro PRIVATE warpdiff::core warpdiff_internal benchmark::benchmark_main)
+target_link_libraries(micro PRIVATE warpdiff_results warpdiff_internal benchmark::benchmark_main)
 warpdiff_enable_warnings(micro)
 
 # An ordinary program: the simulator's time over that of the same loop on the host.

@@ -1,8 +1,8 @@
 // What the host pays for a case apart from the target's own work, and for a module when it is first loaded.
 #include <benchmark/benchmark.h>
 
-#include "input/file_format.hpp"
-#include "input/mutant_source.hpp"
+#include "input/format/file_format.hpp"
+#include "input/mutate/mutant_source.hpp"
 #include "ptx/parser.hpp"
 #include "support/files.hpp"
 

@@ -1,5 +1,6 @@
 # What warpdiff_add_fuzzer and warpdiff_add_program share. It reads the arg_ variables that they parsed.
-function(warpdiff_add_executable name entry_library)
+# `whole_libraries` are linked whole, as the CUDA entry points always are.
+function(warpdiff_add_executable name whole_libraries)
   set(sources ${arg_UNPARSED_ARGUMENTS} ${arg_SOURCES})
   if(NOT sources)
     message(FATAL_ERROR "${name} needs at least one source")
@@ -8,7 +9,7 @@ function(warpdiff_add_executable name entry_library)
   list(REMOVE_ITEM arg_LIBRARIES CUDA::cuda_driver cuda)  # warpdiff stands in for it, so the simulator needs none
   # warpdiff comes first and whole, so that no library's CUDA::cudart_static is ever searched.
   target_link_libraries(${name} PRIVATE
-      -Wl,--whole-archive ${entry_library} warpdiff::engine -Wl,--no-whole-archive ${arg_LIBRARIES})
+      -Wl,--whole-archive ${whole_libraries} warpdiff::cuda -Wl,--no-whole-archive ${arg_LIBRARIES})
   # Separable compilation needs it, and CMake leaves it out together with the runtime.
   find_library(WARPDIFF_DEVICE_RUNTIME libcudadevrt.a HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
   if(WARPDIFF_DEVICE_RUNTIME)

@@ -7,7 +7,7 @@
 function(warpdiff_add_fuzzer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg NO_REPLAY CORPUS
                         "SOURCES;LIBRARIES;SANITIZE;EXPECT_FAILURE;REPLAY_TARGETS;REPLAY_OPTIONS")
-  warpdiff_add_executable(${name} warpdiff::main)
+  warpdiff_add_executable(${name} "warpdiff::main;warpdiff::harness")
   target_link_libraries(${name} PRIVATE -Wl,${WARPDIFF_COVERAGE_LINK_FLAGS})
   warpdiff_add_replay(${name})
 
@@ -28,7 +28,7 @@ endfunction()
 set(WARPDIFF_COVERAGE_FLAGS -fsanitize-coverage=inline-8bit-counters -fsanitize-coverage=pc-table
     -fsanitize-coverage=trace-cmp CACHE INTERNAL "Clang's flags for host edges and comparisons")
 
-# See src/engine/host_operands.cpp.
+# See src/harness/run/host_operands.cpp.
 set(warpdiff_callbacks cmp1 cmp2 cmp4 cmp8 const_cmp1 const_cmp2 const_cmp4 const_cmp8 switch)
 list(TRANSFORM warpdiff_callbacks PREPEND --wrap=__sanitizer_cov_trace_)
 list(JOIN warpdiff_callbacks "," warpdiff_callbacks)

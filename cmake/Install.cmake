@@ -1,10 +1,12 @@
 # A prefix that can be moved, and that holds all which a program links, so that its users need only a CUDA Toolkit.
-# src/cli/installation.cpp and warpdiffConfig.cmake.in know this layout.
+# src/tool/build/installation.cpp and warpdiffConfig.cmake.in know this layout.
 include(CMakePackageConfigHelpers)
 
 install(TARGETS warpdiff DESTINATION bin)
 install(DIRECTORY include/warpdiff DESTINATION include)
-install(TARGETS warpdiff_core warpdiff_engine warpdiff_main warpdiff_ordinary warpdiff_cudart DESTINATION lib/warpdiff)
+install(TARGETS warpdiff_support warpdiff_input warpdiff_ptx warpdiff_results warpdiff_devices warpdiff_cuda
+                warpdiff_harness warpdiff_main warpdiff_whole_program warpdiff_cudart
+        DESTINATION lib/warpdiff)
 install(FILES $<TARGET_OBJECTS:warpdiff_sanitizers> DESTINATION lib/warpdiff RENAME sanitizer_defaults.o)
 foreach(name LIBFUZZER ZSTD LZ4 XXHASH)
   file(REAL_PATH ${WARPDIFF_${name}} archive)

@@ -1,6 +1,9 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Layers.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/RuntimeTables.cmake)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 warpdiff_write_runtime_tables(${generated})
+warpdiff_embed_files(${generated})
 
 # What a target's source needs.
 add_library(warpdiff_api INTERFACE)
@@ -24,63 +27,59 @@ foreach(header algorithm array bit cmath cstring deque filesystem functional map
   target_precompile_headers(warpdiff_internal INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
 endforeach()
 
-# A library of every source in the folders.
-function(warpdiff_add_library name)
-  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-  add_library(warpdiff_${name} STATIC ${sources})
+# The eight layers, lowest first. docs/architecture.md says what each is for.
+warpdiff_add_layer(support)
+warpdiff_add_layer(input USES support)
+warpdiff_add_layer(ptx USES support)
+warpdiff_add_layer(results USES input ptx)
+warpdiff_add_layer(devices USES results)
+warpdiff_add_layer(cuda USES devices)
+warpdiff_add_layer(harness USES cuda EXCEPT "^harness/entry/")
+warpdiff_add_layer(tool USES results EXCEPT "^tool/main[.]cpp$")
+
+target_link_libraries(warpdiff_support PRIVATE ${WARPDIFF_XXHASH} Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(warpdiff_ptx PRIVATE ${WARPDIFF_ZSTD} ${WARPDIFF_LZ4})
+target_link_libraries(warpdiff_tool PRIVATE CLI11::CLI11)
+target_compile_definitions(warpdiff_devices PRIVATE WARPDIFF_CUDART_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
+# Registers are viewed as many types, and simulated arithmetic and comparisons must round exactly where they say.
+foreach(layer devices harness)
+  target_compile_options(warpdiff_${layer} PRIVATE -fno-strict-aliasing -ffp-contract=off)
+endforeach()
+
+# The entry points of the harness. A program links one of the two.
+warpdiff_add_library(main harness/entry/fuzzer_main.cpp)
+target_link_libraries(warpdiff_main PUBLIC warpdiff_harness PRIVATE ${WARPDIFF_LIBFUZZER})
+warpdiff_add_library(whole_program harness/entry/whole_program_start.cpp)
+target_link_libraries(warpdiff_whole_program PUBLIC warpdiff_harness)
+
+# The names that AddFuzzer.cmake and AddProgram.cmake use, here and in an installed package.
+foreach(name cuda harness main whole_program)
   add_library(warpdiff::${name} ALIAS warpdiff_${name})
-  target_link_libraries(warpdiff_${name} PUBLIC warpdiff_api PRIVATE warpdiff_internal)
-  # An ordinary program's static destructors may launch kernels, and can run after ours would have.
-  target_compile_options(warpdiff_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-c++-static-destructors>)
-  warpdiff_enable_warnings(warpdiff_${name})
-  warpdiff_unite_by_folder(warpdiff_${name})
-endfunction()
+endforeach()
 
-# Shared by the tool and the programs.
-warpdiff_add_library(core support input ptx findings protocol diagnosis report supervisor)
-target_link_libraries(warpdiff_core PRIVATE ${WARPDIFF_ZSTD} ${WARPDIFF_LZ4} ${WARPDIFF_XXHASH})
-
-# Runs and judges cases.
-warpdiff_add_library(engine runtime sim checks gpu batch engine)
-target_link_libraries(warpdiff_engine PRIVATE warpdiff_core Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(warpdiff_engine PRIVATE WARPDIFF_CUDART_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
-# Registers are viewed as many types, and simulated arithmetic must round exactly where the PTX does.
-target_compile_options(warpdiff_engine PRIVATE -fno-strict-aliasing -ffp-contract=off)
-
-# A program's main, and its libFuzzer hooks.
-warpdiff_add_library(main dissection fuzzer)
-target_link_libraries(warpdiff_main PRIVATE warpdiff_core ${WARPDIFF_LIBFUZZER})
-
-# What stands in for that in an ordinary program, which has a main of its own.
-warpdiff_add_library(ordinary ordinary)
-target_link_libraries(warpdiff_ordinary PRIVATE warpdiff_core)
-
-# The same as a stand-in for libcudart.so, with its name and symbol version, for programs that plain nvcc built.
+# A stand-in for libcudart.so, with its name and symbol version, for whole programs that plain nvcc built.
 set(soname libcudart.so.${CUDAToolkit_VERSION_MAJOR})
 file(CONFIGURE OUTPUT ${generated}/cudart.map CONTENT "${soname} { global: cu*; __cuda*; local: *; };\n")
 file(CONFIGURE OUTPUT ${generated}/nothing.c CONTENT "")
 add_library(warpdiff_cudart MODULE ${generated}/nothing.c)
 target_link_libraries(warpdiff_cudart PRIVATE
-    -Wl,--whole-archive warpdiff_ordinary warpdiff_engine -Wl,--no-whole-archive)
+    -Wl,--whole-archive warpdiff_whole_program warpdiff_cuda -Wl,--no-whole-archive)
 target_link_options(warpdiff_cudart PRIVATE
     "LINKER:-soname,${soname}" "LINKER:--version-script,${generated}/cudart.map" LINKER:--no-undefined)
 set_target_properties(warpdiff_cudart PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY})
 
 # An object, since a sanitizer's own weak definitions would keep the linker from searching an archive.
-add_library(warpdiff_sanitizers OBJECT sanitizers/defaults.cpp)
+add_library(warpdiff_sanitizers OBJECT harness/entry/sanitizer_defaults.cpp)
 add_library(warpdiff::sanitizers ALIAS warpdiff_sanitizers)
 warpdiff_enable_warnings(warpdiff_sanitizers)
 
-# The tool.
+# The warpdiff executable.
 list(JOIN WARPDIFF_SANITIZER_FLAGS "," sanitizer_flags)
 list(JOIN WARPDIFF_COVERAGE_FLAGS "," coverage_flags)
-configure_file(cli/toolchain.hpp.in toolchain.hpp.in @ONLY)
+configure_file(tool/build/toolchain.hpp.in toolchain.hpp.in @ONLY)
 file(GENERATE OUTPUT ${generated}/toolchain.hpp INPUT ${CMAKE_CURRENT_BINARY_DIR}/toolchain.hpp.in)
-file(GLOB tool_sources CONFIGURE_DEPENDS campaign/*.cpp triage/*.cpp export/*.cpp html/*.cpp cli/*.cpp)
-add_executable(warpdiff ${tool_sources})
+add_executable(warpdiff tool/main.cpp)
 add_executable(warpdiff::tool ALIAS warpdiff)
-target_link_libraries(warpdiff PRIVATE warpdiff_core warpdiff_internal CLI11::CLI11)
+target_link_libraries(warpdiff PRIVATE warpdiff_tool warpdiff_internal)
 warpdiff_enable_warnings(warpdiff)
-warpdiff_unite_by_folder(warpdiff)
 add_dependencies(warpdiff warpdiff_main warpdiff_cudart warpdiff_sanitizers)  # for `warpdiff build` and `run`

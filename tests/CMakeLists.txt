@@ -17,38 +17,26 @@ cmake_path(GET CMAKE_CUDA_COMPILER PARENT_PATH nvcc_folder)
 find_program(WARPDIFF_PTXAS ptxas HINTS ${CUDAToolkit_BIN_DIR} ${nvcc_folder} REQUIRED)
 find_program(WARPDIFF_FATBINARY fatbinary HINTS ${CUDAToolkit_BIN_DIR} ${nvcc_folder} REQUIRED)
 
-# Tests that run the built tool and programs only wait for those, so compiling is what takes their time.
-add_library(sandbox STATIC sandbox/sandbox.cpp)
-target_include_directories(sandbox PUBLIC sandbox)
-target_link_libraries(sandbox PUBLIC warpdiff::core warpdiff_internal GTest::gmock GTest::gtest_main)
-target_compile_definitions(sandbox PUBLIC WARPDIFF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" WARPDIFF_CLANG="${WARPDIFF_CLANG}"
-    WARPDIFF_NVCC="${CMAKE_CUDA_COMPILER}")
-target_compile_options(sandbox PUBLIC -O0)
-target_precompile_headers(sandbox PUBLIC <gmock/gmock.h> <nlohmann/json.hpp>)
-warpdiff_enable_warnings(sandbox)
-
-# Of every *_test.cpp in the current folder, and the further sources.
-function(warpdiff_add_tool_tests name label)
-  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-  add_executable(${name} ${sources} ${ARGN})
-  target_link_libraries(${name} PRIVATE sandbox)
+# The tests of one layer, which may call it and the layers below it.
+function(warpdiff_add_unit_tests name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/tests/common)
+  target_link_libraries(${name} PRIVATE warpdiff_internal GTest::gmock GTest::gtest_main)
   warpdiff_enable_warnings(${name})
   warpdiff_unite_tests(${name})
-  add_dependencies(${name} warpdiff)
-  gtest_discover_tests(${name} NO_PRETTY_VALUES TEST_FILTER "-*gpu:GpuOnly.*" PROPERTIES LABELS ${label})
-  gtest_discover_tests(${name} NO_PRETTY_VALUES TEST_FILTER "*gpu:GpuOnly.*" PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 endfunction()
 
-add_subdirectory(unit)
-add_subdirectory(hardware)
-add_subdirectory(engine)
-add_subdirectory(programs)
+add_subdirectory(common)
+
+# One folder for each layer of src/.
+foreach(layer support input ptx results devices cuda harness tool)
+  add_subdirectory(${layer})
+endforeach()
+
+# Tests that span the layers.
+add_subdirectory(layers)
 add_subdirectory(e2e)
-add_subdirectory(triage)
-add_subdirectory(integration)
-if(WARPDIFF_INSTALL)
-  add_subdirectory(adoption)
-endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_subdirectory(readers)
 endif()

@@ -14,7 +14,7 @@ from tidy_headers import Unit
 ABSENT_HEADERS = ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"]
 
 # It has a CMake build of its own.
-OUTSIDE_PROJECT = "tests/adoption/project"
+OUTSIDE_PROJECT = "tests/e2e/adoption/project"
 
 # Skips the system's templates that go unused. Compiler warnings are left to the build.
 CXX_FLAGS = ["-x", "c++", "-fdelayed-template-parsing", "-w"]

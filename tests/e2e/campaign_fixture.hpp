@@ -10,7 +10,7 @@
 #include <regex>
 #include <thread>
 
-#include "input/file_format.hpp"
+#include "input/format/file_format.hpp"
 #include "sandbox.hpp"
 #include "support/process.hpp"
 #include "support/stopwatch.hpp"

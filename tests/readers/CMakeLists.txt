@@ -2,17 +2,17 @@
 set(WARPDIFF_READERS_OPTIMIZATION -O0 CACHE STRING "For the fuzzers of the readers; -O0 is the quickest to build")
 set(flags -fsanitize=address,undefined -fno-sanitize-recover=all)
 
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/input/*.cpp ${PROJECT_SOURCE_DIR}/src/ptx/*.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/input/*.cpp ${PROJECT_SOURCE_DIR}/src/ptx/*.cpp
      ${PROJECT_SOURCE_DIR}/src/support/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/shrink[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/input/shrink/")
 add_executable(fuzz_readers fuzz_readers.cpp ${sources})
-target_include_directories(fuzz_readers PRIVATE ../unit)
+target_include_directories(fuzz_readers PRIVATE .. ../common)
 target_link_libraries(fuzz_readers PRIVATE warpdiff_internal ${WARPDIFF_ZSTD} ${WARPDIFF_LZ4} ${WARPDIFF_XXHASH})
 target_compile_options(fuzz_readers PRIVATE ${flags} -fsanitize=fuzzer -g1 ${WARPDIFF_READERS_OPTIMIZATION})
 target_link_options(fuzz_readers PRIVATE ${flags} -fsanitize=fuzzer)
 warpdiff_enable_warnings(fuzz_readers)
 warpdiff_unite_tests(fuzz_readers)
-add_dependencies(fuzz_readers core_tests)  # for its samples of nvcc's output
+add_dependencies(fuzz_readers make_nvcc_samples)
 
 # The seeds are files, so nothing is added to them.
 function(warpdiff_fuzz_reader reader runs)
@@ -21,8 +21,8 @@ function(warpdiff_fuzz_reader reader runs)
   set_tests_properties(readers.${reader} PROPERTIES ENVIRONMENT WARPDIFF_READER=${reader} LABELS readers)
 endfunction()
 
-set(samples ${CMAKE_CURRENT_BINARY_DIR}/../unit/samples)
-file(GLOB saved_inputs ../unit/input/released/*/*)
+set(samples ${WARPDIFF_SAMPLE_FOLDER})
+file(GLOB saved_inputs ../input/released/*/*)
 set(json_inputs ${saved_inputs})
 list(FILTER json_inputs INCLUDE REGEX "[.]json$")
 list(FILTER saved_inputs EXCLUDE REGEX "[.]json$")

@@ -1,0 +1,28 @@
+# Adds the layer src/<name>/ as the library warpdiff_<name>, with every source below that folder.
+#
+# warpdiff_add_layer(<name> [USES <layer>...] [EXCEPT <regex>])
+#
+# A layer may include only its own headers and those of the layers that it links. tests/layers/ checks that.
+# EXCEPT leaves out the sources that match, which are entry points.
+function(warpdiff_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" EXCEPT USES)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/embedded/")
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCEPT}")
+  endif()
+  warpdiff_add_library(${name} ${sources})
+  list(TRANSFORM arg_USES PREPEND warpdiff_)
+  target_link_libraries(warpdiff_${name} PUBLIC ${arg_USES})
+  set_property(GLOBAL APPEND PROPERTY WARPDIFF_LAYERS ${name})
+endfunction()
+
+# Adds the static library warpdiff_<name>, compiled as all of warpdiff's own code is.
+function(warpdiff_add_library name)
+  add_library(warpdiff_${name} STATIC ${ARGN})
+  target_link_libraries(warpdiff_${name} PUBLIC warpdiff_api PRIVATE warpdiff_internal)
+  # A whole program's static destructors may launch kernels, and can run after ours would have.
+  target_compile_options(warpdiff_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-c++-static-destructors>)
+  warpdiff_enable_warnings(warpdiff_${name})
+  warpdiff_unite_by_folder(warpdiff_${name})
+endfunction()

@@ -1,0 +1,42 @@
+// The last error, and the names of errors.
+#include <cuda_runtime_api.h>
+
+#include "cuda/session/session.hpp"
+
+using namespace warpdiff;
+using namespace warpdiff::cuda_api;
+
+namespace {
+
+cudaError_t last_error(bool reset) {
+  const SessionLock lock("cudaGetLastError");
+  return Session::current() != nullptr ? Session::current()->last_error(reset) : cudaSuccess;
+}
+
+}  // namespace
+
+extern "C" {
+
+cudaError_t cudaGetLastError() { return last_error(/*reset=*/true); }
+cudaError_t cudaPeekAtLastError() { return last_error(/*reset=*/false); }
+
+const char* cudaGetErrorName(cudaError_t error) {
+  if (error == cudaSuccess) return "cudaSuccess";
+#define WARPDIFF_CUDA_ERROR(name) \
+  if (error == (name)) return #name;
+#include "cuda_errors.inc"
+#undef WARPDIFF_CUDA_ERROR
+  return "unrecognized error code";
+}
+
+// The real descriptions live in the CUDA library, which the simulator runs without.
+const char* cudaGetErrorString(cudaError_t error) {
+  return error == cudaSuccess ? "no error" : cudaGetErrorName(error);
+}
+
+// The one call that returns a struct, which the stubs for unmodelled calls cannot refuse.
+cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind kind) {
+  return {x, y, z, w, kind};
+}
+
+}  // extern "C"

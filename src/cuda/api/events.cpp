@@ -1,0 +1,145 @@
+// Events. All work runs in the order issued, so there is little to wait for. Their clock is made up, so that a case
+// runs the same way every time: each record is a millisecond later than the one before.
+#include <cuda.h>
+
+#include "cuda/api/entry.hpp"
+
+using namespace warpdiff;
+using namespace warpdiff::cuda_api;
+
+namespace {
+
+struct Event {
+  unsigned flags = 0;
+  bool is_real = false;  // on a GPU the handle is the driver's, since a library may be given it
+  std::uint64_t recorded_at = 0;
+  bool is_in_use = true;  // since the last sweep
+};
+
+// They belong to the process, since a static may hold one.
+struct Events {
+  std::unordered_map<cudaEvent_t, Event> all;
+  std::uint64_t clock = 0;
+  std::uint64_t created = 0;
+};
+
+Events& events() {
+  static auto* const events = new Events;
+  return *events;
+}
+
+void destroy(Device& device, cudaEvent_t handle, const Event& event) {
+  if (const auto real = event.is_real ? WARPDIFF_REAL_DRIVER(device, cuEventDestroy) : nullptr) real(handle);
+}
+
+// Host code often leaks events, and a search runs it millions of times.
+void sweep(Device& device) {
+  constexpr std::size_t kMostInAPool = 1 << 16;  // whose events may lie unused for long
+  if (events().all.size() <= kMostInAPool) return;
+  for (auto entry = events().all.begin(); entry != events().all.end();) {
+    const bool is_kept = std::exchange(entry->second.is_in_use, false);
+    if (!is_kept) destroy(device, entry->first, entry->second);
+    entry = is_kept ? std::next(entry) : events().all.erase(entry);
+  }
+}
+
+cudaError_t create(const char* call, cudaEvent_t* handle, unsigned flags) {
+  return enter(call, [&](Session& session) {
+    constexpr unsigned kKnown = cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess;
+    constexpr std::uint64_t kSweepInterval = 1 << 18;
+    Device& device = session.device();
+    if (handle == nullptr || (flags & ~kKnown) != 0) return cudaErrorInvalidValue;
+    if (++events().created % kSweepInterval == 0 && !device.state().is_whole_program) sweep(device);
+    const auto real = WARPDIFF_REAL_DRIVER(device, cuEventCreate);
+    *handle = reinterpret_cast<cudaEvent_t>(events().created);
+    const cudaError_t status = real != nullptr ? from_driver(real(handle, flags)) : cudaSuccess;
+    if (status == cudaSuccess) events().all[*handle] = {flags, real != nullptr};
+    return status;
+  });
+}
+
+// Null if there is no such event.
+Event* find(Device& device, cudaEvent_t handle) {
+  auto found = events().all.find(handle);
+  if (found == events().all.end()) {
+    if (handle == nullptr || !device.uses_real_runtime()) return nullptr;
+    found = events().all.emplace(handle, Event{.is_real = true}).first;  // made by a call that is not modelled
+  }
+  found->second.is_in_use = true;
+  return &found->second;
+}
+
+cudaError_t record(const char* call, cudaEvent_t handle, cudaStream_t stream) {
+  return enter(call, [&](Session& session) {
+    Device& device = session.device();
+    Event* event = find(device, handle);
+    if (event == nullptr) return cudaErrorInvalidResourceHandle;
+    event->recorded_at = ++events().clock;
+    if (!event->is_real || !device.uses_real_runtime()) return cudaSuccess;
+    return from_driver(WARPDIFF_REAL_DRIVER(device, cuEventRecord)(handle, stream));
+  });
+}
+
+cudaError_t wait_for(const char* call, cudaEvent_t handle) {
+  return enter(call, [&](Session& session) {
+    Device& device = session.device();
+    const Event* event = find(device, handle);
+    if (event == nullptr) return cudaErrorInvalidResourceHandle;
+    const bool may_be_pending = event->is_real && device.uses_real_runtime();  // in another process, say
+    device.synchronize();
+    return may_be_pending ? from_driver(WARPDIFF_REAL_DRIVER(device, cuEventSynchronize)(handle)) : cudaSuccess;
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) { return create(__func__, event, cudaEventDefault); }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) { return create(__func__, event, flags); }
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  return clean_up(__func__, [&](Session& session) {
+    const Event* found = find(session.device(), event);
+    if (found == nullptr) return cudaErrorInvalidResourceHandle;
+    destroy(session.device(), event, *found);
+    events().all.erase(event);
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) { return record(__func__, event, stream); }
+WARPDIFF_PER_THREAD_ALIAS(cudaEventRecord, _ptsz);
+
+// The flags concern only captures.
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned /*flags*/) {
+  return record(__func__, event, stream);
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaEventRecordWithFlags, _ptsz);
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) { return wait_for(__func__, event); }
+cudaError_t cudaEventQuery(cudaEvent_t event) { return wait_for(__func__, event); }
+
+// A library's work on two real streams has no order without it.
+cudaError_t cudaStreamWaitEvent(cudaStream_t /*stream*/, cudaEvent_t event, unsigned /*flags*/) {
+  return wait_for(__func__, event);
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaStreamWaitEvent, _ptsz);
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return enter(__func__, [&](Session& session) {
+    const Event* first = find(session.device(), start);
+    const Event* last = find(session.device(), end);
+    for (const Event* event : {first, last}) {
+      if (event == nullptr || event->recorded_at == 0 || (event->flags & cudaEventDisableTiming) != 0) {
+        return cudaErrorInvalidResourceHandle;
+      }
+    }
+    return answer(milliseconds, static_cast<float>(static_cast<std::int64_t>(last->recorded_at - first->recorded_at)));
+  });
+}
+#if CUDART_VERSION < 13000
+decltype(cudaEventElapsedTime) cudaEventElapsedTime_v2 __attribute__((alias("cudaEventElapsedTime")));
+#endif
+
+}  // extern "C"

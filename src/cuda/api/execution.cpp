@@ -1,0 +1,91 @@
+// Launches.
+#include <cuda_runtime_api.h>
+
+#include "cuda/session/session.hpp"
+
+using namespace warpdiff;
+using namespace warpdiff::cuda_api;
+
+namespace {
+
+cudaError_t launch(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                   bool is_cooperative = false) {
+  return enter("a kernel launch", [&](Session& session) {
+    return session.launch(
+        {Registry::instance().find_kernel(function), grid, block, shared_bytes, arguments, is_cooperative});
+  });
+}
+
+// Those that only let kernels overlap, jump a queue or use a cache. Running in order is always allowed.
+bool is_hint(const cudaLaunchAttribute& attribute) {
+  switch (attribute.id) {
+    case cudaLaunchAttributeIgnore:
+    case cudaLaunchAttributeAccessPolicyWindow:
+    case cudaLaunchAttributePriority:
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+    case cudaLaunchAttributeMemSyncDomain:
+    case cudaLaunchAttributeMemSyncDomainMap:
+    case cudaLaunchAttributePreferredSharedMemoryCarveout: return true;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, CUstream_st* /*stream*/) {
+  const SessionLock lock(__func__);
+  current_session("a kernel launch").configurations().push_back({nullptr, grid, block, shared_bytes, nullptr});
+  return 0;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void* stream) {
+  const SessionLock lock(__func__);
+  std::vector<Launch>& configurations = current_session("a kernel launch").configurations();
+  if (configurations.empty()) return cudaErrorMissingConfiguration;
+  *grid = configurations.back().grid;
+  *block = configurations.back().block;
+  *shared_bytes = configurations.back().dynamic_shared_bytes;
+  *static_cast<cudaStream_t*>(stream) = nullptr;
+  configurations.pop_back();
+  return cudaSuccess;
+}
+
+cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                               cudaStream_t /*stream*/) {
+  return launch(kernel, grid, block, arguments, shared_bytes);
+}
+WARPDIFF_PER_THREAD_ALIAS(__cudaLaunchKernel, _ptsz);
+
+cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                             cudaStream_t /*stream*/) {
+  return launch(function, grid, block, arguments, shared_bytes);
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaLaunchKernel, _ptsz);
+
+cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                                        size_t shared_bytes, cudaStream_t /*stream*/) {
+  return launch(function, grid, block, arguments, shared_bytes, /*is_cooperative=*/true);
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaLaunchCooperativeKernel, _ptsz);
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function, void** arguments) {
+  bool is_cooperative = false;
+  for (const cudaLaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
+    if (attribute.id == cudaLaunchAttributeCooperative) {
+      is_cooperative = attribute.val.cooperative != 0;
+    } else if (!is_hint(attribute)) {
+      return enter(__func__, [&](Session&) -> cudaError_t {
+        throw warpdiff::Error("unsupported runtime call: cudaLaunchKernelExC with {}",
+                              attribute.id == cudaLaunchAttributeClusterDimension
+                                  ? "clusters"
+                                  : fmt::format("attribute {}", static_cast<int>(attribute.id)));
+      });
+    }
+  }
+  return launch(function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes, is_cooperative);
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaLaunchKernelExC, _ptsz);
+
+}  // extern "C"

@@ -1,0 +1,99 @@
+#include "cuda/api/foreign_libraries.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "cuda/modules/registry.hpp"
+#include "support/files.hpp"
+
+namespace warpdiff::cuda_api {
+namespace {
+
+constexpr std::array kOpeners{
+#define WARPDIFF_BYPASS(library, function) std::pair<const char*, const char*>{#library, #function},
+#include "cuda/api/foreign_library_functions.inc"
+#undef WARPDIFF_BYPASS
+};
+
+bool is_from_nvidia(const std::string& file_name) {
+  constexpr std::array<std::string_view, 12> kPrefixes{"libcublas",   "libcudnn",  "libcufft",    "libcusparse",
+                                                       "libcusolver", "libcurand", "libcutensor", "libcuda.",
+                                                       "libcudart.",  "libnv",     "libnpp",      "libnccl"};
+  return std::any_of(kPrefixes.begin(), kPrefixes.end(),
+                     [&](std::string_view prefix) { return file_name.starts_with(prefix); });
+}
+
+// Section names are not loaded, so they come from the file.
+bool has_device_code(const char* path) {
+  std::ifstream file(path, std::ios::binary);
+  const auto read = [&](std::uint64_t offset, void* to, std::size_t size) {
+    return file.seekg(static_cast<std::streamoff>(offset))
+        .read(static_cast<char*>(to), static_cast<std::streamsize>(size))
+        .good();
+  };
+  constexpr std::uint64_t kMostBytes = 1 << 20;
+  Elf64_Ehdr header{};
+  Elf64_Shdr section{};
+  if (!read(0, &header, sizeof header) || header.e_shoff == 0 ||
+      !read(header.e_shoff + header.e_shstrndx * sizeof section, &section, sizeof section))
+    return false;
+  std::string names(std::min(section.sh_size, kMostBytes), '\0');
+  return read(section.sh_offset, names.data(), names.size()) && names.find(".nvFatBinSegment") != std::string::npos;
+}
+
+bool has_registered_code(const std::string& path) {
+  const std::deque<FatBinary>& binaries = Registry::instance().binaries();
+  return std::any_of(binaries.begin(), binaries.end(), [&](const FatBinary& binary) {
+    Dl_info owner{};
+    return dladdr(binary.wrapper(), &owner) != 0 && path == owner.dli_fname;
+  });
+}
+
+std::string find_private_runtime() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* loaded, std::size_t /*size*/, void* all) {
+        static_cast<std::vector<std::string>*>(all)->emplace_back(loaded->dlpi_name);
+        return 0;
+      },
+      &paths);
+  for (const std::string& path : paths) {
+    const std::string name = fs::path(path).filename();
+    if (path.empty() || is_from_nvidia(name) || !has_device_code(path.c_str()) || has_registered_code(path)) continue;
+    return fmt::format(
+        "{} has a private copy of the CUDA runtime, which hides its kernels: link it with -cudart shared (in CMake, "
+        "CUDA_RUNTIME_LIBRARY Shared, and no CUDA::cudart_static), or as a static library",
+        name);
+  }
+  return {};
+}
+
+}  // namespace
+
+const char* library_opened_by(std::string_view function) {
+  const auto* found =
+      std::find_if(kOpeners.begin(), kOpeners.end(), [&](const auto& one) { return function == one.second; });
+  return found != kOpeners.end() ? found->first : nullptr;
+}
+
+const char* linked_library() {
+  const auto* found = std::find_if(kOpeners.begin(), kOpeners.end(),
+                                   [](const auto& one) { return dlsym(RTLD_NEXT, one.second) != nullptr; });
+  return found != kOpeners.end() ? found->first : nullptr;
+}
+
+const std::string& private_runtime_problem() {
+  static const std::string& problem = *new std::string(find_private_runtime());
+  return problem;
+}
+
+std::string why_simulator_is_bypassed() {
+  if (opened_library == nullptr) return private_runtime_problem();
+  return fmt::format("unsupported on the simulator: {}, whose kernels run only on a GPU", opened_library);
+}
+
+}  // namespace warpdiff::cuda_api

@@ -1,0 +1,172 @@
+// Memory that both host code and kernels touch: pinned, registered and managed.
+#include <cuda.h>
+
+#include "cuda/api/entry.hpp"
+
+using namespace warpdiff;
+using namespace warpdiff::cuda_api;
+
+namespace {
+
+cudaError_t allocate(const char* call, void** pointer, size_t size, MemoryKind kind, unsigned flags) {
+  return enter(call, [&](Session& session) { return session.allocate_for_user(call, pointer, size, kind, flags); });
+}
+
+const Allocation* pinned_at(const Session& session, const void* pointer) {
+  const Allocation* found = session.allocation_at(pointer);
+  const bool is_pinned =
+      found != nullptr && (found->kind == MemoryKind::pinned || found->kind == MemoryKind::registered);
+  return is_pinned ? found : nullptr;
+}
+
+// Where managed memory lives makes no difference to what a program computes.
+cudaError_t check_placement_hint(Session& session, const void* pointer, size_t size, cudaMemLocation location) {
+  Device& device = session.device();
+  if (location.type == cudaMemLocationTypeDevice && location.id != 0) return cudaErrorInvalidDevice;
+  const Allocation* found = device.state().allocations.containing(reinterpret_cast<Address>(pointer), size);
+  if (found == nullptr) {
+    const bool may_be_managed = device.uses_real_runtime() || device.attribute(cudaDevAttrPageableMemoryAccess) != 0;
+    return may_be_managed ? cudaSuccess : cudaErrorInvalidValue;
+  }
+  const bool is_managed = found->kind == MemoryKind::managed || found->kind == MemoryKind::managed_variable;
+  return is_managed && size != 0 ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+cudaError_t prefetch(const void* pointer, size_t size, cudaMemLocation location) {
+  return enter("cudaMemPrefetchAsync",
+               [&](Session& session) { return check_placement_hint(session, pointer, size, location); });
+}
+
+cudaError_t advise(const void* pointer, size_t size, cudaMemoryAdvise advice, cudaMemLocation location) {
+  return enter("cudaMemAdvise", [&](Session& session) {
+    // Only these two kinds of advice look at the location.
+    const bool has_location = advice == cudaMemAdviseSetPreferredLocation || advice == cudaMemAdviseSetAccessedBy;
+    const cudaError_t status =
+        check_placement_hint(session, pointer, size, has_location ? location : cudaMemLocation{});
+    // cudaMemRangeGetAttribute reads it back.
+    const auto real = status == cudaSuccess ? WARPDIFF_REAL_DRIVER(session.device(), cuMemAdvise_v2) : nullptr;
+    if (real == nullptr) return status;
+    return from_driver(real(reinterpret_cast<Address>(pointer), size, static_cast<CUmem_advise>(advice),
+                            {static_cast<CUmemLocationType>(location.type), location.id}));
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+cudaError_t cudaMallocHost(void** pointer, size_t size) {
+  return allocate(__func__, pointer, size, MemoryKind::pinned, cudaHostAllocDefault);
+}
+
+cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned flags) {
+  constexpr unsigned kKnown = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
+  if (flags == cudaHostAllocDefault) return cudaMallocHost(pointer, size);  // whose C++ overload arrives here
+  if ((flags & ~kKnown) != 0) return fail(__func__, cudaErrorInvalidValue);
+  return allocate(__func__, pointer, size, MemoryKind::pinned, flags);
+}
+
+cudaError_t cudaFreeHost(void* pointer) {
+  return clean_up(__func__,
+                  [&](Session& session) { return session.free("cudaFreeHost", pointer, {MemoryKind::pinned}); });
+}
+
+cudaError_t cudaHostRegister(void* pointer, size_t size, unsigned flags) {
+  return enter(__func__, [&](Session& session) { return session.register_host_memory(pointer, size, flags); });
+}
+
+cudaError_t cudaHostUnregister(void* pointer) {
+  return clean_up(__func__, [&](Session& session) {
+    return session.free("cudaHostUnregister", pointer, {MemoryKind::registered});
+  });
+}
+
+cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned flags) {
+  return enter(__func__, [&](Session& session) {
+    const Allocation* found = pinned_at(session, on_host);
+    if (found == nullptr && session.device().uses_real_runtime()) {
+      return WARPDIFF_REAL_RUNTIME(session.device(), cudaHostGetDevicePointer)(on_device, on_host, flags);
+    }
+    return found != nullptr && flags == 0 ? answer(on_device, on_host) : cudaErrorInvalidValue;
+  });
+}
+
+cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
+  return enter(__func__, [&](Session& session) {
+    const Allocation* found = pinned_at(session, pointer);
+    return found != nullptr ? answer(flags, found->flags | cudaHostAllocMapped) : cudaErrorInvalidValue;
+  });
+}
+
+cudaError_t cudaMallocManaged(void** pointer, size_t size, unsigned flags) {
+  if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost) return fail(__func__, cudaErrorInvalidValue);
+  return allocate(__func__, pointer, size, MemoryKind::managed, 0);
+}
+
+#if CUDART_VERSION >= 13000
+cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t size, cudaMemLocation location, unsigned /*flags*/,
+                                 cudaStream_t /*stream*/) {
+  return prefetch(pointer, size, location);
+}
+
+cudaError_t cudaMemAdvise(const void* pointer, size_t size, cudaMemoryAdvise advice, cudaMemLocation location) {
+  return advise(pointer, size, advice, location);
+}
+#else
+cudaError_t cudaMemPrefetchAsync_v2(const void* pointer, size_t size, cudaMemLocation location, unsigned /*flags*/,
+                                    cudaStream_t /*stream*/) {
+  return prefetch(pointer, size, location);
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaMemPrefetchAsync_v2, _ptsz);
+
+cudaError_t cudaMemAdvise_v2(const void* pointer, size_t size, cudaMemoryAdvise advice, cudaMemLocation location) {
+  return advise(pointer, size, advice, location);
+}
+
+static cudaMemLocation location_of(int device) {
+  return {device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, device};
+}
+
+cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t size, int device, cudaStream_t /*stream*/) {
+  return prefetch(pointer, size, location_of(device));
+}
+
+cudaError_t cudaMemAdvise(const void* pointer, size_t size, cudaMemoryAdvise advice, int device) {
+  return advise(pointer, size, advice, location_of(device));
+}
+#endif
+WARPDIFF_PER_THREAD_ALIAS(cudaMemPrefetchAsync, _ptsz);
+
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t /*stream*/, void* pointer, size_t size, unsigned /*flags*/) {
+  return enter(__func__, [&](Session& session) {
+    return check_placement_hint(session, pointer, std::max<size_t>(size, 1), {});  // 0 means all of it
+  });
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaStreamAttachMemAsync, _ptsz);
+
+// nvcc's code calls this before it follows the pointer to a __managed__ variable, until it has returned true.
+char __cudaInitModule(void** handle) {
+  Registry& registry = Registry::instance();
+  bool is_done = false;
+  const auto place_variables = [&](Session& session) {
+    session.device().synchronize();
+    for (void** pointer : registry.managed_pointers()) {
+      const Symbol& symbol = *registry.find_symbol(static_cast<const void*>(pointer));
+      if (symbol.binary != reinterpret_cast<const FatBinary*>(handle)) continue;
+      *pointer = reinterpret_cast<void*>(session.expose(symbol));
+      registry.add_symbol(*pointer, symbol);  // which is how host code names it
+    }
+    is_done = true;
+    return cudaSuccess;
+  };
+  clean_up("a use of a __managed__ variable", place_variables);  // in a stopped case too
+  if (!is_done) enter("a use of a __managed__ variable", place_variables);
+  // The case has an error now, and must live to report it.
+  for (void** pointer : registry.managed_pointers()) {
+    if (is_done || *pointer != nullptr) continue;
+    *pointer = std::calloc(1, registry.find_symbol(static_cast<const void*>(pointer))->size);
+  }
+  return static_cast<char>(is_done);
+}
+
+}  // extern "C"

@@ -1,0 +1,87 @@
+// Questions about a kernel, and its settings.
+#include "cuda/api/entry.hpp"
+
+using namespace warpdiff;
+using namespace warpdiff::cuda_api;
+
+namespace {
+
+template <class Body>
+cudaError_t with_kernel(const char* call, const void* function, Body body) {
+  return enter(call, [&](Session& session) {
+    Kernel* kernel = Registry::instance().find_kernel(function);
+    return kernel != nullptr ? body(session.device(), *kernel) : cudaErrorInvalidDeviceFunction;
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
+  return with_kernel(__func__, function, [&](Device& device, const Kernel& kernel) {
+    const devices::KernelLimits limits = device.limits_of(kernel);
+    *attributes = {};
+    attributes->sharedSizeBytes = limits.static_shared_bytes;
+    attributes->maxThreadsPerBlock = static_cast<int>(limits.max_block_threads);
+    attributes->numRegs = static_cast<int>(limits.registers);
+    attributes->ptxVersion = static_cast<int>(limits.ptx_architecture);
+    attributes->binaryVersion = static_cast<int>(device.architecture());
+    attributes->maxDynamicSharedSizeBytes = static_cast<int>(max_dynamic_shared_bytes(kernel, limits));
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
+  return with_kernel(__func__, function, [&](Device& device, Kernel& kernel) {
+    if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return cudaSuccess;  // a hint
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) {
+      throw warpdiff::Error("unsupported runtime call: cudaFuncSetAttribute with attribute {}",
+                            static_cast<int>(attribute));
+    }
+    const std::size_t available = device.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    if (value < 0 || value + device.limits_of(kernel).static_shared_bytes > available) return cudaErrorInvalidValue;
+    kernel.max_dynamic_shared_bytes = value;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attribute, int value, int device) {
+  return device == 0 ? cudaFuncSetAttribute(kernel, attribute, value) : fail(__func__, cudaErrorInvalidDevice);
+}
+
+// Two hints.
+cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache /*preference*/) {
+  return with_kernel(__func__, function, [](Device&, const Kernel&) { return cudaSuccess; });
+}
+
+cudaError_t cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig /*preference*/) {
+  return with_kernel(__func__, function, [](Device&, const Kernel&) { return cudaSuccess; });
+}
+
+cudaError_t cudaFuncGetName(const char** name, const void* function) {
+  return with_kernel(__func__, function,
+                     [&](Device&, const Kernel& kernel) { return answer(name, kernel.name.c_str()); });
+}
+
+cudaError_t cudaGetKernel(cudaKernel_t* handle, const void* function) {
+  return with_kernel(__func__, function,
+                     [&](Device&, Kernel& kernel) { return answer(handle, reinterpret_cast<cudaKernel_t>(&kernel)); });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads,
+                                                          size_t shared_bytes) {
+  return with_kernel(__func__, function, [&](Device& device, const Kernel& kernel) {
+    if (threads <= 0) return cudaErrorInvalidValue;
+    *blocks = device.blocks_per_multiprocessor({&kernel, dim3(1), dim3(threads), shared_bytes, nullptr});
+    return cudaSuccess;
+  });
+}
+
+// The flags concern only a cache setting of old GPUs.
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function, int threads,
+                                                                   size_t shared_bytes, unsigned /*flags*/) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared_bytes);
+}
+
+}  // extern "C"

@@ -1,0 +1,126 @@
+// Device memory. Work runs in the order issued, so the stream-ordered forms ignore their stream.
+#include <cuda.h>
+
+#include "cuda/api/entry.hpp"
+
+using namespace warpdiff;
+using namespace warpdiff::cuda_api;
+
+namespace {
+
+cudaError_t allocate(const char* call, void** pointer, size_t size) {
+  return enter(call, [&](Session& session) { return session.allocate_for_user(call, pointer, size); });
+}
+
+// cudaMallocAsync does not draw on it, so it is only something to tune.
+cudaError_t default_pool(const char* call, cudaMemPool_t* pool, int device) {
+  return enter(call, [&](Session& session) {
+    if (device != 0) return cudaErrorInvalidDevice;
+    if (const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuDeviceGetDefaultMemPool)) {
+      return from_driver(real(pool, device));
+    }
+    return answer(pool, reinterpret_cast<cudaMemPool_t>(&session.device()));
+  });
+}
+
+template <class Body>
+cudaError_t with_symbol(const char* call, const void* symbol, Body body) {
+  return enter(call, [&](Session& session) {
+    const Symbol* found = Registry::instance().find_symbol(symbol);
+    return found != nullptr ? body(session, *found) : cudaErrorInvalidSymbol;
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+cudaError_t cudaMalloc(void** pointer, size_t size) { return allocate(__func__, pointer, size); }
+
+cudaError_t cudaFree(void* pointer) {
+  return clean_up(__func__, [&](Session& session) {
+    return session.free("cudaFree", pointer, {MemoryKind::device, MemoryKind::managed});
+  });
+}
+
+cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t /*stream*/) {
+  return allocate(__func__, pointer, size);
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaMallocAsync, _ptsz);
+
+cudaError_t cudaFreeAsync(void* pointer, cudaStream_t /*stream*/) {
+  return clean_up(__func__,
+                  [&](Session& session) { return session.free("cudaFreeAsync", pointer, {MemoryKind::device}); });
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaFreeAsync, _ptsz);
+
+cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
+  constexpr size_t kRowAlignment = 512;
+  if (pitch == nullptr) return fail(__func__, cudaErrorInvalidValue);
+  *pitch = warpdiff::align_up(width, kRowAlignment);
+  size_t size = 0;
+  if (*pitch < width || __builtin_mul_overflow(*pitch, height, &size)) size = SIZE_MAX;
+  return allocate(__func__, pointer, size);
+}
+
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
+  return default_pool(__func__, pool, device);
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
+  return enter(__func__, [&](Session& session) {
+    const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuMemPoolSetAttribute);
+    return real != nullptr ? from_driver(real(pool, static_cast<CUmemPool_attribute>(attribute), value)) : cudaSuccess;
+  });
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytes_to_keep) {
+  return enter(__func__, [&](Session& session) {
+    const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuMemPoolTrimTo);
+    return real != nullptr ? from_driver(real(pool, bytes_to_keep)) : cudaSuccess;
+  });
+}
+
+cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
+  return enter(__func__, [&](Session& session) {
+    Device& device = session.device();
+    if (const auto real = WARPDIFF_REAL_DRIVER(device, cuMemGetInfo)) return from_driver(real(available, total));
+    const size_t capacity = device.identity().memory_bytes;
+    size_t used = 0;
+    for (const Allocation& allocation : device.state().allocations.all()) {
+      if (allocation.kind != MemoryKind::registered) used += allocation.size;
+    }
+    answer(available, capacity - used);  // either may be null
+    answer(total, capacity);
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {
+  return with_symbol(__func__, symbol, [&](Session& session, const Symbol& found) {
+    return answer(pointer, reinterpret_cast<void*>(session.expose(found)));
+  });
+}
+
+cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {
+  return with_symbol(__func__, symbol, [&](Session&, const Symbol& found) { return answer(size, found.size); });
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  return enter(__func__, [&](Session& session) {
+    void* same = const_cast<void*>(pointer);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+    const Allocation* allocation = session.allocation_at(pointer);
+    if (allocation == nullptr) {
+      Device& device = session.device();
+      if (device.uses_real_runtime() && device.region_of(reinterpret_cast<Address>(pointer)) == Region::foreign) {
+        return WARPDIFF_REAL_RUNTIME(device, cudaPointerGetAttributes)(attributes, pointer);
+      }
+      return answer(attributes, {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same});
+    }
+    if (!allocation->is_host_visible()) return answer(attributes, {cudaMemoryTypeDevice, 0, same, nullptr});
+    const bool is_managed = allocation->kind == MemoryKind::managed || allocation->is_variable();
+    return answer(attributes, {is_managed ? cudaMemoryTypeManaged : cudaMemoryTypeHost, 0, same, same});
+  });
+}
+
+}  // extern "C"

@@ -1,0 +1,133 @@
+// Streams and waits. All work runs in the order issued, so a stream is only a handle that remembers its settings.
+#include <cuda.h>
+
+#include "cuda/api/entry.hpp"
+
+using namespace warpdiff;
+using namespace warpdiff::cuda_api;
+
+namespace {
+
+// One stands for all that were created alike, and is never destroyed.
+struct Stream {
+  std::string_view device_name;
+  unsigned flags = cudaStreamDefault;
+  int priority = 0;
+  cudaStream_t handle = nullptr;
+};
+
+std::deque<Stream>& streams_with_settings() {
+  static auto* const streams = new std::deque<Stream>;
+  return *streams;
+}
+
+Stream settings_of(cudaStream_t handle) {
+  const std::deque<Stream>& streams = streams_with_settings();
+  const auto found =
+      std::find_if(streams.begin(), streams.end(), [&](const Stream& one) { return one.handle == handle; });
+  return found != streams.end() ? *found : Stream{};
+}
+
+// A lower number is more urgent.
+int greatest_priority(Device& device) {
+  int greatest = -5;
+  if (const auto real = WARPDIFF_REAL_DRIVER(device, cuCtxGetStreamPriorityRange)) real(nullptr, &greatest);
+  return greatest;
+}
+
+cudaError_t create(const char* call, cudaStream_t* handle, unsigned flags, int priority) {
+  return enter(call, [&](Session& session) {
+    Device& device = session.device();
+    if ((flags & ~cudaStreamNonBlocking) != 0) return cudaErrorInvalidValue;
+    if (priority != 0) priority = std::clamp(priority, greatest_priority(device), 0);
+    if (flags == cudaStreamDefault && priority == 0) return answer(handle, device.stream());
+    const std::string_view name = device.state().device_name;
+    for (const Stream& known : streams_with_settings()) {
+      if (known.device_name == name && known.flags == flags && known.priority == priority) {
+        return answer(handle, known.handle);
+      }
+    }
+    Stream& made = streams_with_settings().emplace_back(Stream{name, flags, priority});
+    made.handle = reinterpret_cast<cudaStream_t>(&made);
+    // A library may be given it. Its work there must wait for ours, whatever the flags say.
+    if (const auto real = WARPDIFF_REAL_DRIVER(device, cuStreamCreateWithPriority)) {
+      if (const CUresult result = real(&made.handle, CU_STREAM_DEFAULT, priority); result != CUDA_SUCCESS) {
+        streams_with_settings().pop_back();
+        return from_driver(result);
+      }
+    }
+    return answer(handle, made.handle);
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+cudaError_t cudaStreamCreate(cudaStream_t* stream) { return create(__func__, stream, cudaStreamDefault, 0); }
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  return create(__func__, stream, flags, 0);
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int priority) {
+  return create(__func__, stream, flags, priority);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  return enter(__func__, [&](Session& session) {
+    answer(least, 0);  // either may be null
+    answer(greatest, greatest_priority(session.device()));
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
+  return enter(__func__, [&](Session&) { return answer(flags, settings_of(stream).flags); });
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaStreamGetFlags, _ptsz);
+
+cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
+  return enter(__func__, [&](Session&) { return answer(priority, settings_of(stream).priority); });
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaStreamGetPriority, _ptsz);
+
+cudaError_t cudaStreamGetDevice(cudaStream_t /*stream*/, int* device) {
+  return enter(__func__, [&](Session&) { return answer(device, 0); });
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaStreamGetDevice, _ptsz);
+
+// Beginning a capture is refused, so none is ever under way.
+cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
+  return enter(__func__, [&](Session&) { return answer(status, cudaStreamCaptureStatusNone); });
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaStreamIsCapturing, _ptsz);
+
+cudaError_t cudaDeviceSynchronize() { return synchronize(__func__); }
+
+cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return synchronize(__func__); }
+WARPDIFF_PER_THREAD_ALIAS(cudaStreamSynchronize, _ptsz);
+
+// It waits, so that the answer is always the same.
+cudaError_t cudaStreamQuery(cudaStream_t /*stream*/) { return synchronize(__func__); }
+WARPDIFF_PER_THREAD_ALIAS(cudaStreamQuery, _ptsz);
+
+// These two call back at once, on the caller's thread.
+cudaError_t cudaLaunchHostFunc(cudaStream_t /*stream*/, cudaHostFn_t function, void* data) {
+  const cudaError_t status = function != nullptr ? synchronize(__func__) : fail(__func__, cudaErrorInvalidValue);
+  if (function != nullptr && status == cudaSuccess) function(data);
+  return status;
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaLaunchHostFunc, _ptsz);
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned flags) {
+  if (callback == nullptr || flags != 0) return fail(__func__, cudaErrorInvalidValue);
+  const cudaError_t status = synchronize(__func__);
+  callback(stream, status, data);
+  return status;
+}
+WARPDIFF_PER_THREAD_ALIAS(cudaStreamAddCallback, _ptsz);
+
+}  // extern "C"

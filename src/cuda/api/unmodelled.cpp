@@ -1,0 +1,132 @@
+// Every symbol of the CUDA runtime and driver, as a weak stub that the modelled calls override. With all of them
+// defined, no link order can bring in a second runtime. A stub passes its call to the real one, or refuses it by name.
+#include "cuda/api/unmodelled.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+
+#include "cuda/api/foreign_libraries.hpp"
+#include "cuda/session/session.hpp"
+
+#ifndef __x86_64__
+#error "warpdiff's forwarding stubs are written for x86-64"
+#endif
+
+namespace {
+
+using namespace warpdiff;
+using namespace warpdiff::cuda_api;
+
+cudaError_t refuse() { return cudaErrorNotSupported; }  // the driver's error has the same number
+
+bool is_of_driver(std::string_view name) { return name.find("cuda") == std::string_view::npos; }
+
+// The real runtime knows none of the program's kernels and variables, and must not undo or defer our work.
+bool can_forward(std::string_view name) {
+  constexpr std::array<std::string_view, 11> kParts{"__cuda",      "Func",       "Kernel",    "Symbol",
+                                                    "Occupancy",   "Graph",      "Capture",   "Library",
+                                                    "DeviceReset", "ThreadExit", "EntryPoint"};
+  return std::none_of(kParts.begin(), kParts.end(),
+                      [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
+}
+
+bool is_clean_up(std::string_view name) {
+  return name.find("Free") != std::string_view::npos || name.find("Destroy") != std::string_view::npos ||
+         name.find("Unload") != std::string_view::npos || name.find("Release") != std::string_view::npos;
+}
+
+void* open_other_library(const char* name) {
+  opened_library = library_opened_by(name);
+  void* real = dlsym(RTLD_NEXT, name);
+  if (Session::current() == nullptr && real != nullptr) return real;
+  const cudaError_t status = enter(name, [&](Session& session) {
+    if (session.device().state().device_name == "sim") throw warpdiff::Error("{}", why_simulator_is_bypassed());
+    if (real == nullptr) throw warpdiff::Error("{} is not linked as a shared library", opened_library);
+    return cudaSuccess;
+  });
+  return status == cudaSuccess ? real : reinterpret_cast<void*>(refuse);
+}
+
+}  // namespace
+
+extern "C" __attribute__((used, visibility("hidden"))) void* warpdiff_resolve_unmodelled(const char* name) {
+  void* function = reinterpret_cast<void*>(refuse);
+  const SessionLock lock(name);
+  if (library_opened_by(name) != nullptr) return open_other_library(name);
+  if (Session::current() == nullptr && is_of_driver(name)) {
+    // Between cases there is no recorded work for it to overtake.
+    void* library = dlopen("libcuda.so.1", RTLD_NOW);
+    if (void* real = library != nullptr ? dlsym(library, name) : nullptr) return real;
+  }
+  if (Session::current() == nullptr && is_clean_up(name)) return function;  // a static destructor
+  enter(name, [&](Session& session) {
+    if (!is_of_driver(name) && !can_forward(name)) throw warpdiff::Error("unsupported runtime call: {}", name);
+    function = session.device().real_runtime_function(name);
+    return cudaSuccess;
+  });
+  return function;
+}
+
+// Arguments stay where the caller put them, so one routine serves every signature. The name arrives in r11.
+asm(R"(
+  .pushsection .text
+  .type warpdiff_forward, @function
+warpdiff_forward:
+  .cfi_startproc
+  sub $184, %rsp
+  .cfi_adjust_cfa_offset 184
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+  movups %xmm\n, 48 + 16 * \n(%rsp)
+  .endr
+  mov %rdi, 0(%rsp); mov %rsi, 8(%rsp); mov %rdx, 16(%rsp); mov %rcx, 24(%rsp); mov %r8, 32(%rsp); mov %r9, 40(%rsp)
+  mov %r11, %rdi
+  call warpdiff_resolve_unmodelled
+  mov 0(%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx; mov 24(%rsp), %rcx; mov 32(%rsp), %r8; mov 40(%rsp), %r9
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+  movups 48 + 16 * \n(%rsp), %xmm\n
+  .endr
+  add $184, %rsp
+  .cfi_adjust_cfa_offset -184
+  jmp *%rax
+  .cfi_endproc
+  .popsection
+
+  .macro warpdiff_stub name
+  .pushsection .rodata
+1: .asciz "\name"
+  .popsection
+  .pushsection .text
+  .weak \name
+  .type \name, @function
+\name:
+  lea 1b(%rip), %r11
+  jmp warpdiff_forward
+  .popsection
+  .endm
+)"
+#define WARPDIFF_RUNTIME_SYMBOL(name) "warpdiff_stub " #name "\n"
+#include "runtime_symbols.inc"
+#define WARPDIFF_DRIVER_SYMBOL(name) "warpdiff_stub " #name "\n"
+#include "driver_symbols.inc"
+#undef WARPDIFF_DRIVER_SYMBOL
+#define WARPDIFF_BYPASS(library, name) "warpdiff_stub " #name "\n"
+#include "cuda/api/foreign_library_functions.inc"
+);
+
+#define WARPDIFF_DRIVER_SYMBOL(name) extern "C" void name();
+#include "driver_symbols.inc"
+#undef WARPDIFF_DRIVER_SYMBOL
+
+void* warpdiff::cuda_api::driver_stub(std::string_view name) {
+  struct Stub {
+    const char* name;
+    void (*function)();
+  };
+  static constexpr std::initializer_list<Stub> kStubs{
+#define WARPDIFF_DRIVER_SYMBOL(name) {#name, name},
+#include "driver_symbols.inc"
+  };
+  const auto* found = std::find_if(kStubs.begin(), kStubs.end(), [&](const Stub& stub) { return stub.name == name; });
+  return found != kStubs.end() ? reinterpret_cast<void*>(found->function) : nullptr;
+}

@@ -1,0 +1,86 @@
+#include "cuda/modules/library.hpp"
+
+#include <memory>
+#include <unordered_set>
+
+namespace warpdiff::cuda_api {
+namespace {
+
+struct Libraries {
+  // An image has several if it has variables and is loaded more than once at a time.
+  std::map<std::string, std::vector<std::unique_ptr<Library>>, std::less<>> by_image;
+  std::unordered_set<const void*> handles;
+};
+
+Libraries& libraries() {
+  static auto* const libraries = new Libraries;  // never destroyed: static destructors may unload
+  return *libraries;
+}
+
+}  // namespace
+
+Library::Library(std::string_view image, bool is_text, unsigned architecture) : binary_(image, is_text) {
+  const ptx::Module& module = binary_.ptx(architecture);
+  Registry& registry = Registry::instance();
+  for (const ptx::Function& function : module.functions) {
+    if (!function.is_kernel || !function.is_defined) continue;
+    kernels_.push_back(&registry.add_kernel(nullptr, {&binary_, function.name, {}}));
+  }
+  for (const ptx::Variable& variable : module.variables) {
+    const bool is_in_memory = variable.space == ptx::Space::global || variable.space == ptx::Space::constant;
+    // The texts of printf and assert never change.
+    const bool is_literal =
+        variable.linkage.empty() && (variable.name.starts_with("$str") || variable.name.starts_with("__unnamed_"));
+    if (!is_in_memory || is_literal || variable.linkage == "extern" || variable.size() == 0) continue;
+    variables_.push_back({&binary_, variable.name, variable.size(), variable.managed});
+  }
+  for (const Symbol& variable : variables_) registry.add_symbol(&variable, variable);
+}
+
+Library& Library::load(Session& session, std::string_view image, bool is_text) {
+  auto& by_image = libraries().by_image;
+  auto entry = by_image.find(image);
+  if (entry == by_image.end()) entry = by_image.try_emplace(std::string(image)).first;
+
+  // One that an earlier case never unloaded is taken over, or there would be one more for every case.
+  std::vector<const void*>& in_use = session.libraries();
+  std::vector<std::unique_ptr<Library>>& copies = entry->second;
+  auto copy = std::find_if(copies.begin(), copies.end(), [&](const std::unique_ptr<Library>& one) {
+    return one->variables_.empty() || std::find(in_use.begin(), in_use.end(), one.get()) == in_use.end();
+  });
+  if (copy == copies.end()) {
+    copy = copies.emplace(copies.end(), new Library(image, is_text, session.device().architecture()));
+    libraries().handles.insert(copy->get());
+  }
+  Library& library = **copy;
+  library.reset_variables(session.device());
+  ++library.binary_.loads();
+  in_use.push_back(&library);
+  return library;
+}
+
+Library* Library::find(void* handle) {
+  if (!libraries().handles.contains(handle)) return nullptr;
+  auto* library = static_cast<Library*>(handle);
+  return library->binary_.is_unloaded() ? nullptr : library;
+}
+
+void Library::unload(Session& session) {
+  --binary_.loads();
+  std::vector<const void*>& in_use = session.libraries();
+  if (const auto found = std::find(in_use.begin(), in_use.end(), this); found != in_use.end()) in_use.erase(found);
+}
+
+// Each load starts from the initial values.
+void Library::reset_variables(Device& device) {
+  if (variables_.empty()) return;
+  device.state().outcome.shared_state = "it loads a library that has variables";
+  device.synchronize();
+  for (const Symbol& variable : variables_) {
+    const Address address = device.address_of(variable);
+    const auto [entry, is_new] = initial_contents_.try_emplace({device.state().device_name, &variable}, variable.size);
+    is_new ? device.read(entry->second, address) : device.write(address, entry->second);
+  }
+}
+
+}  // namespace warpdiff::cuda_api

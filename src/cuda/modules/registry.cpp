@@ -1,0 +1,37 @@
+#include "cuda/modules/registry.hpp"
+
+namespace warpdiff::cuda_api {
+
+Registry& Registry::instance() {
+  static auto* const registry = new Registry;  // never destroyed: static destructors may still call CUDA
+  return *registry;
+}
+
+Kernel& Registry::add_kernel(const void* host_function, Kernel kernel) {
+  Kernel* added = &kernels_.emplace_back(std::move(kernel));
+  if (host_function != nullptr) kernel_index_.try_emplace(host_function, added);
+  kernel_index_.try_emplace(added, added);
+  return *added;
+}
+
+void Registry::add_symbol(const void* host_variable, const Symbol& symbol) {
+  const auto [entry, is_new] = symbols_.try_emplace(host_variable, symbol);
+  if (is_new) symbol.binary->add_symbol(entry->second);
+}
+
+void Registry::add_managed(void** host_pointer, const Symbol& symbol) {
+  add_symbol(static_cast<const void*>(host_pointer), symbol);
+  managed_pointers_.push_back(host_pointer);
+}
+
+Kernel* Registry::find_kernel(const void* function_or_handle) const {
+  const auto found = kernel_index_.find(function_or_handle);
+  return found == kernel_index_.end() ? nullptr : found->second;
+}
+
+const Symbol* Registry::find_symbol(const void* host_variable) const {
+  const auto found = symbols_.find(host_variable);
+  return found == symbols_.end() ? nullptr : &found->second;
+}
+
+}  // namespace warpdiff::cuda_api

@@ -1,0 +1,115 @@
+#include "cuda/session/session.hpp"
+
+#include <cuda_runtime_api.h>
+#include <unistd.h>
+
+#include "devices/faults.hpp"
+
+namespace warpdiff::cuda_api {
+
+void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
+  CaseState& state = device_.state();
+  state.poison = poison;
+  state.schedule = schedule;
+  state.allocations.clear();
+  if (const Allocations& persistent_allocations = device_.persistent_allocations();
+      !persistent_allocations.all().empty())
+    state.allocations = persistent_allocations;
+  state.pieces.clear();
+  state.freed.clear();
+  state.outcome.reset();
+  configurations_.clear();
+  libraries_.clear();
+  last_error_ = latest_failure_ = cudaSuccess;
+  user_allocations_ = refused_calls_ = 0;
+  device_.begin_case();
+}
+
+void Session::end(bool ran_to_end) {
+  try {
+    device_.synchronize();
+    device_.end_case();
+    if (ran_to_end) report_uncollected_error();
+    const std::vector<Allocation>& allocations = device_.state().allocations.all();
+    for (const Allocation& allocation : allocations) {
+      if (!allocation.is_buffer) keep(allocation, ran_to_end);
+    }
+    // Backwards, so that a pool hands them to the next case in ascending order.
+    for (auto last = allocations.rbegin(); last != allocations.rend(); ++last) {
+      if (last->is_buffer) device_.release(*last);
+    }
+  } catch (const Error& failure) {
+    outcome().give_up(failure.what());
+  }
+}
+
+cudaError_t Session::last_error(bool reset) {
+  if (outcome().stopped) return last_error_ != cudaSuccess ? last_error_ : stopped_status();
+  if (last_error_ == cudaSuccess) remember("a call to the real runtime", device_.take_real_runtime_error());
+  return reset ? std::exchange(last_error_, cudaSuccess) : last_error_;
+}
+
+std::string Session::describe_last_error() const {
+  if (latest_failure_ == cudaSuccess) return {};
+  return fmt::format("{} failed with {}", failed_call_, cudaGetErrorName(latest_failure_));
+}
+
+void Session::report_uncollected_error() {
+  if (outcome().stopped || last_error(/*reset=*/true) == cudaSuccess) return;
+  const std::string failure = describe_last_error();
+  device_.state().report(
+      {Kind::cuda_error, named_place(failure), failure + ", and cudaGetLastError never collected the error"});
+}
+
+cudaError_t Session::launch(const Launch& launch) {
+  if (launch.kernel == nullptr) return cudaErrorInvalidDeviceFunction;
+  if (launch.kernel->binary->is_unloaded()) return cudaErrorInvalidResourceHandle;
+  ++outcome().launches;
+  std::string problem = launch_problem(launch, device_.limits_of(*launch.kernel));
+  const bool is_well_formed = problem.empty();
+  if (is_well_formed && launch.is_cooperative) problem = cooperative_launch_problem(launch);
+  if (problem.empty()) {
+    device_.launch(launch);
+    return cudaSuccess;
+  }
+  device_.synchronize();  // an earlier kernel's fault may be the cause
+  device_.note_invalid_launch(launch);
+  device_.state().report(
+      {Kind::invalid_launch, devices::kernel_place(*launch.kernel), fmt::format("{}: {}", describe(launch), problem)});
+  return is_well_formed ? cudaErrorCooperativeLaunchTooLarge : cudaErrorInvalidConfiguration;
+}
+
+std::string Session::cooperative_launch_problem(const Launch& launch) {
+  const std::uint64_t most = device_.most_cooperative_blocks(launch);
+  if (volume(launch.grid) <= most) return {};
+  return fmt::format("the blocks of a cooperative launch must all be resident, and at most {} can be", most);
+}
+
+cudaError_t Session::stopped_status() const {
+  return outcome().error.empty() ? cudaErrorLaunchFailure : cudaErrorNotSupported;
+}
+
+cudaError_t Session::refuse_call(const char* name) {
+  // Host code that ignores errors and polls the device for a result would never end.
+  constexpr unsigned kMostRefusedCalls = 1000;
+  if (++refused_calls_ > kMostRefusedCalls) abandon_();
+  return remember(name, stopped_status());
+}
+
+cudaError_t Session::remember(const char* name, cudaError_t status) {
+  if (status != cudaSuccess) {
+    last_error_ = latest_failure_ = status;
+    failed_call_ = name;
+  }
+  return status;
+}
+
+void fail_outside_case(const char* call) {
+  fmt::print(stderr,
+             "warpdiff: error: unsupported: {} outside a target, in a static initialiser or on another "
+             "thread; make the call in the target, through a static local if it must happen once\n",
+             call);
+  _exit(kExitError);
+}
+
+}  // namespace warpdiff::cuda_api

@@ -1,0 +1,182 @@
+// The part of Session that copies and fills.
+#include <cuda.h>
+
+#include "cuda/session/session.hpp"
+#include "devices/faults.hpp"
+
+namespace warpdiff::cuda_api {
+namespace {
+
+// Where `kind` says host, CUDA goes by the pointer.
+bool writes_device(cudaMemcpyKind kind) { return kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice; }
+bool reads_device(cudaMemcpyKind kind) { return kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice; }
+
+// From the first byte to the last, or more than any allocation has.
+std::size_t span_of(const Rows& rows) {
+  std::size_t span = 0;
+  const bool overflows =
+      __builtin_mul_overflow(rows.count - 1, rows.pitch, &span) || __builtin_add_overflow(span, rows.width, &span);
+  return overflows ? SIZE_MAX : span;
+}
+
+}  // namespace
+
+cudaError_t Session::copy(const char* call, void* to, const void* from, std::size_t size, cudaMemcpyKind kind) {
+  if (kind > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
+  if (size == 0) return cudaSuccess;
+  const auto source = check_side(call, "reads", from, size, reads_device(kind));
+  const auto target = source ? check_side(call, "writes", to, size, writes_device(kind)) : std::nullopt;
+  return source && target ? transfer(call, *target, *source, size) : cudaErrorInvalidValue;
+}
+
+cudaError_t Session::copy_rows(void* to, Rows to_rows, const void* from, Rows from_rows, cudaMemcpyKind kind) {
+  constexpr const char* kCall = "cudaMemcpy2D";
+  const auto [width, count, to_pitch] = to_rows;
+  if (kind > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
+  if (width == 0 || count == 0) return cudaSuccess;
+  for (const std::size_t pitch : {to_pitch, from_rows.pitch}) {
+    if (width > pitch && count > 1) return cudaErrorInvalidPitchValue;
+    if (width > pitch && pitch != 0) return cudaErrorInvalidValue;
+  }
+  auto source = check_side(kCall, "reads", from, span_of(from_rows), reads_device(kind));
+  auto target = source ? check_side(kCall, "writes", to, span_of(to_rows), writes_device(kind)) : std::nullopt;
+  if (!source || !target) return cudaErrorInvalidValue;
+  if (width == to_pitch && width == from_rows.pitch) return transfer(kCall, *target, *source, span_of(to_rows));
+
+  // On a GPU each row might cost a wait.
+  constexpr std::size_t kFewRows = 16;
+  if (const auto copy_2d = count > kFewRows ? WARPDIFF_REAL_DRIVER(device_, cuMemcpy2DUnaligned) : nullptr) {
+    device_.synchronize();
+    const CUDA_MEMCPY2D whole{.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                              .srcDevice = source->address,
+                              .srcPitch = from_rows.pitch,
+                              .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                              .dstDevice = target->address,
+                              .dstPitch = to_pitch,
+                              .WidthInBytes = width,
+                              .Height = count};
+    return static_cast<cudaError_t>(copy_2d(&whole));
+  }
+  for (std::size_t row = 0; row < count; ++row) {
+    if (const cudaError_t status = transfer(kCall, *target, *source, width); status != cudaSuccess) return status;
+    target->address += to_pitch;
+    source->address += from_rows.pitch;
+  }
+  return cudaSuccess;
+}
+
+cudaError_t Session::copy_to_symbol(const void* symbol, const void* from, std::size_t size, std::size_t offset,
+                                    cudaMemcpyKind kind) {
+  constexpr const char* kCall = "cudaMemcpyToSymbol";
+  if (size == 0) return cudaSuccess;
+  const auto target = check_symbol(kCall, symbol, size, offset);
+  if (!target)
+    return Registry::instance().find_symbol(symbol) != nullptr ? cudaErrorInvalidValue : cudaErrorInvalidSymbol;
+  if (!writes_device(kind) && kind != cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
+  const auto source = check_side(kCall, "reads", from, size, reads_device(kind));
+  return source ? transfer(kCall, *target, *source, size) : cudaErrorInvalidValue;
+}
+
+cudaError_t Session::copy_from_symbol(void* to, const void* symbol, std::size_t size, std::size_t offset,
+                                      cudaMemcpyKind kind) {
+  constexpr const char* kCall = "cudaMemcpyFromSymbol";
+  if (size == 0) return cudaSuccess;
+  const auto source = check_symbol(kCall, symbol, size, offset);
+  if (!source)
+    return Registry::instance().find_symbol(symbol) != nullptr ? cudaErrorInvalidValue : cudaErrorInvalidSymbol;
+  if (!reads_device(kind) && kind != cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
+  const auto target = check_side(kCall, "writes", to, size, writes_device(kind));
+  return target ? transfer(kCall, *target, *source, size) : cudaErrorInvalidValue;
+}
+
+cudaError_t Session::fill(const char* call, void* to, int byte, Rows rows) {
+  if (rows.width == 0 || rows.count == 0) return cudaSuccess;
+  if (rows.count > 1 && rows.width > rows.pitch) return cudaErrorInvalidValue;
+  if (rows.width == rows.pitch) rows = {span_of(rows)};
+  const auto target = check_side(call, "writes", to, span_of(rows), /*must_be_on_device=*/true);
+  if (!target) return cudaErrorInvalidValue;
+  if (target->is_shared) device_.synchronize();
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    const Address address = target->address + row * rows.pitch;
+    if (target->is_shared) {
+      std::memset(reinterpret_cast<void*>(address), byte, rows.width);
+    } else {
+      device_.fill(address, static_cast<std::uint8_t>(byte), rows.width);
+    }
+  }
+  return cudaSuccess;
+}
+
+std::optional<Session::Side> Session::check_side(const char* call, const char* verb, const void* pointer,
+                                                 std::size_t size, bool must_be_on_device) {
+  CaseState& state = device_.state();
+  const auto address = reinterpret_cast<Address>(pointer);
+  if (const Allocation* allocation = state.allocations.containing(address, size)) {
+    return Side{address, !allocation->is_host_visible(), allocation->is_host_visible()};
+  }
+  // Plain host memory may follow what is registered, and may have taken the place of what was left registered.
+  const Allocation* start = state.allocations.containing(address, 1);
+  const bool is_ours = (start != nullptr && !(start->kind == MemoryKind::registered && start->is_abandoned)) ||
+                       device_.region_of(address) != Region::foreign;
+  if (!is_ours && (!must_be_on_device || device_.uses_real_runtime())) {
+    return pointer != nullptr ? std::optional(Side{address, must_be_on_device}) : std::nullopt;
+  }
+  device_.synchronize();
+  const Allocation* meant = state.allocations.nearest(address);
+  const bool is_named = meant != nullptr && meant->is_buffer;
+  state.report(
+      {Kind::out_of_bounds, named_place(fmt::format("{} {} {}", call, verb, is_named ? meant->name : "")),
+       fmt::format("{} {} {} at {}", call, verb, count_of(size, "byte"), describe_address(state, address, meant))});
+  state.outcome.tainted = true;
+  return std::nullopt;
+}
+
+std::optional<Session::Side> Session::check_symbol(const char* call, const void* symbol, std::size_t size,
+                                                   std::size_t offset) {
+  const Symbol* found = Registry::instance().find_symbol(symbol);
+  if (found == nullptr) return std::nullopt;
+  outcome().shared_state = "host code copies to or from a module variable";
+  const Extent extent{device_.address_of(*found), found->size, demangle(found->name)};
+  if (extent.contains(extent.begin + offset, size)) {
+    return Side{extent.begin + offset, !found->is_managed, found->is_managed};
+  }
+  device_.state().report(
+      {Kind::out_of_bounds, named_place(call + extent.name),
+       fmt::format("{} copies {} at {}", call, count_of(size, "byte"), extent.describe(extent.begin + offset))});
+  outcome().tainted = true;
+  return std::nullopt;
+}
+
+cudaError_t Session::transfer(const char* call, Side to, Side from, std::size_t size) {
+  CaseState& state = device_.state();
+  if (to.is_on_device && from.is_on_device) {
+    if (to.address == from.address) return cudaSuccess;  // common in code that may work in place, and harmless
+    if (Extent{to.address, size, {}}.overlaps({from.address, size, {}})) {
+      // A GPU copies the pieces in no particular order, and reports nothing.
+      const auto describe = [&](Address address) {
+        return describe_address(state, address, state.allocations.containing(address, 1));
+      };
+      device_.synchronize();
+      state.report({Kind::cuda_error, named_place(fmt::format("{} overlaps", call)),
+                    fmt::format("{} copies {} between ranges that overlap, which is undefined: from {} to {}", call,
+                                count_of(size, "byte"), describe(from.address), describe(to.address))});
+      state.outcome.tainted = true;
+      return cudaSuccess;
+    }
+  }
+  auto* host_to = reinterpret_cast<std::uint8_t*>(to.address);
+  const auto* host_from = reinterpret_cast<const std::uint8_t*>(from.address);
+  if ((to.is_on_device && from.is_on_device) || device_.uses_real_runtime()) {
+    device_.copy(to.address, from.address, size);  // the real driver tells any pointers apart
+  } else if (to.is_on_device) {
+    device_.write(to.address, {host_from, size});
+  } else if (from.is_on_device) {
+    device_.read({host_to, size}, from.address);
+  } else {
+    if (to.is_shared || from.is_shared) device_.synchronize();
+    std::memmove(host_to, host_from, size);
+  }
+  return cudaSuccess;
+}
+
+}  // namespace warpdiff::cuda_api

@@ -1,0 +1,19 @@
+#include "cuda/session/session_lock.hpp"
+
+#include "cuda/session/session.hpp"
+
+namespace warpdiff::cuda_api {
+
+__attribute__((weak)) SharedSession* shared_session() { return nullptr; }
+
+void SessionLock::acquire(const char* call) {
+  shared_ = shared_session();
+  if (shared_ != nullptr) Session::current() = &shared_->acquire(call);
+}
+
+void SessionLock::release() {
+  Session::current() = nullptr;
+  shared_->release();
+}
+
+}  // namespace warpdiff::cuda_api

@@ -1,0 +1,46 @@
+// Tells whether a launch's edge counts hold anything new, without making a list of them. It remembers the bit lengths
+// that each count has had, which is finer than the search's buckets, and whether each decision has split a warp.
+#pragma once
+
+#include <emmintrin.h>
+
+#include "devices/gpu/instrument/layout.hpp"
+#include "support/bytes.hpp"
+
+namespace warpdiff::batch {
+
+class EdgeSieve {
+ public:
+  explicit EdgeSieve(std::size_t decisions = 0) : seen_(align_up(decisions * sizeof(EdgeCounts), sizeof(__m128i))) {}
+
+  // Of the counts, with the zeros that must follow them.
+  std::size_t bytes() const { return seen_.size(); }
+
+  struct Sifted {
+    bool is_new;
+    std::uint64_t total;
+  };
+
+  Sifted sift(const std::uint8_t* counts) {
+    const __m128i count_bits = _mm_set1_epi32(INT32_MAX);
+    const __m128 exponent_bits = _mm_castsi128_ps(_mm_set1_epi32(0x7f800000));
+    __m128i news = _mm_setzero_si128();
+    __m128i totals = _mm_setzero_si128();
+    for (std::size_t at = 0; at < seen_.size(); at += sizeof(__m128i)) {
+      const auto words = load_unaligned<__m128i>(counts + at);
+      const auto seen = load_unaligned<__m128i>(&seen_[at]);
+      const __m128i numbers = words & count_bits;
+      const __m128i highest_bits = _mm_cvttps_epi32(_mm_and_ps(_mm_cvtepi32_ps(numbers), exponent_bits));
+      const __m128i marks = highest_bits | (words & ~count_bits);
+      news |= marks & ~seen;
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(&seen_[at]), seen | marks);
+      totals += (numbers & _mm_set1_epi64x(UINT32_MAX)) + _mm_srli_epi64(numbers, 32);
+    }
+    return {(news[0] | news[1]) != 0, static_cast<std::uint64_t>(totals[0] + totals[1])};
+  }
+
+ private:
+  Bytes seen_;
+};
+
+}  // namespace warpdiff::batch

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "devices/device.hpp"
+#include "devices/gpu/batch/edge_sieve.hpp"
+#include "devices/gpu/context.hpp"
+#include "devices/gpu/instrument/instrument.hpp"
+#include "devices/gpu/instrument/layout.hpp"
+
+namespace warpdiff::batch {
+
+// A kernel's instrumented twin, loaded on the GPU.
+class FusedKernel {
+ public:
+  // Throws an Error that says why, if the kernel cannot run in a batch.
+  FusedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations);
+
+  const ptx::ParameterLayout& parameters() const { return parameters_; }
+  devices::KernelEdges& edges() const { return edges_; }
+  std::size_t results_size() const { return sizeof(Results) + sieve_.bytes(); }
+
+  // The __device__ variables that it uses. All cases share them.
+  const std::vector<Extent>& variables() const { return variables_; }
+
+  // Takes over what the host may have written to the shipped module's __constant__ variables.
+  void refresh_constants() const;
+
+  // `shape` is any one of the launches in the table.
+  void launch(const Launch& shape, Address table, std::uint32_t entries, std::uint32_t blocks) const;
+
+  // Adds the coverage and the findings of one case's launch to its outcome.
+  void read_results(const std::uint8_t* bytes, const Launch& launch, devices::CaseState& state) const;
+
+  std::uint32_t max_iterations_in(const devices::CaseState& state) const {
+    return std::min(max_iterations_, state.options.max_iterations);
+  }
+
+ private:
+  struct ConstantCopy {
+    Address to, from;
+    std::size_t size;
+  };
+
+  void list_hits(const EdgeCounts* counts, std::vector<Hit>& hits) const;
+  void report(const Fault& fault, const Launch& launch, devices::CaseState& state) const;
+
+  gpu::Context& context_;
+  devices::KernelEdges& edges_;
+  std::uint32_t max_iterations_;
+  ptx::ParameterLayout parameters_;
+  Instrumented code_;
+  CUfunction function_ = nullptr;
+  std::vector<Extent> variables_;
+  std::vector<ConstantCopy> constants_;
+  mutable EdgeSieve sieve_;
+};
+
+}  // namespace warpdiff::batch

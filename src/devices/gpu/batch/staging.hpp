@@ -1,0 +1,44 @@
+#pragma once
+
+#include "devices/gpu/context.hpp"
+
+namespace warpdiff::batch {
+
+// Pinned host memory and its twin on the device, handed out from the front and copied in one piece.
+class Staging {
+ public:
+  static constexpr std::size_t kCapacity = 16 << 20;
+  static constexpr std::size_t kAlignment = 16;
+
+  explicit Staging(gpu::Context& context) : device_(context.pool().allocate(kCapacity)) {
+    context.check(gpu::driver().cuMemHostAlloc(reinterpret_cast<void**>(&host_), kCapacity, CU_MEMHOSTALLOC_DEVICEMAP),
+                  "cuMemHostAlloc");
+  }
+
+  std::size_t used() const { return used_; }
+  void clear() { used_ = 0; }
+
+  // Returns its offset.
+  std::size_t take(std::size_t size, std::size_t alignment = kAlignment) {
+    const std::size_t offset = align_up(used_, alignment);
+    used_ = offset + size;
+    return offset;
+  }
+
+  template <class T>
+  Address add(std::span<const T> items) {
+    const std::size_t offset = take(items.size_bytes());
+    std::copy(items.begin(), items.end(), reinterpret_cast<T*>(host(offset)));
+    return device(offset);
+  }
+
+  std::uint8_t* host(std::size_t offset) const { return host_ + offset; }
+  Address device(std::size_t offset) const { return device_ + offset; }
+
+ private:
+  Address device_;
+  std::uint8_t* host_ = nullptr;
+  std::size_t used_ = 0;
+};
+
+}  // namespace warpdiff::batch

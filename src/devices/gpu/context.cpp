@@ -1,0 +1,220 @@
+#include "devices/gpu/context.hpp"
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+
+#include <array>
+
+#include "devices/faults.hpp"
+#include "devices/heartbeat.hpp"
+#include "ptx/printer.hpp"
+#include "support/error.hpp"
+
+namespace warpdiff::gpu {
+namespace {
+
+// The errors that a kernel causes, all of which ruin the context.
+std::optional<Kind> kind_of_fault(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS: return Kind::out_of_bounds;
+    case CUDA_ERROR_MISALIGNED_ADDRESS: return Kind::misaligned_access;
+    case CUDA_ERROR_ASSERT: return Kind::assertion;
+    case CUDA_ERROR_LAUNCH_TIMEOUT: return Kind::hang;
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED: return Kind::cuda_error;
+    default: return std::nullopt;
+  }
+}
+
+void* load_real_runtime() {
+  const std::string name = fmt::format("libcudart.so.{}", CUDART_VERSION / 1000);
+  for (const std::string& path : {name, WARPDIFF_CUDART_FOLDER "/" + name}) {
+    if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Context::Context(devices::EdgesByKernel& edges, std::function<void(Finding)> on_fault)
+    : edges_(edges), on_fault_(std::move(on_fault)) {
+  if (!driver().problem.empty()) throw Error("no GPU: {}", driver().problem);
+  CUcontext primary = nullptr;  // the real runtime and NVIDIA's libraries use this one too
+  check(driver().cuDeviceGet(&device_, 0), "cuDeviceGet");
+  check(driver().cuDevicePrimaryCtxRetain(&primary, device_), "cuDevicePrimaryCtxRetain");
+  check(driver().cuCtxSetCurrent(primary), "cuCtxSetCurrent");
+  architecture_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), name.size(), device_), "cuDeviceGetName");
+  identity_.name = name.data();
+  check(driver().cuDeviceGetUuid(&identity_.uuid, device_), "cuDeviceGetUuid");
+  check(driver().cuDeviceTotalMem(&identity_.memory_bytes, device_), "cuDeviceTotalMem");
+}
+
+// Some take the driver a millisecond, and host code asks in every case.
+int Context::attribute(CUdevice_attribute which) const {
+  if (const auto known = attributes_.find(which); known != attributes_.end()) return known->second;
+  int value = 0;
+  check(driver().cuDeviceGetAttribute(&value, which, device_), "cuDeviceGetAttribute");
+  return attributes_[which] = value;
+}
+
+MemoryPool& Context::pool(MemoryKind kind) {
+  return kind == MemoryKind::pinned ? pinned_pool_ : kind == MemoryKind::managed ? managed_pool_ : device_pool_;
+}
+
+bool Context::is_pooled(Address address) const {
+  return device_pool_.owns(address) || pinned_pool_.owns(address) || managed_pool_.owns(address);
+}
+
+void Context::check(CUresult result, const char* call) const {
+  if (result == CUDA_SUCCESS) return;
+  const std::string error = driver().error_name(result);
+  if (const std::optional<Kind> kind = kind_of_fault(result)) {
+    const bool is_known = in_flight_.kernel != nullptr;
+    on_fault_({*kind, is_known ? devices::kernel_place(*in_flight_.kernel) : named_place(error),
+               fmt::format("{} failed with {}, which ruins the CUDA context",
+                           is_known ? describe(in_flight_) : "a kernel", error),
+               "gpu"});
+  }
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw Error("the GPU is out of memory ({} failed)", call);
+  throw Error("{} failed with {}", call, error);
+}
+
+CUmodule Context::load_module(const void* image, unsigned max_registers) const {
+  const Heartbeat::Pause pause;  // compiling PTX can take minutes
+  std::array<char, 1024> log{};
+  std::vector<CUjit_option> options;
+  std::vector<void*> values;
+  const auto set = [&](CUjit_option option, std::uintptr_t value) {
+    options.push_back(option);
+    values.push_back(reinterpret_cast<void*>(value));
+  };
+  set(CU_JIT_ERROR_LOG_BUFFER, reinterpret_cast<std::uintptr_t>(log.data()));
+  set(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, log.size() - 1);
+  if (max_registers != 0) set(CU_JIT_MAX_REGISTERS, max_registers);
+  if (!optimises_) set(CU_JIT_OPTIMIZATION_LEVEL, 0);
+  CUmodule module = nullptr;
+  const CUresult result = driver().cuModuleLoadDataEx(&module, image, options.size(), options.data(), values.data());
+  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) {
+    throw Error("the program has no device code for this GPU: compile it with -arch=sm_{}", architecture_);
+  }
+  if (result != CUDA_SUCCESS && log[0] != '\0') {
+    const std::string_view text = log.data();
+    throw Error("the driver could not compile PTX: {}", text.substr(0, text.find('\n')));
+  }
+  check(result, "cuModuleLoadDataEx");
+  return module;
+}
+
+CUfunction Context::function_in(CUmodule module, const std::string& name) const {
+  const Heartbeat::Pause pause;  // with lazy loading, this is where the work is done
+  CUfunction function = nullptr;
+  check(driver().cuModuleGetFunction(&function, module, name.c_str()), "cuModuleGetFunction");
+  return function;
+}
+
+Address Context::variable_in(CUmodule module, const std::string& name) const {
+  CUdeviceptr address = 0;
+  check(driver().cuModuleGetGlobal(&address, nullptr, module, name.c_str()), "cuModuleGetGlobal");
+  return address;
+}
+
+const Context::Shipped& Context::shipped(const ptx::Kernel& kernel) {
+  if (const auto known = kernels_.find(&kernel); known != kernels_.end()) return known->second;
+  CUfunction function = function_in(module_of(*kernel.binary), kernel.name);
+  const auto query = [&](CUfunction_attribute which) {
+    int value = 0;
+    check(driver().cuFuncGetAttribute(&value, which, function), "cuFuncGetAttribute");
+    return static_cast<unsigned>(value);
+  };
+  const devices::KernelLimits limits{query(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                                     query(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES), query(CU_FUNC_ATTRIBUTE_PTX_VERSION),
+                                     query(CU_FUNC_ATTRIBUTE_NUM_REGS)};
+  return kernels_[&kernel] = {function, limits};
+}
+
+Address Context::address_of(const ptx::Symbol& symbol) { return variable_in(module_of(*symbol.binary), symbol.name); }
+
+void Context::apply_attributes(CUfunction function, const ptx::Kernel& kernel, int least_shared_bytes) const {
+  if (!kernel.max_dynamic_shared_bytes) return;
+  check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                    std::max(*kernel.max_dynamic_shared_bytes, least_shared_bytes)),
+        "cuFuncSetAttribute");
+}
+
+void Context::launch(CUfunction function, const Launch& launch) {
+  if (launch.kernel != nullptr) {
+    in_flight_ = launch;
+    ++launches_;
+    // The launch was allowed when it was made, but a later case of its batch may have lowered the attribute.
+    apply_attributes(function, *launch.kernel, static_cast<int>(launch.dynamic_shared_bytes));
+  }
+  if (launch.is_cooperative) {
+    return check(driver().cuLaunchCooperativeKernel(function, launch.grid.x, launch.grid.y, launch.grid.z,
+                                                    launch.block.x, launch.block.y, launch.block.z,
+                                                    launch.dynamic_shared_bytes, nullptr, launch.arguments),
+                 "cuLaunchCooperativeKernel");
+  }
+  check(driver().cuLaunchKernel(function, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
+                                launch.block.z, launch.dynamic_shared_bytes, nullptr, launch.arguments, nullptr),
+        "cuLaunchKernel");
+}
+
+void Context::wait() {
+  check(driver().cuCtxSynchronize(), "cuCtxSynchronize");
+  in_flight_.kernel = nullptr;
+}
+
+void Context::set(Mark& mark) const {
+  if (mark.event == nullptr) check(driver().cuEventCreate(&mark.event, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
+  check(driver().cuEventRecord(mark.event, nullptr), "cuEventRecord");
+  mark.launches = launches_;
+}
+
+void Context::wait_for(const Mark& mark) {
+  check(driver().cuEventSynchronize(mark.event), "cuEventSynchronize");
+  if (mark.launches == launches_) in_flight_.kernel = nullptr;
+}
+
+// A real stream, since the real runtime or a library may be given it. It waits for the default stream and vice versa.
+CUstream Context::user_stream() {
+  if (user_stream_ == nullptr) check(driver().cuStreamCreate(&user_stream_, CU_STREAM_DEFAULT), "cuStreamCreate");
+  return user_stream_;
+}
+
+void* Context::real_runtime_function(const char* name) {
+  uses_real_runtime_ = true;
+  if (std::string_view(name).find("cuda") == std::string_view::npos) {
+    void* function = dlsym(driver().library, name);
+    if (function == nullptr) throw Error("the NVIDIA driver is too old: it lacks {}", name);
+    return function;
+  }
+  if (real_runtime_ == nullptr) real_runtime_ = load_real_runtime();
+  void* function = real_runtime_ != nullptr ? dlsym(real_runtime_, name) : nullptr;
+  if (function == nullptr) throw Error("unsupported runtime call: {} needs the real CUDA runtime: {}", name, dlerror());
+  return function;
+}
+
+cudaError_t Context::take_real_runtime_error() const {
+  if (real_runtime_ == nullptr) return cudaSuccess;
+  return reinterpret_cast<cudaError_t (*)()>(dlsym(real_runtime_, "cudaGetLastError"))();
+}
+
+CUmodule Context::module_of(const ptx::FatBinary& binary) {
+  CUmodule& module = modules_[&binary];
+  if (module != nullptr) return module;
+  if (optimises_ && !binary.is_device_linked()) return module = load_module(binary.image());
+  // What was linked ahead of time may not suit this GPU, and the PTX lies elsewhere.
+  const Heartbeat::Pause pause;
+  if (optimises_ && driver().cuModuleLoadDataEx(&module, binary.image(), 0, nullptr, nullptr) == CUDA_SUCCESS)
+    return module;
+  module = nullptr;
+  return module = load_module(ptx::print(binary.ptx(architecture_)).c_str());
+}
+
+}  // namespace warpdiff::gpu

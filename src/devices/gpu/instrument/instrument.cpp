@@ -1,0 +1,262 @@
+#include "devices/gpu/instrument/instrument.hpp"
+
+#include <set>
+
+#include "devices/gpu/instrument/device_code.hpp"
+#include "ptx/edges.hpp"
+#include "ptx/parser.hpp"
+#include "ptx/printer.hpp"
+#include "results/coverage_hits.hpp"
+#include "results/findings/source_place.hpp"
+#include "support/error.hpp"
+
+namespace warpdiff::batch {
+namespace {
+
+using ptx::Space;
+
+void require_batchable(const ptx::Reach& reach) {
+  for (const ptx::Function* function : reach.functions) {
+    // malloc's memory would be missing from the bounds.
+    if (!function->is_defined && function->name != "vprintf" && function->name != "__assertfail") {
+      throw Error("calls {}", short_function_name(function->name));
+    }
+    ptx::for_each_instruction(*function, [](const ptx::Instruction& instruction) {
+      if (!instruction.syntax_error.empty())
+        throw Error("has PTX that cannot be parsed, at line {}", instruction.ptx_line);
+    });
+    for (const auto& [name, numbers] : function->attributes) {
+      if (name.find("cluster") != std::string::npos) throw Error("uses clusters");
+    }
+  }
+  for (const ptx::Variable* variable : reach.variables) {
+    // A copy of the module has other addresses than the original.
+    const bool holds_address = std::any_of(variable->initializers.begin(), variable->initializers.end(),
+                                           [](const ptx::Initializer& one) { return !one.value.name.empty(); });
+    if (holds_address) throw Error("uses {}, which holds an address", demangle(variable->name));
+  }
+}
+
+class Instrumenter {
+ public:
+  Instrumenter(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped)
+      : module_(module), kernel_(kernel), shipped_(shipped), parameters_(ptx::layout_of(kernel.parameters)) {}
+
+  Instrumented run() {
+    const ptx::Reach reach = ptx::reach_of(module_, kernel_);
+    require_batchable(reach);
+    result_.module = support_module();
+    result_.module.version = module_.version;
+    result_.module.target = module_.target;
+    collect_variables(reach);
+    const auto definitions = std::count_if(reach.functions.begin(), reach.functions.end(),
+                                           [](const ptx::Function* function) { return function->is_defined; });
+    for (const ptx::Function* function : reach.functions) {
+      result_.module.functions.push_back(function->is_defined ? rewrite(*function, definitions > 1) : *function);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // Shared variables move to the module's scope, so that the checks in every function can name them.
+  void collect_variables(const ptx::Reach& reach) {
+    for (const ptx::Variable* variable : reach.variables) {
+      if (!shipped_.contains(variable->name)) module_variables_.push_back(variable);
+    }
+    for (const ptx::Function* function : reach.functions) {
+      for (const ptx::Statement& statement : function->body) {
+        const auto* variable = std::get_if<ptx::Variable>(&statement);
+        if (variable != nullptr && is_hoisted(*variable)) module_variables_.push_back(variable);
+      }
+    }
+    for (const ptx::Variable* variable : module_variables_) result_.module.variables.push_back(*variable);
+  }
+
+  static bool is_hoisted(const ptx::Variable& variable) {
+    return variable.space == Space::shared || variable.space == Space::global || variable.space == Space::constant;
+  }
+
+  ptx::Function rewrite(const ptx::Function& function, bool has_callees) {
+    function_ = &function;
+    labels_seen_.clear();
+    collect_locals();
+    const ptx::DecisionPoints decisions(function);
+    ptx::EdgeSlots slots(function.name);
+    const std::uint32_t entry_slot = slots.next();
+
+    ptx::Function rewritten{function.linkage,    function.is_kernel,  function.name, function.results,
+                            function.parameters, function.attributes, true,          {}};
+    if (function.is_kernel) {
+      result_.entry_slot = entry_slot;
+      rewritten.linkage = "visible";
+      rewritten.parameters = table_parameters();
+      rewritten.attributes.clear();  // launches are validated against the original; its register budget is not ours
+    }
+    body_ = &rewritten.body;
+    append(prologue(function.is_kernel, has_callees));
+    for (const auto& [name, address] : shipped_) {
+      append(fmt::format(".reg .b64 {0}; mov.u64 {0}, {1};", register_for(name), address));
+    }
+    for (const ptx::Statement& statement : function.body) {
+      const auto* variable = std::get_if<ptx::Variable>(&statement);
+      if (const auto* label = std::get_if<ptx::Label>(&statement)) labels_seen_.insert(label->name);
+      if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
+        rewrite(*instruction, slots);
+        if (const ptx::Operand* result = decisions.comparison_in(*instruction)) count_decision(*result, slots);
+      } else if (variable == nullptr || !is_hoisted(*variable)) {
+        body_->push_back(statement);
+      }
+    }
+    return rewritten;
+  }
+
+  // Only in a kernel are all the locals that an address may point to known.
+  void collect_locals() {
+    variables_ = module_variables_;
+    checks_locals_ = function_->is_kernel;
+    bool is_past_declarations = false;
+    for (const ptx::Statement& statement : function_->body) {
+      const auto* variable = std::get_if<ptx::Variable>(&statement);
+      const auto* instruction = std::get_if<ptx::Instruction>(&statement);
+      is_past_declarations |= variable == nullptr;
+      if (instruction != nullptr && instruction->opcode == "alloca") checks_locals_ = false;
+      if (variable == nullptr || variable->space != Space::local) continue;
+      if (is_past_declarations) checks_locals_ = false;
+      variables_.push_back(variable);
+    }
+  }
+
+  void rewrite(const ptx::Instruction& original, ptx::EdgeSlots& slots) {
+    ptx::Instruction instruction = original;
+    instruction.location = 0;
+    if (instruction.guard) count_decision(*instruction.guard, slots);
+    const ptx::Operand* callee = ptx::callee_of(original);
+    if (instruction.opcode == "trap" || (callee != nullptr && callee->name == "__assertfail")) {
+      const std::string guard = instruction.guard ? "@" + ptx::print(*instruction.guard) + " " : "";
+      return append(stop_launch(guard, site_of(original, Site::kAssertion)));
+    }
+    if (callee != nullptr && module_.find_function(callee->name) == nullptr) throw Error("makes an indirect call");
+    if (instruction.opcode == "brx" || (instruction.opcode == "bra" && !instruction.operands.empty() &&
+                                        labels_seen_.contains(instruction.operands[0].name))) {
+      append(guard_loop(site_of(original, Site::kLoop)));
+    }
+    for (ptx::Operand& operand : instruction.operands) {
+      ptx::for_each_operand(operand, [&](ptx::Operand& part) { redirect(part); });
+    }
+    if (std::optional<ptx::Access> access = ptx::access_of(instruction)) {
+      if (ptx::is_widened_atomic(module_, *function_, original)) access->used_size = 1;
+      return rewrite_access(original, instruction, *access);
+    }
+    if (instruction.opcode == "cvta" || instruction.opcode == "isspacep") make_global(instruction);
+    materialize_offsets(instruction);
+    body_->emplace_back(std::move(instruction));
+  }
+
+  void count_decision(const ptx::Operand& predicate, ptx::EdgeSlots& slots) {
+    append(count_edge(predicate, result_.edge_slots.size() / ptx::kEdgesOfDecision));
+    for (unsigned edge = 0; edge < ptx::kEdgesOfDecision; ++edge) result_.edge_slots.push_back(slots.next());
+  }
+
+  void rewrite_access(const ptx::Instruction& original, ptx::Instruction& instruction, const ptx::Access& access) {
+    const ptx::Operand& base = instruction.operands[access.address_operand].items.front();
+    const auto named = std::find_if(variables_.begin(), variables_.end(),
+                                    [&](const ptx::Variable* variable) { return variable->name == base.name; });
+    const auto fits = [&](std::uint64_t size) {
+      return base.value >= 0 && base.value % access.size() == 0 && base.value + std::uint64_t{access.size()} <= size;
+    };
+    bool needs_check =
+        named == variables_.end() || !fits((*named)->size()) || (*named)->effective_alignment() < access.size();
+    if (access.space == Space::local) needs_check &= checks_locals_;
+    if (access.space == Space::param) {
+      const bool is_fixed = base.name == kParameters;
+      const bool is_computed = function_->is_kernel && base.name.starts_with('%');  // else it belongs to a call
+      needs_check = is_fixed ? !fits(parameters_.size) : is_computed;
+      if (is_fixed || is_computed) make_global(instruction);
+    }
+    if (!needs_check) {
+      body_->emplace_back(std::move(instruction));
+      return;
+    }
+    append(check_access({instruction, access, site_of(original, Site::kAccess, access), variables_,
+                         named != variables_.end() ? *named : nullptr, parameters_.size},
+                        label_count_++));
+  }
+
+  // Points an operand at this case's own block index and parameters.
+  void redirect(ptx::Operand& operand) const {
+    const std::string& name = operand.name;
+    if (name.starts_with("%envreg")) throw Error("synchronises its grid");
+    if (name.starts_with("%cluster") || name.starts_with("%ncluster")) throw Error("uses clusters");
+    if (name.starts_with("%ctaid.") || name.starts_with("%nctaid.")) {
+      operand.name = fmt::format("%wd_{}_{}", name.substr(1, name.size() - 3), name.back());
+    } else if (shipped_.contains(name)) {
+      operand.name = register_for(name);
+    } else if (function_->is_kernel) {
+      for (std::size_t index = 0; index < kernel_.parameters.size(); ++index) {
+        if (kernel_.parameters[index].name != name) continue;
+        operand =
+            ptx::Operand::named(kParameters, operand.value + static_cast<std::int64_t>(parameters_.offsets[index]));
+      }
+    }
+  }
+
+  // "variable+4" is an operand, but "register+4" is one only within brackets.
+  void materialize_offsets(ptx::Instruction& instruction) {
+    for (ptx::Operand& operand : instruction.operands) {
+      if (!operand.name.starts_with("%wd_") || operand.value == 0) continue;
+      append(fmt::format("add.s64 %wd_d2, {}, {};", operand.name, operand.value));
+      operand = ptx::Operand::named("%wd_d2");
+    }
+  }
+
+  // A kernel's parameters now live in global memory.
+  static void make_global(ptx::Instruction& instruction) {
+    for (std::string& modifier : instruction.modifiers) {
+      if (ptx::space_named(modifier) == Space::param) modifier = "global";
+    }
+  }
+
+  std::string register_for(const std::string& shipped_name) const {
+    return fmt::format("%wd_variable_{}", std::distance(shipped_.begin(), shipped_.find(shipped_name)));
+  }
+
+  // The copies of an unrolled line share a site, so that they take one Fault.
+  std::uint32_t site_of(const ptx::Instruction& instruction, Site::Event event, const ptx::Access& access = {}) {
+    const auto [known, is_new] = site_index_.try_emplace(
+        {function_, instruction.location, event, access.kind, access.space, access.size()}, result_.sites.size());
+    if (is_new) result_.sites.push_back({event, access, source_place(module_, *function_, instruction)});
+    return known->second;
+  }
+
+  void append(std::string_view code) {
+    for (ptx::Statement& statement : ptx::parse_statements(code)) body_->push_back(std::move(statement));
+  }
+
+  static constexpr const char* kParameters = "%wd_parameters";
+
+  const ptx::Module& module_;
+  const ptx::Function& kernel_;
+  const VariableAddresses& shipped_;
+  ptx::ParameterLayout parameters_;
+  Instrumented result_;
+  std::vector<const ptx::Variable*> module_variables_;
+  std::map<std::tuple<const ptx::Function*, ptx::LocationId, Site::Event, ptx::Access::Kind, Space, unsigned>,
+           std::uint32_t>
+      site_index_;
+  std::size_t label_count_ = 0;
+
+  // Of the function in hand.
+  const ptx::Function* function_ = nullptr;
+  std::vector<ptx::Statement>* body_ = nullptr;
+  std::vector<const ptx::Variable*> variables_;
+  bool checks_locals_ = false;
+  std::set<std::string> labels_seen_;
+};
+
+}  // namespace
+
+Instrumented instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped) {
+  return Instrumenter(module, kernel, shipped).run();
+}
+
+}  // namespace warpdiff::batch

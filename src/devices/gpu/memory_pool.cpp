@@ -1,0 +1,57 @@
+#include "devices/gpu/memory_pool.hpp"
+
+#include <bit>
+
+#include "devices/gpu/context.hpp"
+#include "support/error.hpp"
+
+namespace warpdiff::gpu {
+
+unsigned MemoryPool::size_class(std::size_t size) { return std::bit_width(size + 2 * kGuardBytes - 1); }
+
+Address MemoryPool::allocate(std::size_t size) {
+  const unsigned bits = size_class(size);
+  if (bits >= slab_bits_) return allocate_from_driver(size + 2 * kGuardBytes) + kGuardBytes;
+  std::vector<Address>& blocks = free_blocks_[bits];
+  if (blocks.empty()) {
+    const Address slab = allocate_from_driver(std::size_t{1} << slab_bits_);
+    for (Address index = Address{1} << (slab_bits_ - bits); index-- > 0;) blocks.push_back(slab + (index << bits));
+  }
+  const Address block = blocks.back();
+  blocks.pop_back();
+  return block + kGuardBytes;
+}
+
+void MemoryPool::release(Address address, std::size_t size) {
+  const unsigned bits = size_class(size);
+  if (bits < slab_bits_) return free_blocks_[bits].push_back(address - kGuardBytes);
+  const Address begin = address - kGuardBytes;
+  from_driver_.erase(begin);
+  if (kind_ != MemoryKind::pinned) return context_.check(driver().cuMemFree(begin), "cuMemFree");
+  context_.check(driver().cuMemFreeHost(reinterpret_cast<void*>(begin)), "cuMemFreeHost");
+}
+
+Address MemoryPool::allocate_from_driver(std::size_t size) {
+  CUdeviceptr address = 0;
+  if (kind_ == MemoryKind::pinned) {
+    void* pointer = nullptr;
+    context_.check(driver().cuMemHostAlloc(&pointer, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
+                   "cuMemHostAlloc");
+    address = reinterpret_cast<Address>(pointer);
+  } else if (kind_ == MemoryKind::managed) {
+    // The driver grants any amount, and a GPU that has to page it can stall for good.
+    std::size_t available = 0;
+    std::size_t total = 0;
+    context_.check(driver().cuMemGetInfo(&available, &total), "cuMemGetInfo");
+    std::size_t wanted = size;
+    for (const Extent& extent : from_driver_.all()) wanted += extent.size;
+    if (size > available || wanted > total)
+      throw Error("the GPU is out of memory (cudaMallocManaged asks for more than is free)");
+    context_.check(driver().cuMemAllocManaged(&address, size, CU_MEM_ATTACH_GLOBAL), "cuMemAllocManaged");
+  } else {
+    context_.check(driver().cuMemAlloc(&address, size), "cuMemAlloc");
+  }
+  return from_driver_.insert({address, size, {}}).begin;
+}
+
+}  // namespace warpdiff::gpu

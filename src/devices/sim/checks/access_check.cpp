@@ -1,0 +1,44 @@
+// Bounds and alignment, in every state space.
+#include "devices/faults.hpp"
+#include "devices/sim/checks/checks.hpp"
+
+namespace warpdiff::checks {
+namespace {
+
+class AccessCheck : public sim::Observer {
+ public:
+  explicit AccessCheck(devices::CaseState& state) : state_(state) {}
+
+  void on_stray_access(const sim::BadAccess& access) override {
+    report(Kind::out_of_bounds, access);
+    state_.outcome.tainted |= access.site.op->access.kind != ptx::Access::kStore;
+  }
+
+  void on_misaligned_access(const sim::BadAccess& access) override { report(Kind::misaligned_access, access); }
+
+ private:
+  void report(Kind kind, const sim::BadAccess& access) {
+    const sim::Site& site = access.site;
+    if (state_.outcome.has(kind, site.place())) return;
+    state_.report(
+        devices::bad_access(kind, site.place(), site.op->access, describe(access), *site.launch, site.thread));
+  }
+
+  std::string describe(const sim::BadAccess& access) const {
+    const Extent* nearest = access.nearest;
+    if (nearest != nullptr && nearest->name.empty()) nearest = state_.allocations.starting_at(nearest->begin);
+    const ptx::Space space = access.site.op->access.space;
+    if (nearest == nullptr && sim::window_of(space) != 0) return "an address far from any variable";
+    return devices::describe_address(state_, access.address, nearest);
+  }
+
+  devices::CaseState& state_;
+};
+
+}  // namespace
+
+std::unique_ptr<sim::Observer> make_access_check(devices::CaseState& state) {
+  return std::make_unique<AccessCheck>(state);
+}
+
+}  // namespace warpdiff::checks

@@ -1,0 +1,29 @@
+// The simulator's observers: each turns one family of events into findings of the case.
+#pragma once
+
+#include "devices/device.hpp"
+#include "devices/sim/observer.hpp"
+
+namespace warpdiff::checks {
+
+std::unique_ptr<sim::Observer> make_access_check(devices::CaseState& state);
+std::unique_ptr<sim::Observer> make_barrier_check(devices::CaseState& state);
+std::unique_ptr<sim::Observer> make_definedness_check(devices::CaseState& state);
+std::unique_ptr<sim::Observer> make_race_check(devices::CaseState& state);
+std::unique_ptr<sim::Observer> make_termination_check(devices::CaseState& state);
+
+// No check: it gathers what comparisons compare, for the search.
+std::unique_ptr<sim::Observer> make_operand_trace(devices::CaseState& state);
+
+// Findings of `disabled` kinds are left out of reports later, so an observer that only reports such a kind need not be
+// made. One that also stops or taints the case always is, or the consequences would be reported in its place.
+inline sim::Observers make_all(devices::CaseState& state, const Kinds& disabled = {}) {
+  sim::Observers all;
+  for (const auto make : {make_access_check, make_barrier_check, make_termination_check, make_operand_trace})
+    all.push_back(make(state));
+  if (!disabled.contains(Kind::data_race)) all.push_back(make_race_check(state));
+  if (!disabled.contains(Kind::uninitialized_read)) all.push_back(make_definedness_check(state));
+  return all;
+}
+
+}  // namespace warpdiff::checks

@@ -1,0 +1,38 @@
+#include "devices/sim/checks/checks.hpp"
+#include "devices/sim/execute/warp.hpp"
+#include "input/mutate/operand_sampler.hpp"
+
+namespace warpdiff::checks {
+namespace {
+
+class OperandTrace : public sim::Observer {
+ public:
+  explicit OperandTrace(devices::CaseState& state) : state_(state) {}
+
+  void on_case_begin() override { sampler_.clear(); }
+
+  void on_comparison(const sim::Op& op, sim::Warp& warp, sim::LaneMask lanes) override {
+    const sim::Row* end = op.rows.data() + op.row_count;
+    const sim::Row* first =
+        std::find_if(op.rows.data(), end, [](sim::Row row) { return row.size != sim::Row::kPredicateSize; });
+    if (end - first < 2) return;
+    const bool is_float = op.instruction->has("f32") || op.instruction->has("f64") || op.instruction->has("f16");
+    sim::for_each_lane(lanes, [&](unsigned lane) {
+      sampler_.add(reinterpret_cast<std::uintptr_t>(&op),
+                   {warp.get(first[0], lane), warp.get(first[1], lane), first->size, is_float},
+                   state_.outcome.operands);
+    });
+  }
+
+ private:
+  devices::CaseState& state_;
+  input::OperandSampler sampler_;
+};
+
+}  // namespace
+
+std::unique_ptr<sim::Observer> make_operand_trace(devices::CaseState& state) {
+  return std::make_unique<OperandTrace>(state);
+}
+
+}  // namespace warpdiff::checks

@@ -1,0 +1,47 @@
+// Launches that end too early, or never.
+#include <fmt/format.h>
+
+#include "devices/faults.hpp"
+#include "devices/sim/checks/checks.hpp"
+
+namespace warpdiff::checks {
+namespace {
+
+class TerminationCheck : public sim::Observer {
+ public:
+  explicit TerminationCheck(devices::CaseState& state) : state_(state) {}
+
+  void on_assertion(const sim::Site& site) override {
+    state_.report(devices::failed_assertion(site.place(), *site.launch, site.thread));
+  }
+
+  void on_endless_loop(const sim::Site& site, std::optional<std::uint32_t> iterations) override {
+    state_.outcome.is_hang_proven = !iterations;
+    state_.report(devices::endless_loop(site.place(), iterations, *site.launch, site.thread));
+  }
+
+  void on_deadlock(const sim::Site& site, unsigned barrier, unsigned arrived, unsigned expected) override {
+    Place place = site.place();
+    place.key = devices::kernel_place(*site.launch->kernel).key;
+    state_.report({Kind::hang, place,
+                   fmt::format("deadlock: {} waits at barrier {} for {} threads, but only {} can come",
+                               describe(*site.launch, site.thread), barrier, expected, arrived)});
+  }
+
+  void on_illegal_operation(const sim::Site& site, std::string_view what) override {
+    state_.report(
+        {Kind::cuda_error, site.place(), fmt::format("{}, by {}", what, describe(*site.launch, site.thread))});
+    state_.outcome.stopped = true;
+  }
+
+ private:
+  devices::CaseState& state_;
+};
+
+}  // namespace
+
+std::unique_ptr<sim::Observer> make_termination_check(devices::CaseState& state) {
+  return std::make_unique<TerminationCheck>(state);
+}
+
+}  // namespace warpdiff::checks

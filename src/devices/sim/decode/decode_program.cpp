@@ -1,0 +1,257 @@
+// A kernel and the functions that it reaches, from the PTX tree to the ops that a warp runs.
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "devices/sim/decode/decoder.hpp"
+#include "devices/sim/decode/prologue.hpp"
+#include "devices/sim/decode/register_file.hpp"
+#include "devices/sim/execute/simd.hpp"
+#include "devices/sim/instructions/calls.hpp"
+#include "devices/sim/instructions/fusion.hpp"
+#include "ptx/call_graph.hpp"
+#include "ptx/edges.hpp"
+#include "results/coverage_hits.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+struct OpcodeTables {
+  OpcodeTables() {
+    for (const auto add : {add_integer_opcodes, add_bit_opcodes, add_comparison_opcodes, add_move_opcodes,
+                           add_conversion_opcodes, add_load_and_store_opcodes, add_atomic_opcodes, add_control_opcodes,
+                           add_collective_opcodes, add_call_opcodes, add_waiting_opcodes, add_mbarrier_opcodes,
+                           add_async_copy_opcodes, add_video_opcodes, add_matrix_opcodes, add_cache_hint_opcodes}) {
+      add(general);
+    }
+    add_float_opcodes(floats);
+    add_half_opcodes(halves);
+  }
+
+  OpcodeTable general;
+  OpcodeTable floats;
+  OpcodeTable halves;
+};
+
+// add and its like exist for integers, floats and halves, so the last type chooses the table.
+Decode find_decode(const ptx::Instruction& instruction) {
+  static const OpcodeTables& tables = *new OpcodeTables;  // static destructors may launch kernels
+  const auto type = instruction.modifiers.empty() ? std::nullopt : ptx::type_named(instruction.modifiers.back());
+  const OpcodeTable& special = type && type->kind == ptx::Type::kOtherFloat ? tables.halves : tables.floats;
+  const bool is_special = type && type->is_float() && special.contains(instruction.opcode);
+  const OpcodeTable& table = is_special ? special : tables.general;
+  const auto found = table.find(instruction.opcode);
+  if (found == table.end()) throw Error("this opcode");
+  return found->second;
+}
+
+void decode_any(Decoder& decoder) {
+  const std::string& syntax_error = decoder.instruction().syntax_error;
+  if (!syntax_error.empty()) throw Error("this syntax ({})", syntax_error);
+  emit_clock_readings(decoder);
+  find_decode(decoder.instruction())(decoder);
+}
+
+class ProgramBuilder {
+ public:
+  ProgramBuilder(const ptx::Module& module, const ptx::Function& kernel, ModuleVariables& variables)
+      : kernel_(kernel), symbols_(program_, variables) {
+    program_.module = &module;
+    program_.parameters = ptx::layout_of(kernel.parameters);
+    program_.edge_slots.resize(Program::kUncountedEdges);
+  }
+
+  Program build() {
+    const ptx::Reach reach = ptx::reach_of(*program_.module, kernel_);
+    symbols_.begin_scope();
+    for (const ptx::Variable* variable : reach.variables) symbols_.declare(*variable);
+    declare_functions(reach.functions);
+    for (const ptx::Function* function : reach.functions) {
+      if (function->is_defined && !function->is_kernel) decode_function(*function);
+    }
+    program_.entry = static_cast<std::uint32_t>(program_.ops.size());
+    decode_function(kernel_);
+    fuse();
+    for (Op& op : program_.ops) {
+      if (op.flow == Flow::branch || (op.flow == Flow::call && op.row_count == 1))
+        op.target = label_positions_.at(op.target);
+    }
+    gather_prologue(program_);
+    lay_out_registers(program_);
+    read_launch_bounds();
+    return std::move(program_);
+  }
+
+ private:
+  void declare_functions(const std::vector<const ptx::Function*>& functions) {
+    const std::set<const ptx::Function*> recursive = ptx::recursive_among(functions);
+    std::size_t most_passed = 0;
+    for (const ptx::Function* function : functions) {
+      Signature& signature = symbols_.functions()[function->name];
+      signature.function = function;
+      signature.label = symbols_.new_label();
+      signature.return_address = symbols_.new_row(sizeof(std::uint32_t));
+      if (recursive.contains(function)) {
+        signature.frame = program_.frames.size();
+        program_.frames.emplace_back();
+      }
+      if (signature.frame || ptx::uses_opcode(*function, "alloca")) {
+        signature.stack_at_entry = symbols_.new_row(sizeof(std::uint32_t));
+      }
+      if (!function->is_kernel) most_passed = std::max(most_passed, transfer_size_of(*function));
+    }
+    symbols_.reserve_transfer_area(most_passed);
+  }
+
+  void declare_parameters(const ptx::Function& function) {
+    for (std::size_t index = 0; index < function.parameters.size(); ++index) {
+      const ptx::Variable& parameter = function.parameters[index];
+      function.is_kernel ? symbols_.declare(Storage{&parameter, true, program_.parameters.offsets[index]})
+                         : symbols_.declare(parameter);
+    }
+    for (const ptx::Variable& result : function.results) symbols_.declare(result);
+  }
+
+  void note_frame(Frame& frame, std::size_t first_op) {
+    std::set<std::uint32_t> seen{symbols_.stack_pointer().id};
+    const auto note = [&](Row row) {
+      if (row.is_result && seen.insert(row.id).second) frame.rows.push_back(row);
+    };
+    for (const Op& op : std::span(program_.ops).subspan(first_op)) for_each_row(op, note);
+    frame.local_end = program_.local.storage_size();
+  }
+
+  void decode_function(const ptx::Function& function) {
+    const Signature& signature = symbols_.functions().at(function.name);
+    const ptx::DecisionPoints decisions(function);
+    ptx::EdgeSlots slots(function.name);
+    program_.entry_edge =
+        add_edge(slots);  // the kernel comes last; a callee's entry tells nothing that its caller's edges do not
+    place_label(signature.label);
+    begin_scope(function.body, 0);
+    const std::size_t first_op = program_.ops.size();
+    if (!function.is_kernel) program_.function_entries[function_address(*program_.module, function)] = first_op;
+    if (signature.frame) program_.frames[*signature.frame].local_begin = program_.local.storage_size();
+    declare_parameters(function);
+    static const auto& kEntry = *new ptx::Instruction{.opcode = "entry"};
+    decode_instruction(function, kEntry, slots, emit_entry);
+    for (std::size_t index = 0; index < function.body.size(); ++index) {
+      const ptx::Statement& statement = function.body[index];
+      if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
+        decode_instruction(function, *instruction, slots, decode_any);
+        if (const ptx::Operand* result = decisions.comparison_in(*instruction)) add_probe(*result, slots);
+      } else if (const auto* variable = std::get_if<ptx::Variable>(&statement)) {
+        if (signature.frame && variable->space == ptx::Space::local) {
+          decode_instruction(function, kEntry, slots, [&](Decoder& d) { declare_on_stack(d, *variable); });
+        } else {
+          symbols_.declare(*variable);
+        }
+      } else if (const auto* label = std::get_if<ptx::Label>(&statement)) {
+        place_label(*symbols_.find_label(label->name));
+      } else if (std::holds_alternative<ptx::ScopeBegin>(statement)) {
+        begin_scope(function.body, index + 1);
+      } else if (std::holds_alternative<ptx::ScopeEnd>(statement)) {
+        symbols_.end_scope();
+      }
+    }
+    static const auto& kImplicitReturn = *new ptx::Instruction{.opcode = "ret"};
+    decode_instruction(function, kImplicitReturn, slots, decode_any);
+    if (signature.frame) note_frame(program_.frames[*signature.frame], first_op);
+    symbols_.end_scope();
+  }
+
+  void begin_scope(const std::vector<ptx::Statement>& body, std::size_t first) {
+    symbols_.begin_scope();
+    int depth = 0;
+    for (std::size_t index = first; index < body.size() && depth >= 0; ++index) {
+      if (std::holds_alternative<ptx::ScopeBegin>(body[index])) ++depth;
+      if (std::holds_alternative<ptx::ScopeEnd>(body[index])) --depth;
+      const auto* label = std::get_if<ptx::Label>(&body[index]);
+      if (label != nullptr && depth == 0) symbols_.declare_label(label->name);
+    }
+  }
+
+  void decode_instruction(const ptx::Function& function, const ptx::Instruction& instruction, ptx::EdgeSlots& slots,
+                          const std::function<void(Decoder&)>& decode_it) {
+    Op unsupported{.instruction = &instruction, .function = &function};
+    std::vector<Op> ops;
+    try {
+      Decoder decoder(symbols_, function, instruction);
+      unsupported = decoder.op();  // now with its guard
+      decode_it(decoder);
+      ops = decoder.finish();
+    } catch (const Error& failure) {
+      refuse(unsupported, failure.what());
+      ops = {unsupported};
+    }
+    const std::uint32_t edge = instruction.guard ? add_decision(slots) : 0;
+    if (!ops.empty()) ops.front().edge = edge;
+    program_.ops.insert(program_.ops.end(), ops.begin(), ops.end());
+  }
+
+  // After the op of a comparison.
+  void add_probe(const ptx::Operand& predicate, ptx::EdgeSlots& slots) {
+    const std::uint32_t edge = add_decision(slots);
+    const Op& comparison = program_.ops.back();
+    if (comparison.flow == Flow::unsupported) return;
+    program_.ops.push_back({.run = [](const Op&, Warp&, LaneMask) {},
+                            .role = Role::probe,
+                            .is_guarded = true,
+                            .guard = *symbols_.find_register(predicate.name),
+                            .edge = edge,
+                            .instruction = comparison.instruction,
+                            .function = comparison.function});
+  }
+
+  void refuse(Op& op, std::string why) {
+    op.flow = Flow::unsupported;
+    op.target = static_cast<std::uint32_t>(program_.unsupported.size());
+    program_.unsupported.push_back(std::move(why));
+  }
+
+  // Under -G, ptxas does not optimise.
+  void fuse() {
+    if (program_.module->is_debug()) return;
+    std::set<std::uint32_t> labelled;
+    for (const auto& [label, position] : label_positions_) labelled.insert(position);
+    fuse_multiplications(program_.ops, labelled, symbols_);
+  }
+
+  void read_launch_bounds() {
+    for (const char* name : {"maxntid", "reqntid"}) {
+      const auto bound = kernel_.attributes.find(name);
+      if (bound == kernel_.attributes.end()) continue;
+      std::uint64_t threads = 1;
+      for (const unsigned extent : bound->second)
+        threads = std::min<std::uint64_t>(threads * extent, devices::kMaxBlockThreads);
+      program_.limits.max_block_threads = static_cast<unsigned>(threads);
+    }
+  }
+
+  std::uint32_t add_edge(ptx::EdgeSlots& slots) {
+    program_.edge_slots.push_back(slots.next());
+    return static_cast<std::uint32_t>(program_.edge_slots.size() - 1);
+  }
+
+  std::uint32_t add_decision(ptx::EdgeSlots& slots) {
+    const auto first = static_cast<std::uint32_t>(program_.edge_slots.size());
+    for (unsigned edge = 0; edge < ptx::kEdgesOfDecision; ++edge) add_edge(slots);
+    return first;
+  }
+
+  void place_label(std::uint32_t label) { label_positions_[label] = static_cast<std::uint32_t>(program_.ops.size()); }
+
+  const ptx::Function& kernel_;
+  Program program_;
+  Symbols symbols_;
+  std::unordered_map<std::uint32_t, std::uint32_t> label_positions_;
+};
+
+}  // namespace
+
+Program decode(const ptx::Module& module, const ptx::Function& kernel, ModuleVariables& variables) {
+  chosen_simd();  // throws here, where it cannot pass for an unsupported instruction
+  return ProgramBuilder(module, kernel, variables).build();
+}
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,64 @@
+#include "devices/sim/execute/special_registers.hpp"
+
+#include <map>
+
+#include "devices/sim/execute/launch_state.hpp"
+
+namespace warpdiff::sim {
+
+const SpecialRegister* special_register_named(std::string_view name) {
+  using At = const ThreadPosition&;
+  using enum SpecialRegister::VariesBy;
+  using U32 = std::uint32_t;
+  static const auto& kRegisters = *new std::map<std::string_view, SpecialRegister>{
+      {"%tid.x", {kThread, [](At at) { return at.thread.x; }}},
+      {"%tid.y", {kThread, [](At at) { return at.thread.y; }}},
+      {"%tid.z", {kThread, [](At at) { return at.thread.z; }}},
+      {"%ntid.x", {kLaunch, [](At at) { return at.state.launch.block.x; }}},
+      {"%ntid.y", {kLaunch, [](At at) { return at.state.launch.block.y; }}},
+      {"%ntid.z", {kLaunch, [](At at) { return at.state.launch.block.z; }}},
+      {"%ctaid.x", {kBlock, [](At at) { return at.block.x; }}},
+      {"%ctaid.y", {kBlock, [](At at) { return at.block.y; }}},
+      {"%ctaid.z", {kBlock, [](At at) { return at.block.z; }}},
+      {"%nctaid.x", {kLaunch, [](At at) { return at.state.launch.grid.x; }}},
+      {"%nctaid.y", {kLaunch, [](At at) { return at.state.launch.grid.y; }}},
+      {"%nctaid.z", {kLaunch, [](At at) { return at.state.launch.grid.z; }}},
+      {"%laneid", {kThread, [](At at) { return at.lane; }}},
+      {"%warpid", {kThread, [](At at) { return at.warp; }}},
+      {"%nwarpid", {kLaunch, [](At) { return 2 * devices::kMaxBlockThreads / kWarpSize; }}},
+      {"%smid", {kBlock, [](At at) { return (at.block.x + at.block.y + at.block.z) % kMultiprocessors; }}},
+      {"%nsmid", {kLaunch, [](At) { return kMultiprocessors; }}},
+      {"%lanemask_eq", {kThread, [](At at) { return 1U << at.lane; }}},
+      {"%lanemask_lt", {kThread, [](At at) { return (1U << at.lane) - 1; }}},
+      {"%lanemask_le", {kThread, [](At at) { return (2U << at.lane) - 1; }}},
+      {"%lanemask_ge", {kThread, [](At at) { return ~((1U << at.lane) - 1); }}},
+      {"%lanemask_gt", {kThread, [](At at) { return ~((2U << at.lane) - 1); }}},
+      {"%dynamic_smem_size", {kLaunch, [](At at) { return static_cast<U32>(at.state.launch.dynamic_shared_bytes); }}},
+      {"%total_smem_size",
+       {kLaunch,
+        [](At at) {
+          return static_cast<U32>(at.state.program.limits.static_shared_bytes + at.state.launch.dynamic_shared_bytes);
+        }}},
+      {"%envreg1", {kLaunch, [](At at) { return static_cast<U32>(at.state.grid_workspace >> 32); }}},
+      {"%envreg2", {kLaunch, [](At at) { return static_cast<U32>(at.state.grid_workspace); }}},
+      // Without a cluster launch, each block is a cluster.
+      {"%cluster_ctarank", {kLaunch, [](At) { return 0U; }}},
+      {"%cluster_nctarank", {kLaunch, [](At) { return 1U; }}},
+  };
+  const auto found = kRegisters.find(name);
+  return found == kRegisters.end() ? nullptr : &found->second;
+}
+
+bool is_block_coordinate(SpecialRegister::ValueAt value_at) {
+  static const std::array kCoordinates{special_register_named("%ctaid.x")->value_at,
+                                       special_register_named("%ctaid.y")->value_at,
+                                       special_register_named("%ctaid.z")->value_at};
+  return std::find(kCoordinates.begin(), kCoordinates.end(), value_at) != kCoordinates.end();
+}
+
+std::uint8_t clock_size(std::string_view name) {
+  if (name == "%clock" || name == "%globaltimer_lo") return 4;
+  return name == "%clock64" || name == "%globaltimer" ? 8 : 0;
+}
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,176 @@
+// cp.async and cp.async.bulk, as loads and stores that happen at once. The race check knows how long the store of
+// a cp.async is really in flight.
+//
+// A copy whose size is known only at run time is an op that drives the ops after it, which are never run otherwise.
+#include "devices/sim/instructions/mbarrier.hpp"
+#include "devices/sim/memory/memory_access.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+using ptx::Access;
+using ptx::Space;
+using U32 = std::uint32_t;
+
+constexpr unsigned kBulkUnit = 16;
+
+struct Pointer {
+  Row base;
+  std::int64_t offset;
+};
+
+Pointer pointer_of(Decoder& d, std::size_t operand, Space space) {
+  const std::int64_t offset = decode_address(d, d.operand(operand), space);
+  return {d.op().rows[--d.op().row_count], offset};
+}
+
+std::vector<Row> new_words(Decoder& d, std::size_t bytes) {
+  std::vector<Row> words(bytes / sizeof(U32));
+  for (Row& word : words) word = d.symbols().new_row(sizeof(U32));
+  return words;
+}
+
+void emit_move(Decoder& d, Access::Kind kind, Space space, Pointer pointer, std::span<const Row> rows) {
+  const Access access{.kind = kind, .space = space, .type = *ptx::type_named(rows[0].size == 1 ? "b8" : "b32")};
+  emit_access(d, access, pointer.base, pointer.offset, rows);
+}
+
+template <class Emit>
+void emit_driven(Decoder& d, Emit emit) {
+  const bool was_guarded = std::exchange(d.op().is_guarded, true);
+  const Row guard = std::exchange(d.op().guard, d.symbols().constant(0, Row::kPredicateSize));
+  emit();
+  d.op().is_guarded = was_guarded;
+  d.op().guard = guard;
+}
+
+// rows: the source, how much of it counts or whether none does, and the words. It drives a load of them all, and one of
+// a byte.
+void load_and_pad(const Op& op, Warp& warp, LaneMask lanes) {
+  const Op& load_all = (&op)[1];
+  const Op& load_byte = (&op)[2];
+  const unsigned size = load_all.access.size();
+  LaneMask whole = 0;
+  for_each_lane(lanes, [&](unsigned lane) {
+    const bool is_flag = op.rows[1].size == Row::kPredicateSize;
+    const std::uint64_t count = !is_flag                                     ? warp.get(op.rows[1], lane)
+                                : has_lane(warp.predicate(op.rows[1]), lane) ? 0
+                                                                             : size;
+    whole |= LaneMask{count >= size} << lane;
+    if (count >= size) return;
+    std::array<U32, kBulkUnit / sizeof(U32)> words{};
+    for (unsigned at = 0; at < count; ++at) {
+      warp.set(load_byte.rows[0], lane, warp.get(op.rows[0], lane) + at);
+      load_byte.run(load_byte, warp, LaneMask{1} << lane);
+      words[at / sizeof(U32)] |= warp.get(load_byte.rows[1], lane) << 8 * (at % sizeof(U32));
+    }
+    for (unsigned word = 2; word < op.row_count; ++word) warp.set(op.rows[word], lane, words[word - 2]);
+  });
+  load_all.run(load_all, warp, whole);
+}
+
+// Returns whether a cache policy is the last operand.
+bool take_cache_hints(Decoder& d) {
+  d.take_one_of({"L2::64B", "L2::128B", "L2::256B"});
+  return d.take("L2::cache_hint");
+}
+
+void copy_small(Decoder& d) {
+  d.expect_one_of({"ca", "cg"});
+  if (d.take_space() != Space::shared || d.take_space() != Space::global) throw Error("these state spaces");
+  const std::size_t operands = d.operand_count() - (take_cache_hints(d) ? 1 : 0);
+  const std::int64_t size = d.operand(2).value;
+  if (size != 4 && size != 8 && size != 16) throw Error("copies of {} bytes", size);
+  const Pointer to = pointer_of(d, 0, Space::shared);
+  const Pointer from = pointer_of(d, 1, Space::global);
+  const std::vector<Row> words = new_words(d, size);
+  const auto load_all = [&] { emit_move(d, Access::kLoad, Space::global, from, words); };
+  if (operands == 3 || (d.operand(3).kind == ptx::Operand::kInteger && d.operand(3).value == size)) {
+    load_all();
+  } else {
+    const std::optional<Row> given = d.symbols().find_register(d.operand(3).name);
+    d.add_row(from.base);
+    d.add_row(d.source(d.operand(3), given ? given->size : sizeof(U32)));
+    for (const Row word : words) d.add_row(as_result(word));
+    d.emit(load_and_pad);
+    emit_driven(d, [&] {
+      load_all();
+      const Row byte = d.symbols().new_row(1);
+      emit_move(d, Access::kLoad, Space::global, {d.symbols().new_row(sizeof(Address)), from.offset}, {&byte, 1});
+    });
+  }
+  d.op().ordering.is_async = true;
+  emit_move(d, Access::kStore, Space::shared, to, words);
+}
+
+// rows: the destination, the source, and the size. It drives a load and a store.
+void run_bulk_copy(const Op& op, Warp& warp, LaneMask lanes) {
+  constexpr std::uint64_t kLargest = 1 << 20;  // what an mbarrier can count
+  const Op& load = (&op)[1];
+  const Op& store = (&op)[2];
+  for_each_lane(lanes, [&](unsigned lane) {
+    const std::uint64_t size = warp.get(op.rows[2], lane);
+    if (size % kBulkUnit != 0 || size >= kLargest) {
+      return warp.stop_illegal(op, lane,
+                               fmt::format("a bulk copy of {} bytes, which is {}", size,
+                                           size >= kLargest ? "too many" : "no multiple of 16"));
+    }
+    for (std::uint64_t at = 0; at < size; at += kBulkUnit) {
+      warp.set(load.rows[0], lane, warp.get(op.rows[1], lane) + at);
+      warp.set(store.rows[0], lane, warp.get(op.rows[0], lane) + at);
+      load.run(load, warp, LaneMask{1} << lane);
+      store.run(store, warp, LaneMask{1} << lane);
+    }
+  });
+}
+
+void copy_bulk(Decoder& d) {
+  take_cache_hints(d);
+  if (d.take("commit_group")) return;
+  if (d.take("wait_group")) return void(d.take("read"));
+  if (d.take("prefetch")) return void(d.take("L2") && d.take("global"));
+  const bool goes_out = d.expect_one_of({"mbarrier::complete_tx::bytes", "bulk_group"}) == 1;
+  d.expect_one_of({"global"});
+  d.expect_one_of({"shared::cta", "shared::cluster", "shared"});
+  const Space to_space = goes_out ? Space::global : Space::shared;
+  const Space from_space = goes_out ? Space::shared : Space::global;
+  const Pointer to = pointer_of(d, 0, to_space);
+  const Pointer from = pointer_of(d, 1, from_space);
+  const Row size = d.source(d.operand(2), sizeof(U32));
+  for (const Row row : {to.base, from.base, size}) d.add_row(row);
+  d.emit(run_bulk_copy, Flow::fallible);
+  emit_driven(d, [&] {
+    const std::vector<Row> words = new_words(d, kBulkUnit);
+    emit_move(d, Access::kLoad, from_space, {d.symbols().new_row(sizeof(Address)), from.offset}, words);
+    emit_move(d, Access::kStore, to_space, {d.symbols().new_row(sizeof(Address)), to.offset}, words);
+  });
+  if (!goes_out) emit_completed_bytes(d, d.operand(3), size);
+}
+
+void emit_role(Decoder& d, Role role, U32 mode = 0) {
+  d.op().role = role;
+  d.op().mode = mode;
+  d.emit(announce_ordering);
+}
+
+void cp(Decoder& d) {
+  if (d.take("reduce") || d.take("tensor")) throw Error("this form");
+  d.expect_one_of({"async"});
+  if (d.take("bulk")) return copy_bulk(d);
+  if (d.take("commit_group")) return emit_role(d, Role::copy_commit);
+  if (d.take("wait_group")) return emit_role(d, Role::copy_wait, d.operand(0).value);
+  if (d.take("wait_all")) return emit_role(d, Role::copy_wait_all);
+  if (!d.take("mbarrier")) return copy_small(d);
+  d.expect_one_of({"arrive"});
+  d.expect_one_of({"b64"});
+  emit_role(d, Role::copy_wait_all);
+  // Without .noinc it first raises the count that it then lowers.
+  const unsigned arrivals = d.take("noinc") ? 1 : 0;
+  emit_copy_arrival(d, d.operand(0), d.take_space(), arrivals);
+}
+
+}  // namespace
+
+void add_async_copy_opcodes(OpcodeTable& table) { table.insert({"cp", cp}); }
+
+}  // namespace warpdiff::sim

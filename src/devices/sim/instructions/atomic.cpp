@@ -1,0 +1,127 @@
+// atom and red. rows: the address's base, the result, the operand, and for cas the new value. A vector has a row for
+// each element of these, which go on in more_rows.
+#include <algorithm>
+
+#include "devices/sim/instructions/extremes.hpp"
+#include "devices/sim/instructions/narrow_floats.hpp"
+#include "devices/sim/memory/memory_access.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+constexpr std::size_t kWidestAtomic = 16;
+
+enum Operation : std::uint8_t { kAdd, kExchange, kCompareAndSwap, kAnd, kOr, kXor, kMin, kMax, kIncrement, kDecrement };
+
+// f16, bf16 or a pair of them. Op::target is their Mode.
+template <class Bits>
+struct Halves {
+  Bits bits;
+};
+
+template <class Bits>
+Halves<Bits> updated(const Op& op, bool /*is_shared*/, Halves<Bits> old, Halves<Bits> operand) {
+  const Mode mode{op.target};
+  const auto operation = [&](double a, double b) { return op.mode == kAdd ? a + b : extreme(mode, a, b); };
+  return {on_halves<Bits>(mode, operation, old.bits, operand.bits)};
+}
+
+template <class T>
+T updated(const Op& op, bool is_shared, T old, T operand) {
+  if constexpr (std::is_same_v<T, double>) {
+    if (!std::isnan(old + operand)) return old + operand;
+    if (is_shared || !std::isunordered(old, operand)) return first_nan_from(old, operand);
+    return std::isnan(operand) ? operand : old;  // global memory does not quiet it
+  } else if constexpr (std::is_same_v<T, float>) {
+    // PTX ISA, "atom": single precision flushes subnormals in global memory, but not in shared.
+    const Mode mode{is_shared ? 0 : kFlushToZero};
+    return finished(mode, flushed(mode, old) + flushed(mode, operand));
+  } else {
+    switch (op.mode) {
+      case kAdd: return static_cast<T>(static_cast<std::uint64_t>(old) + operand);
+      case kExchange:
+      case kCompareAndSwap: return operand;
+      case kAnd: return old & operand;
+      case kOr: return old | operand;
+      case kXor: return old ^ operand;
+      case kMin: return std::min(old, operand);
+      case kMax: return std::max(old, operand);
+      case kIncrement: return old >= operand ? 0 : old + 1;
+      default: return old == 0 || old > operand ? operand : old - 1;
+    }
+  }
+}
+
+template <class T>
+void run_atomic(const Op& op, Warp& warp, LaneMask lanes) {
+  const unsigned count = op.access.vector_size;
+  for_each_access(op, warp, lanes, [&](unsigned lane, std::uint8_t* bytes) {
+    const auto value = [&](unsigned operand, unsigned element) -> T& {
+      const unsigned index = 1 + operand * count + element;
+      return warp.values<T>(index < Op::kMostRows ? op.rows[index] : op.more_rows[index - Op::kMostRows])[lane];
+    };
+    std::array<T, kWidestAtomic / sizeof(T)> old{};
+    if (bytes != nullptr) {
+      const bool is_shared = address_in(op, warp, lane) - kSharedWindow < kWindowSize;
+      const bool compares = op.mode == kCompareAndSwap;
+      bool writes = true;
+      for (unsigned element = 0; element < count; ++element) {
+        old[element] = load_unaligned<T>(bytes + element * sizeof(T));
+        if constexpr (std::is_integral_v<T>) writes = writes && (!compares || old[element] == value(1, element));
+      }
+      for (unsigned element = 0; writes && element < count; ++element) {
+        const T fresh = updated(op, is_shared, old[element], value(compares ? 2 : 1, element));
+        std::memcpy(bytes + element * sizeof(T), &fresh, sizeof fresh);
+      }
+    }
+    for (unsigned element = 0; element < count; ++element) value(0, element) = old[element];
+  });
+}
+
+void add_rows(Decoder& d) {
+  Op& op = d.op();
+  const ptx::Access& access = op.access;
+  const auto add = [&](Row row) { op.row_count < Op::kMostRows ? d.add_row(row) : op.more_rows.push_back(row); };
+  const bool has_result = access.address_operand != 0 && d.operand(0).name != "_";
+  for (unsigned element = 0; element < access.vector_size; ++element) {
+    add(d.destination(has_result ? d.elements(0, access.vector_size)[element] : ptx::Operand::named("_"),
+                      access.type.size));
+  }
+  for (std::size_t index = access.address_operand + 1; index < d.operand_count(); ++index) {
+    for (const ptx::Operand& element : d.elements(index, access.vector_size)) {
+      add(d.source(element, access.type.size, access.type.kind == ptx::Type::kFloat));
+    }
+  }
+}
+
+void atomic_on_halves(Decoder& d) {
+  Op& op = d.op();
+  const std::uint32_t operation = op.mode;
+  if (operation != kAdd && operation != kMin && operation != kMax) throw unknown_type(op.access.type);
+  d.expect_one_of({"noftz"});
+  op.mode = operation == kMax ? kGreatest : 0;
+  with_halves(d, op.access.type, [&]<class T>(T) {
+    op.target = std::exchange(op.mode, operation);
+    d.emit(run_atomic<Halves<T>>);
+  });
+}
+
+void atomic(Decoder& d) {
+  decode_access(d);
+  const ptx::Access& access = d.op().access;
+  const bool is_float = access.type.kind == ptx::Type::kFloat;
+  if (access.size() > kWidestAtomic) throw Error("atomics on vectors of this size");
+  d.op().mode = is_float ? d.expect_one_of({"add"})
+                         : d.expect_one_of({"add", "exch", "cas", "and", "or", "xor", "min", "max", "inc", "dec"});
+  d.expect_operands(access.address_operand + (d.op().mode == kCompareAndSwap ? 3 : 2));
+  add_rows(d);
+  if (access.type.kind == ptx::Type::kOtherFloat) return atomic_on_halves(d);
+  const auto emit = [&]<class T>(T) { d.emit(run_atomic<T>); };
+  return is_float ? with_float(access.type, emit) : with_integer(access.type, emit);
+}
+
+}  // namespace
+
+void add_atomic_opcodes(OpcodeTable& table) { table.insert({{"atom", atomic}, {"red", atomic}}); }
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,246 @@
+// call, ret, and the stack.
+#include "devices/sim/instructions/calls.hpp"
+
+#include "devices/sim/execute/warp.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+// What a GPU allows a thread at most.
+constexpr std::size_t kLargestStack = 512 << 10;
+
+enum Direction : std::uint8_t { kPut, kTake };
+
+// Op::mode bytes, from Op::offset to Op::target in each thread's local storage.
+void copy_local(const Op& op, Warp& warp, LaneMask lanes) {
+  for_each_lane(
+      lanes, [&](unsigned lane) { std::memmove(warp.local(lane) + op.target, warp.local(lane) + op.offset, op.mode); });
+}
+
+void set_bits(Warp& warp, Row row, unsigned lane, std::uint64_t bits) {
+  warp.broadcast(row, LaneMask{1} << lane, row.size == Row::kPredicateSize ? (bits & 1) << lane : bits);
+}
+
+void transfer_row(const Op& op, Warp& warp, LaneMask lanes) {
+  for_each_lane(lanes, [&](unsigned lane) {
+    std::uint8_t* slot = warp.local(lane) + op.offset;
+    if (op.rows[0].is_result) return set_bits(warp, op.rows[0], lane, load_unaligned<std::uint64_t>(slot));
+    const std::uint64_t bits = warp.bits_of(op.rows[0], lane);
+    std::memcpy(slot, &bits, sizeof bits);
+  });
+}
+
+std::vector<ptx::Operand> without_vectors(Symbols& symbols, std::span<const ptx::Operand> values) {
+  std::vector<ptx::Operand> scalars;
+  for (const ptx::Operand& value : values) {
+    const std::vector<ptx::Operand> components = symbols.components_of(value);
+    scalars.insert(scalars.end(), components.begin(), components.end());
+    if (components.empty()) scalars.push_back(value);
+  }
+  return scalars;
+}
+
+void emit_transfer(Decoder& d, std::span<const ptx::Operand> values, Direction direction) {
+  Symbols& symbols = d.symbols();
+  std::size_t used = 0;
+  for (const ptx::Operand& value : without_vectors(symbols, values)) {
+    const Storage* storage = symbols.find_storage(value.name);
+    const bool is_parameter = storage != nullptr && storage->variable->space == ptx::Space::param;
+    if (is_parameter && storage->is_kernel_parameter) throw Error("a kernel's parameter as an argument");
+    const std::size_t slot = symbols.transfer_offset() + used;
+    used += align_up(is_parameter ? storage->variable->size() : 1, kTransferSlot);
+    if (used > symbols.transfer_size()) throw Error("calls that fit no function");
+    if (is_parameter) {
+      d.op().offset = static_cast<std::int64_t>(direction == kPut ? storage->offset : slot);
+      d.op().target = direction == kPut ? slot : storage->offset;
+      d.op().mode = storage->variable->size();
+      d.emit(copy_local);
+      continue;
+    }
+    const std::optional<Row> row = symbols.find_register(value.name);
+    const std::uint8_t size = row ? row->size : value.kind == ptx::Operand::kFloat32 ? 4 : 8;
+    d.add_row(direction == kPut ? d.source(value, size) : d.destination(value, size));
+    d.op().offset = static_cast<std::int64_t>(slot);
+    d.emit(transfer_row);
+  }
+}
+
+void emit_transfer(Decoder& d, const std::vector<ptx::Variable>& formals, Direction direction) {
+  std::vector<ptx::Operand> names;
+  names.reserve(formals.size());
+  for (const ptx::Variable& formal : formals) names.push_back(ptx::Operand::named(formal.name));
+  emit_transfer(d, names, direction);
+}
+
+// Op::target indexes Program::frames.
+void save_frame(const Op& op, Warp& warp, LaneMask lanes) {
+  const Frame& frame = warp.state().program.frames[op.target];
+  for_each_lane(lanes, [&](unsigned lane) {
+    Bytes& saved = warp.saved_frames(lane);
+    // All registers are kept here, and on a GPU only the few that are live.
+    if (saved.size() > 16 * kLargestStack) return warp.stop_illegal(op, lane, "a stack overflow");
+    saved.insert(saved.end(), warp.local(lane) + frame.local_begin, warp.local(lane) + frame.local_end);
+    std::size_t at = saved.size();
+    saved.resize(at + frame.rows.size() * sizeof(std::uint64_t));
+    for (const Row row : frame.rows) {
+      const std::uint64_t bits = warp.bits_of(row, lane);
+      std::memcpy(&saved[at], &bits, sizeof bits);
+      at += sizeof bits;
+    }
+  });
+}
+
+void restore_frame(const Op& op, Warp& warp, LaneMask lanes) {
+  const Frame& frame = warp.state().program.frames[op.target];
+  const std::size_t local_size = frame.local_end - frame.local_begin;
+  for_each_lane(lanes, [&](unsigned lane) {
+    Bytes& saved = warp.saved_frames(lane);
+    const std::size_t begin = saved.size() - local_size - frame.rows.size() * sizeof(std::uint64_t);
+    std::copy_n(&saved[begin], local_size, warp.local(lane) + frame.local_begin);
+    std::size_t at = begin + local_size;
+    for (const Row row : frame.rows) {
+      set_bits(warp, row, lane, load_unaligned<std::uint64_t>(&saved[at]));
+      at += sizeof(std::uint64_t);
+    }
+    saved.resize(begin);
+  });
+}
+
+void emit_copy(Decoder& d, Row to, Row from) {
+  d.add_row(as_result(to));
+  d.add_row(from);
+  d.emit([](const Op& op, Warp& warp, LaneMask lanes) {
+    for_each_lane(lanes, [&](unsigned lane) { warp.set(op.rows[0], lane, warp.get(op.rows[1], lane)); });
+  });
+}
+
+// rows: the address, the stack pointer, and the size. Op::mode is the alignment, and Op::offset the stack's address.
+void run_alloca(const Op& op, Warp& warp, LaneMask lanes) {
+  for_each_lane(lanes, [&](unsigned lane) {
+    const std::uint64_t begin = align_up(warp.get(op.rows[1], lane), op.mode);
+    const std::uint64_t size = warp.get(op.rows[2], lane);
+    if (begin > kLargestStack || size > kLargestStack - begin) return warp.stop_illegal(op, lane, "a stack overflow");
+    warp.grow_stack(std::bit_ceil(align_up(begin + size, kTransferSlot)));
+    warp.set(op.rows[1], lane, begin + size);
+    warp.set(op.rows[0], lane, op.offset + begin);
+  });
+}
+
+void emit_alloca(Decoder& d, Row address, Row size, std::uint64_t alignment) {
+  d.add_row(as_result(address));
+  d.add_row(d.symbols().stack_pointer());
+  d.add_row(size);
+  d.op().mode = std::clamp<std::uint64_t>(alignment, kTransferSlot, kLargestStack);
+  d.op().offset = static_cast<std::int64_t>(d.symbols().stack_address());
+  d.emit(run_alloca, Flow::fallible);
+}
+
+const Signature& own_signature(const Decoder& d) { return d.symbols().functions().at(d.function().name); }
+
+void ret(Decoder& d) {
+  d.take("uni");
+  if (d.function().is_kernel) return d.emit(nullptr, Flow::exit);
+  const Signature& own = own_signature(d);
+  emit_transfer(d, d.function().results, kPut);
+  if (own.stack_at_entry) emit_copy(d, d.symbols().stack_pointer(), *own.stack_at_entry);
+  d.add_row(own.return_address);
+  d.emit(nullptr, Flow::ret);
+}
+
+// `named` is null for a call through a pointer.
+void emit_jump_and_return(Decoder& d, const ptx::Operand& callee, const Signature* named) {
+  const std::optional<std::uint32_t> frame = own_signature(d).frame;
+  if (frame && d.op().is_guarded) throw Error("guarded calls in a recursive function");
+  if (frame) {
+    d.op().target = *frame;
+    d.emit(save_frame, Flow::fallible);
+  }
+  d.add_row(d.symbols().way_back());
+  if (named == nullptr) d.add_row(d.source(callee, sizeof(Address)));
+  d.op().target = named != nullptr ? named->label : 0;
+  d.op().mode = frame ? 1 : 0;
+  d.emit(nullptr, Flow::call);
+  if (!frame) return;
+  d.op().target = *frame;
+  d.op().role = Role::frame_restore;
+  d.emit(restore_frame);
+}
+
+void call(Decoder& d) {
+  d.take("uni");
+  const ptx::Operand* callee = ptx::callee_of(d.instruction());
+  if (callee == nullptr) throw Error("this form");
+  if (callee->name == "__assertfail") return d.emit(nullptr, Flow::assertion);
+  const std::vector<ptx::Operand>& operands = d.instruction().operands;
+  using Values = std::span<const ptx::Operand>;
+  const Values arguments = callee != &operands.back() ? callee[1].items : Values{};
+  const Values results = callee != &operands.front() ? callee[-1].items : Values{};
+  const auto found = d.symbols().functions().find(callee->name);
+  const Signature* named = found != d.symbols().functions().end() ? &found->second : nullptr;
+  if (named != nullptr && named->function->parameters.size() != arguments.size()) {
+    throw Error("calls that do not fit their callee");
+  }
+  emit_transfer(d, arguments, kPut);
+  if (named == nullptr || (named->function->is_defined && !named->function->is_kernel)) {
+    emit_jump_and_return(d, *callee, named);
+  } else if (const Handler system_call = system_call_named(callee->name)) {
+    d.op().offset = static_cast<std::int64_t>(d.symbols().transfer_offset());
+    d.op().access = {.type = *ptx::type_named("b8"), .used_size = 1};
+    d.emit(system_call, Flow::fallible);
+  } else {
+    throw Error("the function {}", short_function_name(callee->name));
+  }
+  emit_transfer(d, results, kTake);
+}
+
+void alloca_bytes(Decoder& d) {
+  const auto size = static_cast<std::uint8_t>(d.take_type().size);
+  emit_alloca(d, d.destination(d.operand(0), size), d.source(d.operand(1), size),
+              d.operand_count() > 2 ? d.operand(2).value : 0);
+}
+
+void stacksave(Decoder& d) {
+  emit_copy(d, d.destination(d.operand(0), d.take_type().size), d.symbols().stack_pointer());
+}
+void stackrestore(Decoder& d) { emit_copy(d, d.symbols().stack_pointer(), d.source(d.operand(0), d.take_type().size)); }
+
+}  // namespace
+
+std::size_t transfer_size_of(const ptx::Function& function) {
+  std::size_t most = 2 * kTransferSlot;  // what the system calls take
+  for (const auto* list : {&function.parameters, &function.results}) {
+    std::size_t size = 0;
+    for (const ptx::Variable& variable : *list) {
+      const bool is_by_components = variable.space == ptx::Space::reg && variable.size() > variable.type.size;
+      size += is_by_components ? variable.vector_size * kTransferSlot : align_up(variable.size(), kTransferSlot);
+    }
+    most = std::max(most, size);
+  }
+  return most;
+}
+
+void emit_entry(Decoder& decoder) {
+  if (decoder.function().is_kernel) return;
+  const Signature& own = own_signature(decoder);
+  emit_copy(decoder, own.return_address, decoder.symbols().way_back());
+  if (own.stack_at_entry) emit_copy(decoder, *own.stack_at_entry, decoder.symbols().stack_pointer());
+  emit_transfer(decoder, decoder.function().parameters, kTake);
+}
+
+void declare_on_stack(Decoder& decoder, const ptx::Variable& variable) {
+  Symbols& symbols = decoder.symbols();
+  const Row address = symbols.new_row(sizeof(Address));
+  emit_alloca(decoder, address, symbols.constant(variable.size(), sizeof(Address)), variable.effective_alignment());
+  symbols.declare(Storage{.variable = &variable, .on_stack = address});
+}
+
+void add_call_opcodes(OpcodeTable& table) {
+  table.insert({{"call", call},
+                {"ret", ret},
+                {"alloca", alloca_bytes},
+                {"stacksave", stacksave},
+                {"stackrestore", stackrestore}});
+}
+
+}  // namespace warpdiff::sim

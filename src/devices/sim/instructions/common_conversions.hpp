@@ -1,0 +1,12 @@
+#pragma once
+
+#include "devices/sim/instructions/float_modes.hpp"
+
+namespace warpdiff::sim {
+
+inline constexpr std::uint32_t kToWhole = kFirstFreeModeBit;  // in the Mode of a cvt
+
+// A vector handler for one of the commonest forms of cvt that involve a float, or null.
+Handler common_conversion(ptx::Type to, ptx::Type from, Mode mode);
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,178 @@
+// PTX ISA, "Floating-Point Instructions". A form that the ISA lets be approximate gets the correctly rounded result.
+#include <functional>
+
+#include "devices/sim/instructions/extremes.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+// An operation that is too slow to be done for idle lanes.
+struct Slow {};
+
+// `Operation` takes as many operands as `Unused` has types.
+template <class Operation, class... Unused>
+void arithmetic(Decoder& d) {
+  take_rounding(d);
+  d.take_flag("ftz", kFlushToZero);
+  with_float(d.take_type(), [&]<class T>(T) {
+    if (sizeof(T) == sizeof(float)) d.take_flag("sat", kSaturate);
+    if constexpr (!std::is_base_of_v<Slow, Operation>) {
+      if (d.op().mode == 0) {  // by far the commonest, and a loop that tests no mode vectorises
+        return vectorwise(d, [](Each<T, Unused>... operands) -> T { return calculate({}, Operation{}, operands...); });
+      }
+    }
+    lanewise<HostRounding>(
+        d, [](Mode mode, Each<T, Unused>... operands) -> T { return calculate(mode, Operation{}, operands...); });
+  });
+}
+
+template <class Operation>
+void unary(Decoder& d, Operation /*operation*/) {
+  arithmetic<Operation, void>(d);
+}
+
+void fma(Decoder& d) {
+  using Fused = decltype([](auto a, auto b, auto c) { return std::fma(a, b, c); });
+  arithmetic<Fused, void, void, void>(d);
+}
+
+void div(Decoder& d) {
+  if (!d.take("approx")) {
+    d.take("full");
+    return arithmetic<std::divides<>, void, void>(d);
+  }
+  d.take_flag("ftz", kFlushToZero);
+  d.expect_one_of({"f32"});
+  // It multiplies by the reciprocal, which .ftz turns to zero for the largest divisors.
+  lanewise(d, [](Mode mode, float a, float b) {
+    a = flushed(mode, a);
+    return finished(mode, std::fabs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / flushed(mode, b));
+  });
+}
+
+// The .approx.ftz.f64 forms read and write only the upper 32 bits.
+template <class Operation>
+void on_upper_word(Decoder& d, Operation /*operation*/) {
+  d.take("ftz");
+  d.take("f64");
+  lanewise(d, [](double a) {
+    const auto cut = [](double value) {
+      if (std::isnan(value)) return std::bit_cast<double>(0x7fff'ffff'0000'0000);
+      const std::uint64_t kept = std::fpclassify(value) == FP_SUBNORMAL ? 1ULL << 63 : ~low_bits(32);
+      return std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & kept);
+    };
+    return cut(Operation{}(std::bit_cast<double>(std::bit_cast<std::uint64_t>(a) & ~low_bits(32)), cut));
+  });
+}
+
+bool is_coarse(const Decoder& d) { return d.instruction().has("ftz") && d.instruction().has("f64"); }
+
+void rcp(Decoder& d) {
+  if (d.take("approx") && is_coarse(d)) return on_upper_word(d, [](double a, auto cut) { return 1 / cut(a); });
+  unary(d, [](auto a) { return 1 / a; });
+}
+
+struct Root : Slow {
+  auto operator()(auto a) const { return std::sqrt(a); }
+};
+
+struct InverseRoot : Slow {
+  template <class T>
+  T operator()(T a) const {
+    return static_cast<T>(1 / std::sqrt(static_cast<long double>(a)));
+  }
+};
+
+void sqrt(Decoder& d) {
+  d.take("approx");
+  unary(d, Root{});
+}
+
+void rsqrt(Decoder& d) {
+  d.expect_one_of({"approx"});
+  if (is_coarse(d)) return on_upper_word(d, [](double a, auto cut) { return 1 / std::sqrt(cut(a)); });
+  unary(d, InverseRoot{});
+}
+
+// Through double precision, so that the result hardly depends on the host's maths library.
+template <double (*kFunction)(double)>
+void transcendental(Decoder& d) {
+  d.expect_one_of({"approx"});
+  d.expect_one_of({"f32"});
+  d.take_flag("ftz", kFlushToZero);
+  lanewise(d, [](Mode mode, float a) { return finished(mode, static_cast<float>(kFunction(flushed(mode, a)))); });
+}
+
+void neg(Decoder& d) { unary(d, std::negate<>{}); }
+
+void abs(Decoder& d) {
+  unary(d, [](auto a) { return std::fabs(a); });
+}
+
+// As `extreme` with no other mode, but without a branch.
+template <class T, bool kIsMax>
+T plain_extreme(T a, T b) {
+  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  const auto a_bits = std::bit_cast<Bits>(a);
+  const auto b_bits = std::bit_cast<Bits>(b);
+  const auto if_equal = std::bit_cast<T>(kIsMax ? a_bits & b_bits : a_bits | b_bits);  // they may be two zeros
+  const T unless_equal = (kIsMax ? b > a : b < a) ? b : a;
+  const T chosen = a == b ? if_equal : unless_equal;
+  return calculate(
+      {}, [](auto value) { return value; }, std::isnan(a) ? b : chosen);
+}
+
+void min_or_max(Decoder& d) {
+  take_extreme_modes(d);
+  with_float(d.take_type(), [&]<class T>(T) {
+    if (d.op().mode == 0) return vectorwise(d, [](T a, T b) { return plain_extreme<T, false>(a, b); });
+    if (d.op().mode == kGreatest) return vectorwise(d, [](T a, T b) { return plain_extreme<T, true>(a, b); });
+    lanewise(d, [](Mode mode, T a, T b) -> T {
+      return calculate(
+          mode, [mode](auto x, auto y) { return extreme(mode, x, y); }, a, b);
+    });
+  });
+}
+
+void copysign(Decoder& d) {
+  with_float(d.take_type(),
+             [&]<class T>(T) { lanewise(d, [](T sign, T value) { return std::copysign(value, sign); }); });
+}
+
+// The Mode is the set of classes that pass. To the ISA, zero is normal.
+void testp(Decoder& d) {
+  constexpr std::uint32_t kNormal = 1 << FP_NORMAL | 1 << FP_ZERO;
+  constexpr std::uint32_t kFinite = kNormal | 1 << FP_SUBNORMAL;
+  constexpr std::array<std::uint32_t, 6> kClasses{kFinite,     1 << FP_INFINITE, kFinite | 1 << FP_INFINITE,
+                                                  1 << FP_NAN, kNormal,          1 << FP_SUBNORMAL};
+  d.op().mode = kClasses[d.expect_one_of({"finite", "infinite", "number", "notanumber", "normal", "subnormal"})];
+  with_float(d.take_type(),
+             [&]<class T>(T) { lanewise(d, [](Mode classes, T a) { return classes.has(1 << std::fpclassify(a)); }); });
+}
+
+}  // namespace
+
+void add_float_opcodes(OpcodeTable& table) {
+  table.insert({{"add", arithmetic<std::plus<>, void, void>},
+                {"sub", arithmetic<std::minus<>, void, void>},
+                {"mul", arithmetic<std::multiplies<>, void, void>},
+                {"fma", fma},
+                {"mad", fma},
+                {"div", div},
+                {"rcp", rcp},
+                {"sqrt", sqrt},
+                {"rsqrt", rsqrt},
+                {"ex2", transcendental<std::exp2>},
+                {"lg2", transcendental<std::log2>},
+                {"sin", transcendental<std::sin>},
+                {"cos", transcendental<std::cos>},
+                {"tanh", transcendental<std::tanh>},
+                {"neg", neg},
+                {"abs", abs},
+                {"min", min_or_max},
+                {"max", min_or_max},
+                {"copysign", copysign},
+                {"testp", testp}});
+}
+
+}  // namespace warpdiff::sim

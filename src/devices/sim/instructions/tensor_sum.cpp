@@ -1,0 +1,47 @@
+#include "devices/sim/instructions/tensor_sum.hpp"
+
+#include <algorithm>
+
+namespace warpdiff::sim {
+namespace {
+
+constexpr int kKeptBits = 25;
+constexpr int kExponentOfZero = -1000;  // so that it takes no part in the alignment
+constexpr int kLeastAlignment = -133;
+
+// Toward zero, except that it overflows to infinity.
+double cut_to_single(double value) {
+  if (std::fabs(value) >= 0x1p128) return std::copysign(INFINITY, value);
+  const auto nearest = static_cast<float>(value);
+  if (std::fabs(nearest) <= std::fabs(value)) return nearest;
+  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(nearest) - 1);
+}
+
+}  // namespace
+
+Term::Term(double number, Format format) : value(number), exponent(kExponentOfZero) {
+  const int binade = static_cast<int>(std::bit_cast<std::uint64_t>(number) >> 52 & 0x7ff) - 1023;
+  if (number != 0) exponent = std::max(binade, format.least_exponent());
+}
+
+double tensor_sum(double sum, Format accumulator, std::span<const Term> a, std::span<const Term> b) {
+  int top = std::max(Term(sum, accumulator).exponent, kLeastAlignment);
+  double plain = sum;
+  for (std::size_t index = 0; index < a.size(); ++index) {
+    top = std::max(top, a[index].exponent + b[index].exponent);
+    plain += a[index].value * b[index].value;
+  }
+  if (!std::isfinite(plain)) return plain;
+
+  const double scale = power_of_two(kKeptBits - top);
+  auto units = static_cast<std::int64_t>(sum * scale);
+  for (std::size_t index = 0; index < a.size(); ++index) {
+    units += static_cast<std::int64_t>(a[index].value * b[index].value * scale);
+  }
+  const double total = static_cast<double>(units) / scale;
+  const double rounded =
+      accumulator == kF32 ? cut_to_single(total) : widened(narrowed(total, kF16, Rounding::to_even), kF16);
+  return rounded == 0 ? 0 : rounded;  // never -0
+}
+
+}  // namespace warpdiff::sim

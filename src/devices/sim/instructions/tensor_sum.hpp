@@ -1,0 +1,25 @@
+// How a tensor core of sm_90 adds products. It is no IEEE 754 sum: each term is exact, then cut off 25 bits below the
+// largest exponent among them, and only the total is normalised.
+#pragma once
+
+#include <span>
+
+#include "devices/sim/instructions/narrow_floats.hpp"
+
+namespace warpdiff::sim {
+
+inline constexpr Format kF32{8, 23};
+
+// A number, and the exponent that its encoding has: a subnormal is not normalised.
+struct Term {
+  Term() = default;
+  Term(double number, Format format);
+
+  double value;
+  int exponent;
+};
+
+// sum + a[0] * b[0] + a[1] * b[1] + ..., in the accumulator's format, which is f32 or f16.
+double tensor_sum(double sum, Format accumulator, std::span<const Term> a, std::span<const Term> b);
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+
+#include "devices/allocation.hpp"
+
+namespace warpdiff::sim {
+
+// Hands out made-up addresses. Cases take turns among zones, so that a pointer kept from an earlier case meets nothing.
+// Only four high bits tell the zones apart, so code that hashes or compares pointers runs alike in any of them.
+class HeapAddresses {
+ public:
+  explicit HeapAddresses(Address begin) : begin_(begin) {}
+
+  void begin_case() {
+    zone_ = (zone_ + 1) % kZones;
+    next_ = zone_ * kZoneSize;
+  }
+
+  // A case that outgrows its zone goes on in the following ones, and in the end starts over.
+  Address take(std::uint64_t size) {
+    if (next_ + size >= kZones * kZoneSize) next_ = 0;
+    const std::uint64_t offset = next_;
+    next_ += size;
+    std::uint64_t& used = used_[offset / kZoneSize];
+    used = std::max(used, offset % kZoneSize + size);
+    return begin_ + offset;
+  }
+
+  bool is_of_earlier_case(Address address) const {
+    const std::uint64_t zone = (address - begin_) / kZoneSize;
+    const bool is_of_this_case = zone == zone_ || (zone > zone_ && zone <= next_ / kZoneSize);
+    return zone < kZones && !is_of_this_case && (address - begin_) % kZoneSize < used_[zone];
+  }
+
+  Address end() const { return begin_ + kZones * kZoneSize; }
+
+ private:
+  static constexpr std::uint64_t kZones = 16;
+  static constexpr std::uint64_t kZoneSize = std::uint64_t{1} << 40;
+
+  Address begin_;
+  std::uint64_t zone_ = kZones - 1;
+  std::uint64_t next_ = 0;  // from `begin_`
+  std::array<std::uint64_t, kZones> used_{};
+};
+
+}  // namespace warpdiff::sim

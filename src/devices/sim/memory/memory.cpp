@@ -1,0 +1,136 @@
+#include "devices/sim/memory/memory.hpp"
+
+#include <sys/mman.h>
+
+#include "support/bytes.hpp"
+#include "support/error.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::sim {
+namespace {
+
+// Not powers of two, which an index that overflows tends to be off by.
+constexpr Address kGlobalGap = 0x1234'5600;
+constexpr Address kCrowdedGap = 0x12'3400;
+
+constexpr std::uint64_t kMostPrivateBytes = 512 << 10;
+
+// Takes no zero, as mmap does not.
+std::size_t mapped_size(std::size_t size) { return std::max<std::size_t>(size, 1); }
+
+}  // namespace
+
+std::size_t PrivateSpace::reserve(std::size_t size) {
+  const std::size_t offset = storage_size_;
+  storage_size_ = align_up(offset + size, 16);
+  if (size > kMostPrivateBytes)
+    throw Error("a shared or local variable has {}: no GPU allows that", count_of(size, "byte"));
+  return offset;
+}
+
+Address PrivateSpace::expose(std::string name, std::size_t storage_offset, std::size_t size, bool is_dynamic,
+                             bool is_parameter) {
+  const Address begin = (objects_.size() + 1) * kStride;
+  if (begin + kStride > kWindowSize) {
+    throw Error("unsupported: a kernel with more than {} shared or local variables", objects_.size());
+  }
+  objects_.push_back({{window_ + begin, size, std::move(name)}, storage_offset, is_dynamic, is_parameter});
+  return window_ + begin;
+}
+
+void StorageRelease::operator()(std::uint8_t* bytes) const {
+  if (source == kHeap) delete[] bytes;
+  if (source == kMapping) munmap(bytes, mapped_size(size));
+}
+
+Address GlobalMemory::allocate(std::size_t size, bool is_host_visible) {
+  return add(place(is_host_visible ? host_heap_ : device_heap_, size), size, is_host_visible).begin;
+}
+
+const GlobalObject& GlobalMemory::allocate_on_heap(std::string name, std::size_t size) {
+  GlobalObject& object = add(place(device_heap_, size), size, /*is_host_visible=*/false);
+  object.name = std::move(name);
+  object.is_from_heap = true;
+  return object;
+}
+
+void GlobalMemory::adopt(Address host_memory, std::size_t size) {
+  objects_.insert(
+      {{host_memory, size, {}}, {reinterpret_cast<std::uint8_t*>(host_memory), {StorageRelease::kUser, 0}}});
+}
+
+const GlobalObject& GlobalMemory::add_variable(std::string name, std::size_t size, bool is_constant, bool is_managed) {
+  require_room(size);
+  GlobalObject& object = add(is_managed ? place(host_heap_, size) : next_variable_, size, is_managed);
+  next_variable_ += align_up(size, 512) + kGlobalGap;
+  object.name = std::move(name);
+  object.is_constant = is_constant;
+  std::memset(object.storage.get(), 0, size);
+  return object;
+}
+
+void GlobalMemory::release(Address begin) {
+  bytes_in_use_ -= objects_.starting_at(begin)->storage.get_deleter().size;
+  objects_.erase(begin);
+}
+
+void GlobalMemory::begin_case() {
+  device_heap_.begin_case();
+  host_heap_.begin_case();
+}
+
+devices::Region GlobalMemory::region_of(Address address) const {
+  if (device_heap_.is_of_earlier_case(address) || host_heap_.is_of_earlier_case(address)) {
+    return devices::Region::of_earlier_case;
+  }
+  // With what lies just before the first allocation.
+  const bool is_own = address >= kFirstVariable - kWindowSize && address < host_heap_.end();
+  return is_own ? devices::Region::own : devices::Region::foreign;
+}
+
+std::uint8_t* GlobalMemory::host_pointer(Address address, std::size_t size) const {
+  const GlobalObject* object = objects_.containing(address, size);
+  return object->storage.get() + (address - object->begin);
+}
+
+void GlobalMemory::require_room(std::size_t size) const {
+  if (size <= limits()[kMaxDeviceMemory] - bytes_in_use_) return;
+  refuse_past(kMaxDeviceMemory, fmt::format("the simulator is asked for {} of device memory, beside {} in use",
+                                            count_of(size, "byte"), bytes_in_use_));
+}
+
+Address GlobalMemory::place(HeapAddresses& heap, std::size_t size) const {
+  require_room(size);
+  constexpr std::size_t kCrowd = 8192;
+  const std::vector<GlobalObject>& all = objects_.all();
+  const Address gap = all.size() < kCrowd ? kGlobalGap : kCrowdedGap;
+  for (;;) {
+    const Address begin = heap.take(align_up(size, 512) + gap);
+    // What earlier cases left behind may be in the way.
+    const auto next = std::partition_point(all.begin(), all.end(), [&](const GlobalObject& object) {
+      return object.begin + object.size + gap / 2 <= begin;
+    });
+    if (next == all.end() || next->begin >= begin + size + gap / 2) return begin;
+  }
+}
+
+GlobalObject& GlobalMemory::add(Address begin, std::size_t size, bool is_host_visible) {
+  GlobalObject object{{begin, size, {}},
+                      {nullptr, {is_host_visible ? StorageRelease::kMapping : StorageRelease::kHeap, size}}};
+  if (is_host_visible) {
+    // Only a wish, so it replaces nothing. Any other address serves too.
+    constexpr Address kPageSize = 4096;
+    void* mapping = mmap(reinterpret_cast<void*>(align_up(begin, kPageSize)), mapped_size(size), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping != MAP_FAILED) object.storage.reset(static_cast<std::uint8_t*>(mapping));
+    object.begin = reinterpret_cast<Address>(mapping);
+  } else {
+    object.storage.reset(new (std::nothrow) std::uint8_t[align_up(size, 4)]);  // for ptx::is_widened_atomic
+  }
+  if (!object.storage) throw Error("out of host memory for a device allocation of {}", count_of(size, "byte"));
+  bytes_in_use_ += size;
+  return objects_.insert(std::move(object));
+}
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,121 @@
+// The simulator's address spaces. Addresses are made up, and objects lie far apart, so that a stray access meets no
+// other object, and never the host's memory. What host code touches directly is mapped at its made-up address.
+#pragma once
+
+#include <memory>
+
+#include "devices/device.hpp"
+#include "devices/sim/memory/heap_addresses.hpp"
+#include "ptx/types.hpp"
+
+namespace warpdiff::sim {
+
+// Shared, local and parameter addresses have 32 bits. A generic address adds the window of its space.
+inline constexpr Address kParameterWindow = 0x1d00'0000'0000;
+inline constexpr Address kSharedWindow = 0x1e00'0000'0000;
+inline constexpr Address kLocalWindow = 0x1f00'0000'0000;
+inline constexpr Address kWindowSize = Address{1} << 32;
+
+// A function's address counts from here, by its index in its module.
+inline constexpr Address kFirstFunction = 0x1700'0000'0000;
+
+constexpr Address window_of(ptx::Space space) {
+  switch (space) {
+    case ptx::Space::param: return kParameterWindow;
+    case ptx::Space::shared: return kSharedWindow;
+    case ptx::Space::local: return kLocalWindow;
+    default: return 0;
+  }
+}
+
+// A variable that each launch, block or thread has its own of. Its extent is in generic addresses.
+struct PrivateObject : Extent {
+  std::size_t storage_offset = 0;
+  bool is_dynamic = false;  // extern __shared__, sized by the launch; or a thread's stack
+  bool is_parameter = false;
+};
+
+// Lays out the parameters, the shared or the local variables of a kernel.
+class PrivateSpace {
+ public:
+  explicit PrivateSpace(ptx::Space space) : window_(window_of(space)) {}
+
+  // Returns its offset in the storage of a block or thread.
+  std::size_t reserve(std::size_t size);
+
+  // Gives reserved storage a generic address.
+  Address expose(std::string name, std::size_t storage_offset, std::size_t size, bool is_dynamic = false,
+                 bool is_parameter = false);
+
+  const PrivateObject* nearest(Address address) const {
+    const std::uint64_t index = (address - window_ + kStride / 2) / kStride - 1;
+    return index < objects_.size() ? &objects_[index] : nullptr;
+  }
+  std::size_t storage_size() const { return storage_size_; }
+
+ private:
+  static constexpr Address kStride = 0x20'1400;  // no power of two, which an index that overflows tends to be off by
+
+  Address window_;
+  std::vector<PrivateObject> objects_;
+  std::size_t storage_size_ = 0;
+};
+
+// Gives back the bytes of a GlobalObject.
+struct StorageRelease {
+  enum Source : std::uint8_t { kHeap, kMapping, kUser };
+
+  Source source = kHeap;
+  std::size_t size = 0;
+
+  void operator()(std::uint8_t* bytes) const;
+};
+
+struct GlobalObject : Extent {
+  std::unique_ptr<std::uint8_t, StorageRelease> storage;
+  bool is_constant = false;
+  bool is_from_heap = false;  // from a kernel's malloc
+
+  // Pinned, managed or registered: host code reads and writes it unseen.
+  bool is_host_visible() const { return storage.get_deleter().source != StorageRelease::kHeap; }
+};
+
+// Allocations and module variables, __constant__ ones included.
+class GlobalMemory {
+ public:
+  Address allocate(std::size_t size, bool is_host_visible = false);
+  const GlobalObject& allocate_on_heap(std::string name, std::size_t size);
+  void adopt(Address host_memory, std::size_t size);
+  const GlobalObject& add_variable(std::string name, std::size_t size, bool is_constant, bool is_managed = false);
+  void release(Address begin);
+
+  void begin_case();
+  devices::Region region_of(Address address) const;
+
+  const ExtentMap<GlobalObject>& objects() const { return objects_; }
+
+  void narrow_by(const devices::Pieces& pieces) { pieces_ = &pieces; }
+  const Extent* piece_near(const GlobalObject& object, Address address) const {
+    return pieces_ != nullptr ? pieces_->nearest(object, address) : nullptr;
+  }
+
+  // The range must be valid.
+  std::uint8_t* host_pointer(Address address, std::size_t size) const;
+
+ private:
+  static constexpr Address kFirstVariable = 0x1800'0000'0000;
+
+  void require_room(std::size_t size) const;
+  Address place(HeapAddresses& heap, std::size_t size) const;
+  GlobalObject& add(Address begin, std::size_t size, bool is_host_visible);
+
+  ExtentMap<GlobalObject> objects_;
+  const devices::Pieces* pieces_ = nullptr;
+  Address next_variable_ = kFirstVariable;
+  // Linux and AddressSanitizer put nothing in either range.
+  HeapAddresses device_heap_{0x2000'0000'0000};
+  HeapAddresses host_heap_{0x3000'0000'0000};
+  std::uint64_t bytes_in_use_ = 0;
+};
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "results/findings/finding.hpp"
+
+namespace warpdiff::sim {
+
+struct Options {
+  unsigned architecture = 90;
+  std::uint32_t max_iterations = kDefaultMaxIterations;
+  bool fuses = true;  // products with sums, as a GPU does
+};
+
+}  // namespace warpdiff::sim

@@ -1,0 +1,107 @@
+#include "devices/sim/simulator.hpp"
+
+#include "devices/heartbeat.hpp"
+#include "devices/sim/attributes.hpp"
+#include "ptx/passes/unfuse.hpp"
+#include "support/error.hpp"
+#include "support/limits.hpp"
+
+namespace warpdiff::sim {
+
+void Simulator::begin_case() {
+  memory_.begin_case();
+  memory_.narrow_by(state().pieces);
+  announce(observers_, &Observer::on_case_begin);
+}
+
+void Simulator::release(const devices::Allocation& allocation) {
+  announce(observers_, &Observer::on_release, allocation);
+  memory_.release(allocation.begin);
+}
+
+Address Simulator::address_of(const ptx::Symbol& symbol) {
+  const ptx::Module& module = module_of(*symbol.binary);
+  const ptx::Variable* variable = module.find_variable(symbol.name);
+  if (variable == nullptr || variable->size() < symbol.size) {
+    throw Error("the program's PTX has no variable {} of {}", demangle(symbol.name), count_of(symbol.size, "byte"));
+  }
+  return variables_.address_of(module, *variable);
+}
+
+void Simulator::write(Address to, ByteView from) {
+  std::copy(from.begin(), from.end(), memory_.host_pointer(to, from.size()));
+  announce(observers_, &Observer::on_upload, to, from.size());
+}
+
+void Simulator::read(std::span<std::uint8_t> to, Address from) {
+  std::copy_n(memory_.host_pointer(from, to.size()), to.size(), to.begin());
+  announce(observers_, &Observer::on_download, ByteView(to), from);
+}
+
+void Simulator::copy(Address to, Address from, std::size_t size) {
+  std::memmove(memory_.host_pointer(to, size), memory_.host_pointer(from, size), size);
+  announce(observers_, &Observer::on_copy, *memory_.objects().containing(to, size), to, from, size);
+}
+
+void Simulator::fill(Address to, std::uint8_t byte, std::size_t size) {
+  std::memset(memory_.host_pointer(to, size), byte, size);
+  announce(observers_, &Observer::on_upload, to, size);
+}
+
+void Simulator::poison(Address to, std::size_t size) {
+  std::memset(memory_.host_pointer(to, size), state().poison, size);
+  announce(observers_, &Observer::on_fresh_memory, to, size);
+}
+
+bool Simulator::trace_mismatch(ByteView wrong) {
+  return std::any_of(observers_.begin(), observers_.end(),
+                     [&](const auto& observer) { return observer->trace_mismatch(wrong); });
+}
+
+devices::KernelLimits Simulator::limits_of(const ptx::Kernel& kernel) {
+  const Program& program = grid_for(kernel).program();
+  devices::KernelLimits limits = program.limits;
+  limits.ptx_architecture = program.module->architecture();
+  return limits;
+}
+
+// Few, since grids are often sized by it.
+int Simulator::blocks_per_multiprocessor(const Launch& launch) {
+  return launch_problem(launch, limits_of(*launch.kernel)).empty() ? 2 : 0;
+}
+
+// More than it admits to when asked, since a fixed grid that a real GPU holds is no bug.
+std::uint64_t Simulator::most_cooperative_blocks(const Launch& launch) { return blocks_in_large_gpu(launch); }
+
+void Simulator::launch(const Launch& launch) {
+  const Heartbeat::Pause pause;  // a simulated kernel is bounded by its steps, not by the clock
+  grid_for(*launch.kernel).run(launch, state());
+}
+
+int Simulator::attribute(cudaDeviceAttr which) { return posed_attribute(which, options_.architecture); }
+
+devices::Identity Simulator::identity() { return {"warpdiff simulator", {"warpdiff-sim"}, limits()[kMaxDeviceMemory]}; }
+
+void* Simulator::real_runtime_function(const char* name) {
+  const bool is_of_runtime = std::string_view(name).find("cuda") != std::string_view::npos;
+  throw Error("unsupported {} call on the simulator: {}", is_of_runtime ? "runtime" : "driver", name);
+}
+
+const ptx::Module& Simulator::module_of(const ptx::FatBinary& binary) {
+  const ptx::Module& module = binary.ptx(options_.architecture);
+  if (options_.fuses) return module;
+  const auto known = unfused_.find(&binary);
+  return known != unfused_.end() ? known->second : unfused_[&binary] = ptx::unfused(module);
+}
+
+Grid& Simulator::grid_for(const ptx::Kernel& kernel) {
+  std::unique_ptr<Grid>& grid = grids_[&kernel];
+  if (!grid) {
+    const ptx::Module& module = module_of(*kernel.binary);
+    grid = std::make_unique<Grid>(decode(module, ptx::definition_of(kernel, module), variables_), memory_, observers_,
+                                  edges_[&kernel], options_.max_iterations);
+  }
+  return *grid;
+}
+
+}  // namespace warpdiff::sim

@@ -1,8 +1,0 @@
-#pragma once
-
-namespace warpdiff::fuzzer {
-
-// Does the one job that the warpdiff tool sends.
-[[noreturn]] void run_worker();
-
-}  // namespace warpdiff::fuzzer

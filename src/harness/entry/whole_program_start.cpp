@@ -1,0 +1,71 @@
+// The start and the end of a program that warpdiff_add_program or `warpdiff build` makes from a source with a main.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "harness/whole_program/whole_program.hpp"
+#include "results/program_monitor.hpp"
+#include "results/settings_from_environment.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::harness {
+namespace {
+
+// Without the tool, this process becomes the supervisor, and the call returns in a child of it.
+Descriptor fork_from_supervisor() {
+  const protocol::Settings settings = protocol::settings_from_environment();
+  if (settings.device == protocol::DeviceChoice::gpu || settings.as_shipped)
+    throw Error("the environment asks for a GPU, but warpdiff runs a program with its own main on the simulator only");
+  report::Results results{.suppressions = settings.suppressions};
+  ProgramMonitor supervisor(settings, results);
+  Child child = Child::fork();
+  if (child.is_this_process()) return supervisor.take_program_end();
+  supervisor.watch(child);
+  _exit(results.status());
+}
+
+// The tool put this library first. The program's own children have no use for it.
+void forget_preload() {
+  const std::string list = environment("LD_PRELOAD");
+  if (!list.starts_with(fmt::format("/proc/{}/fd/", getppid()))) return;
+  const std::size_t colon = list.find(':');
+  colon == std::string::npos ? unsetenv("LD_PRELOAD") : setenv("LD_PRELOAD", &list[colon + 1], /*replace=*/1);
+}
+
+Descriptor connect() {
+  static const char* volatile variable =
+      protocol::kWholeProgramVariable.data();  // the tool looks for this text in the file
+  const std::string number = environment(variable);
+  if (number.empty()) return fork_from_supervisor();
+  Descriptor channel(static_cast<int>(whole_number(number, variable)));
+  fcntl(channel.number(), F_SETFD, FD_CLOEXEC);
+  unsetenv(variable);
+  forget_preload();
+  return channel;
+}
+
+WholeProgram* start() try {
+  protocol::Channel channel(connect());
+  const std::optional<protocol::Job> job = channel.receive_job();
+  if (!job) throw Error("the process that supervises the program has gone");
+  limits() = job->settings.limits;
+  return new WholeProgram(std::move(channel), job->settings);
+} catch (const std::exception& failure) {
+  fmt::print(stderr, "warpdiff: error: {}\n", failure.what());
+  _exit(kExitError);
+}
+
+// A shared library's initialiser may call CUDA before any of ours runs. It is never destroyed, for the like reason.
+WholeProgram& whole_program() {
+  static WholeProgram* const program = start();
+  return *program;
+}
+
+// 101 is the first priority that is not the implementation's: before the program's initialisers, and after its
+// destructors and exit handlers.
+__attribute__((constructor(101))) void before_program() { whole_program(); }
+__attribute__((destructor(101))) void after_program() { whole_program().end(); }
+
+}  // namespace
+}  // namespace warpdiff::harness
+
+warpdiff::cuda_api::SharedSession* warpdiff::cuda_api::shared_session() { return &harness::whole_program(); }

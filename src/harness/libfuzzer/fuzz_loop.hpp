@@ -1,0 +1,65 @@
+// libFuzzer keeps the corpus and picks what to mutate. A mutant exists only once it has run, so cases run in the custom
+// mutator, a batch at a time. It returns one that is worth keeping, and the callback then only replays its coverage.
+#pragma once
+
+#include "harness/search/search.hpp"
+
+namespace warpdiff::harness {
+
+// Without a FuzzLoop, it can only print its help.
+int run_libfuzzer(std::vector<std::string> arguments);
+
+class FuzzLoop {
+ public:
+  virtual ~FuzzLoop() = default;
+
+  // `arguments` start with the program's name. libFuzzer usually exits instead of returning.
+  int run(std::vector<std::string> arguments, bool is_searching);
+
+  // For libFuzzer's hooks.
+  std::size_t mutate(std::span<std::uint8_t> buffer, std::size_t size, unsigned seed);
+  void test_one(ByteView data);
+
+ protected:
+  // First called when a case is about to run: a process that only supervises others must not start CUDA.
+  virtual Search& search() = 0;
+
+  // Inputs to run before any mutant. By default, those that have been queued.
+  virtual std::optional<input::Seed> next_seed();
+  void queue_first_inputs(const Target& target) {
+    for (const std::string& json : target.examples) queued_.push_back(input::Seed::example(json, queued_.size() + 1));
+    queued_.emplace_front(input::Input{});  // the simplest
+  }
+
+  // Queues the inputs that a dying process left in `folder`, which is then removed, and stops batching.
+  void queue_suspects(const std::string& folder, CaseChecker& checker);
+
+  // May label an input before libFuzzer gets it.
+  virtual void before_handing_over(protocol::Verdict& /*verdict*/) {}
+
+  // For a file that libFuzzer has read. Empty skips it.
+  virtual std::optional<input::Seed> interpret(ByteView data) = 0;
+
+  // Called within libFuzzer's callback, so that an abort saves the input. `seed` is null for one of the search's own.
+  virtual void on_verdict(const protocol::Verdict& verdict, const input::Seed* seed) = 0;
+
+  // Called for each case that libFuzzer is told of, after `on_verdict`, with the hits that guide the search.
+  virtual void on_coverage(const Examination& /*examination*/) {}
+
+  virtual void before_turn() {}
+
+  // Ends the process, after `report_error`.
+  [[noreturn]] void fail(const std::string& why);
+  virtual void report_error(const std::string& why) = 0;
+
+ private:
+  std::uint64_t key_of_parent(ByteView data);
+
+  std::deque<input::Seed> queued_;
+  bool is_searching_ = false;
+  bool has_mutated_ = false;  // the next callback is for what `mutate` returned
+  std::optional<Examination> handed_over_;
+  std::unordered_map<std::uint64_t, input::Input> converted_;  // what the corpus's raw and JSON files drew
+};
+
+}  // namespace warpdiff::harness

@@ -1,0 +1,97 @@
+#include "harness/record/comparisons.hpp"
+
+#include "harness/target/difference.hpp"
+
+namespace warpdiff::harness {
+namespace {
+
+using protocol::ComparisonRecord;
+using protocol::Rule;
+
+input::Elements component_of(const input::Elements& elements, std::size_t component) {
+  const input::Scalar scalar = elements.type.scalar;
+  return {{scalar, 1}, bytes_of(elements).data() + component * input::size_of(scalar), 1};
+}
+
+bool is_wrong(const Comparison& whole, const ComparisonRecord& record, std::size_t component) {
+  const Comparison one{{whole.name, component_of(whole.actual, component), component_of(whole.expected, component)},
+                       whole.poison};
+  if (is_identical(one)) return false;
+  if (record.rule != Rule::near) return true;
+  Tolerance tolerance = record.tolerance;
+  tolerance.nmse = 0;  // which is about all elements together
+  if (!record.bounds.empty()) tolerance.abs = std::max(0.0, record.bounds[component / whole.actual.type.components]);
+  double unused_share = 0;
+  return compare_near(one, tolerance, unused_share).has_value();
+}
+
+// Returns the first wrong component.
+std::optional<std::uint64_t> find_wrong(const Comparison& comparison, const Difference& difference,
+                                        ComparisonRecord& record) {
+  if (difference.address == nullptr) return std::nullopt;
+  const std::size_t width = comparison.actual.type.components;
+  if (record.rule == Rule::same_elements || record.rule == Rule::targets_own || record.rule == Rule::text) {
+    const detail::Field& field = comparison.field;
+    const auto* first =
+        static_cast<const std::uint8_t*>(field.structs != nullptr ? field.structs : comparison.actual.data);
+    const std::size_t offset = static_cast<const std::uint8_t*>(difference.address) - first;
+    record.wrong = {offset / (field.structs != nullptr ? field.struct_size : difference.size)};
+    return record.wrong.front() * width;
+  }
+  record.knows_all_wrong = true;
+  std::optional<std::uint64_t> first;
+  for (std::size_t component = 0; component < comparison.actual.count * width; ++component) {
+    if (!is_wrong(comparison, record, component)) continue;
+    first = first.value_or(component);
+    record.wrong.push_back(component / width);
+    component += width - 1 - component % width;
+  }
+  return first;
+}
+
+std::optional<protocol::Origin> origin_of(const Comparison& comparison, CommandRecorder& scribe) {
+  const detail::Field& field = comparison.field;
+  const std::size_t stride = field.structs != nullptr ? field.struct_size : input::size_of(comparison.actual.type);
+  const void* first = field.structs != nullptr ? field.structs : comparison.actual.data;
+  std::optional<protocol::Origin> origin =
+      scribe.origin_of({static_cast<const std::uint8_t*>(first), comparison.actual.count * stride});
+  if (origin) *origin = {origin->step, origin->offset + field.offset, stride};
+  return origin;
+}
+
+}  // namespace
+
+ComparisonRecord record_of(const Comparison& comparison, const Standard& standard, const Difference* difference,
+                           CommandRecorder& scribe, std::optional<std::uint64_t> traced) {
+  const ByteView actual = bytes_of(comparison.actual);
+  const ByteView expected = bytes_of(comparison.expected);
+  ComparisonRecord record{std::string(comparison.name),
+                          standard.rule,
+                          difference != nullptr,
+                          comparison.actual.type,
+                          comparison.expected.type,
+                          {actual.begin(), actual.end()},
+                          {expected.begin(), expected.end()},
+                          standard.tolerance};
+  for (std::size_t index = 0; standard.bounds != nullptr && index < standard.bounds->count; ++index) {
+    record.bounds.push_back(
+        static_cast<double>(input::to_number(standard.bounds->type.scalar, bits_at(*standard.bounds, index))));
+  }
+  const std::size_t width = comparison.actual.type.components;
+  record.traced = difference != nullptr ? find_wrong(comparison, *difference, record) : traced;
+  if (record.traced >= comparison.actual.count * width) record.traced.reset();
+  record.origin = origin_of(comparison, scribe);
+  if (record.origin && record.traced) {
+    const std::size_t size = input::size_of(comparison.actual.type.scalar);
+    const std::size_t first =
+        record.origin->offset + *record.traced / width * record.origin->stride + *record.traced % width * size;
+    // A byte that nothing wrote says more than the others' writer.
+    for (std::size_t byte = 0; byte < size; ++byte) {
+      protocol::Writer writer = scribe.writer_of(record.origin->step, first + byte);
+      if (byte == 0 || writer.type == protocol::Writer::Type::nothing) record.writer = std::move(writer);
+    }
+  }
+  return record;
+}
+
+}  // namespace warpdiff::harness

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "devices/device.hpp"
+#include "devices/sim/observer.hpp"
+#include "results/recording/recording.hpp"
+
+namespace warpdiff::harness {
+
+// Follows, for each byte of the simulator's global memory, what wrote it last.
+class Writers : public sim::Observer {
+ public:
+  struct Mark {
+    static constexpr std::uint32_t kNothing = 0;
+    static constexpr std::uint32_t kHost = 1;
+
+    std::uint32_t store = kNothing;  // any other counts from kHost in `stores_`
+    std::uint32_t thread = 0;
+    std::uint64_t block = 0;
+  };
+
+  // What a range of memory was written by, at one moment. Empty if that is not known.
+  using Marks = std::vector<Mark>;
+
+  Marks marks_of(Address begin, std::size_t size) const;
+  protocol::Writer describe(const Mark& mark) const;
+
+  bool follows_data() const override { return true; }
+  void on_fresh_memory(Address begin, std::size_t size) override { follow(begin, size, Mark::kNothing); }
+  void on_release(const Extent& object) override;
+  void on_upload(Address to, std::size_t size) override;
+  void on_copy(const sim::GlobalObject& into, Address to, Address from, std::size_t size) override;
+  void on_launch(const sim::LaunchState& launch) override;
+  void on_access(const sim::Accesses& accesses) override;
+
+  // For an object whose first contents no event announces.
+  void follow(Address begin, std::size_t size, std::uint32_t store);
+
+ private:
+  struct Object : Extent {
+    mutable Marks marks;
+  };
+  struct Store {
+    Launch launch;
+    Place place;
+  };
+
+  std::span<Mark> span_of(Address begin, std::size_t size) const;
+
+  ExtentMap<Object> objects_;
+  std::size_t followed_bytes_ = 0;
+  std::vector<Store> stores_;
+  std::unordered_map<const sim::Op*, std::uint32_t> stores_of_launch_;
+};
+
+}  // namespace warpdiff::harness

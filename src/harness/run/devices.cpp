@@ -1,0 +1,44 @@
+#include "harness/run/devices.hpp"
+
+#include "devices/gpu/batch/batched_device.hpp"
+#include "devices/sim/checks/checks.hpp"
+#include "devices/sim/simulator.hpp"
+#include "harness/run/watchdog.hpp"
+
+namespace warpdiff::harness {
+
+using protocol::DeviceChoice;
+
+Devices::Devices(const protocol::Settings& settings, Notify notify)
+    : settings_(settings),
+      notify_(std::move(notify)),
+      simulator_(settings_.suppressions,
+                 [this] {
+                   return std::make_unique<sim::Simulator>(
+                       simulator_options(), edges_, [this](devices::CaseState& state) {
+                         return checks::make_all(state, settings_.suppressions.disabled);
+                       });
+                 }),
+      shipped_(settings_.suppressions, [this] { return std::make_unique<gpu::ShippedDevice>(*gpu_); }),
+      instrumented_(
+          settings_.suppressions, [this] { return std::make_unique<batch::BatchedDevice>(pipeline(), CaseRun::park); },
+          [this]() -> batch::Pipeline& { return pipeline(); }) {
+  const bool is_automatic = settings.device == DeviceChoice::automatic;
+  if (settings.device == DeviceChoice::sim && settings.as_shipped)
+    throw Error("--as-shipped needs a GPU, but the device is sim");
+  if (settings.device == DeviceChoice::sim) return;
+  if (is_automatic && !settings.as_shipped && !gpu::driver().problem.empty()) {
+    notify_(fmt::format("using the simulator, since there is no GPU ({})", gpu::driver().problem));
+    return;
+  }
+  gpu_ = std::make_unique<gpu::Context>(edges_, die_of);
+  watch_gpu(*gpu_);
+  if (is_automatic) notify_("using the GPU: " + gpu_->name());
+}
+
+batch::Pipeline& Devices::pipeline() {
+  if (!pipeline_) pipeline_ = std::make_unique<batch::Pipeline>(*gpu_, settings_.max_iterations);
+  return *pipeline_;
+}
+
+}  // namespace warpdiff::harness

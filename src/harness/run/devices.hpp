@@ -1,0 +1,47 @@
+#pragma once
+
+#include "devices/sim/options.hpp"
+#include "harness/run/runner.hpp"
+
+namespace warpdiff::harness {
+
+// For one line to the user.
+using Notify = std::function<void(const std::string&)>;
+
+// A runner for each way to run a case. A process has one, and keeps it to its end.
+class Devices {
+ public:
+  // Throws an Error if the settings ask for a GPU and there is none.
+  Devices(const protocol::Settings& settings, Notify notify);
+
+  const protocol::Settings& settings() const { return settings_; }
+  void notify(const std::string& text) const { notify_(text); }
+
+  std::string_view name() const { return has_gpu() ? "gpu" : "sim"; }
+  bool has_gpu() const { return gpu_ != nullptr; }
+  gpu::Context& gpu() const { return *gpu_; }
+
+  devices::EdgesByKernel& edges() { return edges_; }
+
+  Runner& simulator() { return simulator_; }
+  Runner& shipped() { return shipped_; }
+  Runner& instrumented() { return instrumented_; }
+
+  // For a runner of the caller's own.
+  sim::Options simulator_options() const {
+    return {has_gpu() ? gpu_->architecture() : settings_.sim_architecture, settings_.max_iterations};
+  }
+  batch::Pipeline& pipeline();
+
+ private:
+  protocol::Settings settings_;
+  Notify notify_;
+  devices::EdgesByKernel edges_;
+  std::unique_ptr<gpu::Context> gpu_;
+  std::unique_ptr<batch::Pipeline> pipeline_;
+  Runner simulator_;
+  Runner shipped_;
+  Runner instrumented_;
+};
+
+}  // namespace warpdiff::harness

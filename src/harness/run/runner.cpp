@@ -1,0 +1,152 @@
+#include "harness/run/runner.hpp"
+
+#include "harness/run/host_coverage.hpp"
+#include "support/stopwatch.hpp"
+
+namespace warpdiff::harness {
+namespace {
+
+// A batch takes no more cases once their buffers have this much, since each has about as much again on the host.
+constexpr std::size_t kMostBatchBytes = 16 << 20;
+
+class OneCase : public Feed {
+ public:
+  explicit OneCase(input::Source& source) : source_(&source) {}
+  input::Source* next(std::size_t /*slot*/) override { return std::exchange(source_, nullptr); }
+  void take(std::size_t /*slot*/, const CaseRun& /*run*/) override {}
+
+ private:
+  input::Source* source_;
+};
+
+std::size_t bytes_held_by(CaseRun& run) {
+  std::size_t bytes = 0;
+  for (const devices::Allocation& allocation : run.state().allocations.all()) bytes += allocation.size;
+  return bytes;
+}
+
+}  // namespace
+
+// One call of `run`.
+class Runner::Stream : public Scheduler {
+ public:
+  Stream(Runner& runner, const Target& target, Feed& feed, std::size_t batch_size, const devices::RunOptions& options)
+      : runner_(runner), target_(target), feed_(feed), batch_size_(batch_size), options_(options) {}
+  Stream(const Stream&) = delete;
+  ~Stream() override { in_flight_ = {}; }
+
+  Effort run() {
+    batch::Pipeline* pipeline = runner_.get_pipeline_ ? &runner_.get_pipeline_() : nullptr;
+    const std::size_t depth = batch_size_ > 1 ? batch::Pipeline::kDepth : 1;
+    std::array<Slots, batch::Pipeline::kDepth> waiting;
+    for (std::size_t turn = 0; has_more_ || free_.size() < slots_used_; turn = (turn + 1) % depth) {
+      if (pipeline != nullptr) wait(pipeline->select(turn), waiting[turn]);
+      advance(waiting[turn]);
+      waiting[turn].swap(parked_);
+      if (waiting[turn].empty()) continue;
+      pipeline->submit();
+      ++effort_.batches;
+      effort_.full_batches += waiting[turn].size() == batch_size_ ? 1 : 0;
+    }
+    return effort_;
+  }
+
+ private:
+  using Slots = std::vector<std::size_t>;
+
+  void wait(batch::Batch& batch, const Slots& slots) {
+    if (slots.empty()) return;
+    const Stopwatch stopwatch;
+    try {
+      batch.wait();
+    } catch (const Error& failure) {
+      for (const std::size_t slot : slots) runner_.runs_[slot]->state().outcome.give_up(failure.what());
+    }
+    if (has_more_) effort_.seconds_stalled += stopwatch.seconds();
+  }
+
+  // Runs those cases, and new ones, until a batch has parked.
+  void advance(const Slots& slots) {
+    clear_host_counters();  // warpdiff's own code shares instantiated templates with the target
+    ready_ = slots;
+    resumed_ = 0;
+    parked_.clear();
+    parked_bytes_ = 0;
+    if (CaseRun* first = pick()) first->resume(*this);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  CaseRun* after(CaseRun& run, bool has_ended) noexcept override try {
+    if (has_ended) {
+      free_.push_back(running_);
+      if (free_.size() == slots_used_) in_flight_ = {};
+      feed_.take(running_, run);
+    } else {
+      parked_.push_back(running_);
+      parked_bytes_ += bytes_held_by(run);
+    }
+    return pick();
+  } catch (...) {
+    failure_ = std::current_exception();
+    return nullptr;
+  }
+
+  // A new case takes the place of each that has ended.
+  CaseRun* pick() {
+    const bool has_ready = resumed_ < ready_.size();
+    const bool has_room = parked_.size() < (has_ready ? resumed_ : batch_size_) && parked_bytes_ < kMostBatchBytes;
+    if (!(has_more_ && has_room && start_next())) {
+      if (!has_ready) return nullptr;
+      running_ = ready_[resumed_++];
+      if (resumed_ < ready_.size()) runner_.runs_[ready_[resumed_]]->prefetch();
+      if (resumed_ + 1 < ready_.size()) __builtin_prefetch(runner_.runs_[ready_[resumed_ + 1]].get());
+    }
+    in_flight_ = {runner_.runs_.data(), slots_used_};
+    return runner_.runs_[running_].get();
+  }
+
+  bool start_next() {
+    const std::size_t slot = free_.empty() ? slots_used_ : free_.back();
+    input::Source* source = feed_.next(slot);
+    has_more_ = source != nullptr;
+    if (!has_more_) return false;
+    std::vector<std::unique_ptr<CaseRun>>& runs = runner_.runs_;
+    if (slot == runs.size()) runs.push_back(std::make_unique<CaseRun>(runner_.make_device_(), runner_.suppressions_));
+    free_.empty() ? void(++slots_used_) : free_.pop_back();
+    runs[slot]->state().options = options_;
+    runs[slot]->start(target_, *source);
+    running_ = slot;
+    return true;
+  }
+
+  Runner& runner_;
+  const Target& target_;
+  Feed& feed_;
+  std::size_t batch_size_;
+  devices::RunOptions options_;
+  bool has_more_ = true;
+  std::size_t slots_used_ = 0;
+  std::size_t running_ = 0;
+  Slots free_;
+  std::span<const std::size_t> ready_;  // their batch's work is done
+  std::size_t resumed_ = 0;             // of those
+  Slots parked_;                        // in the batch that is being recorded
+  std::size_t parked_bytes_ = 0;
+  Effort effort_;
+  std::exception_ptr failure_;  // it cannot leave a fiber by itself
+};
+
+Runner::Effort Runner::run(const Target& target, Feed& feed, std::size_t batch_size,
+                           const devices::RunOptions& options) {
+  runs_.reserve(batch::Pipeline::kDepth * batch_size);  // `in_flight` points into it
+  is_batching_ = batch_size > 1;
+  return Stream(*this, target, feed, batch_size, options).run();
+}
+
+const CaseRun& Runner::run(const Target& target, input::Source& source, const devices::RunOptions& options) {
+  OneCase feed(source);
+  run(target, feed, 1, options);
+  return *runs_.front();
+}
+
+}  // namespace warpdiff::harness

@@ -1,0 +1,234 @@
+// The target API's calls, on the case that is running.
+#include <warpdiff/warpdiff.hpp>
+
+#include "devices/faults.hpp"
+#include "harness/run/case_run.hpp"
+#include "harness/target/compare.hpp"
+#include "input/values/domain.hpp"
+#include "input/values/edit.hpp"
+#include "input/values/utf8.hpp"
+
+namespace warpdiff::detail {
+namespace {
+
+using devices::CaseState;
+using harness::CaseEnded;
+using harness::CaseRun;
+using harness::Difference;
+using protocol::Rule;
+
+// Ends the case if it has stopped, before or after. No Error escapes, since a target might catch it and carry on.
+template <class Body>
+void in_case(Body body) {
+  CaseRun* run = CaseRun::current();
+  if (run == nullptr) cuda_api::fail_outside_case("the target API");
+  try {
+    if (!run->outcome().stopped) body(*run);
+  } catch (const Error& failure) {
+    run->state().outcome.give_up(failure.what());
+  }
+  if (run->outcome().stopped) throw CaseEnded{};
+}
+
+// `differ` says what is wrong, or nothing.
+template <class Differ>
+void judge(std::string_view name, Differ differ) {
+  in_case([&](CaseRun& run) {
+    const std::optional<Difference> difference = differ(run.state());
+    if (!difference) return run.recorder().pass_comparison();
+    const bool is_unwritten = run.session().device().trace_mismatch(
+        {static_cast<const std::uint8_t*>(difference->address), difference->size});
+    const Finding mismatch{Kind::mismatch, named_place(name),
+                           difference->message + (is_unwritten ? "; nothing wrote that element" : "")};
+    run.state().report(mismatch);
+    if (!run.is_suppressed(mismatch)) throw CaseEnded{};
+    run.recorder().pass_comparison();  // or it would hide every later one
+  });
+}
+
+// `compare` takes a Comparison, and a place for the share of its tolerance that it used.
+template <class Compare>
+void judge_elements(const Compared& compared, const harness::Standard& standard, Compare compare) {
+  judge(compared.name, [&](CaseState& state) {
+    const harness::Comparison comparison{compared, state.poison};
+    double share = 0;
+    std::optional<Difference> difference = compare(comparison, share);
+    if (share > 0) state.outcome.tolerance_used.raise(share, compared.name);
+    if (harness::comparison_watcher != nullptr) [[unlikely]] {
+      (*harness::comparison_watcher)(comparison, standard, difference ? &*difference : nullptr);
+    }
+    return difference;
+  });
+}
+
+void judge_exactly(const Compared& compared, Rule rule,
+                   std::optional<Difference> (*compare)(const harness::Comparison&)) {
+  judge_elements(compared, {rule},
+                 [compare](const harness::Comparison& comparison, double& /*share*/) { return compare(comparison); });
+}
+
+inline std::size_t bytes_in(std::string_view buffer, std::string_view what, std::size_t count,
+                            std::size_t element_size) {
+  if (__uint128_t{count} * element_size <= std::size_t{1} << 48) return count * element_size;
+  throw Error("the buffer {} has an impossible {}: {} elements", quote(buffer), what, static_cast<std::int64_t>(count));
+}
+
+// Running out of memory would pass for a crash of the target's.
+[[gnu::noinline]] void require_host_memory(const input::Value& value) {
+  const std::size_t bytes = value.size() * input::size_of(value.type);
+  if (bytes > limits()[kMaxDrawSize])
+    refuse_past(kMaxDrawSize, fmt::format("the draw {} has {}", quote(value.name), count_of(bytes, "byte")));
+}
+
+[[gnu::noinline]] void deliver_as_utf8(const input::Value& value, void* destination, MakeRoom make_room) {
+  const std::string text = input::to_utf8(input::expanded(value));
+  std::copy(text.begin(), text.end(), static_cast<char*>(make_room(destination, text.size())));
+}
+
+void deliver(const input::Value& value, void* destination, MakeRoom make_room) {
+  if (value.is_recipe()) require_host_memory(value);
+  if (value.type.scalar == Scalar::character) return deliver_as_utf8(value, destination, make_room);
+  input::expand(value, make_room(destination, value.size()));
+}
+
+}  // namespace
+
+void draw(const Domain& domain, void* destination, MakeRoom make_room) {
+  in_case([&](CaseRun& run) {
+    const input::Value& value = run.recorder().draw(domain);
+    if (input::may_be_huge(domain)) run.state().outcome.may_be_huge = true;
+    if (value.shape != Shape::list) return deliver(value, destination, make_room);
+    for (const input::Value& row : value.rows) deliver(row, destination, make_room);
+  });
+}
+
+std::size_t draw_option(const Domain& domain) {
+  std::size_t option = 0;
+  in_case([&](CaseRun& run) { option = run.recorder().draw(domain).option; });
+  return option;
+}
+
+void discard() {
+  in_case([](CaseRun& run) { run.state().outcome.discarded = true; });
+  throw CaseEnded{};
+}
+
+void* make_buffer(std::string_view name, std::size_t count, std::size_t element_size, const void* contents,
+                  std::size_t offset) {
+  Address address = 0;
+  in_case([&](CaseRun& run) {
+    const std::size_t size = bytes_in(name, "size", count, element_size);
+    const std::size_t lead = bytes_in(name, "offset", offset, element_size);
+    run.state().outcome.is_huge |= lead + size > input::kMaxListedBytes;
+    address = run.session().allocate(name, lead + size, lead == 0 ? contents : nullptr, /*is_buffer=*/true) + lead;
+    if (lead == 0) return;
+    run.state().pieces.declare({address, size, std::string(name)});
+    if (contents != nullptr) run.session().device().write(address, {static_cast<const std::uint8_t*>(contents), size});
+  });
+  return reinterpret_cast<void*>(address);
+}
+
+void declare_piece(std::string_view name, const void* device, std::size_t count, std::size_t element_size) {
+  in_case([&](CaseRun& run) {
+    CaseState& state = run.state();
+    const Extent piece{reinterpret_cast<Address>(device), bytes_in(name, "size", count, element_size),
+                       name.empty() ? "piece" : std::string(name)};
+    if (device == nullptr && count == 0) return;  // as many pools answer a request for nothing
+    if (state.allocations.containing(piece.begin, piece.size) != nullptr) return state.pieces.declare(piece);
+    throw Error("the piece {} is not inside one allocation: it has {} at {}", quote(name), count_of(piece.size, "byte"),
+                devices::describe_address(state, piece.begin, state.allocations.nearest(piece.begin)));
+  });
+}
+
+void fill_buffer(void* device, std::size_t count, std::size_t element_size, const void* element) {
+  in_case([&](CaseRun& run) {
+    devices::Device& target = run.session().device();
+    const auto address = reinterpret_cast<Address>(device);
+    const ByteView pattern(static_cast<const std::uint8_t*>(element), element_size);
+    const std::size_t size = count * element_size;
+    if (size == 0) return;
+    if (std::equal(pattern.begin() + 1, pattern.end(), pattern.begin())) return target.fill(address, pattern[0], size);
+    // The device doubles a first part, so that the host never holds a huge buffer.
+    constexpr std::size_t kFirstPart = 1 << 16;
+    Bytes part;
+    while (part.size() < std::min(size, kFirstPart)) part.insert(part.end(), pattern.begin(), pattern.end());
+    target.write(address, part);
+    for (std::size_t done = part.size(); done < size; done *= 2) {
+      target.copy(address + done, address, std::min(done, size - done));
+    }
+  });
+}
+
+cudaStream_t stream() {
+  cudaStream_t handle = nullptr;
+  in_case([&](CaseRun& run) { handle = run.session().device().stream(); });
+  return handle;
+}
+
+void download(void* host, const void* device, std::size_t bytes) {
+  in_case([&](CaseRun& run) {
+    cuda_api::Session& session = run.session();
+    session.report_uncollected_error();
+    if (bytes == 0) session.device().synchronize();
+    if (session.copy("download", host, device, bytes, cudaMemcpyDeviceToHost) != cudaSuccess) throw CaseEnded{};
+  });
+}
+
+void expect(bool holds, std::string_view what) {
+  judge(what, [&](CaseState&) -> std::optional<Difference> {
+    if (holds) return std::nullopt;
+    return Difference{fmt::format("the expectation {} does not hold", quote(what))};
+  });
+  if (!holds) throw CaseEnded{};  // even if it is suppressed, since what follows may rely on it
+}
+
+void expect_success(cudaError_t status, std::string_view what) {
+  in_case([&](CaseRun& run) {
+    if (status == cudaSuccess) return run.recorder().pass_comparison();
+    run.session().device().synchronize();  // an earlier kernel's fault may be the cause
+    run.state().report({Kind::cuda_error, named_place(what),
+                        fmt::format("{} failed with {}", printable(what), cudaGetErrorName(status))});
+    throw CaseEnded{};
+  });
+}
+
+void expect_room(std::string_view name, std::size_t size, std::size_t wanted) {
+  if (wanted <= size) return;
+  judge(name, [&](CaseState&) {
+    return Difference{fmt::format("{} has {}, expected at least {}", printable(name), count_of(size, "element"),
+                                  static_cast<std::int64_t>(wanted))};
+  });
+  throw CaseEnded{};
+}
+
+void expect_equal(const Compared& compared) {
+  judge_exactly(compared, harness::compares_as_bits(compared) ? Rule::same_bits : Rule::near, harness::compare_equal);
+}
+
+void expect_same_bits(const Compared& compared) { judge_exactly(compared, Rule::same_bits, harness::compare_bits); }
+
+void expect_same_elements(const Compared& compared) {
+  judge_exactly(compared, Rule::same_elements, harness::compare_same_elements);
+}
+
+void expect_string(const Compared& compared) { judge_exactly(compared, Rule::text, harness::compare_string); }
+
+void expect_near(const Compared& compared, const Tolerance& tolerance) {
+  judge_elements(compared, {Rule::near, tolerance}, [&](const harness::Comparison& comparison, double& share) {
+    return harness::compare_near(comparison, tolerance, share);
+  });
+}
+
+void expect_within(const Compared& compared, const Elements& bounds) {
+  judge_elements(compared, {Rule::near, {}, &bounds}, [&](const harness::Comparison& comparison, double& share) {
+    return harness::compare_within(comparison, bounds, share);
+  });
+}
+
+void expect_none_rejected(const Compared& compared, std::size_t first, std::size_t rejected) {
+  judge_elements(compared, {Rule::targets_own}, [&](const harness::Comparison& comparison, double& /*share*/) {
+    return harness::describe_rejection(comparison, first, rejected);
+  });
+}
+
+}  // namespace warpdiff::detail

@@ -1,0 +1,56 @@
+// The comparisons of the target API. Each says how the elements differ, or nothing if they agree.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include <warpdiff/detail/comparison.hpp>
+
+#include "results/recording/recording.hpp"
+
+namespace warpdiff::harness {
+
+struct Comparison : detail::Compared {
+  std::uint8_t poison;
+};
+
+struct Difference {
+  std::string message;
+  // The first differing actual element, where the target holds it. Empty if no one element is at fault.
+  const void* address = nullptr;
+  std::size_t size = 0;
+};
+
+// By what the elements were judged.
+struct Standard {
+  protocol::Rule rule;
+  Tolerance tolerance = {};
+  const input::Elements* bounds = nullptr;
+};
+
+// If set, it is told of each comparison of elements. The difference is null if they agree.
+using ComparisonWatcher = std::function<void(const Comparison&, const Standard&, const Difference*)>;
+inline const ComparisonWatcher* comparison_watcher = nullptr;
+
+// Whether equal values are equal bits.
+inline bool compares_as_bits(const detail::Compared& compared) {
+  return input::same_type(compared.actual.type, compared.expected.type) &&
+         !input::is_float(compared.actual.type.scalar);
+}
+
+std::optional<Difference> compare_equal(const Comparison& comparison);
+std::optional<Difference> compare_bits(const Comparison& comparison);
+std::optional<Difference> compare_same_elements(const Comparison& comparison);
+
+// The actual text may go on after a NUL.
+std::optional<Difference> compare_string(const Comparison& comparison);
+
+// For a comparator of the user's own, which has rejected `rejected` elements, from `first` on.
+std::optional<Difference> describe_rejection(const Comparison& comparison, std::size_t first, std::size_t rejected);
+
+// `share` receives how much of the tolerance was used, if the elements agree. These throw an Error for a tolerance
+// that is negative or NaN, or for elements of different widths.
+std::optional<Difference> compare_near(const Comparison& comparison, const Tolerance& tolerance, double& share);
+std::optional<Difference> compare_within(const Comparison& comparison, const input::Elements& bounds, double& share);
+
+}  // namespace warpdiff::harness

@@ -1,0 +1,239 @@
+// The comparisons of numbers within a tolerance, and reports from which a better tolerance can be read.
+#include <algorithm>
+#include <cmath>
+
+#include "harness/target/difference.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::harness {
+namespace {
+
+using namespace input;
+
+Number number_at(const Elements& elements, std::size_t component) {
+  return to_number(elements.type.scalar, bits_at(elements, component));
+}
+
+// How many values of the type lie between zero and a finite number, which may itself lie between two of them.
+Number steps_from_zero(Scalar scalar, Number number) {
+  if (!is_float(scalar) || number == 0) return number;
+  const int fraction_bits = static_cast<int>(traits(scalar).fraction_bits);
+  const int least_exponent = 1 - static_cast<int>(low_bits(width_of(scalar) - 2 - fraction_bits));
+  const int exponent = std::max(std::ilogb(number), least_exponent);
+  const Number within = std::ldexp(std::fabs(number), fraction_bits - exponent);
+  return std::copysign(std::ldexp(Number(exponent - least_exponent), fraction_bits) + within, number);
+}
+
+// One actual component and its expected one.
+struct Pair {
+  Pair(const Comparison& c, std::size_t component)
+      : scalar(c.actual.type.scalar),
+        actual(number_at(c.actual, component)),
+        expected(number_at(c.expected, component)) {}
+
+  bool is_equal() const { return actual == expected || (std::isnan(actual) && std::isnan(expected)); }
+  bool is_finite() const { return std::isfinite(actual) && std::isfinite(expected); }
+  Number absolute() const { return std::fabs(actual - expected); }
+  Number relative() const { return absolute() / std::fabs(expected); }
+  Number ulps() const { return std::fabs(steps_from_zero(scalar, actual) - steps_from_zero(scalar, expected)); }
+
+  // The error as a multiple of the tolerance, for a pair that is not equal.
+  Number share_of(const Tolerance& tolerance) const {
+    if (!std::isfinite(expected) || std::isnan(actual)) return INFINITY;
+    const Number allowed = tolerance.abs + (expected == 0 ? 0 : tolerance.rel * std::fabs(expected));
+    const Number share = std::isinf(allowed) ? 0 : absolute() / allowed;
+    return tolerance.ulps > 0 && is_finite() ? std::min(share, ulps() / tolerance.ulps) : share;
+  }
+
+  Scalar scalar;
+  Number actual, expected;
+};
+
+struct Errors {
+  Number absolute = 0, relative = 0, ulps = 0;
+
+  void cover(const Pair& pair) {
+    absolute = std::max(absolute, pair.absolute());
+    relative = std::max(relative, pair.relative());
+    ulps = std::max(ulps, pair.ulps());
+  }
+
+  std::string describe(Scalar scalar) const {
+    const std::string text =
+        fmt::format("abs {:.3g}, rel {:.3g}", static_cast<double>(absolute), static_cast<double>(relative));
+    return is_float(scalar) ? fmt::format("{}, ulps {:.4g}", text, static_cast<double>(ulps)) : text;
+  }
+};
+
+// What one pass over the elements shows.
+struct Survey {
+  std::size_t differing = 0;  // elements
+  std::size_t first = 0;      // components
+  std::size_t worst = 0;
+  Number worst_share = 0;
+  Number worst_error = 0;  // decides where there is no tolerance to share
+  Number squared_error = 0;
+  Number squared_expected = 0;
+
+  Number nmse() const { return squared_error == 0 ? 0 : squared_error / squared_expected; }
+};
+
+template <class ToleranceAt>
+Survey survey(const Comparison& c, ToleranceAt tolerance_at) {
+  const std::size_t width = c.actual.type.components;
+  Survey found;
+  std::size_t counted_up_to = 0;
+  for (std::size_t component = 0; component < c.actual.count * width; ++component) {
+    const Pair pair(c, component);
+    if (std::isfinite(pair.expected)) found.squared_expected += pair.expected * pair.expected;
+    if (pair.is_equal()) continue;
+    const Number error = pair.is_finite() ? pair.absolute() : INFINITY;
+    const Number share = pair.share_of(tolerance_at(component / width));
+    found.squared_error += error * error;
+    if (std::pair(share, error) > std::pair(found.worst_share, found.worst_error)) {
+      found.worst = component;
+      found.worst_share = share;
+      found.worst_error = error;
+    }
+    if (share <= 1 || component < counted_up_to) continue;
+    if (found.differing++ == 0) found.first = component;
+    counted_up_to = align_up(component + 1, width);
+  }
+  return found;
+}
+
+// The largest share of `abs` and `rel` that a component uses. Where doubles cannot tell, it is infinite.
+template <class Actual, class Expected>
+double rough_share_of(const Comparison& c, const Tolerance& tolerance) {
+  const auto* actuals = static_cast<const std::uint8_t*>(c.actual.data);
+  const auto* expecteds = static_cast<const std::uint8_t*>(c.expected.data);
+  double largest = 0;
+  for (std::size_t index = 0; index < c.actual.count * c.actual.type.components; ++index) {
+    const double actual = load_unaligned<Actual>(actuals + index * sizeof(Actual));
+    const double expected = load_unaligned<Expected>(expecteds + index * sizeof(Expected));
+    const double error = std::fabs(actual - expected);
+    const double allowed = tolerance.abs + tolerance.rel * std::fabs(expected);
+    if (error < largest * allowed || actual == expected || (std::isnan(actual) && std::isnan(expected))) continue;
+    if (!(error < allowed)) return INFINITY;
+    largest = std::max(largest, error / allowed);
+  }
+  return largest;
+}
+
+// Nearly every comparison passes with room to spare, which plain doubles show many times sooner than `survey`.
+std::optional<double> share_if_plainly_near(const Comparison& c, const Tolerance& tolerance) {
+  constexpr double kBeyondRounding = 0.99;
+  const auto is_native = [](const Elements& one) {
+    return one.type.scalar == Scalar::f32 || one.type.scalar == Scalar::f64;
+  };
+  if (!is_native(c.actual) || !is_native(c.expected) || tolerance.ulps > 0 || tolerance.nmse > 0) return std::nullopt;
+  const auto against = [&]<class Actual>(Actual /*zero*/) {
+    return c.expected.type.scalar == Scalar::f32 ? rough_share_of<Actual, float>(c, tolerance)
+                                                 : rough_share_of<Actual, double>(c, tolerance);
+  };
+  const double share = c.actual.type.scalar == Scalar::f32 ? against(0.0F) : against(0.0);
+  return share < kBeyondRounding ? std::optional(share) : std::nullopt;
+}
+
+std::string describe_error(const Comparison& c, std::size_t component) {
+  const Pair pair(c, component);
+  if (!pair.is_finite()) return "";
+  Errors errors;
+  errors.cover(pair);
+  return ", off by " + errors.describe(pair.scalar);
+}
+
+Difference describe(const Comparison& c, const Survey& found) {
+  Difference difference = differing_elements(c, found.first, found.differing);
+  difference.message += describe_error(c, found.first);
+  if (found.worst != found.first) {
+    difference.message +=
+        fmt::format("; the worst: {}{}", describe_component(c, found.worst), describe_error(c, found.worst));
+  }
+  Errors largest;
+  std::size_t inexact = 0;
+  for (std::size_t component = 0; component < c.actual.count * c.actual.type.components; ++component) {
+    const Pair pair(c, component);
+    if (pair.is_equal() || !pair.is_finite()) continue;
+    largest.cover(pair);
+    ++inexact;
+  }
+  if (inexact > 1) difference.message += "; the largest errors: " + largest.describe(c.actual.type.scalar);
+  return difference;
+}
+
+std::string describe(const Tolerance& tolerance) {
+  std::string text = fmt::format("abs {}, rel {}", tolerance.abs, tolerance.rel);
+  if (tolerance.ulps != 0) text += fmt::format(", ulps {}", tolerance.ulps);
+  if (tolerance.nmse != 0) text += fmt::format(", nmse {}", tolerance.nmse);
+  return text;
+}
+
+void require_same_width(const Comparison& c) {
+  if (c.actual.type.components == c.expected.type.components) return;
+  throw Error("the comparison {} has elements of {} and of {} components", quote(c.name), c.actual.type.components,
+              c.expected.type.components);
+}
+
+bool is_finite(const Elements& elements, std::size_t index) {
+  for (std::size_t component = 0; component < elements.type.components; ++component) {
+    if (!std::isfinite(number_at(elements, index * elements.type.components + component))) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<Difference> compare_near(const Comparison& c, const Tolerance& tolerance, double& share) {
+  if (!(tolerance.abs >= 0 && tolerance.rel >= 0 && tolerance.ulps >= 0 && tolerance.nmse >= 0)) {
+    throw Error("the comparison {} has an impossible tolerance: {}", quote(c.name), describe(tolerance));
+  }
+  require_same_width(c);
+  if (c.actual.count != c.expected.count) return differing_sizes(c);
+  if (is_identical(c)) return std::nullopt;
+  if (const std::optional<double> plain = share_if_plainly_near(c, tolerance)) {
+    share = *plain;
+    return std::nullopt;
+  }
+  const Survey found = survey(c, [&](std::size_t) -> const Tolerance& { return tolerance; });
+  const bool has_nmse = tolerance.nmse > 0 && std::isfinite(found.nmse());
+  const Number used = has_nmse ? std::min(found.worst_share, found.nmse() / tolerance.nmse) : found.worst_share;
+  if (used <= 1) {
+    share = static_cast<double>(used);
+    return std::nullopt;
+  }
+  Difference difference = describe(c, found);
+  if (tolerance.nmse > 0) difference.message += fmt::format("; nmse {:.3g}", static_cast<double>(found.nmse()));
+  if (tolerance.abs + tolerance.rel + tolerance.ulps + tolerance.nmse > 0) {
+    difference.message += "; the tolerance: " + describe(tolerance);
+  }
+  return difference;
+}
+
+std::optional<Difference> compare_within(const Comparison& c, const Elements& bounds, double& share) {
+  if (bounds.count != c.expected.count || bounds.type.components != 1) {
+    throw Error("the comparison {} needs one number as the tolerance of each of its {}, and has {}", quote(c.name),
+                count_of(c.expected.count, "expected element"), bounds.count * bounds.type.components);
+  }
+  require_same_width(c);
+  if (c.actual.count != c.expected.count) return differing_sizes(c);
+  const auto bound_at = [&](std::size_t index) { return static_cast<double>(number_at(bounds, index)); };
+  for (std::size_t index = 0; index < bounds.count; ++index) {
+    // A bound that is computed beside a NaN or an infinity is often NaN, and is not needed.
+    if (bound_at(index) >= 0 || !is_finite(c.expected, index)) continue;
+    throw Error("the comparison {} has an impossible tolerance for element {}: {}", quote(c.name), index,
+                bound_at(index));
+  }
+  const Survey found = survey(c, [&](std::size_t index) { return Tolerance{std::max(0.0, bound_at(index))}; });
+  if (found.differing == 0) {
+    share = static_cast<double>(found.worst_share);
+    return std::nullopt;
+  }
+  Difference difference = describe(c, found);
+  difference.message +=
+      fmt::format("; the tolerance of the worst: abs {:.3g}", bound_at(found.worst / c.actual.type.components));
+  return difference;
+}
+
+}  // namespace warpdiff::harness

@@ -1,0 +1,29 @@
+// The wording that all comparisons share.
+#pragma once
+
+#include "harness/target/compare.hpp"
+
+namespace warpdiff::harness {
+
+inline input::Bits bits_at(const input::Elements& elements, std::size_t component) {
+  return input::load(elements.type.scalar, elements.data, component);
+}
+
+inline ByteView bytes_of(const input::Elements& elements) {
+  return {static_cast<const std::uint8_t*>(elements.data), elements.count * input::size_of(elements.type)};
+}
+
+bool is_identical(const Comparison& comparison);
+
+Difference differing_sizes(const Comparison& comparison);
+
+// "out[3].x is 1, expected 2".
+std::string describe_component(const Comparison& comparison, std::size_t component);
+
+// That component, its element, and how many elements differ.
+Difference differing_elements(const Comparison& comparison, std::size_t first_component, std::size_t differing);
+
+// A difference that lies in that element of the actual ones.
+Difference at_element(const Comparison& comparison, std::size_t index, std::string message);
+
+}  // namespace warpdiff::harness

@@ -1,0 +1,118 @@
+#include "harness/target/targets.hpp"
+
+#include <array>
+#include <set>
+
+#include <warpdiff/detail/registration.hpp>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff {
+namespace {
+
+std::vector<harness::Target>& registered() {
+  static auto& all = *new std::vector<harness::Target>;
+  return all;
+}
+
+// A target's name, and zeros. Volatile, since scripts/build-for-oss-fuzz writes it into copies of the linked program.
+constexpr std::size_t kPinBytes = 256;
+__attribute__((used, section("warpdiff_pin"))) std::array<volatile char, kPinBytes> pin{};
+
+bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
+
+// A name is also a folder's, and a word of a command.
+std::string name_from(std::string_view spelling) {
+  std::string name;
+  bool is_apart = false;
+  for (const char letter : spelling) {
+    const bool is_kept = is_word_letter(letter) || letter == '-' || letter == '$' || (letter & 0x80) != 0;
+    if (is_kept && is_apart && !name.empty()) name += '_';
+    if (is_kept) name += letter;
+    is_apart = !is_kept;
+  }
+  return name;
+}
+
+}  // namespace
+
+namespace detail {
+
+Registration::Registration(std::string_view spelling, void (*body)(Case&)) : index_(registered().size()) {
+  registered().push_back({name_from(spelling), body});
+}
+
+Registration Registration::named(std::string_view name) const {
+  registered()[index_].name = name;
+  return *this;
+}
+
+Registration Registration::set_up(void (*function)()) const {
+  registered()[index_].set_ups.push_back(function);
+  return *this;
+}
+
+Registration Registration::unbatched() const {
+  registered()[index_].may_batch = false;
+  return *this;
+}
+
+Registration Registration::example(std::string_view json) const {
+  registered()[index_].examples.emplace_back(json);
+  return *this;
+}
+
+}  // namespace detail
+
+namespace harness {
+
+void Target::run(Case& running, const Outcome& outcome) const {
+  // Targets may share a set-up. One that a fault or an error cut short runs again with the next case.
+  static auto& finished = *new std::set<void (*)()>;
+  for (const auto set_up : set_ups) {
+    if (finished.contains(set_up)) continue;
+    set_up();
+    if (outcome.stopped) return;
+    finished.insert(set_up);
+  }
+  body(running);
+}
+
+std::string pinned_target() {
+  std::string name;
+  for (std::size_t at = 0; at < pin.size() && pin[at] != 0; ++at) name += pin[at];
+  return name;
+}
+
+const std::vector<Target>& targets() {
+  if (const std::string pinned = pinned_target(); !pinned.empty()) {
+    std::erase_if(registered(), [&](const Target& target) { return target.name != pinned; });
+    if (registered().empty()) throw Error("the program is pinned to the target {}, which it lacks", quote(pinned));
+  }
+  if (registered().empty()) throw Error("the program has no targets: register one with WARPDIFF_TARGET(function)");
+  std::set<std::string_view> names;
+  for (const Target& target : registered()) {
+    if (target.name.empty() || target.name.starts_with('-') || name_from(target.name) != target.name) {
+      throw Error("a target cannot be named {}: use letters, digits and underscores", quote(target.name));
+    }
+    if (!names.insert(target.name).second) throw Error("the program has two targets named {}", target.name);
+  }
+  return registered();
+}
+
+const Target& target_named(std::string_view name) {
+  for (const Target& target : targets()) {
+    if (target.name == name) return target;
+  }
+  throw Error("the program has no target {}; it has {}", quote(name), target_names());
+}
+
+std::string target_names() {
+  std::string names;
+  for (const Target& target : targets()) names += (names.empty() ? "" : ", ") + target.name;
+  return names;
+}
+
+}  // namespace harness
+}  // namespace warpdiff

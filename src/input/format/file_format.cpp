@@ -1,0 +1,199 @@
+#include "input/format/file_format.hpp"
+
+#include <algorithm>
+
+#include "input/values/domain.hpp"
+#include "input/values/utf8.hpp"
+#include "support/error.hpp"
+#include "support/hash.hpp"
+
+namespace warpdiff::input {
+namespace {
+
+constexpr std::array<std::uint8_t, 6> kMagic{0x89, 'W', 'D', 'I', 'F', 'F'};
+constexpr std::size_t kChecksumSize = 4;
+
+// How a value's elements are written.
+enum Encoding : std::uint8_t { kLiteral, kRecipe };
+
+std::uint32_t checksum(ByteView bytes) { return static_cast<std::uint32_t>(stable_hash(bytes)); }
+
+class Writer {
+ public:
+  void number(std::uint64_t value) {
+    for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<std::uint8_t>(value | 0x80));
+    bytes_.push_back(static_cast<std::uint8_t>(value));
+  }
+
+  void block(ByteView contents) {
+    number(contents.size());
+    bytes_.insert(bytes_.end(), contents.begin(), contents.end());
+  }
+
+  Bytes finish() {
+    const std::uint32_t sum = checksum(bytes_);
+    for (std::size_t i = 0; i < kChecksumSize; ++i) bytes_.push_back(static_cast<std::uint8_t>(sum >> 8 * i));
+    return std::move(bytes_);
+  }
+
+ private:
+  Bytes bytes_{kMagic.begin(), kMagic.end()};
+};
+
+Error damaged(std::string_view how) { return Error("damaged input: {}", how); }
+
+class Reader {
+ public:
+  explicit Reader(ByteView bytes) : rest_(bytes) {}
+
+  ByteView take(std::uint64_t size) {
+    if (size > rest_.size()) throw damaged("it ends too early");
+    const ByteView taken = rest_.first(size);
+    rest_ = rest_.subspan(size);
+    return taken;
+  }
+
+  std::uint64_t number() {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+      const std::uint8_t byte = take(1)[0];
+      value |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return value;
+    }
+    throw damaged("a number is too long");
+  }
+
+  template <class T>
+  T number_up_to(std::uint64_t max, std::string_view what) {
+    const std::uint64_t value = number();
+    if (value > max) throw damaged(fmt::format("{} is not a valid {}", value, what));
+    return static_cast<T>(value);
+  }
+
+  ByteView block() { return take(number()); }
+  std::string text() { return std::string(as_text(block())); }
+  std::size_t remaining() const { return rest_.size(); }
+
+ private:
+  ByteView rest_;
+};
+
+std::uint64_t oldest_version_for(const Value& value) {
+  return value.is_recipe() || value.shape == Shape::list || value.type.scalar == Scalar::character ? 2 : 1;
+}
+
+void write_elements(const Value& value, Writer& writer) {
+  writer.number(value.is_recipe() ? kRecipe : kLiteral);
+  if (!value.is_recipe()) return writer.block(value.data);
+  writer.number(value.recipe.size());
+  for (const Segment& segment : value.recipe) {
+    writer.number(static_cast<std::uint64_t>(segment.pattern));
+    writer.number(segment.count);
+    writer.number(segment.seed);
+    writer.number(segment.skip);
+    writer.block(segment.elements);
+  }
+}
+
+void read_recipe(Reader& reader, Value& value) {
+  for (std::uint64_t count = reader.number(); count > 0; --count) {
+    Segment& segment = value.recipe.emplace_back();
+    segment.pattern = reader.number_up_to<Pattern>(kPatternNames.size() - 1, "pattern");
+    segment.count = reader.number();
+    segment.seed = reader.number();
+    segment.skip = reader.number();
+    const ByteView elements = reader.block();
+    segment.elements.assign(elements.begin(), elements.end());
+  }
+  if (const std::string problem = recipe_problem(value.type, value.recipe); !problem.empty()) {
+    throw damaged("in a recipe, " + problem);
+  }
+}
+
+void read_elements(Reader& reader, Value& value) {
+  if (reader.number_up_to<Encoding>(value.shape == Shape::array ? kRecipe : kLiteral, "encoding") == kRecipe) {
+    return read_recipe(reader, value);
+  }
+  const ByteView data = reader.block();
+  value.data.assign(data.begin(), data.end());
+  if (data.size() % size_of(value.type) != 0 || (value.shape == Shape::scalar && value.size() != 1)) {
+    throw damaged("a value's size does not fit its type");
+  }
+}
+
+Value read_value(Reader& reader) {
+  Value value;
+  value.name = reader.text();
+  value.occurrence = reader.number_up_to<std::uint32_t>(UINT32_MAX, "occurrence");
+  value.shape = reader.number_up_to<Shape>(static_cast<std::uint64_t>(Shape::list), "shape");
+  value.type.scalar = reader.number_up_to<Scalar>(kScalarTraits.size() - 1, "type");
+  value.type.components = reader.number_up_to<std::uint32_t>(kMaxListedBytes, "count of components");
+  if (value.type.components == 0) throw damaged("a value's elements have no components");
+  if (value.shape == Shape::choice) value.option = reader.number_up_to<std::uint32_t>(UINT32_MAX, "option");
+  if (value.shape == Shape::list) {
+    for (auto rows = reader.number_up_to<std::size_t>(kMaxRows, "count of rows"); rows > 0; --rows) {
+      read_elements(reader, value.rows.emplace_back(empty_array(value.type)));
+    }
+  } else {
+    read_elements(reader, value);
+  }
+  if (!has_valid_characters(value)) throw damaged("it has an invalid character");
+  return value;
+}
+
+}  // namespace
+
+bool has_magic_number(ByteView file) {
+  return file.size() >= kMagic.size() && std::equal(kMagic.begin(), kMagic.end(), file.begin());
+}
+
+Bytes encode(const Input& input) {
+  Writer writer;
+  std::uint64_t version = 1;
+  for (const Value& value : input.values) version = std::max(version, oldest_version_for(value));
+  writer.number(version);
+  writer.block(as_bytes(input.target));
+  writer.block(as_bytes(input.reproduces));
+  writer.number(input.poison);
+  writer.number(input.schedule);
+  writer.number(input.comparisons);
+  writer.number(input.values.size());
+  for (const Value& value : input.values) {
+    writer.block(as_bytes(value.name));
+    writer.number(value.occurrence);
+    writer.number(static_cast<std::uint64_t>(value.shape));
+    writer.number(static_cast<std::uint64_t>(value.type.scalar));
+    writer.number(value.type.components);
+    if (value.shape == Shape::choice) writer.number(value.option);
+    value.shape == Shape::list ? writer.number(value.rows.size()) : write_elements(value, writer);
+    for (const Value& row : value.rows) write_elements(row, writer);
+  }
+  return writer.finish();
+}
+
+Input decode(ByteView file) {
+  if (!has_magic_number(file)) throw Error("not a warpdiff input: it lacks the magic number");
+  Reader reader(file.subspan(kMagic.size()));
+  const std::uint64_t version = reader.number();
+  if (version == 0) throw damaged("there is no format version 0");
+  if (version > kFormatVersion) {
+    throw Error("the input has format version {}, and this warpdiff reads up to {}: it is newer, or damaged", version,
+                kFormatVersion);
+  }
+  Input input;
+  input.target = reader.text();
+  input.reproduces = reader.text();
+  input.poison = reader.number_up_to<std::uint8_t>(UINT8_MAX, "poison");
+  input.schedule = reader.number();
+  input.comparisons = reader.number();
+  for (std::uint64_t count = reader.number(); count > 0; --count) {
+    input.values.push_back(read_value(reader));
+    if (oldest_version_for(input.values.back()) > version) throw damaged("a value is newer than its format version");
+  }
+  const auto stored_sum = load_unaligned<std::uint32_t>(reader.take(kChecksumSize).data());
+  if (reader.remaining() != 0) throw damaged("more bytes follow its end");
+  if (stored_sum != checksum(file.first(file.size() - kChecksumSize))) throw damaged("its checksum is wrong");
+  return input;
+}
+
+}  // namespace warpdiff::input

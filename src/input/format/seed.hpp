@@ -1,0 +1,38 @@
+// A file that can start a case: a saved input, JSON values, or raw bytes.
+#pragma once
+
+#include <memory>
+
+#include "input/values/source.hpp"
+#include "support/files.hpp"
+
+namespace warpdiff::input {
+
+class Seed {
+ public:
+  enum class Form { saved, json, raw };
+
+  // The name tells JSON from raw bytes. Throws an Error for a damaged input or invalid JSON.
+  Seed(Bytes contents, const fs::path& name);
+  explicit Seed(Input saved) : form_(Form::saved), saved_(std::move(saved)) {}
+
+  // Its Errors name the file.
+  static Seed load(const fs::path& path);
+
+  // JSON values that a target gives. Its Errors say which example it is, counting from 1.
+  static Seed example(std::string_view json, std::size_t number);
+
+  Form form() const { return form_; }
+  const Input& saved() const { return saved_; }  // empty for the other forms
+
+  // For one case. It refers to this seed.
+  std::unique_ptr<Source> make_source() const;
+
+ private:
+  Form form_ = Form::raw;
+  Input saved_;
+  Bytes contents_;
+  std::string origin_;  // starts the messages of JSON that has no file
+};
+
+}  // namespace warpdiff::input

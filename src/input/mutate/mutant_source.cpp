@@ -1,0 +1,91 @@
+#include "input/mutate/mutant_source.hpp"
+
+#include "input/mutate/generate.hpp"
+#include "input/values/edit.hpp"
+
+namespace warpdiff::input {
+
+MutantSource::MutantSource(const Input& parent, std::uint64_t seed, const Input* second_parent,
+                           std::span<const Operands> operands, std::optional<std::uint64_t> style)
+    : parent_(&parent),
+      second_parent_(second_parent),
+      random_(seed),
+      style_(style ? *style : random_.next()),
+      plan_(choose_plan(!operands.empty())),
+      surely_changed_(style_.below(parent.values.size())) {
+  if (plan_ == Plan::cut) cut_share_ = random_.fraction();
+  if (plan_ == Plan::steer) surely_changed_ = steering_.emplace(parent, operands, random_, style_).position();
+}
+
+MutantSource::Plan MutantSource::choose_plan(bool has_operands) {
+  constexpr std::array<Plan, 3> kCrossOvers{Plan::mix_draws, Plan::cut, Plan::graft};
+  if (style_.one_in(16)) return Plan::from_scratch;
+  if (style_.one_in(64)) return Plan::resettle;
+  if (has_operands && !parent_->values.empty() && style_.one_in(4)) return Plan::steer;
+  return second_parent_ != nullptr && style_.one_in(12) ? style_.pick(kCrossOvers) : Plan::mutate;
+}
+
+void MutantSource::begin(Input& record) {
+  // As a float or an integer, these are zero, huge, NaN or -1, tiny or true, and the least.
+  constexpr std::array<std::uint8_t, 6> kPoisons{kDefaultPoison, 0x00, 0x7f, 0xff, 0x01, 0x80};
+  const Input& settled = plan_ == Plan::mix_draws && random_.one_in(2) ? *second_parent_ : *parent_;
+  const std::uint64_t odds = plan_ == Plan::resettle ? 1 : 64;
+  record.poison = random_.one_in(odds) ? random_.pick(kPoisons) : settled.poison;
+  record.schedule = random_.one_in(odds) ? random_.skewed_up_to(UINT16_MAX) : settled.schedule;
+}
+
+void MutantSource::fill(const Domain& domain, const Progress& progress, Value& value) {
+  const std::size_t position = progress.values.size();
+  const Value* inherited = plan_ == Plan::from_scratch ? nullptr : find_value(*parent_, value, position);
+  const Value* theirs = plan_ >= Plan::mix_draws ? find_value(*second_parent_, value, position) : nullptr;
+  if (theirs != nullptr && (inherited == nullptr || (plan_ == Plan::mix_draws && random_.one_in(2)))) {
+    return inherit(domain, *theirs, value);
+  }
+  if (inherited == nullptr) return generate(domain, random_, value);
+  inherit(domain, *inherited, value);
+
+  const bool is_due = position == surely_changed_;
+  const bool mutates = plan_ == Plan::mutate && (is_due || style_.one_in(2 * parent_->values.size()));
+  if (!mutates && theirs == nullptr && !(plan_ == Plan::steer && is_due)) return;
+  const bool was_large = is_large(value.type, value.size());
+  Mutation mutation{domain, progress.values, parent_->values, random_, style_, value};
+  if (mutates) {
+    do {
+      mutate(mutation);
+    } while (style_.one_in(2));
+  } else if (theirs != nullptr) {
+    cross(*inherited, *theirs, is_due, mutation);
+  } else {
+    steering_->apply(mutation);
+  }
+  finish_edits(domain, was_large, random_, value);
+}
+
+// A sequence that must grow gets fresh elements, where replay would pad it with the simplest.
+void MutantSource::inherit(const Domain& domain, const Value& inherited, Value& value) {
+  const bool adapted = adapt(domain, inherited, value);
+  if (!adapted || !value.is_sequence() || inherited.size() >= value.size()) return;
+  const std::size_t size = value.size();
+  erase(value, inherited.size(), size);
+  settle(value);
+  resize_randomly(domain, size, random_, value);
+  finish_edits(domain, /*was_large=*/false, random_, value);
+}
+
+void MutantSource::cross(const Value& ours, const Value& theirs, bool is_due, Mutation& mutation) {
+  Value& value = mutation.value;
+  const bool are_alike = value.is_sequence() && value.shape == theirs.shape && same_type(value.type, theirs.type);
+  if (plan_ == Plan::cut && are_alike) {
+    const auto shorter = static_cast<double>(std::min(ours.size(), theirs.size()));
+    const std::size_t cut = std::min(static_cast<std::size_t>(cut_share_ * shorter), value.size());
+    erase(value, cut, SIZE_MAX);
+    insert(value, cut, slice(theirs, cut, SIZE_MAX));
+    fit(mutation.domain, value);
+  } else if (plan_ == Plan::graft && is_due) {
+    if (!are_alike || theirs.size() == 0) return inherit(mutation.domain, theirs, value);
+    const std::size_t first = random_.one_in(2) ? 0 : random_.below(theirs.size());
+    write_part(mutation, slice(theirs, first, random_.one_in(2) ? SIZE_MAX : 1 + random_.below(theirs.size() - first)));
+  }
+}
+
+}  // namespace warpdiff::input

@@ -1,0 +1,110 @@
+#include "input/values/describe.hpp"
+
+#include <fmt/format.h>
+
+#include "input/values/edit.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::input {
+namespace {
+
+struct Listing {
+  std::string items;
+  bool is_abridged = false;
+};
+
+// Of listed elements, or of rows.
+Listing list_items(const Value& value, std::size_t most_items) {
+  constexpr std::size_t kShortestRun = 5;
+  const std::size_t size = size_of(value.type);
+  const auto are_equal = [&](std::size_t a, std::size_t b) {
+    return value.shape == Shape::list ? same_contents(value.rows[a], value.rows[b])
+                                      : std::memcmp(&value.data[a * size], &value.data[b * size], size) == 0;
+  };
+  std::vector<std::string> items;
+  bool has_run = false;
+  std::size_t index = 0;
+  while (index < value.size() && items.size() < most_items) {
+    std::size_t run = 1;
+    while (index + run < value.size() && are_equal(index, index + run)) ++run;
+    items.push_back(value.shape == Shape::list ? describe_value(value.rows[index], most_items)
+                                               : describe_element(value.elements(), index));
+    if (run >= kShortestRun) items.back() += fmt::format(" x {}", run);
+    has_run |= run >= kShortestRun;
+    index += run >= kShortestRun ? run : 1;
+  }
+  if (index < value.size()) items.emplace_back("...");
+  return {fmt::format("{}", fmt::join(items, ", ")), has_run || index < value.size()};
+}
+
+// As a C++ literal.
+Listing list_letters(const Value& text, std::size_t most_items) {
+  constexpr std::size_t kLettersPerItem = 4;
+  const bool is_abridged = text.size() / kLettersPerItem > most_items;
+  std::string letters;
+  for (std::size_t index = 0; index < (is_abridged ? most_items * kLettersPerItem : text.size()); ++index) {
+    const Bits letter = text.component(index);
+    if (text.type.scalar == Scalar::text || letter < 0x80) {
+      const std::string quoted = quote(std::string(1, static_cast<char>(letter)));
+      letters += quoted.substr(1, quoted.size() - 2);
+    } else {
+      letters += letter <= 0xffff ? fmt::format("\\u{:04x}", letter) : fmt::format("\\U{:08x}", letter);
+    }
+  }
+  return {fmt::format("\"{}\"{}", letters, is_abridged ? "..." : ""), is_abridged};
+}
+
+std::string describe_segment(ElementType type, const Segment& segment, std::size_t most_items) {
+  Value listed = empty_array(type);
+  listed.data = segment.elements;
+  std::string elements = (is_text(type.scalar) ? list_letters : list_items)(listed, most_items).items;
+  if (segment.pattern == Pattern::repeat && listed.size() == segment.count) return elements;
+  if (segment.is_constant(type)) return fmt::format("{} x {}", elements, segment.count);
+  if (segment.pattern != Pattern::repeat) {
+    elements += fmt::format("; {} {}", has_period(segment.pattern) ? "period" : "seed", segment.seed);
+  }
+  if (segment.skip != 0) elements += fmt::format("; skip {}", segment.skip);
+  return fmt::format("{}({}) x {}", name_of(segment.pattern), elements, segment.count);
+}
+
+std::string describe_recipe(const Value& array, std::size_t most_items) {
+  std::vector<std::string> items;
+  for (const Segment& segment : array.recipe) {
+    if (items.size() > most_items) break;
+    items.push_back(items.size() == most_items ? "..." : describe_segment(array.type, segment, most_items));
+  }
+  return fmt::format("[{}], {}", fmt::join(items, ", "), describe_size(array));
+}
+
+}  // namespace
+
+std::string describe_element(const Elements& elements, std::size_t index) {
+  const auto [scalar, count] = elements.type;
+  std::vector<std::string> components;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Bits bits = load(scalar, elements.data, index * count + i);
+    components.push_back(scalar == Scalar::opaque ? fmt::format("{:02x}", bits) : format_scalar(scalar, bits));
+  }
+  if (scalar == Scalar::opaque) return fmt::format("<{}>", fmt::join(components, " "));
+  return count == 1 ? components[0] : fmt::format("({})", fmt::join(components, ", "));
+}
+
+std::string describe_value(const Value& value, std::size_t most_items) {
+  if (value.is_recipe()) return describe_recipe(value, most_items);
+  const bool is_string = is_text(value.type.scalar) && value.shape != Shape::list;
+  if (!is_string && !value.is_sequence()) {
+    return value.data.empty() ? fmt::format("option {}", value.option) : describe_element(value.elements(), 0);
+  }
+  const Listing listing = (is_string ? list_letters : list_items)(value, most_items);
+  const std::string text = is_string ? listing.items : '[' + listing.items + ']';
+  return listing.is_abridged ? text + ", " + describe_size(value) : text;
+}
+
+std::string describe_size(const Value& value) {
+  if (value.shape == Shape::list) return count_of(value.size(), "row");
+  if (value.type.scalar == Scalar::character) return count_of(value.size(), "character");
+  const bool is_bytes = value.type.scalar == Scalar::text || same_type(value.type, {Scalar::u8, 1});
+  return count_of(value.size(), is_bytes ? "byte" : "element");
+}
+
+}  // namespace warpdiff::input

@@ -1,0 +1,152 @@
+#include "input/values/domain.hpp"
+
+#include "input/values/edit.hpp"
+#include "input/values/order.hpp"
+
+namespace warpdiff::input {
+namespace {
+
+bool holds_option(const Value& stored, const Elements& option) {
+  const ByteView bytes(static_cast<const std::uint8_t*>(option.data), option.count * size_of(option.type));
+  return same_type(stored.type, option.type) && as_text(stored.data) == as_text(bytes);
+}
+
+bool adapt_choice(const Domain& domain, const Value& stored, Value& value) {
+  const auto take = [&](std::size_t option, bool adapted) {
+    take_option(domain, option, value);
+    return adapted;
+  };
+  if (stored.shape != Shape::choice) return take(0, true);
+  const bool by_position = stored.type.scalar == Scalar::opaque;
+  if (stored.option < domain.option_count && (by_position || holds_option(stored, domain.options[stored.option]))) {
+    return take(stored.option, false);
+  }
+  for (std::size_t option = 0; option < domain.option_count && !by_position; ++option) {
+    if (holds_option(stored, domain.options[option])) return take(option, false);
+  }
+  return take(0, true);
+}
+
+bool clamp_block(const Domain& domain, Bytes& block) {
+  if (Range(domain, 0).plainly_holds(block)) return false;
+  const Scalar scalar = domain.type.scalar;
+  bool changed = false;
+  for_each_component(domain, 0, block.size() / size_of(domain.type), [&](const Range& range, std::size_t index) {
+    const Bits bits = load(scalar, block.data(), index);
+    if (range.contains(bits)) return;
+    store(scalar, block.data(), index, range.clamp(bits));
+    changed = true;
+  });
+  return changed;
+}
+
+bool clamp_segment(const Domain& domain, Segment& segment) {
+  bool changed = clamp_block(domain, segment.elements);
+  if (!has_bounds(segment.pattern)) return changed;
+  for_each_component(domain, 0, 1, [&](const Range& range, std::size_t index) {
+    const Bits low = load(range.scalar(), segment.elements.data(), index);
+    const Bits high = load(range.scalar(), segment.elements.data(), domain.type.components + index);
+    if (ordinal(range.scalar(), low) <= ordinal(range.scalar(), high) && range.covers(low, high)) return;
+    segment.pattern = Pattern::choose;  // the bounds are admitted, but not all that lies between them
+    changed = true;
+  });
+  return changed;
+}
+
+void pad(const Domain& domain, std::size_t size, Value& value) {
+  const std::size_t old_size = value.size();
+  const auto set_simplest = [&](std::size_t first, std::size_t count, Bytes& block) {
+    block.resize((first + count) * size_of(domain.type));
+    set_to_simplest(domain, first, count, block);
+  };
+  if (!value.is_recipe() && !is_large(domain.type, size)) return set_simplest(old_size, size - old_size, value.data);
+  Segment padding{Pattern::repeat, size - old_size};
+  set_simplest(0, 1, padding.elements);
+  insert(value, old_size, from_segment(domain.type, std::move(padding)));
+}
+
+bool fit_list(const Domain& domain, Value& list) {
+  const std::size_t size = sizes_of(domain).clamp(list.size());
+  bool changed = size != list.size();
+  list.rows.resize(size, empty_array(domain.type));
+  for (Value& row : list.rows) changed |= fit(*domain.row, row);
+  return changed;
+}
+
+// Whether the listed elements need no change, as in nearly every draw of a search.
+bool plainly_fits(const Domain& domain, const Value& stored) {
+  const std::size_t element_size = size_of(domain.type);
+  const bool is_alike = stored.shape == domain.shape && same_type(stored.type, domain.type) && !stored.data.empty();
+  return is_alike && domain.multiple == 1 && !is_ordered(domain) &&
+         stored.data.size() >= domain.min_size * element_size && stored.data.size() <= domain.max_size * element_size &&
+         (is_unrestricted(domain) || Range(domain, 0).plainly_holds(stored.data));
+}
+
+}  // namespace
+
+void set_to_simplest(const Domain& domain, std::size_t first, std::size_t count, Bytes& block) {
+  if (count == 0) return;
+  for_each_component(domain, first, 1, [&](const Range& range, std::size_t index) {
+    store(range.scalar(), block.data(), index, range.simplest());
+  });
+  repeat_start(std::span(block).subspan(first * size_of(domain.type), count * size_of(domain.type)),
+               size_of(domain.type));
+}
+
+void take_option(const Domain& domain, std::size_t option, Value& value) {
+  const Elements& taken = domain.options[option];
+  const auto* bytes = static_cast<const std::uint8_t*>(taken.data);
+  value.option = static_cast<std::uint32_t>(option);
+  value.type = taken.type;
+  value.data.assign(bytes, bytes + taken.count * size_of(taken.type));
+}
+
+void make_simplest(const Domain& domain, Value& value) {
+  value.clear();
+  if (domain.shape == Shape::choice) return take_option(domain, 0, value);
+  fit(domain, value);
+}
+
+bool fit(const Domain& domain, Value& value) {
+  if (domain.shape == Shape::list) return fit_list(domain, value);
+  const std::size_t old_size = value.size();
+  const std::size_t new_size = sizes_of(domain).clamp(old_size);
+  bool changed = new_size != old_size;
+  if (new_size < old_size) erase(value, new_size, old_size - new_size);
+  if (value.is_recipe()) settle(value);
+  if (!is_unrestricted(domain)) {
+    changed |= clamp_block(domain, value.data);
+    for (Segment& segment : value.recipe) changed |= clamp_segment(domain, segment);
+  }
+  if (new_size > old_size) pad(domain, new_size, value);
+  if (value.is_recipe()) settle(value);
+  return (is_ordered(domain) && put_in_order(domain, value)) || changed;
+}
+
+bool adapt(const Domain& domain, const Value& stored, Value& value) {
+  if (domain.shape == Shape::choice) return adapt_choice(domain, stored, value);
+  if (plainly_fits(domain, stored)) {
+    value.clear();
+    value.data = stored.data;
+    return false;
+  }
+  if (stored.type.components != domain.type.components ||
+      (stored.shape == Shape::list) != (domain.shape == Shape::list)) {
+    make_simplest(domain, value);
+    return true;
+  }
+  bool changed = stored.shape != domain.shape;
+  value.clear();
+  value.data = stored.data;
+  if (stored.data.empty()) {
+    value.recipe = stored.recipe;
+    value.rows = stored.rows;
+  }
+  if (stored.type.scalar != domain.type.scalar) {
+    value.type = stored.type;
+    changed |= !convert(domain.type.scalar, value);
+  }
+  return fit(domain, value) || changed;
+}
+
+}  // namespace warpdiff::input

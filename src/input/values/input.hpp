@@ -1,0 +1,75 @@
+// An input: the named, typed values that a case drew, and whatever else decides its run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <warpdiff/detail/domain.hpp>
+
+#include "input/values/recipe.hpp"
+
+namespace warpdiff::input {
+
+using detail::Domain;
+using detail::Shape;
+
+struct Value {
+  std::string name;
+  std::uint32_t occurrence = 0;  // how many earlier draws have the same name
+  Shape shape = Shape::scalar;
+  ElementType type;
+  std::uint32_t option = 0;  // which one a choice took; `data` then holds its value, if it has one
+
+  // At most one of these has anything.
+  Bytes data;
+  Recipe recipe = {};            // of a large array, which is expanded only into the target's own memory
+  std::vector<Value> rows = {};  // of a list: arrays without names
+
+  bool is_recipe() const { return !recipe.empty(); }
+  bool is_sequence() const { return shape == Shape::array || shape == Shape::list; }
+
+  // In elements; for a list, in rows.
+  std::size_t size() const {
+    return shape == Shape::list ? rows.size() : is_recipe() ? size_of(recipe) : data.size() / size_of(type);
+  }
+  std::size_t component_count() const {
+    return is_recipe() ? size_of(recipe) * type.components : data.size() / size_of(type.scalar);
+  }
+  Bits component(std::size_t index) const {
+    return is_recipe() ? component_of(type, recipe, index) : load(type.scalar, data.data(), index);
+  }
+  void set_component(std::size_t index, Bits bits) {
+    is_recipe() ? edit_recipe(index, bits) : store(type.scalar, data.data(), index, bits);
+  }
+
+  // These two see only `data`.
+  Elements elements() const { return {type, data.data(), data.size() / size_of(type)}; }
+  Bytes::iterator at(std::size_t index) { return data.begin() + static_cast<std::ptrdiff_t>(index * size_of(type)); }
+
+  void clear() {
+    data.clear();
+    recipe.clear();
+    rows.clear();
+  }
+
+  // Unique in its input: "x", then "x#2".
+  std::string key() const { return occurrence == 0 ? name : name + '#' + std::to_string(occurrence + 1); }
+
+ private:
+  void edit_recipe(std::size_t index, Bits bits);
+};
+
+inline Value empty_array(ElementType type) { return {.shape = Shape::array, .type = type}; }
+
+inline constexpr std::uint8_t kDefaultPoison = 0xcd;
+
+struct Input {
+  std::string target;
+  std::vector<Value> values;
+  std::uint8_t poison = kDefaultPoison;  // fills memory that nothing has written
+  std::uint64_t schedule = 0;            // seeds the simulator's order of warps; 0 is ascending
+  std::uint64_t comparisons = 0;         // how many the case passed: draws beyond that point were never reached
+  std::string reproduces;                // a reproducer's finding id, else empty
+};
+
+}  // namespace warpdiff::input

@@ -1,0 +1,83 @@
+#include "input/values/source.hpp"
+
+#include "input/values/domain.hpp"
+#include "input/values/edit.hpp"
+#include "support/error.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::input {
+
+const Value* find_value(const Input& input, const Value& wanted, std::size_t position) {
+  const auto matches = [&](const Value& value) {
+    return value.occurrence == wanted.occurrence && value.name == wanted.name;
+  };
+  if (position < input.values.size() && matches(input.values[position])) return &input.values[position];
+  const auto found = std::find_if(input.values.begin(), input.values.end(), matches);
+  return found == input.values.end() ? nullptr : &*found;
+}
+
+void StoredSource::begin(Input& record) {
+  record.poison = stored_.poison;
+  record.schedule = stored_.schedule;
+}
+
+void StoredSource::fill(const Domain& domain, const Progress& progress, Value& value) {
+  if (const Value* stored = find_value(stored_, value, progress.values.size())) {
+    ++used_;
+    note_adapted(adapt(domain, *stored, value));
+  } else {
+    make_simplest(domain, value);
+    note_adapted(progress.comparisons <= stored_.comparisons);
+  }
+}
+
+void RawSource::fill(const Domain& domain, const Progress& /*progress*/, Value& value) {
+  if (used_ || !value.is_sequence()) return make_simplest(domain, value);
+  used_ = true;
+  Value& array = domain.shape == Shape::list ? value.rows.emplace_back(empty_array(domain.type)) : value;
+  note_adapted(!assign_bytes(bytes_, array));
+  note_adapted(fit(domain, value));
+}
+
+void Recorder::begin(std::string_view target, Source& source) {
+  source_ = &source;
+  count_ = 0;
+  if (record_.target != target) record_.target = target;
+  record_.poison = kDefaultPoison;
+  record_.schedule = 0;
+  record_.comparisons = 0;
+  source.begin(record_);
+}
+
+const Value& Recorder::draw(const Domain& domain) {
+  validate(domain);
+  if (count_ == record_.values.size()) {
+    if (count_ >= limits()[kMaxDraws])
+      refuse_past(kMaxDraws,
+                  fmt::format("a case makes {}, the last of {}", count_of(count_ + 1, "draw"), quote(domain.name)));
+    record_.values.emplace_back();
+  }
+  const std::span<const Value> earlier(record_.values.data(), count_);
+  const auto namesake =
+      std::find_if(earlier.rbegin(), earlier.rend(), [&](const Value& other) { return other.name == domain.name; });
+
+  Value& value = record_.values[count_];
+  if (value.name != domain.name) value.name = domain.name;
+  value.occurrence = namesake == earlier.rend() ? 0 : namesake->occurrence + 1;
+  value.shape = domain.shape;
+  value.type = domain.type;
+  value.option = 0;
+  value.clear();
+  source_->fill(domain, {earlier, record_.comparisons}, value);
+  ++count_;
+  return value;
+}
+
+Input Recorder::snapshot() const {
+  Input input = record_;
+  input.values.resize(count_);
+  return input;
+}
+
+}  // namespace warpdiff::input

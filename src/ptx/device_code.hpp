@@ -1,0 +1,68 @@
+// A program's device code: its fat binaries, and the kernels and variables in them that host code can name.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "ptx/tree.hpp"
+#include "support/bytes.hpp"
+
+namespace warpdiff::ptx {
+
+struct Symbol;
+
+// Device code: what a program embeds, or a library that it loads.
+class FatBinary {
+ public:
+  explicit FatBinary(const void* wrapper) : wrapper_(wrapper) {}
+
+  // From PTX text or a fat binary's container. Starts unloaded.
+  FatBinary(std::string_view image, bool is_text) : image_(image), is_text_(is_text) {}
+
+  const void* wrapper() const { return wrapper_; }
+
+  // What a driver loads.
+  const void* image() const;
+  bool is_device_linked() const;
+
+  // The PTX that a GPU of that architecture would compile, parsed on first use. Throws an Error if there is none.
+  const Module& ptx(unsigned architecture) const;
+
+  // A library's loads, less its unloads.
+  std::uint64_t& loads() { return loads_; }
+  bool is_unloaded() const { return wrapper_ == nullptr && loads_ == 0; }
+
+  // The variables that host code can name. Each must live as long as this does.
+  void add_symbol(const Symbol& symbol) { symbols_.push_back(&symbol); }
+  // Null if host code cannot name that variable.
+  const Symbol* find_symbol(std::string_view name) const;
+
+ private:
+  Module read_ptx(unsigned architecture) const;
+
+  const void* wrapper_ = nullptr;
+  std::string image_;
+  bool is_text_ = false;
+  std::uint64_t loads_ = 0;
+  std::vector<const Symbol*> symbols_;
+  mutable std::map<unsigned, Module> modules_;
+};
+
+struct Kernel {
+  const FatBinary* binary = nullptr;
+  std::string name;                             // mangled
+  std::optional<int> max_dynamic_shared_bytes;  // from cudaFuncSetAttribute
+};
+
+// A __device__, __constant__ or __managed__ variable that host code can name.
+struct Symbol {
+  FatBinary* binary = nullptr;
+  std::string name;
+  std::size_t size = 0;
+  bool is_managed = false;
+};
+
+// The kernel's definition in its module. Throws an Error if it has none.
+const Function& definition_of(const Kernel& kernel, const Module& module);
+
+}  // namespace warpdiff::ptx

@@ -1,0 +1,186 @@
+#include "ptx/passes/link.hpp"
+
+#include <functional>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "ptx/analysis.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::ptx {
+namespace {
+
+using Renames = std::unordered_map<std::string, std::string>;
+
+// Calls `visit` on each of the unit's functions and variables.
+template <class Visit>
+void for_each_symbol(Module& unit, Visit visit) {
+  for (Function& function : unit.functions) visit(function);
+  for (Variable& variable : unit.variables) visit(variable);
+}
+
+// Local names that hide a renamed one change with it, and so go on hiding it.
+class Renamer {
+ public:
+  explicit Renamer(const Renames& renames) : renames_(renames) {}
+
+  void operator()(Function& function) const {
+    rename(function.name);
+    for (Variable& result : function.results) (*this)(result);
+    for (Variable& parameter : function.parameters) (*this)(parameter);
+    for (Statement& statement : function.body) std::visit(*this, statement);
+  }
+
+  void operator()(Variable& variable) const {
+    rename(variable.name);
+    for (Initializer& initializer : variable.initializers) rename(initializer.value);
+  }
+
+  void operator()(Instruction& instruction) const {
+    if (instruction.guard) rename(*instruction.guard);
+    for (Operand& operand : instruction.operands) rename(operand);
+  }
+
+  // A list of call targets has names, and the parser has put a space between its tokens.
+  void operator()(Directive& directive) const {
+    const std::string text = std::exchange(directive.text, {});
+    for (std::size_t at = 0; at < text.size();) {
+      std::string word = text.substr(at, text.find(' ', at) - at);
+      if (at != 0) directive.text += ' ';
+      at += word.size() + 1;
+      rename(word);
+      directive.text += word;
+    }
+  }
+
+  void operator()(Label& label) const { rename(label.name); }
+  void operator()(ScopeBegin /*unused*/) const {}
+  void operator()(ScopeEnd /*unused*/) const {}
+
+ private:
+  void rename(std::string& name) const {
+    if (const auto found = renames_.find(name); found != renames_.end()) name = found->second;
+  }
+
+  void rename(Operand& operand) const {
+    for_each_operand(operand, [&](Operand& part) { rename(part.name); });
+  }
+
+  const Renames& renames_;
+};
+
+// nvcc makes most internal names unique itself, but not those of string literals and tables.
+void separate_internal_names(std::vector<Module>& units) {
+  std::unordered_set<std::string> taken;
+  for (Module& unit : units) {
+    for_each_symbol(unit, [&](const auto& symbol) {
+      if (!symbol.linkage.empty()) taken.insert(symbol.name);
+    });
+  }
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    Renames renames;
+    for_each_symbol(units[index], [&](const auto& symbol) {
+      if (!symbol.linkage.empty() || taken.insert(symbol.name).second) return;
+      renames[symbol.name] = fmt::format("{}$unit{}", symbol.name, index);
+    });
+    if (!renames.empty()) for_each_symbol(units[index], Renamer(renames));
+  }
+}
+
+// Makes the unit's instructions refer to the tables of `linked`.
+void move_line_table(Module& unit, Module& linked) {
+  const unsigned first_file = linked.files.empty() ? 0 : linked.files.rbegin()->first;
+  for (auto& [index, path] : unit.files) linked.files[first_file + index] = std::move(path);
+  const auto first_location = static_cast<LocationId>(linked.locations.size() - 1);
+  const auto moved = [&](LocationId id) { return id != 0 ? first_location + id : 0; };
+  for (Location& location : std::span(unit.locations).subspan(1)) {
+    location.file += first_file;
+    location.inlined_at = moved(location.inlined_at);
+    linked.locations.push_back(std::move(location));
+  }
+  for (Function& function : unit.functions) {
+    for (Statement& statement : function.body) {
+      if (auto* instruction = std::get_if<Instruction>(&statement))
+        instruction->location = moved(instruction->location);
+    }
+  }
+}
+
+enum class Strength : std::uint8_t { declared, weak, strong };
+
+Strength strength_of(const std::string& linkage, bool is_defined) {
+  return !is_defined                                ? Strength::declared
+         : linkage == "weak" || linkage == "common" ? Strength::weak
+                                                    : Strength::strong;
+}
+Strength strength_of(const Function& function) { return strength_of(function.linkage, function.is_defined); }
+Strength strength_of(const Variable& variable) { return strength_of(variable.linkage, variable.linkage != "extern"); }
+
+bool wins_a_tie(const Function& /*later*/, const Function& /*earlier*/) { return false; }
+bool wins_a_tie(const Variable& later, const Variable& earlier) {
+  return std::pair(later.size(), later.effective_alignment()) >
+         std::pair(earlier.size(), earlier.effective_alignment());
+}
+
+// The strongest function or variable of each name.
+template <class Symbol>
+std::vector<Symbol> resolve(std::vector<Module>& units, std::vector<Symbol> Module::*list) {
+  std::vector<Symbol> chosen;
+  std::unordered_map<std::string, std::size_t> positions;
+  for (Module& unit : units) {
+    for (Symbol& symbol : unit.*list) {
+      const auto [entry, is_new] = positions.try_emplace(symbol.name, chosen.size());
+      if (is_new) {
+        chosen.push_back(std::move(symbol));
+        continue;
+      }
+      Symbol& known = chosen[entry->second];
+      const Strength old_strength = strength_of(known);
+      const Strength strength = strength_of(symbol);
+      if (strength == Strength::strong && old_strength == Strength::strong) {
+        throw Error("cannot link the device code: two units define {}", demangle(symbol.name));
+      }
+      if (strength > old_strength || (strength == old_strength && wins_a_tie(symbol, known))) known = std::move(symbol);
+    }
+  }
+  return chosen;
+}
+
+// PTX lets an initialiser name only what stands before it.
+std::vector<Variable> in_order_of_use(std::vector<Variable> variables) {
+  std::unordered_map<std::string, Variable*> unplaced;
+  for (Variable& variable : variables) unplaced[variable.name] = &variable;
+  std::vector<Variable> ordered;
+  const std::function<void(const std::string&)> place = [&](const std::string& name) {
+    const auto node = unplaced.extract(name);
+    if (node.empty()) return;
+    for (const Initializer& initializer : node.mapped()->initializers) place(initializer.value.name);
+    ordered.push_back(*node.mapped());
+  };
+  for (const Variable& variable : variables) place(variable.name);
+  return ordered;
+}
+
+}  // namespace
+
+Module link(std::vector<Module> units) {
+  separate_internal_names(units);
+  Module linked;
+  for (Module& unit : units) {
+    if (std::strtod(unit.version.c_str(), nullptr) > std::strtod(linked.version.c_str(), nullptr)) {
+      linked.version = unit.version;
+    }
+    if (unit.architecture() > linked.architecture()) linked.target = unit.target;
+    move_line_table(unit, linked);
+  }
+  // The checks must allow for any unit that was compiled with -G.
+  if (!linked.is_debug() && std::any_of(units.begin(), units.end(), std::mem_fn(&Module::is_debug)))
+    linked.target.emplace_back("debug");
+  linked.functions = resolve(units, &Module::functions);
+  linked.variables = in_order_of_use(resolve(units, &Module::variables));
+  return linked;
+}
+
+}  // namespace warpdiff::ptx

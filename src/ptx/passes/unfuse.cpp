@@ -1,0 +1,54 @@
+#include "ptx/passes/unfuse.hpp"
+
+#include <algorithm>
+
+namespace warpdiff::ptx {
+namespace {
+
+std::optional<Type> float_type_of(const Instruction& instruction) {
+  const std::optional<Type> type =
+      instruction.modifiers.empty() ? std::nullopt : type_named(instruction.modifiers.back());
+  return type && type->kind == Type::kFloat ? type : std::nullopt;
+}
+
+// Only a product without a stated rounding may be fused later.
+void state_rounding(Instruction& product) {
+  if (!product.has("rn") && !product.has("rz") && !product.has("rm") && !product.has("rp"))
+    product.modifiers.insert(product.modifiers.begin(), "rn");
+}
+
+void append_apart(const Instruction& fused, Type type, std::vector<Statement>& body) {
+  const Operand rounded = Operand::named("%warpdiff_product");
+  Instruction product = fused;
+  product.opcode = "mul";
+  std::erase(product.modifiers, "sat");
+  product.operands = {rounded, fused.operands[1], fused.operands[2]};
+  Instruction sum = fused;
+  sum.opcode = "add";
+  sum.operands = {fused.operands[0], rounded, fused.operands[3]};
+  body.insert(body.end(), {ScopeBegin{}, Variable{.type = type, .name = rounded.name}, product, sum, ScopeEnd{}});
+}
+
+}  // namespace
+
+Module unfused(Module module) {
+  for (Function& function : module.functions) {
+    std::vector<Statement> body;
+    for (Statement& statement : function.body) {
+      auto* instruction = std::get_if<Instruction>(&statement);
+      const std::optional<Type> type = instruction != nullptr ? float_type_of(*instruction) : std::nullopt;
+      // The maths library's directed roundings are part of its algorithms.
+      if (type && (instruction->opcode == "fma" || instruction->opcode == "mad") && instruction->has("rn") &&
+          instruction->operands.size() == 4) {
+        append_apart(*instruction, *type, body);
+        continue;
+      }
+      if (type && instruction->opcode == "mul") state_rounding(*instruction);
+      body.push_back(std::move(statement));
+    }
+    function.body = std::move(body);
+  }
+  return module;
+}
+
+}  // namespace warpdiff::ptx

@@ -1,0 +1,44 @@
+#include "results/commands/launch.hpp"
+
+#include <fmt/format.h>
+
+#include "support/text.hpp"
+
+namespace warpdiff {
+namespace {
+
+// With only as many dimensions as `extent` uses.
+std::string describe_triple(uint3 triple, dim3 extent) {
+  if (extent.z != 1) return fmt::format("({}, {}, {})", triple.x, triple.y, triple.z);
+  return extent.y != 1 ? fmt::format("({}, {})", triple.x, triple.y) : std::to_string(triple.x);
+}
+
+}  // namespace
+
+void pack_arguments(const Launch& launch, const ptx::ParameterLayout& layout, std::uint8_t* packed) {
+  for (std::size_t index = 0; index < layout.offsets.size(); ++index) {
+    std::uint8_t* to = packed + layout.offsets[index];
+    const void* from = launch.arguments[index];
+    const std::size_t size = layout.sizes[index];
+    size == 8   ? std::memcpy(to, from, 8)
+    : size == 4 ? std::memcpy(to, from, 4)
+                : std::memcpy(to, from, size);  // inlined
+  }
+}
+
+std::string describe(const Launch& launch) {
+  return fmt::format("{}<<<{}, {}{}>>>", abridged_name(short_function_name(launch.kernel->name)),
+                     describe_triple(launch.grid, launch.grid), describe_triple(launch.block, launch.block),
+                     launch.dynamic_shared_bytes != 0 ? fmt::format(", {}", launch.dynamic_shared_bytes) : "");
+}
+
+std::string describe_thread(const Launch& launch, ThreadIndex index) {
+  return fmt::format("block {}, thread {}", describe_triple(coordinates(index.block, launch.grid), launch.grid),
+                     describe_triple(coordinates(index.thread, launch.block), launch.block));
+}
+
+std::string describe(const Launch& launch, ThreadIndex index) {
+  return fmt::format("{} of {}", describe_thread(launch, index), describe(launch));
+}
+
+}  // namespace warpdiff

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace warpdiff {
+
+// How many threads took an edge.
+struct Hit {
+  std::uint32_t slot;
+  std::uint32_t count;
+};
+
+inline std::uint64_t total_of(const std::vector<Hit>& hits) {
+  std::uint64_t total = 0;
+  for (const Hit& hit : hits) total += hit.count;
+  return total;
+}
+
+}  // namespace warpdiff

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+
+#include "input/values/input.hpp"
+#include "results/findings/finding.hpp"
+
+namespace warpdiff {
+
+// A finding with an input that shows it.
+struct Reproducer {
+  enum class Stage : std::uint8_t { found, partly_shrunk, minimal };
+
+  Finding finding;
+  input::Input input;
+  input::Input original;  // as found
+  Stage stage = Stage::found;
+  std::uint64_t cases = 0;  // how many the search had run; 0 if no search found it
+  unsigned reruns = 0;
+  unsigned repeats = 0;  // how many of the reruns showed it again
+
+  std::string id() const { return finding.id(input.target); }
+  bool is_flaky() const { return repeats < reruns; }
+
+  // Only such a run counts then, since it is what a replay will do.
+  void note_pass_in_new_process() {
+    reruns = 1;
+    repeats = 0;
+  }
+};
+
+// Of an input's findings, the one that it was saved for, or else the first. There must be one.
+inline const Reproducer& main_finding(const std::vector<Reproducer>& all, std::string_view saved_for) {
+  const auto same = std::find_if(all.begin(), all.end(), [&](const Reproducer& one) { return one.id() == saved_for; });
+  return same != all.end() ? *same : all.front();
+}
+
+}  // namespace warpdiff

@@ -1,0 +1,96 @@
+// What a command found, as the one record behind its text, its JSON and its exit status.
+#pragma once
+
+#include <deque>
+
+#include "results/protocol/messages.hpp"
+#include "results/report/coverage_report.hpp"
+#include "results/report/diagnosis.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
+
+namespace warpdiff::report {
+
+struct SavedFinding {
+  Reproducer reproducer;
+  std::string input_path;
+  std::uint64_t input_count = 1;  // how many inputs of a replay, or cases of a search, showed it
+  std::optional<diagnosis::Diagnosis> diagnosis;
+};
+
+// A bug that inputs were saved for, and that none of them makes a finding now.
+struct PastBug {
+  enum class State : std::uint8_t {
+    fixed,
+    changed,   // they fail in another way
+    hidden,    // it is suppressed, or only a warning
+    stale,     // they had to be adapted
+    untested,  // they pass, but on the simulator after failing on a GPU, or without the check that found it
+  };
+
+  std::string id;
+  State state = State::fixed;
+  input::Input input;  // the smallest
+  std::string input_path;
+  std::uint64_t input_count = 1;
+  unsigned runs = 0;  // of each
+
+  std::string_view kind() const { return std::string_view(id).substr(0, id.rfind('-')); }
+  std::string_view state_name() const {
+    constexpr std::array<std::string_view, 5> kNames{"fixed", "changed", "hidden", "stale", "untested"};
+    return kNames.at(static_cast<std::size_t>(state));
+  }
+};
+
+struct TargetResult {
+  std::string name;
+  std::string device;  // empty if none was reached
+  protocol::Statistics statistics;
+  std::uint64_t adapted = 0;
+  std::vector<std::string> errors;
+  std::vector<Finding> warnings;
+  std::vector<Finding> suppressed;
+  std::vector<SavedFinding> findings;
+  std::optional<std::vector<PastBug>> past_bugs;  // of a triage
+  std::optional<Termination> program_end;         // of an ordinary program
+
+  SavedFinding* find(const Finding& finding);
+  ExitStatus status() const;
+};
+
+struct Results {
+  std::deque<TargetResult> targets;
+  std::vector<std::string> errors;  // that belong to no target
+  Suppressions suppressions;
+  std::optional<Coverage> coverage;  // of a search
+
+  // Adds it if it is new.
+  TargetResult& target(const std::string& name);
+
+  // For a command that could not finish. No target is left looking clean.
+  void abort(const std::string& why);
+
+  // The suppressed ids that no target showed.
+  std::vector<std::string> unmatched_suppressions() const;
+
+  ExitStatus status() const;
+};
+
+// A line for each target that ran, such as "murmur2 (sim): clean, 10,000 cases in 0.4 s", and then those on
+// suppressions and coverage.
+std::string summarize(const Results& results);
+
+// A line for each finding that a search met more than once.
+std::string summarize_repeats(const TargetResult& result);
+
+// A line for each suppressed finding, and for each suppression that matched nothing.
+std::string summarize_suppressions(const Results& results);
+
+std::string to_json(const Results& results);
+
+std::string names_to_json(const std::vector<std::string>& targets);
+
+// A document shaped like a finding's `values`.
+std::string to_json(const input::Input& input);
+
+}  // namespace warpdiff::report

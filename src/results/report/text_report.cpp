@@ -1,0 +1,122 @@
+#include "results/report/text_report.hpp"
+
+#include <fmt/format.h>
+
+#include "input/values/describe.hpp"
+#include "input/values/source.hpp"
+#include "results/findings/host_stack.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::report {
+
+std::string replay_options(const protocol::Settings& settings, const Finding& finding, std::string_view target,
+                           std::span<const Finding> suppressed) {
+  const protocol::Settings defaults;
+  std::string options;
+  if (settings.device == protocol::DeviceChoice::sim) options += " --device sim";
+  if (settings.sim_architecture != defaults.sim_architecture)
+    options += fmt::format(" --sim-arch {}", settings.sim_architecture);
+  if (settings.max_iterations != defaults.max_iterations)
+    options += fmt::format(" --max-iterations {}", settings.max_iterations);
+  if (settings.timeout_seconds != defaults.timeout_seconds)
+    options += fmt::format(" --timeout {}s", settings.timeout_seconds);
+  if (settings.memory_limit) options += " --memory-limit " + describe_size(*settings.memory_limit);
+  for (std::size_t limit = 0; limit < kLimitCount; ++limit) {
+    if (settings.limits.at(limit) != defaults.limits.at(limit))
+      options += fmt::format(" {} {}", kLimitTraits.at(limit).option,
+                             describe_limit(static_cast<Limit>(limit), settings.limits.at(limit)));
+  }
+  if (settings.as_shipped) options += " --as-shipped";
+  for (const Kind kind : settings.suppressions.disabled) options += fmt::format(" --disable {}", name_of(kind));
+  for (const Finding& other : suppressed) {
+    if (!settings.suppressions.disabled.contains(other.kind)) options += " --suppress " + other.id(target);
+  }
+  if (finding.is_warning) options += " --strict";
+  return options;
+}
+
+std::string describe_stack(const std::vector<StackFrame>& stack) {
+  constexpr std::size_t kMostFrames = 16;
+  std::string text;
+  for (std::size_t index = 0; index < std::min(stack.size(), kMostFrames); ++index) {
+    const StackFrame& frame = stack[index];
+    const std::string position = frame.file.empty()
+                                     ? fmt::format("{}+{:#x}", fs::path(frame.module).filename().string(), frame.offset)
+                                     : fmt::format("{}:{}", frame.file, frame.line);
+    text += fmt::format("    #{} {}{}{}\n", index, printable(frame.function), frame.function.empty() ? "" : " at ",
+                        printable(position));
+  }
+  return stack.size() > kMostFrames ? text + "    ...\n" : text;
+}
+
+namespace {
+
+std::string describe_place_and_message(Finding finding) {
+  symbolize(finding);
+  const Place& place = finding.place;
+  const std::string line = fmt::format("  {}:{}   {}", printable(place.file), place.line, printable(place.text));
+  const bool lacks_line = place.file.empty() && place.text.empty() && finding.kind != Kind::mismatch;
+  if (lacks_line) {
+    return fmt::format(
+        "  {}\n  no source line: compile the kernel with -lineinfo; until then, its findings of one kind count as "
+        "one\n",
+        printable(finding.message));
+  }
+  const bool names_callers = !place.callers.empty() && finding.kind != Kind::data_race;  // whose message has both lists
+  return fmt::format("{}{}  {}\n{}", place.file.empty() ? "" : "  " + std::string(trim(line)) + '\n',
+                     names_callers ? fmt::format("  inlined at {}\n", printable(place.callers)) : "",
+                     printable(finding.message), describe_stack(finding.stack));
+}
+
+}  // namespace
+
+std::string describe(const Reproducer& reproducer, std::string_view program, std::string_view input_path,
+                     std::string_view options) {
+  constexpr std::size_t kMostItems = 24;
+  const Finding& finding = reproducer.finding;
+  std::string text = fmt::format("{} in {} ({})", name_of(finding.kind), reproducer.input.target, finding.device);
+  if (reproducer.cases != 0) text += ", after " + count_of(reproducer.cases, "case");
+  text +=
+      '\n' + describe_place_and_message(finding) + describe_values(reproducer.input, kMostItems, &reproducer.original);
+  if (reproducer.is_flaky())
+    text +=
+        fmt::format("  flaky: it showed again in {} of {}\n", reproducer.repeats, count_of(reproducer.reruns, "run"));
+  if (reproducer.is_flaky() && reproducer.repeats == 0) {
+    text += "  it may depend on what earlier cases left in a static or a __device__ variable\n";
+  }
+  if (reproducer.stage == Reproducer::Stage::partly_shrunk)
+    text += "  shrinking stopped early; warpdiff shrink goes on from here\n";
+  if (program.empty() || input_path.find(reproducer.id()) == std::string_view::npos)
+    text += fmt::format("  id: {}\n", reproducer.id());
+  if (program.empty() || input_path.empty()) return text;
+  return text +
+         fmt::format("  replay: warpdiff replay {} {}{}\n", shell_word(program), shell_word(input_path), options);
+}
+
+std::string describe_warning(const Finding& warning, std::string_view target) {
+  return fmt::format("warning: {} in {} ({})\n{}  id: {}\n", name_of(warning.kind), target, warning.device,
+                     describe_place_and_message(warning), warning.id(target));
+}
+
+std::string describe_values(const input::Input& input, std::size_t most_items, const input::Input* original) {
+  std::vector<std::pair<std::string, std::string>> rows;
+  for (const input::Value& value : input.values) {
+    std::string shown = input::describe_value(value, most_items);
+    const input::Value* before = original != nullptr ? input::find_value(*original, value, rows.size()) : nullptr;
+    if (before != nullptr && value.is_sequence() && before->size() > value.size()) {
+      shown += fmt::format("        (shrunk from {})", input::describe_size(*before));
+    }
+    rows.emplace_back(printable(value.key()), std::move(shown));
+  }
+  if (input.poison != input::kDefaultPoison) rows.emplace_back("$poison", std::to_string(input.poison));
+  if (input.schedule != 0) rows.emplace_back("$schedule", std::to_string(input.schedule));
+
+  std::size_t width = 0;
+  for (const auto& [name, shown] : rows) width = std::max(width, name.size());
+  std::string text;
+  for (const auto& [name, shown] : rows) text += fmt::format("  {:{}} = {}\n", name, width, shown);
+  return text;
+}
+
+}  // namespace warpdiff::report

@@ -1,0 +1,326 @@
+#include "tool/arguments/arguments.hpp"
+
+#include "results/settings_from_environment.hpp"
+#include "tool/arguments/fuzz_options.hpp"
+#include "tool/arguments/values.hpp"
+#include "toolchain.hpp"
+
+namespace warpdiff::tool {
+namespace {
+
+using Kind = Arguments::Command;
+using SlurmPart = SlurmOptions::Part;
+
+// Those that also apply to a program with a main of its own.
+void add_judging_options(CLI::App& app, Options& options) {
+  protocol::Settings& settings = options.settings;
+  Suppressions& suppressions = settings.suppressions;
+  app.add_flag("--json", options.json, "Print JSON, and all else to standard error");
+  app.add_flag("--strict", settings.strict, "Treat warnings as findings");
+  add_repeatable(app, "--disable", "KIND", "Report no finding of this kind",
+                 [&suppressions](const std::string& kinds) { suppressions.disable(kinds, "--disable"); });
+  add_repeatable(app, "--suppress", "ID", "Do not report this finding or warning",
+                 [&suppressions](const std::string& ids) { suppressions.suppress(ids, "--suppress"); });
+  add_repeatable(app, "--suppressions", "FILE", "Suppress the ids in this file, one to a line",
+                 [&suppressions](const std::string& file) { suppressions.read(file); });
+  add_count(app, "--sim-arch", settings.sim_architecture, protocol::kLeastArchitecture, protocol::kGreatestArchitecture,
+            "The architecture that the simulator poses as (default: 90)");
+  add_count(app, "--max-iterations", settings.max_iterations, 1, INT32_MAX,
+            fmt::format("Loop iterations after which a thread hangs (default: {})", settings.max_iterations));
+  for (std::size_t index = 0; index < kLimitCount; ++index) {
+    const auto limit = static_cast<Limit>(index);
+    const LimitTraits& traits = kLimitTraits.at(limit);
+    const auto set = [&settings, limit](const std::string& text) {
+      settings.limits.at(limit) = parse_limit(limit, text, kLimitTraits.at(limit).option);
+    };
+    app.add_option_function<std::string>(
+           traits.option, set,
+           fmt::format("{} (default: {})", traits.meaning, describe_limit(limit, default_limits().at(limit))))
+        ->type_name(traits.is_size ? "SIZE" : "N")
+        ->group("Limits");
+  }
+}
+
+void add_shared_options(CLI::App& app, Options& options) {
+  protocol::Settings& settings = options.settings;
+  const auto set_device = [&settings](const std::string& name) {
+    settings.device = protocol::device_named(name, "--device");
+  };
+  app.add_option("--target", options.targets, "Use this target; may be repeated (default: all)")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  app.add_option_function<std::string>("--device", set_device, "Where kernels run (default: auto)")
+      ->type_name("auto|gpu|sim");
+  app.add_option("--out", options.out, "Output folder (default: warpdiff-out)")->type_name("DIR");
+  add_judging_options(app, options);
+  app.add_flag("--as-shipped", settings.as_shipped, "On the GPU, run only the untouched cubins, between guard zones");
+  add_duration(app, "--timeout", settings.timeout_seconds,
+               "Time after which host code hangs; 0 is never (default: 60s)", /*admits_zero=*/true);
+}
+
+void add_sanitize_option(CLI::App& app, Sanitizers& sanitizers) {
+  const auto take = [&sanitizers](const std::string& list) {
+    for (const std::string& name : CLI::detail::split(list, ',')) {
+      if (name != "address" && name != "undefined")
+        throw Error("--sanitize takes address and undefined, not {}", quote(name));
+      sanitizers.insert(name);
+    }
+  };
+  add_repeatable(app, "--sanitize", "address,undefined", "Build host code with these sanitizers", take);
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.require_subcommand(0, 1);
+    app_.set_version_flag("--version", fmt::format("warpdiff {}", kVersion));
+    app_.footer(
+        "Example: warpdiff fuzz my_target.cu --time 30s\nExit status: 0 nothing found, 1 findings, 2 could not do the "
+        "job.");
+    add_fuzz();
+    add_replay();
+    add_inputs(add_program_command(Kind::show, "show", "Print inputs", "show build/bin/murmur2 crash-1a2b --json"));
+    CLI::App& shrink =
+        add_program_command(Kind::shrink, "shrink", "Minimise failing inputs", "shrink build/bin/murmur2 crash-1a2b");
+    add_inputs(shrink);
+    add_shrink_time(shrink);
+    shrink.add_option("-o,--output", arguments_.output, "Also write the result here")->type_name("FILE");
+    add_triage();
+    add_export();
+    add_report();
+    add_program_command(Kind::list, "list", "Name a program's targets", "list build/bin/murmur2");
+    add_merge();
+    add_slurm();
+    add_run();
+    CLI::App& build = add_command(Kind::build, "build", "Build a program without CMake",
+                                  "build target.cu kernel.cu -o program -- -Iinclude -arch=sm_90");
+    build.add_option("SOURCE", arguments_.paths, "Sources, objects and libraries; flags for nvcc follow --")
+        ->required();
+    build.add_option("-o,--output", arguments_.output, "The program to write")->type_name("PROGRAM")->required();
+    add_sanitize_option(build, arguments_.options.sanitizers);
+    add_command(Kind::new_target, "new", "Write a kernel, an oracle and a target to start from", "new scale")
+        .add_option("NAME", arguments_.paths, "Of the target, and of its files in kernels/, oracles/ and fuzz/")
+        ->required()
+        ->expected(1);
+    add_command(Kind::doctor, "doctor", "Check the compilers, libFuzzer, the driver and the GPU", "doctor");
+  }
+
+  std::optional<Arguments> parse(std::vector<std::string> words) {
+    if (words.empty()) throw Error("no command given\n\n{}", app_.help());
+    const auto separator = std::find(words.begin(), words.end(), "--");
+    if ((words.front() == "build" || words.front() == "run" || words.front() == "slurm") && separator != words.end()) {
+      arguments_.passed_on.assign(separator + 1, words.end());
+      words.erase(separator, words.end());
+    }
+    arguments_.words = words;
+    arguments_.options.settings.limits = protocol::limits_from_environment();
+    const std::vector<CLI::App*> commands =
+        app_.get_subcommands([&](const CLI::App* one) { return one->check_name(words.front()); });
+    if (commands.empty() && !words.front().starts_with('-'))
+      throw Error("unknown command {}: see warpdiff --help", quote(words.front()));
+    const std::string help =
+        fmt::format("{}see warpdiff {}--help", words.front() == "run" ? "the program's own arguments follow --; " : "",
+                    commands.empty() ? "" : words.front() + " ");
+    const bool has_separator = std::count(words.begin(), words.end(), "--") != 0;
+    std::reverse(words.begin(), words.end());
+    try {
+      app_.parse(words);
+    } catch (const CLI::ParseError& failure) {
+      if (failure.get_exit_code() == 0) return app_.exit(failure), std::nullopt;
+      // CLI11 complains of a missing argument first, even if a mistyped flag is the reason.
+      for (const std::string& word : app_.remaining(/*recurse=*/true)) {
+        if (word.starts_with('-') && word != "--")
+          throw Error("unknown flag {}: {}{}", printable(word),
+                      has_separator ? "flags for nvcc go to warpdiff build; " : "", help);
+      }
+      throw Error("{}: {}", printable(failure.what()), help);
+    }
+    if (commands.empty()) throw Error("no command given: {}", help);
+    if (const CLI::App& command = innermost(*commands.front()); command.get_option_no_throw("--target") != nullptr)
+      apply_environment(command);
+    apply_defaults();
+    return arguments_;
+  }
+
+ private:
+  static const CLI::App& innermost(const CLI::App& command) {
+    return command.get_subcommands().empty() ? command : *command.get_subcommands().front();
+  }
+
+  void apply_defaults() {
+    ReportFiles& reports = arguments_.reports;
+    if (!reports.junit.empty() && reports.junit == reports.sarif)
+      throw Error("--junit and --sarif both name {}", reports.junit.string());
+    if (arguments_.paths.empty()) arguments_.paths = {arguments_.options.out};  // for the commands that need none
+    arguments_.options.takes_raw_crashes = arguments_.command == Kind::triage;
+    arguments_.options.names_repeats = arguments_.command == Kind::replay;
+    arguments_.options.gathers_coverage = arguments_.command == Kind::report;
+    if (arguments_.command == Kind::merge && arguments_.output.empty()) arguments_.output = "corpus";
+    if (arguments_.slurm.part != SlurmPart::report) return;
+    const fs::path& folder = arguments_.slurm.folder;
+    reports = {folder / "junit.xml", folder / "findings.sarif", folder / "results.json"};
+    if (arguments_.output.empty()) arguments_.output = folder / "corpus";
+  }
+
+  // Not CLI11's envname, with which the commands that were not given would override this one's flags.
+  void apply_environment(const CLI::App& command) {
+    const std::string target = environment("WARPDIFF_TARGET");
+    const std::string device = environment("WARPDIFF_DEVICE");
+    if (command.count("--target") == 0 && !target.empty()) arguments_.options.targets = {target};
+    if (command.count("--device") == 0 && !device.empty())
+      arguments_.options.settings.device = protocol::device_named(device, "WARPDIFF_DEVICE");
+  }
+
+  CLI::App& add_command(Kind kind, const std::string& name, const std::string& job, const std::string& example,
+                        CLI::App* group = nullptr) {
+    CLI::App* command = (group != nullptr ? *group : app_).add_subcommand(name, job);
+    command->footer("Example: warpdiff " + example)->callback([this, kind] { arguments_.command = kind; });
+    return *command;
+  }
+
+  CLI::App& add_program_command(Kind kind, const std::string& name, const std::string& job, const std::string& example,
+                                CLI::App* group = nullptr) {
+    CLI::App& command = add_command(kind, name, job, example, group);
+    command.add_option("PROGRAM", arguments_.program, "A built program, or a .cu file to build and cache")->required();
+    add_shared_options(command, arguments_.options);
+    add_sanitize_option(command, arguments_.options.sanitizers);
+    return command;
+  }
+
+  void add_inputs(CLI::App& command) {
+    command.add_option("PATH", arguments_.paths, "Saved inputs, .json files, or folders of them")->required();
+    command.add_flag("--raw", arguments_.options.raw, "Take any other file's bytes as the first string or array");
+    add_memory_limit(command, arguments_.options.settings);
+  }
+
+  void add_shrink_time(CLI::App& command) {
+    add_duration(command, "--shrink-time", arguments_.options.shrink_seconds,
+                 "Longest time to shrink one finding (default: 60s)");
+  }
+
+  void add_fuzz() {
+    CLI::App& fuzz = add_program_command(Kind::fuzz, "fuzz", "Search for findings, then shrink and save them",
+                                         "fuzz build/bin/murmur2 --time 90s");
+    add_fuzz_options(fuzz, arguments_.fuzz, arguments_.options.settings);
+    add_shrink_time(fuzz);
+  }
+
+  void add_replay() {
+    CLI::App& replay =
+        add_program_command(Kind::replay, "replay", "Run saved inputs", "replay build/bin/murmur2 corpus/murmur2");
+    add_inputs(replay);
+    add_repeatable(replay, "--expect-failure", "PATH", "This input, or each in this folder, must fail",
+                   [this](const std::string& path) { arguments_.expected_failures.push_back(path); });
+    replay.add_option("--junit", arguments_.reports.junit, "Write JUnit XML here")->type_name("FILE");
+    replay.add_option("--sarif", arguments_.reports.sarif, "Write SARIF 2.1.0 here")->type_name("FILE");
+  }
+
+  void add_debug_program(CLI::App& command) {
+    command
+        .add_option("--debug-program", arguments_.debug_program,
+                    "The same targets compiled with -G; a .cu file needs none")
+        ->type_name("PROGRAM");
+  }
+
+  void add_triage() {
+    CLI::App& triage =
+        add_program_command(Kind::triage, "triage", "Group failing inputs by bug, and say who is at fault",
+                            "triage build/bin/murmur2 warpdiff-out crashes/");
+    add_inputs(triage);
+    triage.get_option("PATH")->required(false)->description(
+        "Output folders, inputs, or folders of them (default: --out)");
+    add_shrink_time(triage);
+    add_debug_program(triage);
+  }
+
+  void add_export() {
+    CLI::App& command = add_program_command(Kind::export_input, "export", "Write a reproducer that needs no warpdiff",
+                                            "export build/bin/murmur2 crash-1a2b -o reproducer.cu");
+    add_inputs(command);
+    command.get_option("PATH")->description("One input, or a finding's folder");
+    command.add_option("-o,--output", arguments_.output, "The file to write (default: named after the finding)")
+        ->type_name("FILE");
+    command.add_flag("--gtest", arguments_.wants_gtest, "Write a regression case for GoogleTest instead");
+  }
+
+  void add_report() {
+    CLI::App& report = add_program_command(Kind::report, "report", "Write an HTML page about an output folder",
+                                           "report build/bin/murmur2 warpdiff-out --lcov device.info");
+    report.add_option("FOLDER", arguments_.paths, "The output folder (default: --out)")->expected(1);
+    report.add_option("-o,--output", arguments_.output, "The page to write (default: report.html in the folder)")
+        ->type_name("FILE");
+    report.add_option("--lcov", arguments_.lcov, "Also write the coverage of device lines here")->type_name("FILE");
+    add_memory_limit(report, arguments_.options.settings);
+    add_debug_program(report);
+  }
+
+  void add_merge() {
+    CLI::App* corpus = app_.add_subcommand("corpus", "Keep a corpus small: corpus merge")->require_subcommand(1);
+    corpus->footer("Example: warpdiff corpus merge build/bin/murmur2 warpdiff-out --into corpus");
+    CLI::App& merge = add_program_command(Kind::merge, "merge", "Minimise campaigns' corpora into a lasting one",
+                                          "corpus merge build/bin/murmur2 warpdiff-out --into corpus", corpus);
+    add_memory_limit(merge, arguments_.options.settings);
+    merge.add_option("SOURCE", arguments_.paths,
+                     "Output folders, or folders with one for each target (default: --out)");
+    merge.add_option("--into", arguments_.output, "Keep the inputs in DIR/<target>/ (default: corpus)")
+        ->type_name("DIR");
+  }
+
+  void add_slurm() {
+    constexpr std::uint64_t kMostTasks = 100'000;
+    CLI::App& slurm =
+        add_program_command(Kind::slurm, "slurm", "Submit a campaign to Slurm; flags for sbatch follow --",
+                            "slurm build/bin/murmur2 --tasks 16 --time 4h -- --partition=gpu --gpus=1");
+    add_count(slurm, "--tasks", arguments_.slurm.tasks, 1, kMostTasks,
+              "Tasks of the job array; each has the whole --time");
+    slurm.get_option("--tasks")->required();
+    add_fuzz_options(slurm, arguments_.fuzz, arguments_.options.settings);
+    add_shrink_time(slurm);
+    slurm.add_option("--into", arguments_.output, "Merge the corpus into DIR/<target>/ (default: beside the report)")
+        ->type_name("DIR");
+
+    // Hidden: the job scripts add them.
+    const auto set_part = [this](const std::string& name) {
+      arguments_.slurm.part = name == "search" ? SlurmPart::search : SlurmPart::report;
+    };
+    CLI::Option* folder = slurm.add_option("--job-folder", arguments_.slurm.folder)->group("");
+    slurm.add_option_function<std::string>("--job-part", set_part)->group("")->needs(folder);
+  }
+
+  void add_run() {
+    CLI::App& run = add_command(Kind::run, "run", "Run an ordinary CUDA program on the simulator, with every check",
+                                "run prog.cu --strict -- input.txt");
+    run.add_option("PROGRAM", arguments_.program, "A built program with a main, or a .cu file; its arguments follow --")
+        ->required();
+    add_judging_options(run, arguments_.options);
+    add_sanitize_option(run, arguments_.options.sanitizers);
+    add_count(run, "--schedule", arguments_.options.settings.schedule, 0, UINT64_MAX,
+              "Decides the order of warps (default: 0)");
+    const auto require_simulator = [](const std::string& name) {
+      if (protocol::device_named(name, "--device") == protocol::DeviceChoice::gpu)
+        throw Error("--device is gpu, but warpdiff run uses the simulator only");
+    };
+    run.add_option_function<std::string>("--device", require_simulator, "Always the simulator")->type_name("auto|sim");
+  }
+
+  CLI::App app_{"Finds the inputs on which a CUDA kernel disagrees with its host oracle, and shrinks them.",
+                "warpdiff"};
+  Arguments arguments_;
+};
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(std::vector<std::string> words) { return Parser().parse(std::move(words)); }
+
+ReportFiles guess_report_files(const std::vector<std::string>& words) {
+  const auto value_of = [&](const std::string& flag, std::string_view ending) {
+    for (std::size_t at = 1; at < words.size() && words.front() == "replay"; ++at) {
+      const std::string joined = words[at - 1] == flag ? flag + '=' + words[at] : words[at];
+      if (joined.starts_with(flag + '=') && joined.ends_with(ending)) return joined.substr(flag.size() + 1);
+    }
+    return std::string();
+  };
+  return {value_of("--junit", ".xml"), value_of("--sarif", ".sarif")};
+}
+
+}  // namespace warpdiff::tool

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "support/error.hpp"
+#include "tool/workspace/command_context.hpp"
+
+namespace warpdiff::tool {
+
+struct FuzzOptions {
+  protocol::Budget budget;  // for each target
+  std::optional<std::uint64_t> seed;
+  unsigned jobs = 1;
+  bool keep_going = false;
+  fs::path corpus;  // seeds, in a folder for each target
+
+  void require_corpus_folder() const {
+    if (!corpus.empty() && !fs::is_directory(corpus)) throw Error("--corpus {} is not a folder", corpus.string());
+  }
+};
+
+// Runs a campaign, as docs/campaigns.md describes, until every target is done or SIGINT or SIGTERM arrives.
+void fuzz(CommandContext& command, const FuzzOptions& options);
+
+}  // namespace warpdiff::tool

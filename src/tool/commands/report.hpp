@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tool/triage/triage.hpp"
+
+namespace warpdiff::html {
+
+struct ReportPaths {
+  fs::path folder;  // an output folder
+  fs::path page;    // empty for report.html in it
+  fs::path lcov;    // empty for none
+};
+
+// Replays the folder's findings and corpus, and changes neither.
+void write_report(tool::CommandContext& command, const ReportPaths& paths, const triage::DebugProgram& debug_program);
+
+}  // namespace warpdiff::html

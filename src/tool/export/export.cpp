@@ -1,0 +1,133 @@
+#include "tool/export/export.hpp"
+
+#include <sstream>
+
+#include "input/format/file_format.hpp"
+#include "results/report/text_report.hpp"
+#include "support/text.hpp"
+#include "tool/export/literals.hpp"
+#include "tool/export/program_source.hpp"
+#include "tool/triage/trials.hpp"
+#include "tool/workspace/inputs.hpp"
+
+namespace warpdiff::exporting {
+namespace {
+
+using protocol::Executor;
+using tool::Assignment;
+using tool::CommandContext;
+
+Assignment only_assignment(CommandContext& command, const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const fs::path path : paths) files.push_back(fs::is_regular_file(path / "input") ? path / "input" : path);
+  const std::vector<Assignment> assignments = tool::assign_inputs(command, files);
+  if (assignments.size() == 1 && command.results().status() == kExitClean) return assignments.front();
+  if (assignments.size() <= 1) throw Error("nothing was exported");
+  throw Error("export takes one input on one target, and there are {}: name one file, and if need be --target",
+              assignments.size());
+}
+
+// The simulator's run is the same everywhere, and cannot fault. A GPU's is for what only it shows.
+protocol::Recording record(const CommandContext& command, Reproducer& reproducer, bool has_gpu) {
+  std::vector<Executor> executors{Executor::simulator};
+  if (has_gpu) executors.push_back(Executor::instrumented);
+  std::string why = "it does not fail again";
+  for (std::size_t index = 0; index < executors.size(); ++index) {
+    const protocol::RecordingPlan plan{executors[index], /*wants_transcript=*/true, reproducer.finding.place.key};
+    protocol::Settings settings = command.options().settings;
+    settings.as_shipped = false;
+    triage::RecordedRun run = triage::record_case(command.program(), settings, reproducer.input, plan);
+    const std::vector<Finding>& findings = run.verdict.findings;
+    const std::string& incomplete = run.recording.transcript.why_incomplete;
+    if (!run.verdict.error.empty() || !incomplete.empty())
+      why = run.verdict.error.empty() ? incomplete : run.verdict.error;
+    if (const Finding* same = find_same_bug(findings, reproducer.finding);
+        same != nullptr && run.verdict.error.empty() && incomplete.empty()) {
+      reproducer.finding = *same;
+      return std::move(run.recording);
+    }
+    if (executors[index] == Executor::instrumented &&
+        std::none_of(findings.begin(), findings.end(), diagnosis::is_unsafe_unguarded))
+      executors.push_back(Executor::shipped);
+  }
+  throw Error("cannot export {}: {}; --gtest needs no recording", reproducer.id(), why);
+}
+
+std::string gtest_case(const CommandContext& command, const Reproducer& reproducer, bool has_finding) {
+  const std::string& target = reproducer.input.target;
+  const std::string name = has_finding ? identifier(reproducer.id()) : "passes";
+  // As a reproducer, which goes stale where plain values would pass after being adapted.
+  input::Input saved = reproducer.input;
+  saved.reproduces = has_finding ? reproducer.id() : "";
+  std::string options;
+  std::istringstream words(command.replay_options(target, reproducer.finding));
+  for (std::string word; words >> word;) options += ", " + string_literal(word);
+  return fmt::format(
+      R"({0}#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <string>
+
+#ifndef WARPDIFF_TOOL
+#define WARPDIFF_TOOL {1}
+#endif
+
+TEST(WarpdiffDeathTest, {2}_{3}) {{
+  const char* program = {4};
+  const char input[] =
+      {5};
+  const std::string values = testing::TempDir() + "{2}_{3}_" + std::to_string(getpid());
+  std::ofstream(values).write(input, sizeof input - 1);
+  EXPECT_EXIT(execlp(WARPDIFF_TOOL, "warpdiff", "replay", program, values.c_str(), "--json", "--target", {6}{7}, nullptr),
+              testing::ExitedWithCode(0), "");
+  unlink(values.c_str());
+}}
+)",
+      comment((has_finding ? report::describe(reproducer, {}, {}) : report::to_json(saved)) +
+              "This test replays those values on the program as it is built now, so it fails until the bug is mended."),
+      string_literal(own_executable().string()), identifier(target), name,
+      string_literal(fs::absolute(command.program().name()).string()), string_literal(as_text(input::encode(saved))),
+      string_literal(target), options);
+}
+
+}  // namespace
+
+void export_input(CommandContext& command, const std::vector<std::string>& paths, Form form, fs::path output) {
+  const Assignment assignment = only_assignment(command, paths);
+  const std::string& path = assignment.task.path;
+  tool::TargetResult& result = command.result(assignment.task.target);
+  std::optional<protocol::Verdict> verdict;
+  tool::run_assignments(command, {assignment}, [&](const Assignment& /*assignment*/, const protocol::Verdict& one) {
+    tool::count_verdict(command, assignment, *(verdict = one));
+  });
+  if (!verdict || !result.errors.empty()) return;
+
+  std::vector<Reproducer> failures;
+  for (const Finding& finding : command.sort_out(result, verdict->findings))
+    failures.push_back({finding, verdict->input, verdict->input});
+  if (failures.empty() && form == Form::program)
+    throw Error("{} does not fail on {}, so there is no failure to export", path, result.name);
+  Reproducer reproducer =
+      failures.empty() ? Reproducer{{}, verdict->input, verdict->input} : main_finding(failures, assignment.reproduces);
+  if (output.empty())
+    output = (failures.empty() ? result.name : reproducer.id()) + (form == Form::gtest ? "_test.cpp" : ".cu");
+  for (const fs::path source : {path, command.program().name()}) {
+    if (fs::exists(output) && fs::equivalent(output, source))
+      throw Error("-o {} would overwrite what it is made from", output.string());
+  }
+
+  std::string text;
+  if (form == Form::gtest) {
+    text = gtest_case(command, reproducer, !failures.empty());
+  } else if (diagnosis::is_in_host_code(reproducer.finding)) {
+    throw Error("{} is a fault of host code, which an export does not hold: use --gtest", reproducer.id());
+  } else {
+    const protocol::Recording recording = record(command, reproducer, result.device == "gpu");
+    text = program_source(reproducer, recording, output.filename());
+  }
+  write_file(output, as_bytes(text));
+  command.print(fmt::format("wrote {}\n", printable(output.string())));
+}
+
+}  // namespace warpdiff::exporting

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "input/values/input.hpp"
+#include "results/recording/recording.hpp"
+
+namespace warpdiff::exporting {
+
+// The variable that holds what that step downloaded.
+std::string download_name(std::size_t step);
+
+// Statements that repeat the transcript, given `module0`, `module1` and so on. Only the downloads in `kept` get a
+// variable. `input` tells the types of what is uploaded. Without `poisons`, new memory is left as CUDA gives it.
+std::string statements_for(const protocol::Transcript& transcript, const input::Input& input,
+                           const std::set<std::size_t>& kept, bool poisons);
+
+}  // namespace warpdiff::exporting

@@ -1,0 +1,96 @@
+#include "tool/output/bug_table.hpp"
+
+#include "input/values/describe.hpp"
+#include "support/text.hpp"
+#include "tool/triage/conclusion.hpp"
+
+namespace warpdiff::report {
+namespace {
+
+std::string on_one_line(const input::Input& input) {
+  constexpr std::size_t kMostItems = 4;
+  constexpr std::size_t kRoom = 48;
+  std::string text;
+  for (const input::Value& value : input.values) {
+    if (text.size() > kRoom) return text + ", ...";
+    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", printable(value.key()),
+                        input::describe_value(value, kMostItems));
+  }
+  return text;
+}
+
+BugRow row_of(const SavedFinding& saved) {
+  const Reproducer& reproducer = saved.reproducer;
+  const Place& place = reproducer.finding.place;
+  return {reproducer.id(),
+          reproducer.input.target,
+          printable(place.file.empty() ? abridged_name(place.text) : fmt::format("{}:{}", place.file, place.line)),
+          std::to_string(saved.input_count),
+          fmt::format("{} of {}", reproducer.repeats, reproducer.reruns),
+          reproducer.is_flaky() ? "flaky" : "fails",
+          std::string(saved.diagnosis ? name_of(saved.diagnosis->conclusion.cause) : "-"),
+          on_one_line(reproducer.input)};
+}
+
+std::vector<std::string> explain_mismatch(const diagnosis::Diagnosis& diagnosis) {
+  std::vector<std::string> lines;
+  if (diagnosis.smallest) {
+    const std::string& code = diagnosis.smallest->comparison.writer.place.text;
+    lines = {describe_writer(*diagnosis.smallest), code.empty() ? "" : "  " + printable(code),
+             describe_wrong(*diagnosis.smallest)};
+  }
+  if (diagnosis.largest) lines.push_back("on a larger input, " + describe_wrong(*diagnosis.largest));
+  std::erase(lines, "");
+  return lines;
+}
+
+}  // namespace
+
+std::vector<BugRow> bug_rows(const Results& results) {
+  std::vector<BugRow> rows;
+  for (const TargetResult& result : results.targets) {
+    for (const SavedFinding& saved : result.findings) rows.push_back(row_of(saved));
+  }
+  for (const TargetResult& result : results.targets) {
+    if (!result.past_bugs) continue;
+    for (const PastBug& bug : *result.past_bugs) {
+      rows.push_back({printable(bug.id), result.name, "-", std::to_string(bug.input_count),
+                      bug.state == PastBug::State::hidden ? "-" : fmt::format("0 of {}", bug.runs),
+                      std::string(bug.state_name()), "-", on_one_line(bug.input)});
+    }
+  }
+  return rows;
+}
+
+std::string as_table(const std::vector<BugRow>& rows) {
+  if (rows.empty()) return {};
+  std::vector<BugRow> all(1);
+  std::copy(kBugColumns.begin(), kBugColumns.end(), all.front().begin());
+  all.insert(all.end(), rows.begin(), rows.end());
+  std::array<std::size_t, kBugColumns.size()> widths{};
+  for (const BugRow& row : all) {
+    for (std::size_t column = 0; column + 1 < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size() + 2);
+  }
+  std::string text;
+  for (const BugRow& row : all) {
+    for (std::size_t column = 0; column < row.size(); ++column)
+      text += fmt::format("{:{}}", row[column], std::max<std::size_t>(widths[column], 1));
+    text += '\n';
+  }
+  return text;
+}
+
+std::string describe(const diagnosis::Diagnosis& diagnosis) {
+  std::string text;
+  for (const std::string& line : explain_mismatch(diagnosis)) text += "  " + line + '\n';
+  std::size_t width = 0;
+  for (const diagnosis::Row& row : diagnosis.table) width = std::max(width, row.name.size());
+  for (const diagnosis::Row& row : diagnosis.table)
+    text += fmt::format("    {:{}}  {}\n", row.name, width, row.outcome);
+  text += fmt::format("  verdict: {}\n", printable(diagnosis.conclusion.text));
+  for (const std::string& remark : diagnosis.conclusion.remarks) text += "    " + printable(remark) + '\n';
+  return text;
+}
+
+}  // namespace warpdiff::report

@@ -1,0 +1,22 @@
+// What a triage found, for people.
+#pragma once
+
+#include "results/report/results.hpp"
+
+namespace warpdiff::report {
+
+inline constexpr std::array<std::string_view, 8> kBugColumns{"bug",        "target", "place",    "inputs",
+                                                             "reproduces", "state",  "at fault", "smallest input"};
+
+// Printable, and in the order of the columns.
+using BugRow = std::array<std::string, kBugColumns.size()>;
+
+// One for each bug, those that still fail first.
+std::vector<BugRow> bug_rows(const Results& results);
+
+std::string as_table(const std::vector<BugRow>& rows);
+
+// The lines that follow a finding's report.
+std::string describe(const diagnosis::Diagnosis& diagnosis);
+
+}  // namespace warpdiff::report

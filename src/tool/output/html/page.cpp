@@ -1,0 +1,193 @@
+// Every text that comes from a program, an input or a file goes through markup_text.
+#include "tool/output/html/page.hpp"
+
+#include <fstream>
+
+#include "input/values/describe.hpp"
+#include "results/report/text_report.hpp"
+#include "support/text.hpp"
+#include "tool/output/bug_table.hpp"
+#include "tool/output/html/style.hpp"
+#include "tool/triage/conclusion.hpp"
+
+namespace warpdiff::html {
+namespace {
+
+std::string element(std::string_view tag, std::string_view text, std::string_view style = {}) {
+  return fmt::format("<{0}{1}>{2}</{0}>", tag, style.empty() ? "" : fmt::format(R"( class="{}")", style),
+                     markup_text(text));
+}
+
+std::vector<std::string> lines_of(const std::string& file) {
+  std::vector<std::string> lines;
+  std::ifstream stream(file);
+  for (std::string line; std::getline(stream, line);) {
+    if (line.ends_with('\r')) line.pop_back();
+    for (std::size_t tab = 0; (tab = line.find('\t')) != std::string::npos;) line.replace(tab, 1, "    ");
+    lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+// `style_of` takes a line's number.
+template <class StyleOf>
+std::string listing(const std::vector<std::string>& lines, std::size_t first, std::size_t last, StyleOf style_of) {
+  std::string rows;
+  for (std::size_t line = first; line <= std::min(last, lines.size()); ++line)
+    rows += fmt::format("<tr class=\"{}\"><td>{}</td>{}</tr>\n", style_of(line), line, element("td", lines[line - 1]));
+  return rows.empty() ? element("p", "The source file cannot be read from here.", "faint")
+                      : "<table class=\"code\">" + rows + "</table>";
+}
+
+std::string excerpt(const Place& place) {
+  constexpr unsigned kContext = 3;
+  if (place.file.empty()) return {};
+  return element("h4", fmt::format("{}:{}", place.file, place.line)) +
+         listing(lines_of(place.file), std::max(place.line, kContext + 1) - kContext, place.line + kContext,
+                 [&](std::size_t line) { return line == place.line ? "wrong" : ""; });
+}
+
+std::string side_by_side(const protocol::ComparisonRecord& record) {
+  constexpr std::size_t kMostRows = 8;
+  const std::array sides{record.actual_elements(), record.expected_elements()};
+  const std::size_t first = record.wrong.empty() ? 0 : std::max<std::size_t>(record.wrong.front(), 2) - 2;
+  std::string rows;
+  for (std::size_t index = first; index < std::min(first + kMostRows, std::max(sides[0].count, sides[1].count));
+       ++index) {
+    rows += fmt::format("<tr class=\"{}\"><td>{}</td>",
+                        std::binary_search(record.wrong.begin(), record.wrong.end(), index) ? "wrong" : "", index);
+    for (const input::Elements& side : sides)
+      rows += element("td", index < side.count ? input::describe_element(side, index) : "-");
+    rows += "</tr>\n";
+  }
+  return element("h4", record.name) +
+         "<table class=\"values\"><tr><th>index</th><th>actual</th><th>expected</th></tr>" + rows + "</table>";
+}
+
+std::string mismatch_section(const diagnosis::Diagnosis& diagnosis) {
+  if (!diagnosis.smallest) return {};
+  std::string html = side_by_side(diagnosis.smallest->comparison);
+  for (const auto& [explanation, heading] :
+       {std::pair{&diagnosis.smallest, "Where they differ"}, {&diagnosis.largest, "On a larger input"}}) {
+    if (!*explanation || describe_wrong(**explanation).empty()) continue;
+    html += element("h4", heading) + element("p", describe_wrong(**explanation)) +
+            difference_map((*explanation)->comparison);
+  }
+  return html;
+}
+
+std::string finding_section(const report::SavedFinding& saved, std::size_t number) {
+  constexpr std::size_t kMostItems = 64;
+  const Reproducer& reproducer = saved.reproducer;
+  const Finding& finding = reproducer.finding;
+  const diagnosis::Diagnosis& diagnosis = saved.diagnosis.value();
+  std::string verdict = element("p", diagnosis.conclusion.text);
+  for (const std::string& remark : diagnosis.conclusion.remarks) verdict += element("p", remark, "faint");
+
+  std::string left = excerpt(finding.place);
+  if (diagnosis.smallest) left += excerpt(diagnosis.smallest->comparison.writer.place);
+  if (diagnosis.smallest) left += element("p", describe_writer(*diagnosis.smallest));
+  if (!finding.stack.empty()) left += element("h4", "Stack") + element("pre", report::describe_stack(finding.stack));
+  left += element("h4", "Input") +
+          element("pre", reproducer.input.values.empty() ? "nothing is drawn"
+                                                         : report::describe_values(reproducer.input, kMostItems)) +
+          element("p", saved.input_path, "faint");
+
+  std::string right = mismatch_section(diagnosis);
+  std::string trials;
+  for (const diagnosis::Row& row : diagnosis.table)
+    trials += "<tr>" + element("td", row.name) + element("td", row.outcome, row.runs == 0 ? "faint" : "") + "</tr>\n";
+  if (!trials.empty()) right += element("h4", "Who is at fault") + "<table class=\"trials\">" + trials + "</table>";
+  return fmt::format(
+      "<article id=\"bug{}\">{}{}<div class=\"verdict\">{}</div><div "
+      "class=\"columns\"><div>{}</div><div>{}</div></div></article>\n",
+      number, element("h3", fmt::format("{} in {} ({})", reproducer.id(), reproducer.input.target, finding.device)),
+      element("p", finding.message), verdict, left, right);
+}
+
+std::string findings_section(const report::Results& results) {
+  std::string details;
+  std::size_t failing = 0;
+  for (const report::TargetResult& result : results.targets) {
+    for (const report::SavedFinding& saved : result.findings) details += finding_section(saved, failing++);
+  }
+  const std::vector<report::BugRow> rows = report::bug_rows(results);
+  if (rows.empty()) return "<h2>Findings</h2><p>The folder has none.</p>";
+  std::string table = "<h2>Findings</h2><table class=\"bugs\"><tr>";
+  for (const std::string_view column : report::kBugColumns) table += element("th", column);
+  for (std::size_t number = 0; number < rows.size(); ++number) {
+    const report::BugRow& row = rows[number];
+    table += "</tr>\n<tr>" + (number < failing
+                                  ? fmt::format("<td><a href=\"#bug{}\">{}</a></td>", number, markup_text(row[0]))
+                                  : element("td", row[0]));
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const bool is_state = report::kBugColumns.at(column) == "state";
+      table += element("td", row[column],
+                       column + 1 == row.size() ? "values"
+                       : !is_state              ? ""
+                       : row[column] == "fixed" ? "good"
+                                                : "bad");
+    }
+  }
+  return table + "</tr></table>\n" + details;
+}
+
+std::string history_section(const std::map<std::string, History>& histories) {
+  std::string html = histories.empty() ? "" : "<h2>The search</h2>";
+  for (const auto& [target, history] : histories) {
+    const double seconds = history.features.back().back().seconds;
+    html += fmt::format("<h3>{} {}</h3><div class=\"charts\">{}{}</div>\n", markup_text(target),
+                        element("small", count_of(history.cases, "case")),
+                        line_chart("coverage, in features", history.features, seconds),
+                        line_chart("cases a second", history.rates, seconds));
+  }
+  return html;
+}
+
+std::string coverage_section(const std::optional<report::Coverage>& coverage) {
+  if (!coverage) return {};
+  std::string html =
+      "<h2>Kernel source</h2><p>As the corpus and the findings run now: green lines ran, and red ones, marked with !, "
+      "never did.</p>";
+  if (const std::string summary = summarize(*coverage); !summary.empty()) html += element("pre", summary);
+  for (const auto& [file, lines] : report::lines_of_user(*coverage)) {
+    const auto& marks = lines;
+    const auto ran = std::count_if(lines.begin(), lines.end(), [](const auto& line) { return line.second; });
+    html += fmt::format("<details{}><summary>{} <small>{} of {} ran</small></summary>{}</details>\n",
+                        ran != 0 ? " open" : "", element("code", file), ran, count_of(lines.size(), "line"),
+                        listing(lines_of(file), 1, SIZE_MAX, [&](std::size_t line) {
+                          const auto mark = marks.find(line);
+                          return mark == marks.end() ? "" : mark->second ? "ran" : "missed";
+                        }));
+  }
+  return html;
+}
+
+std::string errors_section(const report::Results& results) {
+  std::string html;
+  for (const report::TargetResult& result : results.targets) {
+    for (const std::string& error : result.errors)
+      html += element("p", fmt::format("error: {}: {}", result.name, error), "bad");
+    for (const Finding& warning : result.warnings)
+      html += element("pre", report::describe_warning(warning, result.name));
+  }
+  return html;
+}
+
+}  // namespace
+
+std::string render_page(const std::string& title, const report::Results& results,
+                        const std::map<std::string, History>& histories) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+{}<style>{}</style></head>
+<body>{}{}
+{}{}{}</body></html>
+)",
+                     element("title", title), kStyle, element("h1", title), errors_section(results),
+                     findings_section(results), history_section(histories), coverage_section(results.coverage));
+}
+
+}  // namespace warpdiff::html

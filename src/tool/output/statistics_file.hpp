@@ -1,0 +1,28 @@
+// How a campaign is going, for programs.
+#pragma once
+
+#include "support/descriptor.hpp"
+#include "support/files.hpp"
+#include "tool/output/progress.hpp"
+
+namespace warpdiff::report {
+
+// A JSON Lines file with one writer, since appending from several machines is not atomic on NFS.
+class StatisticsFile {
+ public:
+  explicit StatisticsFile(fs::path path) : path_(std::move(path)) {}
+
+  // As often as is convenient: it adds lines ever more rarely. Throws an Error, and leaves only whole lines.
+  void sample(const std::vector<Progress>& targets);
+  void append(const std::vector<Progress>& targets);
+
+ private:
+  fs::path path_;
+  Descriptor file_;
+  off_t bytes_ = 0;
+  std::vector<Progress> written_;
+  Stopwatch elapsed_;
+  double last_written_ = 0;
+};
+
+}  // namespace warpdiff::report

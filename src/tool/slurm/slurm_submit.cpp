@@ -1,0 +1,125 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <random>
+
+#include "support/scratch_file.hpp"
+#include "support/text.hpp"
+#include "tool/slurm/slurm.hpp"
+
+namespace warpdiff::tool {
+namespace {
+
+using Words = std::vector<std::string>;
+
+void require_usable(const CommandContext& command, const FuzzOptions& options, const Words& sbatch_flags) {
+  if (!options.budget.seconds || options.budget.cases)
+    throw Error("a Slurm job has a time limit, so its budget must be --time, and not --cases");
+  options.require_corpus_folder();
+  if (fs::absolute(command.options().out).string().find('\\') != std::string::npos)
+    throw Error("Slurm cannot name logs in a folder whose path has a backslash: give another --out");
+  for (const std::string& flag : sbatch_flags) {
+    const std::string name = flag.substr(0, flag.starts_with("--") ? flag.find('=') : 2);
+    for (const std::string_view own : {"--array", "-a", "--output", "-o", "--chdir", "-D", "--wait", "-W", "--wrap"}) {
+      if (name == own) throw Error("sbatch's {} cannot be given: warpdiff arranges the jobs itself", name);
+    }
+  }
+}
+
+fs::path new_submission_folder(const fs::path& out) {
+  make_folder(out / "slurm");
+  for (unsigned number = 1;; ++number) {
+    fs::path folder = out / "slurm" / std::to_string(number);
+    if (fs::create_directory(folder)) return folder;
+  }
+}
+
+// With room for seeds, shrinking and start-up, which the budget does not bound.
+std::uint64_t minutes_for(std::size_t targets, double search_seconds, double shrink_seconds) {
+  constexpr double kSpareSeconds = 600;
+  constexpr double kMostMinutes = 365 * 24 * 60;
+  const double seconds = static_cast<double>(targets) * (1.1 * search_seconds + 2 * shrink_seconds) + kSpareSeconds;
+  return static_cast<std::uint64_t>(std::min(std::ceil(seconds / 60), kMostMinutes));
+}
+
+fs::path write_script(const fs::path& folder, const std::string& part, const Words& words) {
+  std::string script = "#!/bin/bash\n";
+  for (const char* name : {"WARPDIFF_TARGET", "WARPDIFF_DEVICE"})  // a site may export nothing
+    script += fmt::format("export {}={}\n", name, shell_word(environment(name)));
+  script += "exec " + shell_word(fs::absolute(folder / "warpdiff").string());
+  for (const std::string& word : words) script += ' ' + shell_word(word);
+  script += fmt::format(" --job-part {} --job-folder {}\n", part, shell_word(folder.string()));
+  fs::path file = fs::absolute(folder / (part + ".sh"));
+  write_file(file, as_bytes(script));
+  return file;
+}
+
+std::string output_flag(const fs::path& folder, std::string_view pattern) {
+  std::string flag = "--output=";
+  for (const char letter : fs::absolute(folder).string()) flag += letter == '%' ? "%%" : std::string(1, letter);
+  return fmt::format("{}/{}", flag, pattern);
+}
+
+// Of two flags of a kind, sbatch takes the later. Returns the job's id.
+std::string sbatch(std::initializer_list<Words> flags) {
+  Words command{"sbatch", "--parsable"};
+  for (const Words& words : flags) command.insert(command.end(), words.begin(), words.end());
+  const ScratchFile output;
+  const std::string output_path = output.path();
+  const Termination end = Child([&]() -> int {
+                            dup2(open(output_path.c_str(), O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+                            exec(command);
+                          }).wait();
+  if (!end.succeeded()) throw Error("the campaign was not submitted: sbatch {}", end.describe());
+  const Bytes printed = read_file(output_path);
+  std::string_view id = trim(as_text(printed));
+  id = id.substr(id.rfind('\n') + 1);  // after a site's banner
+  return std::to_string(whole_number(id.substr(0, id.find(';')), "the job id that sbatch printed"));
+}
+
+}  // namespace
+
+void submit_to_slurm(CommandContext& command, const FuzzOptions& fuzz_options, SlurmOptions slurm, Words words,
+                     const Words& sbatch_flags) {
+  require_usable(command, fuzz_options, sbatch_flags);
+  const Options& options = command.options();
+  const std::uint64_t minutes = minutes_for(command.program().select(options.targets).size(),
+                                            *fuzz_options.budget.seconds, options.shrink_seconds);
+  const Words defaults{"--requeue", "--open-mode=append", "--ntasks=1", fmt::format("--time={}", minutes)};
+  if (!fuzz_options.seed) words.push_back(fmt::format("--seed={}", std::random_device()()));
+
+  slurm.folder = new_submission_folder(options.out);
+  std::string array;
+  std::string report;
+  try {
+    // Copies, since the jobs may wait for hours while the originals are built anew.
+    fs::copy_file(own_executable(), slurm.folder / "warpdiff");
+    fs::copy_file(command.program().executable(), slurm.program());
+    array = sbatch({defaults,
+                    {"--job-name=warpdiff", fmt::format("--cpus-per-task={}", fuzz_options.jobs)},
+                    sbatch_flags,
+                    {fmt::format("--array=0-{}", slurm.tasks - 1), output_flag(slurm.folder, "task-%a.log"),
+                     write_script(slurm.folder, "search", words)}});
+    report = sbatch({defaults,
+                     {"--job-name=warpdiff-report"},
+                     sbatch_flags,
+                     {"--dependency=afterany:" + array, output_flag(slurm.folder, "report.log"),
+                      write_script(slurm.folder, "report", words)}});
+  } catch (const std::exception&) {
+    if (!array.empty()) run_command({"scancel", array});
+    std::error_code ignored;
+    fs::remove_all(slurm.folder, ignored);
+    throw;
+  }
+
+  command.print(fmt::format("submitted job {} with {}, and job {} to report\n  results: {}\n  cancel: scancel {}\n",
+                            array, count_of(slurm.tasks, "task"), report,
+                            printable((slurm.folder / "report.log").string()), array));
+  if (options.json) {
+    fmt::print("{{\"format\": 1, \"submission\": {}, \"array_job\": {}, \"report_job\": {}}}\n",
+               slurm.folder.filename().string(), array, report);
+  }
+}
+
+}  // namespace warpdiff::tool

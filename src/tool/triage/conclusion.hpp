@@ -1,0 +1,23 @@
+// From the runs of a bug to who is at fault, and the evidence in words.
+#pragma once
+
+#include "tool/triage/trial.hpp"
+
+namespace warpdiff::diagnosis {
+
+// Whether host code is at fault, so that no kernel need run to tell.
+bool is_in_host_code(const Finding& finding);
+
+// Whether a case with it may fault or never end on a GPU.
+bool is_unsafe_unguarded(const Finding& finding);
+
+Conclusion find_cause(const Finding& bug, std::span<const Trial> trials);
+std::vector<Row> tabulate(const Finding& bug, std::span<const Trial> trials);
+
+// "results[3] was last written by block 0, thread 3 of scan<<<1, 256>>>, at kernels/scan.cu:40". May be empty.
+std::string describe_writer(const Explanation& explanation);
+
+// "4 of 260 elements are wrong: the last partial block…". Empty if that is not known.
+std::string describe_wrong(const Explanation& explanation);
+
+}  // namespace warpdiff::diagnosis

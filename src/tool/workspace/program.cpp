@@ -1,0 +1,112 @@
+#include "tool/workspace/program.hpp"
+
+#include <fcntl.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "results/findings/host_stack.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "tool/workspace/executable.hpp"
+
+namespace warpdiff::tool {
+namespace {
+
+void require_fuzzer(const fs::path& executable, const std::string& name) {
+  const Build build = inspect_executable(executable, name);
+  if (build == Build::fuzzer) return;
+  if (build == Build::ordinary) throw Error("{0} has a main of its own, and no targets: use warpdiff run {0}", name);
+  throw Error(
+      "{} is not a warpdiff program: give a .cu file, or build one with warpdiff build or warpdiff_add_fuzzer()", name);
+}
+
+[[noreturn]] void become_worker(const Program& program, int channel, const fs::path& log, const std::string& gpu) {
+  if (!gpu.empty()) setenv("CUDA_VISIBLE_DEVICES", gpu.c_str(), /*replace=*/1);
+  const int output = log.empty() ? STDERR_FILENO : open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (output < 0) throw Error("cannot write {}: {}", log.string(), std::strerror(errno));
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  dup2(channel, protocol::kChannelDescriptor);
+  fcntl(protocol::kChannelDescriptor, F_SETFD, 0);
+  exec({program.executable(), std::string(protocol::kWorkerFlag)});
+}
+
+}  // namespace
+
+Program::Program(fs::path executable, std::string name) : executable_(std::move(executable)), name_(std::move(name)) {
+  require_fuzzer(executable_, name_);
+  executable_ = fs::absolute(executable_);
+  try {
+    for (const Event& event : ask({.command = Job::Command::list})) targets_.push_back(event.text);
+  } catch (const Error& failure) {
+    throw Error("{}: {}", name_, failure.what());
+  }
+}
+
+std::vector<std::string> Program::select(const std::vector<std::string>& wanted) const {
+  std::vector<std::string> selected;
+  for (const std::string& target : wanted) {
+    if (std::find(targets_.begin(), targets_.end(), target) == targets_.end()) {
+      throw Error("{} has no target {}; it has {}", name_, quote(target), fmt::join(targets_, ", "));
+    }
+    if (std::find(selected.begin(), selected.end(), target) == selected.end()) selected.push_back(target);
+  }
+  return wanted.empty() ? targets_ : selected;
+}
+
+std::optional<std::string> Program::run(const Job& job, const std::function<void(const Event&)>& receive,
+                                        const fs::path& log) const {
+  Worker worker(*this, job, log);
+  while (const std::optional<Event> event = worker.receive()) {
+    if (event->type == Event::Type::error) return event->text;
+    if (event->type == Event::Type::done) {
+      worker.wait();  // lets it flush the target's output
+      return std::nullopt;
+    }
+    receive(*event);
+  }
+  return worker.describe_end();
+}
+
+std::vector<Event> Program::ask(const Job& job, const fs::path& log) const {
+  for (unsigned kills = 1;; ++kills) {
+    Worker worker(*this, job, log);
+    std::vector<Event> events;
+    while (std::optional<Event> event = worker.receive()) {
+      if (event->type == Event::Type::error) throw Error("{}", event->text);
+      if (event->type == Event::Type::done) return events;
+      events.push_back(std::move(*event));
+    }
+    if (!worker.wait().came_from_outside() || kills == kMostKills) throw Error("{}", worker.describe_end());
+  }
+}
+
+Worker::Worker(const Program& program, const Job& job, const fs::path& log, const std::string& gpu)
+    : child_([&]() -> int { become_worker(program, ends_.second.descriptor(), log, gpu); }) {
+  ends_.second.close();
+  ends_.first.send(job);
+}
+
+std::optional<Event> Worker::receive() const {
+  std::optional<Event> event = ends_.first.receive_event();
+  if (!event) return event;
+  symbolize(event->reproducer.finding);
+  for (Finding& finding : event->verdict.findings) symbolize(finding);
+  return event;
+}
+
+Termination Worker::wait() {
+  if (!end_) end_ = child_.wait();
+  return *end_;
+}
+
+std::string Worker::describe_end() {
+  const Termination end = wait();
+  return fmt::format("the program's process {} without a report{}", end.describe(),
+                     end.signal == SIGKILL ? " (out of memory?)" : "");
+}
+
+}  // namespace warpdiff::tool

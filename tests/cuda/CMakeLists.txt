@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+warpdiff_add_unit_tests(cuda_tests ${sources})
+target_link_libraries(cuda_tests PRIVATE simulated_case nvcc_samples)

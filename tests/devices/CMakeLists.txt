@@ -1,0 +1,5 @@
+include(NarrowerSimd.cmake)
+
+add_subdirectory(sim)
+add_subdirectory(gpu)
+add_subdirectory(hardware)

@@ -1,0 +1,61 @@
+// What can be known of instrumented code without a GPU: that it assembles, and what is refused.
+#include "devices/gpu/instrument/instrument.hpp"
+
+#include <set>
+
+#include "assertions.hpp"
+#include "devices/gpu/batch/mover.hpp"
+#include "ptx/fat_binary.hpp"
+#include "ptx/parser.hpp"
+#include "ptx/printer.hpp"
+#include "samples.hpp"
+
+namespace warpdiff::test {
+namespace {
+
+ptx::Module sample(const std::string& name) { return ptx::parse_module(ptx_text(name)); }
+
+batch::Instrumented instrument(const ptx::Module& module, const std::string& kernel) {
+  return batch::instrument(module, *module.find_function(kernel), {{"total", 0x7f0000001000}});
+}
+
+bool assembles_for_a_batch(const std::string& name, std::string_view text) {
+  return assembles(name, text, "-maxrregcount=64");
+}
+
+TEST(Instrument, OptimisedAndDebugCodeAssembles) {
+  for (const std::string name : {"plain", "debug"}) {
+    EXPECT_TRUE(
+        assembles_for_a_batch(name + ".instrumented", ptx::print(instrument(sample(name), "batchable").module)));
+  }
+  EXPECT_TRUE(assembles_for_a_batch("mover", batch::mover_ptx()));
+}
+
+TEST(Instrument, EveryStateSpaceLoopAndAssertionGetsASiteWithItsLine) {
+  std::set<ptx::Space> spaces;
+  std::set<batch::Site::Event> events;
+  for (const batch::Site& site : instrument(sample("plain"), "batchable").sites) {
+    if (site.event == batch::Site::kAccess) spaces.insert(site.access.space);
+    events.insert(site.event);
+    EXPECT_TRUE(site.place.file.ends_with("sample.cu"));
+  }
+  using ptx::Space;
+  EXPECT_EQ(spaces, (std::set{Space::generic, Space::global, Space::shared, Space::local, Space::constant}));
+  EXPECT_EQ(events.size(), 3U);
+}
+
+TEST(Instrument, WhatABatchWouldGetWrongIsRefusedWithTheReason) {
+  EXPECT_TRUE(contains(error_of([] { instrument(sample("plain"), "everything"); }), "holds an address"));
+  const auto refusal = [](const std::string& body) {
+    const std::string head = ".version 8.0 .target sm_90 .extern .func malloc(); .entry k() { .reg .b64 %r;";
+    return error_of([&] { instrument(ptx::parse_module(head + body + "}"), "k"); });
+  };
+  EXPECT_TRUE(contains(refusal("call malloc;"), "calls malloc"));
+  EXPECT_TRUE(contains(refusal("ld.u64 %r, table[1];"), "cannot be parsed"));
+  EXPECT_TRUE(contains(refusal("call %r, (), prototype;"), "indirect call"));
+  EXPECT_TRUE(contains(refusal("mov.u32 %r, %envreg1;"), "synchronises its grid"));
+  EXPECT_TRUE(contains(refusal("mov.u32 %r, %clusterid.x;"), "clusters"));
+}
+
+}  // namespace
+}  // namespace warpdiff::test

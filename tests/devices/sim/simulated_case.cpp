@@ -1,0 +1,127 @@
+#include "simulated_case.hpp"
+
+#include <utility>
+
+#include "cuda/session/session.hpp"
+#include "devices/sim/checks/checks.hpp"
+#include "devices/sim/simulator.hpp"
+
+namespace warpdiff::test {
+namespace {
+
+// What nvcc would embed for one uncompressed PTX text.
+struct EmbeddedModule {
+  explicit EmbeddedModule(const std::string& text) : bytes(kHeaders + text.size()) {
+    const auto put = [&](std::size_t offset, auto value) { std::memcpy(&bytes[offset], &value, sizeof value); };
+    put(0, std::uint32_t{0xba55ed50});
+    put(6, std::uint16_t{kEntry});
+    put(8, std::uint64_t{bytes.size() - kEntry});
+    put(kEntry, std::uint16_t{1});
+    put(kEntry + 4, std::uint32_t{kHeaders - kEntry});
+    put(kEntry + 8, std::uint64_t{text.size()});
+    put(kEntry + 28, std::uint32_t{75});
+    std::copy(text.begin(), text.end(), &bytes[kHeaders]);
+    wrapper.container = bytes.data();
+  }
+
+  static constexpr std::size_t kEntry = 16;
+  static constexpr std::size_t kHeaders = kEntry + 64;
+
+  Bytes bytes;
+  struct {
+    std::uint32_t magic = 0x466243b1;
+    std::uint32_t version = 1;
+    const std::uint8_t* container = nullptr;
+  } wrapper;
+};
+
+}  // namespace
+
+struct SimulatedCase::Machine {
+  explicit Machine(const Kinds& disabled)
+      : simulator({.max_iterations = kMaxIterations}, edges,
+                  [&](auto& state) { return checks::make_all(state, disabled); }) {}
+
+  devices::EdgesByKernel edges;
+  sim::Simulator simulator;
+  cuda_api::Session session{simulator, [] { std::abort(); }};
+  bool is_in_case = true;
+};
+
+SimulatedCase::SimulatedCase(const Kinds& disabled) : machine_(std::make_unique<Machine>(disabled)) {
+  cuda_api::Session::current() = &machine_->session;
+  machine_->session.begin(kPoison, 0);
+}
+
+SimulatedCase::~SimulatedCase() { cuda_api::Session::current() = nullptr; }
+
+void SimulatedCase::be_whole_program() { machine_->simulator.state().is_whole_program = true; }
+
+void SimulatedCase::end_case() {
+  if (std::exchange(machine_->is_in_case, false)) machine_->session.end(/*ran_to_end=*/true);
+}
+
+void SimulatedCase::next_case(std::uint64_t schedule) {
+  end_case();
+  machine_->session.begin(kPoison, schedule);
+  machine_->is_in_case = true;
+}
+
+void SimulatedCase::run_ptx(const std::string& body, unsigned threads, void* out, const std::string& module_scope,
+                            dim3 grid) {
+  static std::deque<EmbeddedModule> modules;  // the registry never forgets one
+  const EmbeddedModule& module = modules.emplace_back(
+      ".version 9.0\n.target sm_75\n.address_size 64\n" + module_scope +
+      ".entry k(.param .u64 k_param_0) { .reg .b64 out; ld.param.u64 out, [k_param_0];\n" + body + "\n}");
+  cuda_api::Registry& registry = cuda_api::Registry::instance();
+  registry.add_kernel(&module, {&registry.add_binary(&module.wrapper), "k", {}});
+  void* argument = &out;
+  cudaLaunchKernel(&module, grid, threads, &argument, 0, nullptr);
+}
+
+const std::vector<Finding>& SimulatedCase::findings() const { return machine_->session.outcome().findings; }
+const std::string& SimulatedCase::error() const { return machine_->session.outcome().error; }
+bool SimulatedCase::is_tainted() const { return machine_->session.outcome().tainted; }
+
+std::vector<std::pair<std::uint32_t, std::uint32_t>> SimulatedCase::edge_hits() const {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> hits;
+  for (const Hit& hit : machine_->session.outcome().device_hits) hits.emplace_back(hit.slot, hit.count);
+  return hits;
+}
+
+testing::AssertionResult SimulatedCase::is_clean() const {
+  return findings().empty() && error().empty() ? testing::AssertionSuccess() : describe_outcome();
+}
+
+testing::AssertionResult SimulatedCase::found(Kind kind, std::string_view source, std::string_view message) const {
+  if (findings().size() != 1 || !error().empty()) return describe_outcome();
+  const Finding& only = findings().front();
+  const bool matches = only.kind == kind && contains(only.place.text, source) && contains(only.message, message);
+  return matches ? testing::AssertionSuccess() : describe_outcome();
+}
+
+testing::AssertionResult SimulatedCase::has(Kind kind, std::string_view message) const {
+  const auto matches = [&](const Finding& finding) {
+    return finding.kind == kind && contains(finding.message, message);
+  };
+  return error().empty() && std::any_of(findings().begin(), findings().end(), matches) ? testing::AssertionSuccess()
+                                                                                       : describe_outcome();
+}
+
+void* SimulatedCase::allocate(const char* name, std::size_t size, const void* contents) {
+  return std::bit_cast<void*>(machine_->session.allocate(name, size, contents, /*is_buffer=*/true));
+}
+
+void SimulatedCase::read(void* to, const void* from, std::size_t size) {
+  machine_->simulator.read({static_cast<std::uint8_t*>(to), size}, reinterpret_cast<Address>(from));
+}
+
+testing::AssertionResult SimulatedCase::describe_outcome() const {
+  std::string text = count_of(findings().size(), "finding") + (error().empty() ? "" : ", and the error: " + error());
+  for (const Finding& finding : findings()) {
+    text += fmt::format("\n  {} at `{}`: {}", name_of(finding.kind), finding.place.text, finding.message);
+  }
+  return testing::AssertionFailure() << text;
+}
+
+}  // namespace warpdiff::test

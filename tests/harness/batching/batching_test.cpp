@@ -1,0 +1,208 @@
+// Batching changes no verdict.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "harness/confirm/case_checker.hpp"
+#include "harness/search/features.hpp"
+#include "has_gpu.hpp"
+#include "input/mutate/mutant_source.hpp"
+#include "mixed_fates.hpp"
+
+namespace warpdiff::test {
+namespace {
+
+using harness::Examination;
+using protocol::DeviceChoice;
+
+constexpr devices::RunOptions kOptions{.max_iterations = 4096};
+const harness::Target kTarget{"mixed_fates", mixed_fates};  // NOLINT(readability-identifier-naming)
+
+harness::Devices& open(DeviceChoice device) {
+  return *new harness::Devices({.device = device, .max_iterations = kOptions.max_iterations},
+                               [](const std::string&) {});
+}
+
+class SeedFeed : public harness::Feed {
+ public:
+  explicit SeedFeed(const std::vector<input::Seed>& seeds) : results(seeds.size()), seeds_(seeds) {}
+
+  input::Source* next(std::size_t slot) override {
+    if (sources_.size() == seeds_.size()) return nullptr;
+    index_in_slot_[slot] = sources_.size();
+    return sources_.emplace_back(seeds_[sources_.size()].make_source()).get();
+  }
+  void take(std::size_t slot, const harness::CaseRun& run) override {
+    results[index_in_slot_.at(slot)] = Examination::of(run);
+  }
+
+  std::vector<Examination> results;
+
+ private:
+  const std::vector<input::Seed>& seeds_;
+  std::vector<std::unique_ptr<input::Source>> sources_;
+  std::map<std::size_t, std::size_t> index_in_slot_;
+};
+
+std::vector<Examination> run(harness::Runner& runner, const std::vector<input::Seed>& seeds, std::size_t batch_size,
+                             const devices::RunOptions& options = kOptions) {
+  SeedFeed feed(seeds);
+  runner.run(kTarget, feed, batch_size, options);
+  return std::move(feed.results);
+}
+
+Fate fate_of(const input::Input& input) { return static_cast<Fate>(input.values.at(0).component(0)); }
+
+// Each fate in turn, with random values.
+std::vector<input::Seed> make_seeds(std::initializer_list<Fate> fates = {}) {
+  constexpr std::size_t kCount = 660;
+  static harness::Devices& devices = open(DeviceChoice::sim);
+  std::vector<input::Seed> seeds;
+  const input::Input nothing;
+  for (std::size_t index = 0; index < kCount; ++index) {
+    input::MutantSource source(nothing, index);
+    input::Input made = devices.simulator().run(kTarget, source, kOptions).record();
+    made.values.at(0).set_component(0, fates.size() == 0 ? index % kFates : fates.begin()[index % fates.size()]);
+    seeds.emplace_back(std::move(made));
+  }
+  return seeds;
+}
+
+std::vector<std::string> verdicts_of(const std::vector<Examination>& results) {
+  std::vector<std::string> verdicts;
+  for (const Examination& result : results) {
+    const protocol::Verdict& verdict = result.verdict;
+    std::string text =
+        fmt::format("{} passed{}{}", verdict.input.comparisons, verdict.discarded ? ", discarded" : "", verdict.error);
+    for (const Finding& finding : verdict.findings) text += ", " + finding.id(kTarget.name);
+    verdicts.push_back(text);
+  }
+  return verdicts;
+}
+
+std::vector<std::uint32_t> features_of(const Examination& result) {
+  return harness::list_features(result.device_hits, {}, 0);
+}
+
+void expect_planted_verdicts(const std::vector<Examination>& results) {
+  const std::map<Fate, Kind> kinds{{kWrong, Kind::mismatch},
+                                   {kStoresPastEnd, Kind::out_of_bounds},
+                                   {kLoadsPastEnd, Kind::out_of_bounds},
+                                   {kMisaligned, Kind::misaligned_access},
+                                   {kLoops, Kind::hang},
+                                   {kAsserts, Kind::assertion},
+                                   {kInvalidLaunch, Kind::invalid_launch},
+                                   {kThrows, Kind::host_crash},
+                                   {kExits, Kind::host_crash}};
+  for (const Examination& result : results) {
+    const Fate fate = fate_of(result.verdict.input);
+    SCOPED_TRACE(fmt::format("fate {}", int{fate}));
+    EXPECT_EQ(result.verdict.error, "");
+    EXPECT_EQ(result.verdict.discarded, fate == kDiscarded);
+    ASSERT_EQ(result.verdict.findings.size(), kinds.count(fate));
+    if (kinds.contains(fate)) {
+      EXPECT_EQ(result.verdict.findings[0].kind, kinds.at(fate));
+    }
+  }
+}
+
+TEST(Streaming, OnTheSimulatorNoCaseLeavesAnythingToTheNext) {
+  const std::vector<input::Seed> seeds = make_seeds();
+  harness::Runner& simulator = open(DeviceChoice::sim).simulator();
+  std::vector<Examination> one_by_one;
+  for (auto seed = seeds.rbegin(); seed != seeds.rend(); ++seed)
+    one_by_one.insert(one_by_one.begin(), Examination::of(simulator.run(kTarget, *seed->make_source(), kOptions)));
+  expect_planted_verdicts(one_by_one);
+  EXPECT_EQ(verdicts_of(run(simulator, seeds, 1)), verdicts_of(one_by_one));
+}
+
+// Sifting may leave out a hit only if it would bring no new feature. The host's sieve serves the whole process, so only
+// one test can look at it.
+void expect_sifting_to_lose_no_feature(harness::Runner& runner, std::size_t batch_size, bool of_host) {
+  const std::vector<input::Seed> seeds = make_seeds({kCorrect, kWrong, kDiscarded});
+  devices::RunOptions sifting = kOptions;
+  sifting.sifts_coverage = true;
+  run(runner, seeds, batch_size);  // lets vectors reach their sizes, since growing one may run instrumented code
+  const std::vector<Examination> whole = run(runner, seeds, batch_size);
+  const std::vector<Examination> sifted = run(runner, seeds, batch_size, sifting);
+  std::array<std::set<std::uint32_t>, 2> features;
+  std::array<std::size_t, 2> hits{};
+  for (std::size_t index = 0; index < seeds.size(); ++index) {
+    for (const int which : {0, 1}) {
+      const Examination& result = (which == 0 ? whole : sifted)[index];
+      const std::vector<std::uint32_t> own =
+          of_host ? harness::list_features({}, result.host_hits, 0) : features_of(result);
+      features.at(which).insert(own.begin(), own.end());
+      hits.at(which) += (of_host ? result.host_hits : result.device_hits).size();
+    }
+  }
+  EXPECT_EQ(features[1], features[0]);
+  EXPECT_LT(hits[1], hits[0]);
+}
+
+#ifdef WARPDIFF_HAS_HOST_COVERAGE
+TEST(Streaming, SiftingLosesNoFeatureOfTheHost) {
+  expect_sifting_to_lose_no_feature(open(DeviceChoice::sim).simulator(), 1, /*of_host=*/true);
+}
+
+TEST(Streaming, AComparisonThatWasSwitchedOffIsStillTraced) {
+  const std::vector<input::Seed> seeds = make_seeds({kCorrect});
+  harness::Runner& simulator = open(DeviceChoice::sim).simulator();
+  const auto has_key = [](const input::Operands& one) { return one.first == kMagicKey || one.second == kMagicKey; };
+  for (const bool traces : {false, true, false, true}) {
+    const auto& operands =
+        simulator.run(kTarget, *seeds[0].make_source(), {.traces_operands = traces}).outcome().operands;
+    EXPECT_EQ(std::any_of(operands.begin(), operands.end(), has_key), traces);
+  }
+}
+#endif
+
+class GpuOnly : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!has_gpu()) GTEST_SKIP() << "no GPU";
+  }
+
+  static harness::Devices& devices() {
+    static harness::Devices& opened = open(DeviceChoice::gpu);
+    return opened;
+  }
+};
+
+TEST_F(GpuOnly, FaultyLoopingAndCorrectCasesFareAlikeBatchedAloneAndOnTheSimulator) {
+  const std::vector<input::Seed> seeds = make_seeds();
+  const std::vector<Examination> simulated = run(devices().simulator(), seeds, 1);
+  expect_planted_verdicts(simulated);
+  for (const std::size_t batch_size : {1, 2, 23, 256, 1024}) {
+    SCOPED_TRACE(fmt::format("batches of {}", batch_size));
+    const std::vector<Examination> results = run(devices().instrumented(), seeds, batch_size);
+    EXPECT_EQ(verdicts_of(results), verdicts_of(simulated));
+    for (std::size_t index = kCorrect; index < seeds.size(); index += kFates)
+      EXPECT_EQ(features_of(results[index]), features_of(simulated[index])) << index;
+  }
+}
+
+TEST_F(GpuOnly, ShippedCodeFaresAlikeBatchedAndAlone) {
+  const std::vector<input::Seed> seeds = make_seeds({kCorrect, kWrong, kStoresPastEnd, kDiscarded, kThrows});
+  const std::vector<Examination> alone = run(devices().shipped(), seeds, 1);
+  expect_planted_verdicts(alone);
+  EXPECT_EQ(verdicts_of(run(devices().instrumented(), seeds, 100, {.runs_shipped_code = true})), verdicts_of(alone));
+}
+
+TEST_F(GpuOnly, ABatchedReplayGivesTheVerdictsOfOneByOne) {
+  const std::vector<input::Seed> seeds = make_seeds();
+  harness::CaseChecker checker(devices(), kTarget);
+  std::vector<Examination> batched;
+  checker.run_all_checked(seeds, [&](const Examination& result) { batched.push_back(result); });
+  EXPECT_TRUE(checker.is_batched());
+  std::vector<Examination> alone;
+  for (const input::Seed& seed : seeds) alone.push_back(checker.run_checked(seed));
+  expect_planted_verdicts(alone);
+  EXPECT_EQ(verdicts_of(batched), verdicts_of(alone));
+}
+
+TEST_F(GpuOnly, SiftingLosesNoFeature) {
+  expect_sifting_to_lose_no_feature(devices().instrumented(), 64, /*of_host=*/false);
+}
+
+}  // namespace
+}  // namespace warpdiff::test

@@ -1,0 +1,86 @@
+#include "harness/confirm/reducer.hpp"
+
+#include "assertions.hpp"
+#include "input/draws.hpp"
+#include "input/values/simplicity.hpp"
+
+namespace warpdiff::test {
+namespace {
+
+// Bugs that each need some large values, at random. The first that shows hides the others, as a failed comparison
+// does, so a shrinker that asks only "does it fail?" drifts from one to another.
+class LayeredBugs {
+ public:
+  explicit LayeredBugs(std::uint64_t seed) {
+    Random random(seed);
+    for (Bug& bug : bugs_) bug = {static_cast<int>(random.below(900)), 1 + static_cast<long>(random.below(6))};
+  }
+
+  protocol::Verdict run_checked(input::Source& source) const {
+    protocol::Verdict verdict;
+    verdict.input = record(source, [&](Draws& t) {
+      const std::vector<int> values = t.array<int>("values", 0, t.value<int>("room", {0, 40}), {-1000, 1000});
+      for (std::size_t index = 0; index < bugs_.size() && verdict.findings.empty(); ++index) {
+        const auto is_large = [&](int value) { return value >= bugs_[index].least_value; };
+        if (std::count_if(values.begin(), values.end(), is_large) < bugs_[index].least_count) continue;
+        verdict.findings.push_back(
+            {index % 2 == 0 ? Kind::mismatch : Kind::assertion, named_place(std::to_string(index / 2))});
+      }
+    });
+    return verdict;
+  }
+
+  protocol::Verdict run_checked(const input::Input& input) const {
+    input::StoredSource source(input);
+    return run_checked(source);
+  }
+
+  protocol::Verdict find_failure(std::uint64_t seed) const {
+    protocol::Verdict verdict;
+    for (Random random(seed); verdict.findings.empty();) {
+      input::MutantSource source(verdict.input, random.next());
+      verdict = run_checked(source);
+    }
+    return verdict;
+  }
+
+ private:
+  struct Bug {
+    int least_value;
+    long least_count;
+  };
+  std::array<Bug, 4> bugs_{};
+};
+
+TEST(Reducer, ShrinkingKeepsEachFindingsIdentityAndTheOthersThatItMeets) {
+  constexpr std::uint64_t kSeeds = 200;
+  std::size_t all_shrunk = 0;
+  for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
+    const LayeredBugs bugs(seed);
+    std::set<std::string> met;
+    const auto run_checked = [&](const input::Input& input, harness::CaseChecker::Depth /*depth*/) {
+      protocol::Verdict verdict = bugs.run_checked(input);
+      for (const Finding& finding : verdict.findings) met.insert(finding.id("target"));
+      return verdict;
+    };
+    std::set<std::string> shrunk;
+    const auto check = [&](const Reproducer& reproducer) {
+      if (reproducer.stage != Reproducer::Stage::minimal) return;
+      shrunk.insert(reproducer.id());
+      EXPECT_FALSE(input::is_simpler(reproducer.original, reproducer.input));
+      for (const input::Input& input : {reproducer.original, reproducer.input})
+        EXPECT_EQ(bugs.run_checked(input).findings.at(0).id("target"), reproducer.id()) << "seed " << seed;
+    };
+    harness::KnownIds known;
+    const protocol::Settings settings;
+    harness::Reducer reducer(run_checked, {.on_reproducer = check}, known, settings, INFINITY);
+    reducer.note(bugs.find_failure(seed), 1);
+    reducer.shrink_all();
+    EXPECT_EQ(shrunk, met) << "seed " << seed;
+    all_shrunk += shrunk.size();
+  }
+  EXPECT_GT(all_shrunk, kSeeds * 5 / 4);  // or there was little to drift to
+}
+
+}  // namespace
+}  // namespace warpdiff::test

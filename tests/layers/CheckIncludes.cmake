@@ -1,0 +1,48 @@
+# usage: cmake -DROOT=<folder> -DLAYERS=<layer>,... -DLINKS=<layer>:<linked layer>,... -P CheckIncludes.cmake
+#
+# Fails if a file below ROOT is in no layer, or includes a header of a layer that its own does not link, directly or
+# through others. LAYERS are listed lowest first.
+cmake_minimum_required(VERSION 3.22)
+string(REPLACE "," ";" layers "${LAYERS}")
+string(REPLACE "," ";" links "${LINKS}")
+
+foreach(layer IN LISTS layers)
+  set(allowed_in_${layer} ${layer})
+  foreach(other IN LISTS layers)
+    if(${layer}:${other} IN_LIST links)
+      list(APPEND allowed_in_${layer} ${allowed_in_${other}})
+    endif()
+  endforeach()
+endforeach()
+
+file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/*)
+list(REMOVE_ITEM files CMakeLists.txt)
+if(NOT files)
+  message(FATAL_ERROR "${ROOT} has no files")
+endif()
+
+set(complaints "")
+foreach(file IN LISTS files)
+  string(REGEX MATCH "^[^/]+" layer ${file})
+  if(NOT layer IN_LIST layers)
+    string(APPEND complaints "  ${file} is in no layer\n")
+    continue()
+  endif()
+  cmake_path(GET file PARENT_PATH folder)
+  file(STRINGS ${ROOT}/${file} includes REGEX "^ *# *include *[\"<]")
+  foreach(line IN LISTS includes)
+    string(REGEX REPLACE "^[^\"<]*[\"<]([^\">]*).*" "\\1" header "${line}")
+    if(header MATCHES "^[.]")
+      set(header ${folder}/${header})
+    endif()
+    cmake_path(NORMAL_PATH header)
+    string(REGEX MATCH "^[^/]+" included ${header})
+    # libcu++ has a folder named cuda too, but its headers do not end in .hpp or .inc.
+    if(included IN_LIST layers AND header MATCHES "[.](hpp|inc)$" AND NOT included IN_LIST allowed_in_${layer})
+      string(APPEND complaints "  ${file} includes ${header}, but ${layer} does not link ${included}\n")
+    endif()
+  endforeach()
+endforeach()
+if(complaints)
+  message(FATAL_ERROR "${complaints}")
+endif()

@@ -1,6 +1,0 @@
-add_executable(campaign_tests placement_test.cpp ${PROJECT_SOURCE_DIR}/src/campaign/placement.cpp)
-target_include_directories(campaign_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(campaign_tests PRIVATE GTest::gtest_main)
-target_compile_options(campaign_tests PRIVATE -O0)
-warpdiff_enable_warnings(campaign_tests)
-gtest_discover_tests(campaign_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
