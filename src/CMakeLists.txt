@@ -14,13 +14,7 @@ target_compile_features(warpdiff_api INTERFACE cxx_std_17 cuda_std_17)
 # What warpdiff's own sources need.
 add_library(warpdiff_internal INTERFACE)
 target_include_directories(warpdiff_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${generated})
-target_link_libraries(warpdiff_internal INTERFACE warpdiff_api nlohmann_json::nlohmann_json)
-if(fmt_VERSION MATCHES "^9\\.")  # the version that support/fmt_library.cpp compiles once
-  target_include_directories(warpdiff_internal SYSTEM INTERFACE
-      $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
-else()
-  target_link_libraries(warpdiff_internal INTERFACE fmt::fmt-header-only)
-endif()
+target_link_libraries(warpdiff_internal INTERFACE warpdiff_api nlohmann_json::nlohmann_json fmt::fmt-header-only)
 # Parsing these would take most of a small file's time.
 foreach(header algorithm array bit cmath cstring deque filesystem functional map memory optional set span string
                unordered_map variant vector fmt/format.h)

@@ -1,8 +1,37 @@
 #include "results/case_result.hpp"
 
-namespace warpdiff {
+#include <algorithm>
+#include <memory>
 
-void Outcome::add(Finding finding) {
+namespace warpdiff {
+namespace {
+
+template <class Findings>
+auto* find_hang(Findings& findings) {
+  const auto found =
+      std::find_if(findings.begin(), findings.end(), [](const Finding& finding) { return finding.kind == Kind::hang; });
+  return found != findings.end() ? &*found : nullptr;
+}
+
+template <class T>
+std::vector<T> take_memory(std::vector<T>& items) {
+  items.clear();
+  return std::move(items);
+}
+
+}  // namespace
+
+bool CaseResult::has(Kind kind, const Place& place, bool is_warning) const {
+  return std::any_of(findings.begin(), findings.end(), [&](const Finding& known) {
+    return known.kind == kind && known.place.key == place.key && known.is_warning == is_warning;
+  });
+}
+
+Finding* CaseResult::hang() { return find_hang(findings); }
+
+const Finding* CaseResult::hang() const { return find_hang(findings); }
+
+void CaseResult::add(Finding finding) {
   const Kind kind = finding.kind;
   const bool is_explained = (is_symptom(finding) || ends_case(kind)) && (tainted || stopped);
   silenced |= is_explained && !stopped;
@@ -10,25 +39,19 @@ void Outcome::add(Finding finding) {
   if (!is_explained && !has(kind, finding.place, finding.is_warning)) findings.push_back(std::move(finding));
 }
 
-void Outcome::give_up(std::string_view why) {
+void CaseResult::give_up(std::string_view why) {
   if (error.empty() && !stopped) error = why;
   stopped = true;
 }
 
-void Outcome::reset() {
-  findings.clear();
-  error.clear();
-  device_hits.clear();
-  host_hits.clear();
-  operands.clear();
-  tolerance_used.share = 0;
-  tolerance_used.comparison.clear();
-  sifted_edges = steps = launches = 0;
-  discarded = may_be_huge = is_huge = stopped = tainted = is_hang_proven = silenced = may_depend_on_poison = false;
-  ran_instrumented = false;
-  suspected_read.reset();
-  shared_state.clear();
-  unbatchable.clear();
+void CaseResult::reset() {
+  CaseCoverage emptied{.device_hits = take_memory(coverage.device_hits),
+                       .host_hits = take_memory(coverage.host_hits),
+                       .operands = take_memory(coverage.operands)};
+  // This runs for every case, and constructing in place is quicker than assigning a new result.
+  std::destroy_at(this);
+  new (this) CaseResult;
+  coverage = std::move(emptied);
 }
 
 }  // namespace warpdiff

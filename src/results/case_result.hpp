@@ -1,55 +1,76 @@
+// The result of running one input once. The device and the harness fill it in while the case runs.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "input/mutate/operands.hpp"
-#include "ptx/edges.hpp"
+#include "input/values/input.hpp"
 #include "results/coverage_hits.hpp"
 #include "results/findings/finding.hpp"
 #include "results/findings/tolerance_use.hpp"
 
 namespace warpdiff {
 
-// What one case came to.
-struct Outcome {
-  std::vector<Finding> findings;  // each bug once, warnings included
-  std::string error;              // why the case could not be judged
+// What a case gives the search to steer by.
+struct CaseCoverage {
   std::vector<Hit> device_hits;
   std::vector<Hit> host_hits;
-  std::uint64_t sifted_edges = 0;         // the sum of the counts that RunOptions::sifts_coverage left out
-  ToleranceUse tolerance_used;            // the largest
-  std::vector<input::Operands> operands;  // of comparisons, if they were traced
+  std::uint64_t omitted_hits = 0;         // the sum of the counts that RunOptions::omits_known_coverage left out
+  std::vector<input::Operands> operands;  // of the comparisons in host and device code, if they were traced
+  bool has_all_operands = false;          // so that tracing the case again would add none
+};
+
+// What a case did that keeps its target from running in batches. Each text is a reason to show to the user.
+struct BatchingObstacles {
+  bool may_draw_huge_array = false;  // a batch of such cases could exhaust the memory
+  bool has_huge_buffer = false;
+  std::optional<std::string> shared_state;        // ties this case to other cases
+  std::optional<std::string> needs_shipped_code;  // the case could not run instrumented
+};
+
+struct CaseResult {
+  // These members are also sent to the tool.
+  std::vector<Finding> findings;  // each bug once, warnings included
+  std::string error;              // why warpdiff cannot tell whether the case passed
   std::uint32_t launches = 0;
-  std::uint64_t steps = 0;  // on the simulator: warps that started, and their iterations
   bool discarded = false;
-  bool stopped = false;      // by an assertion, a hang, an invalid launch or an error: nothing more runs on the device
-  bool tainted = false;      // an out-of-bounds load made up a value, so what follows proves nothing
-  bool silenced = false;     // and so a failure that followed was dropped
-  bool may_be_huge = false;  // it has a draw so large that a batch of such cases could exhaust the memory
-  bool is_huge = false;      // it has a buffer that large
-  bool is_hang_proven = false;    // and so does not depend on the limit of iterations
-  bool ran_instrumented = false;  // any of its launches, on a GPU
-  std::string shared_state;       // what ties this case to others, if anything
-  std::string unbatchable;        // why it could not be instrumented, if so
+  bool adapted = false;         // the target drew other values than the saved input holds
+  bool silenced = false;        // a failure was dropped, because the case was tainted by then
+  bool is_fatal = false;        // the process could not go on after it
+  ToleranceUse tolerance_used;  // the largest share among its comparisons
+  input::Input input;           // the values that were drawn; set only in CaseRun::snapshot
 
-  // What a check saw of uninitialised data that may or may not change the result. Other poisons will tell.
+  // These stay in the process that ran the case.
+  bool stopped = false;  // by an assertion, a hang, an invalid launch or an error: nothing more runs on the device
+  bool tainted = false;  // an out-of-bounds load returned an arbitrary value, so a later failure proves nothing
+  bool skipped_launch = false;        // host code asked for a launch after the case had stopped
+  bool is_hang_proven = false;        // its hang does not depend on the limit of iterations
+  bool ran_instrumented = false;      // at least one launch did, on a GPU
+  std::uint64_t simulated_steps = 0;  // warps that started on the simulator, and their loop iterations
+  CaseCoverage coverage;
+  BatchingObstacles obstacles;
+
+  // The simulator saw uninitialised data that may or may not change the result. Runs with other poisons will tell.
   bool may_depend_on_poison = false;
-  std::optional<Finding> suspected_read;
+  std::optional<Finding> suspected_read;  // the load to report if they do
 
-  bool has(Kind kind, const Place& place, bool is_warning = false) const {
-    return std::any_of(findings.begin(), findings.end(), [&](const Finding& known) {
-      return known.kind == kind && known.place.key == place.key && known.is_warning == is_warning;
-    });
-  }
+  bool has(Kind kind, const Place& place, bool is_warning = false) const;
 
-  // Drops a repeat, and what is only the consequence of an earlier finding.
+  // Whether it has neither a finding nor an error.
+  bool is_clean() const { return findings.empty() && error.empty(); }
+
+  // Null if the case did not hang.
+  Finding* hang();
+  const Finding* hang() const;
+
+  // Drops a repeat of an earlier finding, and a failure that an earlier finding explains.
   void add(Finding finding);
 
+  // Stops the case with that error, unless it has stopped already.
   void give_up(std::string_view why);
 
-  // Keeps its memory.
+  // Makes it ready for the next case. The vectors of its coverage keep their memory.
   void reset();
 };
 

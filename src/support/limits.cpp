@@ -33,10 +33,10 @@ std::string describe_limit(Limit limit, std::uint64_t value) {
   return kLimitTraits.at(limit).is_size ? describe_size(value) : std::to_string(value);
 }
 
-void refuse_past(Limit limit, std::string_view what) {
+void refuse_past(const Limits& limits, Limit limit, std::string_view what) {
   const LimitTraits& traits = kLimitTraits.at(limit);
-  throw Error("{}, which is past the limit of {} ({}, or {}, raises it)", what,
-              describe_limit(limit, limits().at(limit)), traits.option, traits.variable);
+  throw Error("{}, which is past the limit of {} ({}, or {}, raises it)", what, describe_limit(limit, limits.at(limit)),
+              traits.option, traits.variable);
 }
 
 std::uint64_t parse_size(std::string_view text, std::string_view origin) {

@@ -38,18 +38,12 @@ using Limits = std::array<std::uint64_t, kLimitCount>;
 
 const Limits& default_limits();
 
-// This process's.
-inline Limits& limits() {
-  static Limits current = default_limits();
-  return current;
-}
-
 // `origin` is the option or variable to name in the Error for a bad one.
 std::uint64_t parse_limit(Limit limit, std::string_view text, std::string_view origin);
 std::string describe_limit(Limit limit, std::uint64_t value);
 
 // Throws an Error that says `what` is past the limit, and how to raise that.
-[[noreturn]] void refuse_past(Limit limit, std::string_view what);
+[[noreturn]] void refuse_past(const Limits& limits, Limit limit, std::string_view what);
 
 // Such as "512M" or "4G", in powers of 1,024.
 std::uint64_t parse_size(std::string_view text, std::string_view origin);

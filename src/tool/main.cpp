@@ -53,7 +53,6 @@ void run(const Arguments& arguments, report::Results& results, report::ReplayLog
   if (arguments.command == Kind::new_target)
     return fmt::print("{}", next_steps(arguments.paths.front(), write_starter(arguments.paths.front(), {})));
   results.suppressions = arguments.options.settings.suppressions;
-  limits() = arguments.options.settings.limits;
   const fs::path executable = executable_of(arguments);
   if (arguments.command == Kind::run)
     return run({executable, arguments.program, arguments.passed_on, installation().shared_runtime}, arguments.options,

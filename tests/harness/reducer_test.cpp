@@ -16,8 +16,8 @@ class LayeredBugs {
     for (Bug& bug : bugs_) bug = {static_cast<int>(random.below(900)), 1 + static_cast<long>(random.below(6))};
   }
 
-  protocol::Verdict run_checked(input::Source& source) const {
-    protocol::Verdict verdict;
+  CaseResult run_checked(input::Source& source) const {
+    CaseResult verdict;
     verdict.input = record(source, [&](Draws& t) {
       const std::vector<int> values = t.array<int>("values", 0, t.value<int>("room", {0, 40}), {-1000, 1000});
       for (std::size_t index = 0; index < bugs_.size() && verdict.findings.empty(); ++index) {
@@ -30,13 +30,13 @@ class LayeredBugs {
     return verdict;
   }
 
-  protocol::Verdict run_checked(const input::Input& input) const {
+  CaseResult run_checked(const input::Input& input) const {
     input::StoredSource source(input);
     return run_checked(source);
   }
 
-  protocol::Verdict find_failure(std::uint64_t seed) const {
-    protocol::Verdict verdict;
+  CaseResult find_failure(std::uint64_t seed) const {
+    CaseResult verdict;
     for (Random random(seed); verdict.findings.empty();) {
       input::MutantSource source(verdict.input, random.next());
       verdict = run_checked(source);
@@ -59,7 +59,7 @@ TEST(Reducer, ShrinkingKeepsEachFindingsIdentityAndTheOthersThatItMeets) {
     const LayeredBugs bugs(seed);
     std::set<std::string> met;
     const auto run_checked = [&](const input::Input& input, harness::CaseChecker::Depth /*depth*/) {
-      protocol::Verdict verdict = bugs.run_checked(input);
+      CaseResult verdict = bugs.run_checked(input);
       for (const Finding& finding : verdict.findings) met.insert(finding.id("target"));
       return verdict;
     };

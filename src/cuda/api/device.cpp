@@ -81,7 +81,7 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
       // Some can be set only before the first kernel that needs them, and a target sets them in every case.
       static auto& granted = *new std::map<cudaLimit, size_t>;
       if (const auto known = granted.find(limit); known != granted.end() && known->second == value) return cudaSuccess;
-      session.device().synchronize();
+      session.synchronize();
       const CUresult result = real(static_cast<CUlimit>(limit), value);
       if (result == CUDA_SUCCESS) granted[limit] = value;
       return from_driver(result);

@@ -112,7 +112,7 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
 
 // Error paths call it, so it works in a case that has stopped. Only the real driver has descriptions.
 CUresult cuGetErrorString(CUresult error, const char** text) {
-  const SessionLock lock(__func__);
+  const SessionLock lock;
   Session* session = Session::current();
   const auto real = session != nullptr ? WARPDIFF_REAL_DRIVER(session->device(), cuGetErrorString) : nullptr;
   if (real != nullptr) return real(error, text);
@@ -127,7 +127,7 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
     *function = modelled_function(name);
     if (*function == nullptr && WARPDIFF_REAL_DRIVER(device, cuGetProcAddress) != nullptr) {
       const auto real =
-          reinterpret_cast<decltype(&cuGetProcAddress)>(device.real_runtime_function("cuGetProcAddress_v2"));
+          reinterpret_cast<decltype(&cuGetProcAddress)>(Session::current()->forward("cuGetProcAddress_v2"));
       return from_driver(real(name, function, version, flags, found));
     }
     if (*function == nullptr) *function = driver_stub(name);

@@ -24,7 +24,7 @@ inline cudaError_t accept(const char* call) { return fail(call, cudaSuccess); }
 
 inline cudaError_t synchronize(const char* call) {
   return enter(call, [](Session& session) {
-    session.device().synchronize();
+    session.synchronize();
     return cudaSuccess;
   });
 }
@@ -33,14 +33,14 @@ inline cudaError_t synchronize(const char* call) {
 // leak nor see an error, which some die of.
 template <class Body>
 cudaError_t clean_up(const char* call, Body body) {
-  const SessionLock lock(call);
+  const SessionLock lock;
   Session* session = Session::current();
   if (session == nullptr) return cudaSuccess;
-  if (!session->outcome().stopped) return session->call(call, body);
+  if (!session->result().stopped) return session->call(call, body);
   try {
     body(*session);
   } catch (const Error& failure) {
-    session->outcome().give_up(failure.what());
+    session->result().give_up(failure.what());
   }
   return cudaSuccess;
 }
@@ -54,5 +54,4 @@ cudaError_t from_driver(DriverResult result) {
 }  // namespace warpdiff::cuda_api
 
 // For an argument that only the real runtime knows.
-#define WARPDIFF_REAL_RUNTIME(device, function) \
-  reinterpret_cast<decltype(&(function))>((device).real_runtime_function(#function))
+#define WARPDIFF_REAL_RUNTIME(session, function) reinterpret_cast<decltype(&(function))>((session).forward(#function))

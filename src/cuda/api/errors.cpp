@@ -9,7 +9,7 @@ using namespace warpdiff::cuda_api;
 namespace {
 
 cudaError_t last_error(bool reset) {
-  const SessionLock lock("cudaGetLastError");
+  const SessionLock lock;
   return Session::current() != nullptr ? Session::current()->last_error(reset) : cudaSuccess;
 }
 

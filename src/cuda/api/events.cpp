@@ -59,10 +59,10 @@ cudaError_t create(const char* call, cudaEvent_t* handle, unsigned flags) {
 }
 
 // Null if there is no such event.
-Event* find(Device& device, cudaEvent_t handle) {
+Event* find(const Session& session, cudaEvent_t handle) {
   auto found = events().all.find(handle);
   if (found == events().all.end()) {
-    if (handle == nullptr || !device.uses_real_runtime()) return nullptr;
+    if (handle == nullptr || !session.has_forwarded()) return nullptr;
     found = events().all.emplace(handle, Event{.is_real = true}).first;  // made by a call that is not modelled
   }
   found->second.is_in_use = true;
@@ -72,10 +72,10 @@ Event* find(Device& device, cudaEvent_t handle) {
 cudaError_t record(const char* call, cudaEvent_t handle, cudaStream_t stream) {
   return enter(call, [&](Session& session) {
     Device& device = session.device();
-    Event* event = find(device, handle);
+    Event* event = find(session, handle);
     if (event == nullptr) return cudaErrorInvalidResourceHandle;
     event->recorded_at = ++events().clock;
-    if (!event->is_real || !device.uses_real_runtime()) return cudaSuccess;
+    if (!event->is_real || !session.has_forwarded()) return cudaSuccess;
     return from_driver(WARPDIFF_REAL_DRIVER(device, cuEventRecord)(handle, stream));
   });
 }
@@ -83,10 +83,10 @@ cudaError_t record(const char* call, cudaEvent_t handle, cudaStream_t stream) {
 cudaError_t wait_for(const char* call, cudaEvent_t handle) {
   return enter(call, [&](Session& session) {
     Device& device = session.device();
-    const Event* event = find(device, handle);
+    const Event* event = find(session, handle);
     if (event == nullptr) return cudaErrorInvalidResourceHandle;
-    const bool may_be_pending = event->is_real && device.uses_real_runtime();  // in another process, say
-    device.synchronize();
+    const bool may_be_pending = event->is_real && session.has_forwarded();  // in another process, say
+    session.synchronize();
     return may_be_pending ? from_driver(WARPDIFF_REAL_DRIVER(device, cuEventSynchronize)(handle)) : cudaSuccess;
   });
 }
@@ -100,7 +100,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) { retur
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return clean_up(__func__, [&](Session& session) {
-    const Event* found = find(session.device(), event);
+    const Event* found = find(session, event);
     if (found == nullptr) return cudaErrorInvalidResourceHandle;
     destroy(session.device(), event, *found);
     events().all.erase(event);
@@ -128,8 +128,8 @@ WARPDIFF_PER_THREAD_ALIAS(cudaStreamWaitEvent, _ptsz);
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   return enter(__func__, [&](Session& session) {
-    const Event* first = find(session.device(), start);
-    const Event* last = find(session.device(), end);
+    const Event* first = find(session, start);
+    const Event* last = find(session, end);
     for (const Event* event : {first, last}) {
       if (event == nullptr || event->recorded_at == 0 || (event->flags & cudaEventDisableTiming) != 0) {
         return cudaErrorInvalidResourceHandle;

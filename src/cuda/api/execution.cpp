@@ -8,11 +8,24 @@ using namespace warpdiff::cuda_api;
 
 namespace {
 
+// As `enter`, for a call that launches a kernel.
+template <class Body>
+cudaError_t enter_launch(const char* call, Body body) {
+  const SessionLock lock;
+  Session& session = current_session(call);
+  session.note_launch_attempt();
+  return session.call(call, body);
+}
+
 cudaError_t launch(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
                    bool is_cooperative = false) {
-  return enter("a kernel launch", [&](Session& session) {
-    return session.launch(
-        {Registry::instance().find_kernel(function), grid, block, shared_bytes, arguments, is_cooperative});
+  return enter_launch("a kernel launch", [&](Session& session) {
+    return session.launch({.kernel = Registry::instance().find_kernel(function),
+                           .grid = grid,
+                           .block = block,
+                           .dynamic_shared_bytes = shared_bytes,
+                           .arguments = arguments,
+                           .is_cooperative = is_cooperative});
   });
 }
 
@@ -35,13 +48,13 @@ bool is_hint(const cudaLaunchAttribute& attribute) {
 extern "C" {
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, CUstream_st* /*stream*/) {
-  const SessionLock lock(__func__);
+  const SessionLock lock;
   current_session("a kernel launch").configurations().push_back({nullptr, grid, block, shared_bytes, nullptr});
   return 0;
 }
 
 cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void* stream) {
-  const SessionLock lock(__func__);
+  const SessionLock lock;
   std::vector<Launch>& configurations = current_session("a kernel launch").configurations();
   if (configurations.empty()) return cudaErrorMissingConfiguration;
   *grid = configurations.back().grid;
@@ -76,7 +89,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* fu
     if (attribute.id == cudaLaunchAttributeCooperative) {
       is_cooperative = attribute.val.cooperative != 0;
     } else if (!is_hint(attribute)) {
-      return enter(__func__, [&](Session&) -> cudaError_t {
+      return enter_launch(__func__, [&](Session&) -> cudaError_t {
         throw warpdiff::Error("unsupported runtime call: cudaLaunchKernelExC with {}",
                               attribute.id == cudaLaunchAttributeClusterDimension
                                   ? "clusters"

@@ -19,6 +19,9 @@ constexpr std::array kOpeners{
 #undef WARPDIFF_BYPASS
 };
 
+// It belongs to the process, since the C API gives no other place: a static initialiser may open a library.
+constinit const char* opened_library = nullptr;
+
 bool is_from_nvidia(const std::string& file_name) {
   constexpr std::array<std::string_view, 12> kPrefixes{"libcublas",   "libcudnn",  "libcufft",    "libcusparse",
                                                        "libcusolver", "libcurand", "libcutensor", "libcuda.",
@@ -90,6 +93,10 @@ const std::string& private_runtime_problem() {
   static const std::string& problem = *new std::string(find_private_runtime());
   return problem;
 }
+
+void note_opened_library(const char* library) { opened_library = library; }
+
+bool has_opened_library() { return opened_library != nullptr; }
 
 std::string why_simulator_is_bypassed() {
   if (opened_library == nullptr) return private_runtime_problem();

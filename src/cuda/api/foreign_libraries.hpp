@@ -15,8 +15,9 @@ const char* linked_library();
 // About a shared library that has kernels and a CUDA runtime of its own, with the remedy. Empty if none is loaded.
 const std::string& private_runtime_problem();
 
-// Set once such a library has been opened. Targets keep the handle, so it holds for later cases too.
-inline const char* opened_library = nullptr;
+// Targets keep a library's handle, so one that has been opened counts for the rest of the process.
+void note_opened_library(const char* library);
+bool has_opened_library();
 
 // Why a wrong result on the simulator proves nothing, or empty.
 std::string why_simulator_is_bypassed();

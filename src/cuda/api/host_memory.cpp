@@ -25,7 +25,7 @@ cudaError_t check_placement_hint(Session& session, const void* pointer, size_t s
   if (location.type == cudaMemLocationTypeDevice && location.id != 0) return cudaErrorInvalidDevice;
   const Allocation* found = device.state().allocations.containing(reinterpret_cast<Address>(pointer), size);
   if (found == nullptr) {
-    const bool may_be_managed = device.uses_real_runtime() || device.attribute(cudaDevAttrPageableMemoryAccess) != 0;
+    const bool may_be_managed = session.has_forwarded() || device.attribute(cudaDevAttrPageableMemoryAccess) != 0;
     return may_be_managed ? cudaSuccess : cudaErrorInvalidValue;
   }
   const bool is_managed = found->kind == MemoryKind::managed || found->kind == MemoryKind::managed_variable;
@@ -84,8 +84,8 @@ cudaError_t cudaHostUnregister(void* pointer) {
 cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned flags) {
   return enter(__func__, [&](Session& session) {
     const Allocation* found = pinned_at(session, on_host);
-    if (found == nullptr && session.device().uses_real_runtime()) {
-      return WARPDIFF_REAL_RUNTIME(session.device(), cudaHostGetDevicePointer)(on_device, on_host, flags);
+    if (found == nullptr && session.has_forwarded()) {
+      return WARPDIFF_REAL_RUNTIME(session, cudaHostGetDevicePointer)(on_device, on_host, flags);
     }
     return found != nullptr && flags == 0 ? answer(on_device, on_host) : cudaErrorInvalidValue;
   });
@@ -149,7 +149,7 @@ char __cudaInitModule(void** handle) {
   Registry& registry = Registry::instance();
   bool is_done = false;
   const auto place_variables = [&](Session& session) {
-    session.device().synchronize();
+    session.synchronize();
     for (void** pointer : registry.managed_pointers()) {
       const Symbol& symbol = *registry.find_symbol(static_cast<const void*>(pointer));
       if (symbol.binary != reinterpret_cast<const FatBinary*>(handle)) continue;

@@ -112,8 +112,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
     const Allocation* allocation = session.allocation_at(pointer);
     if (allocation == nullptr) {
       Device& device = session.device();
-      if (device.uses_real_runtime() && device.region_of(reinterpret_cast<Address>(pointer)) == Region::foreign) {
-        return WARPDIFF_REAL_RUNTIME(device, cudaPointerGetAttributes)(attributes, pointer);
+      if (session.has_forwarded() && device.region_of(reinterpret_cast<Address>(pointer)) == Region::foreign) {
+        return WARPDIFF_REAL_RUNTIME(session, cudaPointerGetAttributes)(attributes, pointer);
       }
       return answer(attributes, {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same});
     }

@@ -10,7 +10,7 @@ namespace {
 
 // One stands for all that were created alike, and is never destroyed.
 struct Stream {
-  std::string_view device_name;
+  DeviceKind device = DeviceKind::sim;
   unsigned flags = cudaStreamDefault;
   int priority = 0;
   cudaStream_t handle = nullptr;
@@ -40,14 +40,14 @@ cudaError_t create(const char* call, cudaStream_t* handle, unsigned flags, int p
     Device& device = session.device();
     if ((flags & ~cudaStreamNonBlocking) != 0) return cudaErrorInvalidValue;
     if (priority != 0) priority = std::clamp(priority, greatest_priority(device), 0);
-    if (flags == cudaStreamDefault && priority == 0) return answer(handle, device.stream());
-    const std::string_view name = device.state().device_name;
+    if (flags == cudaStreamDefault && priority == 0) return answer(handle, device.stream_handle());
+    const DeviceKind kind = device.state().device_kind;
     for (const Stream& known : streams_with_settings()) {
-      if (known.device_name == name && known.flags == flags && known.priority == priority) {
+      if (known.device == kind && known.flags == flags && known.priority == priority) {
         return answer(handle, known.handle);
       }
     }
-    Stream& made = streams_with_settings().emplace_back(Stream{name, flags, priority});
+    Stream& made = streams_with_settings().emplace_back(Stream{.device = kind, .flags = flags, .priority = priority});
     made.handle = reinterpret_cast<cudaStream_t>(&made);
     // A library may be given it. Its work there must wait for ours, whatever the flags say.
     if (const auto real = WARPDIFF_REAL_DRIVER(device, cuStreamCreateWithPriority)) {

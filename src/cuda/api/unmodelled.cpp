@@ -20,8 +20,6 @@ using namespace warpdiff::cuda_api;
 
 cudaError_t refuse() { return cudaErrorNotSupported; }  // the driver's error has the same number
 
-bool is_of_driver(std::string_view name) { return name.find("cuda") == std::string_view::npos; }
-
 // The real runtime knows none of the program's kernels and variables, and must not undo or defer our work.
 bool can_forward(std::string_view name) {
   constexpr std::array<std::string_view, 11> kParts{"__cuda",      "Func",       "Kernel",    "Symbol",
@@ -37,12 +35,14 @@ bool is_clean_up(std::string_view name) {
 }
 
 void* open_other_library(const char* name) {
-  opened_library = library_opened_by(name);
+  const char* library = library_opened_by(name);
+  note_opened_library(library);
   void* real = dlsym(RTLD_NEXT, name);
   if (Session::current() == nullptr && real != nullptr) return real;
   const cudaError_t status = enter(name, [&](Session& session) {
-    if (session.device().state().device_name == "sim") throw warpdiff::Error("{}", why_simulator_is_bypassed());
-    if (real == nullptr) throw warpdiff::Error("{} is not linked as a shared library", opened_library);
+    if (session.device().state().device_kind == DeviceKind::sim)
+      throw warpdiff::Error("{}", why_simulator_is_bypassed());
+    if (real == nullptr) throw warpdiff::Error("{} is not linked as a shared library", library);
     return cudaSuccess;
   });
   return status == cudaSuccess ? real : reinterpret_cast<void*>(refuse);
@@ -52,17 +52,19 @@ void* open_other_library(const char* name) {
 
 extern "C" __attribute__((used, visibility("hidden"))) void* warpdiff_resolve_unmodelled(const char* name) {
   void* function = reinterpret_cast<void*>(refuse);
-  const SessionLock lock(name);
+  const SessionLock lock;
   if (library_opened_by(name) != nullptr) return open_other_library(name);
-  if (Session::current() == nullptr && is_of_driver(name)) {
+  if (Session::current() == nullptr && gpu::is_driver_function(name)) {
     // Between cases there is no recorded work for it to overtake.
-    void* library = dlopen("libcuda.so.1", RTLD_NOW);
-    if (void* real = library != nullptr ? dlsym(library, name) : nullptr) return real;
+    if (void* real = find_in_cuda_driver(name)) return real;
   }
   if (Session::current() == nullptr && is_clean_up(name)) return function;  // a static destructor
+  // The call may be a launch, and it is not made in a case that has stopped.
+  if (!is_clean_up(name)) current_session(name).note_launch_attempt();
   enter(name, [&](Session& session) {
-    if (!is_of_driver(name) && !can_forward(name)) throw warpdiff::Error("unsupported runtime call: {}", name);
-    function = session.device().real_runtime_function(name);
+    if (!gpu::is_driver_function(name) && !can_forward(name))
+      throw warpdiff::Error("unsupported runtime call: {}", name);
+    function = session.forward(name);
     return cudaSuccess;
   });
   return function;

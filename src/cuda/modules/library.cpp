@@ -53,7 +53,7 @@ Library& Library::load(Session& session, std::string_view image, bool is_text) {
     libraries().handles.insert(copy->get());
   }
   Library& library = **copy;
-  library.reset_variables(session.device());
+  library.reset_variables(session);
   ++library.binary_.loads();
   in_use.push_back(&library);
   return library;
@@ -72,14 +72,19 @@ void Library::unload(Session& session) {
 }
 
 // Each load starts from the initial values.
-void Library::reset_variables(Device& device) {
+void Library::reset_variables(Session& session) {
   if (variables_.empty()) return;
-  device.state().outcome.shared_state = "it loads a library that has variables";
-  device.synchronize();
+  session.result().obstacles.shared_state = "it loads a library that has variables";
+  session.synchronize();
   for (const Symbol& variable : variables_) {
-    const Address address = device.address_of(variable);
-    const auto [entry, is_new] = initial_contents_.try_emplace({device.state().device_name, &variable}, variable.size);
-    is_new ? device.read(entry->second, address) : device.write(address, entry->second);
+    const Address address = session.address_of(variable);
+    const auto [entry, is_new] =
+        initial_contents_.try_emplace({session.device().state().device_kind, &variable}, variable.size);
+    if (is_new) {
+      session.submit(Download{.to = entry->second, .from = address});
+    } else {
+      session.submit(Upload{.to = address, .from = entry->second});
+    }
   }
 }
 

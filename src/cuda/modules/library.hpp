@@ -21,12 +21,12 @@ class Library {
  private:
   Library(std::string_view image, bool is_text, unsigned architecture);
 
-  void reset_variables(Device& device);
+  void reset_variables(Session& session);
 
   FatBinary binary_;
   std::vector<Kernel*> kernels_;
   std::vector<Symbol> variables_;
-  std::map<std::pair<std::string_view, const Symbol*>, Bytes> initial_contents_;  // by the device's name
+  std::map<std::pair<DeviceKind, const Symbol*>, Bytes> initial_contents_;
 };
 
 }  // namespace warpdiff::cuda_api

@@ -17,7 +17,7 @@ void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
     state.allocations = persistent_allocations;
   state.pieces.clear();
   state.freed.clear();
-  state.outcome.reset();
+  state.result.reset();
   configurations_.clear();
   libraries_.clear();
   last_error_ = latest_failure_ = cudaSuccess;
@@ -27,7 +27,7 @@ void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
 
 void Session::end(bool ran_to_end) {
   try {
-    device_.synchronize();
+    synchronize();
     device_.end_case();
     if (ran_to_end) report_uncollected_error();
     const std::vector<Allocation>& allocations = device_.state().allocations.all();
@@ -36,16 +36,39 @@ void Session::end(bool ran_to_end) {
     }
     // Backwards, so that a pool hands them to the next case in ascending order.
     for (auto last = allocations.rbegin(); last != allocations.rend(); ++last) {
-      if (last->is_buffer) device_.release(*last);
+      if (last->is_buffer) submit_free(*last);
     }
   } catch (const Error& failure) {
-    outcome().give_up(failure.what());
+    result().give_up(failure.what());
   }
 }
 
+void Session::submit_observed(const Command& command) {
+  observer_->before(command);
+  device_.submit(kDefaultStream, command);
+  observer_->after(command);
+}
+
+Address Session::address_of(const Symbol& symbol) {
+  const Address address = device_.address_of(symbol);
+  if (observer_ != nullptr) observer_->on_variable(symbol, address);
+  return address;
+}
+
+void* Session::forward(const char* name) {
+  if (observer_ != nullptr) observer_->on_forwarded_call(name);
+  if (device_.real_cuda() == nullptr)
+    throw Error("unsupported {} call on the simulator: {}", gpu::is_driver_function(name) ? "driver" : "runtime", name);
+  std::optional<std::string>& needs_shipped_code = result().obstacles.needs_shipped_code;
+  if (!needs_shipped_code) needs_shipped_code = fmt::format("it calls {}", name);
+  synchronize();  // so that the call does not overtake commands that are only recorded so far
+  return device_.real_cuda()->function_to_forward_to(name);
+}
+
 cudaError_t Session::last_error(bool reset) {
-  if (outcome().stopped) return last_error_ != cudaSuccess ? last_error_ : stopped_status();
-  if (last_error_ == cudaSuccess) remember("a call to the real runtime", device_.take_real_runtime_error());
+  if (result().stopped) return last_error_ != cudaSuccess ? last_error_ : stopped_status();
+  if (last_error_ == cudaSuccess && has_forwarded())
+    remember("a call to the real runtime", device_.real_cuda()->take_last_error());
   return reset ? std::exchange(last_error_, cudaSuccess) : last_error_;
 }
 
@@ -55,25 +78,25 @@ std::string Session::describe_last_error() const {
 }
 
 void Session::report_uncollected_error() {
-  if (outcome().stopped || last_error(/*reset=*/true) == cudaSuccess) return;
+  if (result().stopped || last_error(/*reset=*/true) == cudaSuccess) return;
   const std::string failure = describe_last_error();
   device_.state().report(
-      {Kind::cuda_error, named_place(failure), failure + ", and cudaGetLastError never collected the error"});
+      host_finding(Kind::cuda_error, failure, failure + ", and cudaGetLastError never collected the error"));
 }
 
 cudaError_t Session::launch(const Launch& launch) {
   if (launch.kernel == nullptr) return cudaErrorInvalidDeviceFunction;
   if (launch.kernel->binary->is_unloaded()) return cudaErrorInvalidResourceHandle;
-  ++outcome().launches;
+  ++result().launches;
   std::string problem = launch_problem(launch, device_.limits_of(*launch.kernel));
   const bool is_well_formed = problem.empty();
   if (is_well_formed && launch.is_cooperative) problem = cooperative_launch_problem(launch);
   if (problem.empty()) {
-    device_.launch(launch);
+    submit(launch);
     return cudaSuccess;
   }
-  device_.synchronize();  // an earlier kernel's fault may be the cause
-  device_.note_invalid_launch(launch);
+  synchronize();  // an earlier kernel's fault may be the cause
+  if (observer_ != nullptr) observer_->before(launch);
   device_.state().report(
       {Kind::invalid_launch, devices::kernel_place(*launch.kernel), fmt::format("{}: {}", describe(launch), problem)});
   return is_well_formed ? cudaErrorCooperativeLaunchTooLarge : cudaErrorInvalidConfiguration;
@@ -86,7 +109,7 @@ std::string Session::cooperative_launch_problem(const Launch& launch) {
 }
 
 cudaError_t Session::stopped_status() const {
-  return outcome().error.empty() ? cudaErrorLaunchFailure : cudaErrorNotSupported;
+  return result().error.empty() ? cudaErrorLaunchFailure : cudaErrorNotSupported;
 }
 
 cudaError_t Session::refuse_call(const char* name) {

@@ -4,8 +4,11 @@
 #include <functional>
 
 #include "cuda/modules/registry.hpp"
+#include "cuda/session/command_observer.hpp"
 #include "cuda/session/session_lock.hpp"
 #include "devices/device.hpp"
+#include "devices/gpu/real_cuda.hpp"
+#include "support/cuda_driver.hpp"
 #include "support/error.hpp"
 
 namespace warpdiff::cuda_api {
@@ -25,8 +28,9 @@ struct Rows {
 
 class Session {
  public:
-  // `abandon` ends the case without returning or unwinding.
-  Session(Device& device, std::function<void()> abandon) : device_(device), abandon_(std::move(abandon)) {}
+  // `abandon` ends the case without returning or unwinding. `observer` may be null.
+  Session(Device& device, std::function<void()> abandon, CommandObserver* observer = nullptr)
+      : device_(device), abandon_(std::move(abandon)), observer_(observer) {}
 
   // The session whose case this thread is running, or null.
   static Session*& current() { return current_session_of_thread; }
@@ -35,20 +39,38 @@ class Session {
   void end(bool ran_to_end);
 
   Device& device() const { return device_; }
-  Outcome& outcome() const { return device_.state().outcome; }
+  CaseResult& result() const { return device_.state().result; }
+
+  // Every command reaches the device through here.
+  void submit(const Command& command) {
+    if (observer_ != nullptr) [[unlikely]]
+      return submit_observed(command);
+    device_.submit(kDefaultStream, command);
+  }
+
+  // Waits until all commands so far have taken effect.
+  void synchronize() { device_.wait(kDefaultStream); }
+
+  Address address_of(const Symbol& symbol);
+
+  // The function of NVIDIA's runtime or driver that serves a call which warpdiff does not model. Throws an Error on
+  // the simulator.
+  void* forward(const char* name);
+  // See gpu::RealCuda::has_forwarded.
+  bool has_forwarded() const { return device_.real_cuda() != nullptr && device_.real_cuda()->has_forwarded(); }
 
   // Runs the body of an entry point. No exception crosses the user's code, which may be noexcept: once the case has
   // stopped, every call fails, as it does on hardware after a fault.
   template <class Body>
   cudaError_t call(const char* name, Body body) {
-    if (outcome().stopped) return refuse_call(name);
+    if (result().stopped) return refuse_call(name);
     cudaError_t status = cudaSuccess;
     try {
       status = body(*this);
     } catch (const Error& failure) {
-      outcome().give_up(failure.what());
+      result().give_up(failure.what());
     }
-    return remember(name, status == cudaSuccess && outcome().stopped ? stopped_status() : status);
+    return remember(name, status == cudaSuccess && result().stopped ? stopped_status() : status);
   }
 
   // What the runtime keeps for each host thread. A shared session is given its caller's for the length of a call.
@@ -94,8 +116,11 @@ class Session {
 
   std::vector<Launch>& configurations() { return configurations_; }
   cudaError_t launch(const Launch& launch);
+  // Called before every launch, also in a case that has stopped.
+  void note_launch_attempt() { result().skipped_launch |= result().stopped; }
 
  private:
+  void submit_observed(const Command& command);
   cudaError_t stopped_status() const;
   cudaError_t refuse_call(const char* name);
   cudaError_t remember(const char* name, cudaError_t status);
@@ -104,21 +129,23 @@ class Session {
 
   void keep(Allocation allocation, bool ran_to_end);
   void release(Allocation allocation);
+  void submit_free(const Allocation& allocation);
   std::string name_for(const char* call) { return fmt::format("{}#{}", call, ++user_allocations_); }
 
   // One side of a copy or fill.
-  struct Side {
+  struct CopySide {
     Address address = 0;
     bool is_on_device = false;  // so that only the device can reach it
     bool is_shared = false;     // host memory that the device may be working on
   };
-  std::optional<Side> check_side(const char* call, const char* verb, const void* pointer, std::size_t size,
-                                 bool must_be_on_device);
-  std::optional<Side> check_symbol(const char* call, const void* symbol, std::size_t size, std::size_t offset);
-  cudaError_t transfer(const char* call, Side to, Side from, std::size_t size);
+  std::optional<CopySide> check_side(const char* call, const char* verb, const void* pointer, std::size_t size,
+                                     bool must_be_on_device);
+  std::optional<CopySide> check_symbol(const char* call, const void* symbol, std::size_t size, std::size_t offset);
+  cudaError_t transfer(const char* call, CopySide to, CopySide from, std::size_t size);
 
   Device& device_;
   std::function<void()> abandon_;
+  CommandObserver* observer_;
   std::vector<Launch> configurations_;
   std::vector<const void*> libraries_;
   cudaError_t last_error_ = cudaSuccess;
@@ -139,11 +166,18 @@ inline Session& current_session(const char* call) {
 
 template <class Body>
 cudaError_t enter(const char* call, Body body) {
-  const SessionLock lock(call);
+  const SessionLock lock;
   return current_session(call).call(call, body);
 }
 
 }  // namespace warpdiff::cuda_api
+
+// The real driver's function of that name, with its type, and in the version that cuda.h selects. Null on the
+// simulator.
+#define WARPDIFF_TEXT_OF_NAME(name) #name
+#define WARPDIFF_REAL_DRIVER(device, function) \
+  reinterpret_cast<decltype(&(function))>(     \
+      (device).real_cuda() != nullptr ? warpdiff::find_in_cuda_driver(WARPDIFF_TEXT_OF_NAME(function)) : nullptr)
 
 // With --default-stream per-thread, nvcc's headers add a suffix to the names of the calls that involve a stream.
 #define WARPDIFF_PER_THREAD_ALIAS(name, suffix) decltype(name) name##suffix __attribute__((alias(#name)))

@@ -3,6 +3,7 @@
 
 #include "cuda/session/session.hpp"
 #include "devices/faults.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::cuda_api {
 namespace {
@@ -43,10 +44,11 @@ cudaError_t Session::copy_rows(void* to, Rows to_rows, const void* from, Rows fr
   if (!source || !target) return cudaErrorInvalidValue;
   if (width == to_pitch && width == from_rows.pitch) return transfer(kCall, *target, *source, span_of(to_rows));
 
-  // On a GPU each row might cost a wait.
+  // On a GPU each row might cost a wait, so the driver copies many rows at once, unless an observer must see them.
   constexpr std::size_t kFewRows = 16;
-  if (const auto copy_2d = count > kFewRows ? WARPDIFF_REAL_DRIVER(device_, cuMemcpy2DUnaligned) : nullptr) {
-    device_.synchronize();
+  if (const auto copy_2d =
+          count > kFewRows && observer_ == nullptr ? WARPDIFF_REAL_DRIVER(device_, cuMemcpy2DUnaligned) : nullptr) {
+    synchronize();
     const CUDA_MEMCPY2D whole{.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
                               .srcDevice = source->address,
                               .srcPitch = from_rows.pitch,
@@ -95,59 +97,59 @@ cudaError_t Session::fill(const char* call, void* to, int byte, Rows rows) {
   if (rows.width == rows.pitch) rows = {span_of(rows)};
   const auto target = check_side(call, "writes", to, span_of(rows), /*must_be_on_device=*/true);
   if (!target) return cudaErrorInvalidValue;
-  if (target->is_shared) device_.synchronize();
+  if (target->is_shared) synchronize();
   for (std::size_t row = 0; row < rows.count; ++row) {
     const Address address = target->address + row * rows.pitch;
     if (target->is_shared) {
       std::memset(reinterpret_cast<void*>(address), byte, rows.width);
     } else {
-      device_.fill(address, static_cast<std::uint8_t>(byte), rows.width);
+      submit(Fill{.to = address, .size = rows.width, .byte = static_cast<std::uint8_t>(byte)});
     }
   }
   return cudaSuccess;
 }
 
-std::optional<Session::Side> Session::check_side(const char* call, const char* verb, const void* pointer,
-                                                 std::size_t size, bool must_be_on_device) {
+std::optional<Session::CopySide> Session::check_side(const char* call, const char* verb, const void* pointer,
+                                                     std::size_t size, bool must_be_on_device) {
   CaseState& state = device_.state();
   const auto address = reinterpret_cast<Address>(pointer);
   if (const Allocation* allocation = state.allocations.containing(address, size)) {
-    return Side{address, !allocation->is_host_visible(), allocation->is_host_visible()};
+    return CopySide{address, !allocation->is_host_visible(), allocation->is_host_visible()};
   }
   // Plain host memory may follow what is registered, and may have taken the place of what was left registered.
   const Allocation* start = state.allocations.containing(address, 1);
   const bool is_ours = (start != nullptr && !(start->kind == MemoryKind::registered && start->is_abandoned)) ||
                        device_.region_of(address) != Region::foreign;
-  if (!is_ours && (!must_be_on_device || device_.uses_real_runtime())) {
-    return pointer != nullptr ? std::optional(Side{address, must_be_on_device}) : std::nullopt;
+  if (!is_ours && (!must_be_on_device || has_forwarded())) {
+    return pointer != nullptr ? std::optional(CopySide{address, must_be_on_device}) : std::nullopt;
   }
-  device_.synchronize();
+  synchronize();
   const Allocation* meant = state.allocations.nearest(address);
   const bool is_named = meant != nullptr && meant->is_buffer;
-  state.report(
-      {Kind::out_of_bounds, named_place(fmt::format("{} {} {}", call, verb, is_named ? meant->name : "")),
-       fmt::format("{} {} {} at {}", call, verb, count_of(size, "byte"), describe_address(state, address, meant))});
-  state.outcome.tainted = true;
+  state.report(host_finding(
+      Kind::out_of_bounds, fmt::format("{} {} {}", call, verb, is_named ? meant->name : ""),
+      fmt::format("{} {} {} at {}", call, verb, count_of(size, "byte"), describe_address(state, address, meant))));
+  state.result.tainted = true;
   return std::nullopt;
 }
 
-std::optional<Session::Side> Session::check_symbol(const char* call, const void* symbol, std::size_t size,
-                                                   std::size_t offset) {
+std::optional<Session::CopySide> Session::check_symbol(const char* call, const void* symbol, std::size_t size,
+                                                       std::size_t offset) {
   const Symbol* found = Registry::instance().find_symbol(symbol);
   if (found == nullptr) return std::nullopt;
-  outcome().shared_state = "host code copies to or from a module variable";
-  const Extent extent{device_.address_of(*found), found->size, demangle(found->name)};
+  result().obstacles.shared_state = "host code copies to or from a module variable";
+  const Extent extent{address_of(*found), found->size, demangle(found->name)};
   if (extent.contains(extent.begin + offset, size)) {
-    return Side{extent.begin + offset, !found->is_managed, found->is_managed};
+    return CopySide{extent.begin + offset, !found->is_managed, found->is_managed};
   }
-  device_.state().report(
-      {Kind::out_of_bounds, named_place(call + extent.name),
-       fmt::format("{} copies {} at {}", call, count_of(size, "byte"), extent.describe(extent.begin + offset))});
-  outcome().tainted = true;
+  device_.state().report(host_finding(
+      Kind::out_of_bounds, call + extent.name,
+      fmt::format("{} copies {} at {}", call, count_of(size, "byte"), extent.describe(extent.begin + offset))));
+  result().tainted = true;
   return std::nullopt;
 }
 
-cudaError_t Session::transfer(const char* call, Side to, Side from, std::size_t size) {
+cudaError_t Session::transfer(const char* call, CopySide to, CopySide from, std::size_t size) {
   CaseState& state = device_.state();
   if (to.is_on_device && from.is_on_device) {
     if (to.address == from.address) return cudaSuccess;  // common in code that may work in place, and harmless
@@ -156,24 +158,25 @@ cudaError_t Session::transfer(const char* call, Side to, Side from, std::size_t 
       const auto describe = [&](Address address) {
         return describe_address(state, address, state.allocations.containing(address, 1));
       };
-      device_.synchronize();
-      state.report({Kind::cuda_error, named_place(fmt::format("{} overlaps", call)),
-                    fmt::format("{} copies {} between ranges that overlap, which is undefined: from {} to {}", call,
-                                count_of(size, "byte"), describe(from.address), describe(to.address))});
-      state.outcome.tainted = true;
+      synchronize();
+      state.report(
+          host_finding(Kind::cuda_error, fmt::format("{} overlaps", call),
+                       fmt::format("{} copies {} between ranges that overlap, which is undefined: from {} to {}", call,
+                                   count_of(size, "byte"), describe(from.address), describe(to.address))));
+      state.result.tainted = true;
       return cudaSuccess;
     }
   }
   auto* host_to = reinterpret_cast<std::uint8_t*>(to.address);
   const auto* host_from = reinterpret_cast<const std::uint8_t*>(from.address);
-  if ((to.is_on_device && from.is_on_device) || device_.uses_real_runtime()) {
-    device_.copy(to.address, from.address, size);  // the real driver tells any pointers apart
+  if ((to.is_on_device && from.is_on_device) || has_forwarded()) {
+    submit(Copy{.to = to.address, .from = from.address, .size = size});  // the real driver tells any pointers apart
   } else if (to.is_on_device) {
-    device_.write(to.address, {host_from, size});
+    submit(Upload{.to = to.address, .from = {host_from, size}});
   } else if (from.is_on_device) {
-    device_.read({host_to, size}, from.address);
+    submit(Download{.to = {host_to, size}, .from = from.address});
   } else {
-    if (to.is_shared || from.is_shared) device_.synchronize();
+    if (to.is_shared || from.is_shared) synchronize();
     std::memmove(host_to, host_from, size);
   }
   return cudaSuccess;

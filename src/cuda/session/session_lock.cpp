@@ -6,9 +6,9 @@ namespace warpdiff::cuda_api {
 
 __attribute__((weak)) SharedSession* shared_session() { return nullptr; }
 
-void SessionLock::acquire(const char* call) {
+void SessionLock::acquire() {
   shared_ = shared_session();
-  if (shared_ != nullptr) Session::current() = &shared_->acquire(call);
+  if (shared_ != nullptr) Session::current() = &shared_->acquire();
 }
 
 void SessionLock::release() {

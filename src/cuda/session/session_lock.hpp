@@ -13,7 +13,7 @@ class SharedSession {
   virtual ~SharedSession() = default;
 
   // Waits until no other thread has it.
-  virtual Session& acquire(const char* call) = 0;
+  virtual Session& acquire() = 0;
   virtual void release() = 0;
 };
 
@@ -24,8 +24,8 @@ SharedSession* shared_session();
 // entry point that uses the session holds one, most of them through `enter`. Turns may nest.
 class SessionLock {
  public:
-  explicit SessionLock(const char* call) {
-    if (current_session_of_thread == nullptr) acquire(call);
+  SessionLock() {
+    if (current_session_of_thread == nullptr) acquire();
   }
   SessionLock(const SessionLock&) = delete;
   SessionLock& operator=(const SessionLock&) = delete;
@@ -34,7 +34,7 @@ class SessionLock {
   }
 
  private:
-  void acquire(const char* call);
+  void acquire();
   void release();
 
   SharedSession* shared_ = nullptr;

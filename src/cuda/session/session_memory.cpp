@@ -1,6 +1,7 @@
 // The part of Session that allocates and frees.
 #include "cuda/session/session.hpp"
 #include "devices/faults.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::cuda_api {
 namespace {
@@ -24,12 +25,13 @@ std::string why_not_released(const CaseState& state, Address address, const Allo
 
 Address Session::allocate(std::string_view name, std::size_t size, const void* contents, bool is_buffer) {
   CaseState& state = device_.state();
-  const Address address = device_.allocate(size, MemoryKind::device);
+  Address address = 0;
+  submit(Allocate{.address = &address, .size = size, .kind = MemoryKind::device, .name = name});
   state.allocations.insert({{address, size, std::string(name)}, is_buffer});
   if (contents != nullptr) {
-    device_.write(address, {static_cast<const std::uint8_t*>(contents), size});
+    submit(Upload{.to = address, .from = {static_cast<const std::uint8_t*>(contents), size}});
   } else {
-    device_.poison(address, size);
+    submit(Fill{.to = address, .size = size, .byte = state.poison, .is_poison = true});
   }
   return address;
 }
@@ -53,8 +55,10 @@ cudaError_t Session::allocate_for_user(const char* call, void** pointer, std::si
     *pointer = reinterpret_cast<void*>(allocate(name_for(call), size, nullptr, false));
     return cudaSuccess;
   }
-  const Address address = device_.allocate(size, kind);
-  device_.state().allocations.insert({{address, size, name_for(call)}, false, kind, flags});
+  const std::string name = name_for(call);
+  Address address = 0;
+  submit(Allocate{.address = &address, .size = size, .kind = kind, .name = name});
+  device_.state().allocations.insert({{address, size, name}, /*is_buffer=*/false, kind, flags});
   // Not the device's poison: it would never see the host write over it.
   *pointer = std::memset(reinterpret_cast<void*>(address), device_.state().poison, size);
   return cudaSuccess;
@@ -64,7 +68,7 @@ cudaError_t Session::register_host_memory(void* pointer, std::size_t size, unsig
   Allocations& allocations = device_.state().allocations;
   Allocation wanted{{reinterpret_cast<Address>(pointer), size, {}}, false, MemoryKind::registered, flags};
   if (pointer == nullptr || size == 0 || wanted.begin + size < size) return cudaErrorInvalidValue;
-  device_.synchronize();
+  synchronize();
   for (std::size_t index = allocations.all().size(); index-- > 0;) {
     const Allocation& known = allocations.all()[index];
     if (!known.overlaps(wanted)) continue;
@@ -73,17 +77,20 @@ cudaError_t Session::register_host_memory(void* pointer, std::size_t size, unsig
     release(known);  // its owner is gone, or the same memory would not come up again
   }
   if (device_.region_of(wanted.begin) != Region::foreign) return cudaErrorInvalidValue;
-  outcome().shared_state = "it registers host memory";  // which the driver does for the whole process
+  result().obstacles.shared_state = "it registers host memory";  // which the driver does for the whole process
   wanted.name = name_for("cudaHostRegister");
   const cudaError_t status = device_.register_host_memory(wanted);
-  if (status == cudaSuccess) allocations.insert(std::move(wanted));
-  return status;
+  if (status != cudaSuccess) return status;
+  if (observer_ != nullptr)
+    observer_->after(Allocate{.address = &wanted.begin, .size = size, .kind = wanted.kind, .name = wanted.name});
+  allocations.insert(std::move(wanted));
+  return cudaSuccess;
 }
 
 cudaError_t Session::free(const char* call, void* pointer, std::initializer_list<MemoryKind> kinds) {
   const bool unregisters = *kinds.begin() == MemoryKind::registered;
   if (pointer == nullptr) return unregisters ? cudaErrorInvalidValue : cudaSuccess;
-  device_.synchronize();
+  synchronize();
   CaseState& state = device_.state();
   const auto address = reinterpret_cast<Address>(pointer);
   const Allocation* allocation = state.allocations.starting_at(address);
@@ -91,20 +98,20 @@ cudaError_t Session::free(const char* call, void* pointer, std::initializer_list
     release(*allocation);
     return cudaSuccess;
   }
-  if (device_.uses_real_runtime() && allocation == nullptr && device_.region_of(address) == Region::foreign) {
+  if (has_forwarded() && allocation == nullptr && device_.region_of(address) == Region::foreign) {
     using Release = cudaError_t (*)(void*);
-    return reinterpret_cast<Release>(device_.real_runtime_function(releasing_call(*kinds.begin())))(pointer);
+    return reinterpret_cast<Release>(forward(releasing_call(*kinds.begin())))(pointer);
   }
   // Programs do unregister memory just in case, and then collect the error.
   if (unregisters) return allocation_at(pointer) != nullptr ? cudaErrorInvalidValue : cudaErrorHostMemoryNotRegistered;
   // Even if the host collects the error: had the address been handed out again, this would free that allocation.
   const std::string failure = fmt::format("{} failed with cudaErrorInvalidValue", call);
-  state.report({Kind::cuda_error, named_place(failure), failure + ": " + why_not_released(state, address, allocation)});
+  state.report(host_finding(Kind::cuda_error, failure, failure + ": " + why_not_released(state, address, allocation)));
   return cudaErrorInvalidValue;
 }
 
 void Session::free_user_allocations() {
-  device_.synchronize();
+  synchronize();
   const std::vector<Allocation>& allocations = device_.state().allocations.all();
   for (std::size_t index = allocations.size(); index-- > 0;) {
     if (!allocations[index].is_buffer && !allocations[index].is_variable()) release(allocations[index]);
@@ -112,8 +119,8 @@ void Session::free_user_allocations() {
 }
 
 Address Session::expose(const Symbol& symbol) {
-  outcome().shared_state = "host code uses the variable " + demangle(symbol.name);
-  const Address address = device_.address_of(symbol);
+  result().obstacles.shared_state = "host code uses the variable " + demangle(symbol.name);
+  const Address address = address_of(symbol);
   Allocations& allocations = device_.state().allocations;
   if (allocations.starting_at(address) == nullptr) {
     const MemoryKind kind = symbol.is_managed ? MemoryKind::managed_variable : MemoryKind::variable;
@@ -131,11 +138,18 @@ void Session::keep(Allocation allocation, bool ran_to_end) {
   if (allocation.is_persistent || persistent_allocations.starting_at(allocation.begin) != nullptr) return;
   if (ran_to_end && !allocation.is_variable()) {
     const std::string_view name = allocation.name;
-    outcome().shared_state = fmt::format("memory from {} outlives a case", name.substr(0, name.find('#')));
+    result().obstacles.shared_state = fmt::format("memory from {} outlives a case", name.substr(0, name.find('#')));
   }
   allocation.is_persistent = true;
   allocation.is_abandoned = !ran_to_end;
   persistent_allocations.insert(std::move(allocation));
+}
+
+void Session::submit_free(const Allocation& allocation) {
+  submit(Free{.address = allocation.begin,
+              .size = allocation.size,
+              .kind = allocation.kind,
+              .is_buffer = allocation.is_buffer});
 }
 
 // By value, since it may be an element of what this changes.
@@ -143,7 +157,7 @@ void Session::release(Allocation allocation) {
   CaseState& state = device_.state();
   // Another case of the batch may have been first.
   if (!allocation.is_persistent || device_.persistent_allocations().starting_at(allocation.begin) != nullptr)
-    device_.release(allocation);
+    submit_free(allocation);
   device_.persistent_allocations().erase(allocation.begin);
   state.allocations.erase(allocation.begin);
   state.pieces.forget_within(allocation);

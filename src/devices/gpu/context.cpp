@@ -1,8 +1,5 @@
 #include "devices/gpu/context.hpp"
 
-#include <cuda_runtime_api.h>
-#include <dlfcn.h>
-
 #include <array>
 
 #include "devices/faults.hpp"
@@ -27,14 +24,6 @@ std::optional<Kind> kind_of_fault(CUresult result) {
     case CUDA_ERROR_LAUNCH_FAILED: return Kind::cuda_error;
     default: return std::nullopt;
   }
-}
-
-void* load_real_runtime() {
-  const std::string name = fmt::format("libcudart.so.{}", CUDART_VERSION / 1000);
-  for (const std::string& path : {name, WARPDIFF_CUDART_FOLDER "/" + name}) {
-    if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
-  }
-  return nullptr;
 }
 
 }  // namespace
@@ -76,10 +65,11 @@ void Context::check(CUresult result, const char* call) const {
   const std::string error = driver().error_name(result);
   if (const std::optional<Kind> kind = kind_of_fault(result)) {
     const bool is_known = in_flight_.kernel != nullptr;
-    on_fault_({*kind, is_known ? devices::kernel_place(*in_flight_.kernel) : named_place(error),
-               fmt::format("{} failed with {}, which ruins the CUDA context",
-                           is_known ? describe(in_flight_) : "a kernel", error),
-               "gpu"});
+    on_fault_({.kind = *kind,
+               .place = is_known ? devices::kernel_place(*in_flight_.kernel) : named_place(error),
+               .message = fmt::format("{} failed with {}, which ruins the CUDA context",
+                                      is_known ? describe(in_flight_) : "a kernel", error),
+               .device = DeviceKind::gpu});
   }
   if (result == CUDA_ERROR_OUT_OF_MEMORY) throw Error("the GPU is out of memory ({} failed)", call);
   throw Error("{} failed with {}", call, error);
@@ -185,24 +175,6 @@ void Context::wait_for(const Mark& mark) {
 CUstream Context::user_stream() {
   if (user_stream_ == nullptr) check(driver().cuStreamCreate(&user_stream_, CU_STREAM_DEFAULT), "cuStreamCreate");
   return user_stream_;
-}
-
-void* Context::real_runtime_function(const char* name) {
-  uses_real_runtime_ = true;
-  if (std::string_view(name).find("cuda") == std::string_view::npos) {
-    void* function = dlsym(driver().library, name);
-    if (function == nullptr) throw Error("the NVIDIA driver is too old: it lacks {}", name);
-    return function;
-  }
-  if (real_runtime_ == nullptr) real_runtime_ = load_real_runtime();
-  void* function = real_runtime_ != nullptr ? dlsym(real_runtime_, name) : nullptr;
-  if (function == nullptr) throw Error("unsupported runtime call: {} needs the real CUDA runtime: {}", name, dlerror());
-  return function;
-}
-
-cudaError_t Context::take_real_runtime_error() const {
-  if (real_runtime_ == nullptr) return cudaSuccess;
-  return reinterpret_cast<cudaError_t (*)()>(dlsym(real_runtime_, "cudaGetLastError"))();
 }
 
 CUmodule Context::module_of(const ptx::FatBinary& binary) {

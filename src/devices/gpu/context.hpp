@@ -6,6 +6,7 @@
 #include "devices/device.hpp"
 #include "devices/gpu/driver.hpp"
 #include "devices/gpu/memory_pool.hpp"
+#include "devices/gpu/real_cuda.hpp"
 #include "devices/kernel_edges.hpp"
 
 namespace warpdiff::gpu {
@@ -65,9 +66,7 @@ class Context {
   devices::KernelEdges& edges_of(const ptx::Kernel& kernel) { return edges_[&kernel]; }
   CUstream user_stream();
 
-  void* real_runtime_function(const char* name);
-  bool uses_real_runtime() const { return uses_real_runtime_; }
-  cudaError_t take_real_runtime_error() const;
+  RealCuda& real_cuda() { return real_cuda_; }
 
  private:
   CUmodule module_of(const ptx::FatBinary& binary);
@@ -87,9 +86,8 @@ class Context {
   Launch in_flight_;
   std::uint64_t launches_ = 0;
   CUstream user_stream_ = nullptr;
-  void* real_runtime_ = nullptr;
+  RealCuda real_cuda_;
   bool optimises_ = true;
-  bool uses_real_runtime_ = false;  // or the real driver
 };
 
 }  // namespace warpdiff::gpu

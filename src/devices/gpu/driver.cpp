@@ -1,20 +1,20 @@
 #include "devices/gpu/driver.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
+
+#include "support/cuda_driver.hpp"
 
 namespace warpdiff::gpu {
 namespace {
 
 Driver load_driver() {
   Driver loaded;
-  void* library = loaded.library = dlopen("libcuda.so.1", RTLD_NOW);
-  if (library == nullptr) {
+  if (find_in_cuda_driver("cuInit") == nullptr) {
     loaded.problem = "the NVIDIA driver, libcuda.so.1, is not installed";
     return loaded;
   }
   const auto find = [&]<class Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(dlsym(library, name));
+    function = reinterpret_cast<Function>(find_in_cuda_driver(name));
     if (function == nullptr) loaded.problem = fmt::format("the NVIDIA driver is too old: it lacks {}", name);
   };
 #define WARPDIFF_TEXT_OF(name) #name

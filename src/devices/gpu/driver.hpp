@@ -48,8 +48,7 @@ struct Driver {
   WARPDIFF_DRIVER_FUNCTIONS(WARPDIFF_DECLARE)
 #undef WARPDIFF_DECLARE
 
-  void* library = nullptr;  // for dlsym
-  std::string problem;      // why there is no GPU to use; empty if there is one
+  std::string problem;  // why there is no GPU to use; empty if there is one
 
   std::string error_name(CUresult result) const;
 };

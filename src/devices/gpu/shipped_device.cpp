@@ -1,6 +1,5 @@
 #include "devices/gpu/shipped_device.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "devices/faults.hpp"
@@ -9,7 +8,7 @@
 namespace warpdiff::gpu {
 
 void ShippedDevice::end_case() {
-  for (const devices::Allocation& freed : quarantine_) context_.pool(freed.kind).release(freed.begin, freed.size);
+  for (const Free& freed : quarantine_) context_.pool(freed.kind).release(freed.address, freed.size);
   quarantine_.clear();
   quarantined_bytes_ = 0;
 }
@@ -22,29 +21,40 @@ cudaError_t ShippedDevice::register_host_memory(const devices::Allocation& alloc
                                                              allocation.flags | CU_MEMHOSTREGISTER_DEVICEMAP));
 }
 
-void ShippedDevice::release(const devices::Allocation& allocation) {
+void ShippedDevice::submit(StreamId /*stream*/, const Command& command) {
+  std::visit([this](const auto& one) { run(one); }, command);
+}
+
+void ShippedDevice::run(const Free& free) {
   constexpr std::size_t kMostQuarantinedBytes = 512 << 10;
-  const std::size_t bytes = allocation.size + 2 * MemoryPool::kGuardBytes;
-  if (allocation.kind == MemoryKind::registered) {
-    context_.check(driver().cuMemHostUnregister(reinterpret_cast<void*>(allocation.begin)), "cuMemHostUnregister");
-  } else if (allocation.is_buffer || quarantined_bytes_ + bytes > kMostQuarantinedBytes) {
-    context_.pool(allocation.kind).release(allocation.begin, allocation.size);
+  const std::size_t bytes = free.size + 2 * MemoryPool::kGuardBytes;
+  if (free.kind == MemoryKind::registered) {
+    context_.check(driver().cuMemHostUnregister(reinterpret_cast<void*>(free.address)), "cuMemHostUnregister");
+  } else if (free.is_buffer || quarantined_bytes_ + bytes > kMostQuarantinedBytes) {
+    context_.pool(free.kind).release(free.address, free.size);
   } else {
-    quarantine_.push_back(allocation);
+    quarantine_.push_back(free);
     quarantined_bytes_ += bytes;
   }
 }
 
-void ShippedDevice::write(Address to, ByteView from) {
-  transfer(to, reinterpret_cast<Address>(from.data()), from.size());
+void ShippedDevice::run(const Upload& upload) {
+  run(Copy{.to = upload.to, .from = reinterpret_cast<Address>(upload.from.data()), .size = upload.from.size()});
 }
 
-void ShippedDevice::read(std::span<std::uint8_t> to, Address from) {
-  transfer(reinterpret_cast<Address>(to.data()), from, to.size());
+void ShippedDevice::run(const Download& download) {
+  run(Copy{.to = reinterpret_cast<Address>(download.to.data()), .from = download.from, .size = download.to.size()});
 }
 
-void ShippedDevice::fill(Address to, std::uint8_t byte, std::size_t size) {
-  if (size != 0) context_.check(driver().cuMemsetD8Async(to, byte, size, nullptr), "cuMemsetD8Async");
+// The driver tells host and device addresses apart.
+void ShippedDevice::run(const Copy& copy) {
+  if (real_cuda()->has_forwarded()) context_.wait();
+  if (copy.size != 0) context_.check(driver().cuMemcpy(copy.to, copy.from, copy.size), "cuMemcpy");
+}
+
+void ShippedDevice::run(const Fill& fill) {
+  if (fill.size != 0)
+    context_.check(driver().cuMemsetD8Async(fill.to, fill.byte, fill.size, nullptr), "cuMemsetD8Async");
 }
 
 int ShippedDevice::blocks_per_multiprocessor(const Launch& launch) {
@@ -57,32 +67,19 @@ int ShippedDevice::blocks_per_multiprocessor(const Launch& launch) {
   return blocks;
 }
 
-void ShippedDevice::launch(const Launch& launch) {
+void ShippedDevice::run(const Launch& launch) {
   for_each_guard_zone([this](const devices::Allocation&, Address zone) {
-    ShippedDevice::fill(zone, guard_byte(), MemoryPool::kGuardBytes);
+    run(Fill{.to = zone, .size = MemoryPool::kGuardBytes, .byte = guard_byte()});
   });
-  if (uses_real_runtime()) context_.wait();  // its streams may not wait for ours
+  if (real_cuda()->has_forwarded()) context_.wait();  // forwarded work may be on a stream that does not wait for ours
   context_.edges_of(*launch.kernel).note_launch_as_shipped();
   context_.launch(context_.shipped(*launch.kernel).function, launch);
   context_.wait();
   for_each_guard_zone([&](const devices::Allocation& allocation, Address zone) {
     std::array<std::uint8_t, MemoryPool::kGuardBytes> contents;
-    ShippedDevice::read(contents, zone);
+    run(Download{.to = contents, .from = zone});
     check_guard_zone(launch, allocation, zone, contents.data());
   });
-}
-
-void* ShippedDevice::driver_function(const char* name) { return dlsym(driver().library, name); }
-
-void* ShippedDevice::real_runtime_function(const char* name) {
-  context_.wait();
-  if (state().outcome.unbatchable.empty()) state().outcome.unbatchable = fmt::format("it calls {}", name);
-  return context_.real_runtime_function(name);
-}
-
-void ShippedDevice::transfer(Address to, Address from, std::size_t size) const {
-  if (uses_real_runtime()) context_.wait();
-  if (size != 0) context_.check(driver().cuMemcpy(to, from, size), "cuMemcpy");
 }
 
 void ShippedDevice::check_guard_zone(const Launch& launch, const Extent& allocation, Address zone,

@@ -8,39 +8,35 @@ namespace warpdiff::gpu {
 // Runs the program's untouched cubins, one launch at a time. Its only check is the guard zones around allocations.
 class ShippedDevice : public devices::Device {
  public:
-  explicit ShippedDevice(Context& context) : Device("gpu"), context_(context) {}
-
-  devices::Allocations& persistent_allocations() override { return context_.persistent_allocations(); }
+  explicit ShippedDevice(Context& context) : Device(DeviceKind::gpu, &context.real_cuda()), context_(context) {}
 
   void end_case() override;
+  void submit(StreamId stream, const Command& command) override;
+  void wait(StreamId /*stream*/) override { context_.wait(); }
 
-  Address allocate(std::size_t size, MemoryKind kind) override { return context_.pool(kind).allocate(size); }
+  devices::Allocations& persistent_allocations() override { return context_.persistent_allocations(); }
   cudaError_t register_host_memory(const devices::Allocation& allocation) override;
-  void release(const devices::Allocation& allocation) override;
+  Address address_of(const ptx::Symbol& symbol) override { return context_.address_of(symbol); }
   devices::Region region_of(Address address) const override {
     return context_.is_pooled(address) ? devices::Region::own : devices::Region::foreign;
   }
-  Address address_of(const ptx::Symbol& symbol) override { return context_.address_of(symbol); }
-
-  void write(Address to, ByteView from) override;
-  void read(std::span<std::uint8_t> to, Address from) override;
-  void copy(Address to, Address from, std::size_t size) override { transfer(to, from, size); }
-  void fill(Address to, std::uint8_t byte, std::size_t size) override;
 
   devices::KernelLimits limits_of(const ptx::Kernel& kernel) override { return context_.shipped(kernel).limits; }
   int blocks_per_multiprocessor(const Launch& launch) override;
-  void launch(const Launch& launch) override;
-  void synchronize() override { context_.wait(); }
 
   int attribute(cudaDeviceAttr which) override { return context_.attribute(static_cast<CUdevice_attribute>(which)); }
   devices::Identity identity() override { return context_.identity(); }
-  cudaStream_t stream() override { return context_.user_stream(); }
-  void* driver_function(const char* name) override;
-  void* real_runtime_function(const char* name) override;
-  bool uses_real_runtime() const override { return context_.uses_real_runtime(); }
-  cudaError_t take_real_runtime_error() override { return context_.take_real_runtime_error(); }
+  cudaStream_t stream_handle() override { return context_.user_stream(); }
 
  protected:
+  void run(const Allocate& allocate) { *allocate.address = context_.pool(allocate.kind).allocate(allocate.size); }
+  void run(const Free& free);
+  void run(const Upload& upload);
+  void run(const Download& download);
+  void run(const Copy& copy);
+  void run(const Fill& fill);
+  void run(const Launch& launch);
+
   Context& context() const { return context_; }
 
   // Unlike the poison, so that a stray copy of unwritten memory shows.
@@ -59,10 +55,8 @@ class ShippedDevice : public devices::Device {
   void check_guard_zone(const Launch& launch, const Extent& allocation, Address zone, const std::uint8_t* contents);
 
  private:
-  void transfer(Address to, Address from, std::size_t size) const;
-
   Context& context_;
-  std::vector<devices::Allocation> quarantine_;  // freed, and not handed out again in this case, so that a use shows
+  std::vector<Free> quarantine_;  // freed, and not handed out again in this case, so that a use shows
   std::size_t quarantined_bytes_ = 0;
 };
 

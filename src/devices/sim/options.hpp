@@ -1,12 +1,14 @@
 #pragma once
 
 #include "results/findings/finding.hpp"
+#include "support/limits.hpp"
 
 namespace warpdiff::sim {
 
 struct Options {
   unsigned architecture = 90;
   std::uint32_t max_iterations = kDefaultMaxIterations;
+  Limits limits = default_limits();
   bool fuses = true;  // products with sums, as a GPU does
 };
 

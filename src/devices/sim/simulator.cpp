@@ -14,11 +14,6 @@ void Simulator::begin_case() {
   announce(observers_, &Observer::on_case_begin);
 }
 
-void Simulator::release(const devices::Allocation& allocation) {
-  announce(observers_, &Observer::on_release, allocation);
-  memory_.release(allocation.begin);
-}
-
 Address Simulator::address_of(const ptx::Symbol& symbol) {
   const ptx::Module& module = module_of(*symbol.binary);
   const ptx::Variable* variable = module.find_variable(symbol.name);
@@ -28,29 +23,43 @@ Address Simulator::address_of(const ptx::Symbol& symbol) {
   return variables_.address_of(module, *variable);
 }
 
-void Simulator::write(Address to, ByteView from) {
-  std::copy(from.begin(), from.end(), memory_.host_pointer(to, from.size()));
-  announce(observers_, &Observer::on_upload, to, from.size());
+void Simulator::submit(StreamId /*stream*/, const Command& command) {
+  std::visit([this](const auto& one) { run(one); }, command);
 }
 
-void Simulator::read(std::span<std::uint8_t> to, Address from) {
-  std::copy_n(memory_.host_pointer(from, to.size()), to.size(), to.begin());
-  announce(observers_, &Observer::on_download, ByteView(to), from);
+void Simulator::run(const Allocate& allocate) {
+  *allocate.address = memory_.allocate(allocate.size, /*is_host_visible=*/allocate.kind != MemoryKind::device);
 }
 
-void Simulator::copy(Address to, Address from, std::size_t size) {
+void Simulator::run(const Free& free) {
+  announce(observers_, &Observer::on_release, Extent{.begin = free.address, .size = free.size});
+  memory_.release(free.address);
+}
+
+void Simulator::run(const Upload& upload) {
+  std::copy(upload.from.begin(), upload.from.end(), memory_.host_pointer(upload.to, upload.from.size()));
+  announce(observers_, &Observer::on_upload, upload.to, upload.from.size());
+}
+
+void Simulator::run(const Download& download) {
+  std::copy_n(memory_.host_pointer(download.from, download.to.size()), download.to.size(), download.to.begin());
+  announce(observers_, &Observer::on_download, ByteView(download.to), download.from);
+}
+
+void Simulator::run(const Copy& copy) {
+  const auto [to, from, size] = copy;
   std::memmove(memory_.host_pointer(to, size), memory_.host_pointer(from, size), size);
   announce(observers_, &Observer::on_copy, *memory_.objects().containing(to, size), to, from, size);
 }
 
-void Simulator::fill(Address to, std::uint8_t byte, std::size_t size) {
-  std::memset(memory_.host_pointer(to, size), byte, size);
-  announce(observers_, &Observer::on_upload, to, size);
+void Simulator::run(const Fill& fill) {
+  std::memset(memory_.host_pointer(fill.to, fill.size), fill.byte, fill.size);
+  announce(observers_, fill.is_poison ? &Observer::on_fresh_memory : &Observer::on_upload, fill.to, fill.size);
 }
 
-void Simulator::poison(Address to, std::size_t size) {
-  std::memset(memory_.host_pointer(to, size), state().poison, size);
-  announce(observers_, &Observer::on_fresh_memory, to, size);
+void Simulator::run(const Launch& launch) {
+  const Heartbeat::Pause pause;  // a simulated kernel is limited by its steps, not by the clock
+  grid_for(*launch.kernel).run(launch, state());
 }
 
 bool Simulator::trace_mismatch(ByteView wrong) {
@@ -73,18 +82,10 @@ int Simulator::blocks_per_multiprocessor(const Launch& launch) {
 // More than it admits to when asked, since a fixed grid that a real GPU holds is no bug.
 std::uint64_t Simulator::most_cooperative_blocks(const Launch& launch) { return blocks_in_large_gpu(launch); }
 
-void Simulator::launch(const Launch& launch) {
-  const Heartbeat::Pause pause;  // a simulated kernel is bounded by its steps, not by the clock
-  grid_for(*launch.kernel).run(launch, state());
-}
-
 int Simulator::attribute(cudaDeviceAttr which) { return posed_attribute(which, options_.architecture); }
 
-devices::Identity Simulator::identity() { return {"warpdiff simulator", {"warpdiff-sim"}, limits()[kMaxDeviceMemory]}; }
-
-void* Simulator::real_runtime_function(const char* name) {
-  const bool is_of_runtime = std::string_view(name).find("cuda") != std::string_view::npos;
-  throw Error("unsupported {} call on the simulator: {}", is_of_runtime ? "runtime" : "driver", name);
+devices::Identity Simulator::identity() {
+  return {"warpdiff simulator", {"warpdiff-sim"}, options_.limits[kMaxDeviceMemory]};
 }
 
 const ptx::Module& Simulator::module_of(const ptx::FatBinary& binary) {
@@ -99,7 +100,7 @@ Grid& Simulator::grid_for(const ptx::Kernel& kernel) {
   if (!grid) {
     const ptx::Module& module = module_of(*kernel.binary);
     grid = std::make_unique<Grid>(decode(module, ptx::definition_of(kernel, module), variables_), memory_, observers_,
-                                  edges_[&kernel], options_.max_iterations);
+                                  edges_[&kernel], options_);
   }
   return *grid;
 }

@@ -5,7 +5,7 @@
 
 namespace warpdiff::harness {
 
-void Reducer::note(const Verdict& verdict, std::uint64_t cases) {
+void Reducer::note(const CaseResult& verdict, std::uint64_t cases) {
   for (const Finding& finding : verdict.findings) {
     const std::string id = finding.id(verdict.input.target);
     if (!known_.insert(id).second) continue;
@@ -32,25 +32,26 @@ bool Reducer::shrink_all() {
 }
 
 void Reducer::shrink(Reproducer& reproducer) {
-  // A hang is slow to confirm, so only the end of a hasty search is.
+  // A hang is slow to confirm, so only the end of a quick search is.
   if (reproducer.finding.kind == Kind::hang) {
-    Reproducer hasty = reproducer;
-    shrink_at(CaseChecker::Depth::hasty, hasty);
-    rerun(hasty);
-    if (hasty.repeats > 0) {
-      reproducer = std::move(hasty);
+    Reproducer quick = reproducer;
+    shrink_at(CaseChecker::Depth::quick, quick);
+    rerun(quick);
+    if (quick.repeats > 0) {
+      reproducer = std::move(quick);
       return;
     }
   }
-  shrink_at(reproducer.finding.device == "sim" ? CaseChecker::Depth::with_simulator : CaseChecker::Depth::chosen_device,
+  shrink_at(reproducer.finding.device == DeviceKind::sim ? CaseChecker::Depth::with_simulator
+                                                         : CaseChecker::Depth::chosen_device,
             reproducer);
   rerun(reproducer);
 }
 
 input::Trial Reducer::attempt(const input::Input& candidate, CaseChecker::Depth depth, Reproducer& reproducer) {
   if (listener_.wants_to_stop(reproducer)) return {};
-  Verdict verdict = examine_(candidate, depth);
-  if (depth != CaseChecker::Depth::hasty) note(verdict, reproducer.cases);
+  CaseResult verdict = examine_(candidate, depth);
+  if (depth != CaseChecker::Depth::quick) note(verdict, reproducer.cases);
   const Finding* same = find_same_bug(verdict.findings, reproducer.finding);
   const bool reproduces = same != nullptr;
   // The finding's message must be about the input that is kept.

@@ -8,7 +8,7 @@ namespace warpdiff::harness {
 // Turns verdicts into minimal reproducers. Shrinking keeps a finding's identity; others that it meets get their turn.
 class Reducer {
  public:
-  using Examine = std::function<Verdict(const input::Input&, CaseChecker::Depth)>;
+  using Examine = std::function<CaseResult(const input::Input&, CaseChecker::Depth)>;
 
   struct Listener {
     // Called before shrinking too, so that nothing is lost if the process dies of it.
@@ -28,7 +28,7 @@ class Reducer {
 
   // Announces what is new in the verdict, and adds it to the known ids. So the search passes over a suppressed
   // finding as it does over one that has been reported.
-  void note(const Verdict& verdict, std::uint64_t cases);
+  void note(const CaseResult& verdict, std::uint64_t cases);
 
   // Shrinks all that has been noted. Returns whether there was anything.
   bool shrink_all();

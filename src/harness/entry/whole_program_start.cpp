@@ -47,7 +47,6 @@ WholeProgram* start() try {
   protocol::Channel channel(connect());
   const std::optional<protocol::Job> job = channel.receive_job();
   if (!job) throw Error("the process that supervises the program has gone");
-  limits() = job->settings.limits;
   return new WholeProgram(std::move(channel), job->settings);
 } catch (const std::exception& failure) {
   fmt::print(stderr, "warpdiff: error: {}\n", failure.what());

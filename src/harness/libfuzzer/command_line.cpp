@@ -27,8 +27,8 @@ void require_known(const std::map<std::string, std::string>& flags) {
 
 }  // namespace
 
-CommandLine::CommandLine(std::vector<std::string> arguments) : arguments_(std::move(arguments)) {
-  limits() = protocol::limits_from_environment();
+CommandLine::CommandLine(std::vector<std::string> arguments)
+    : arguments_(std::move(arguments)), limits_(protocol::limits_from_environment()) {
   for (std::string& argument : std::span(arguments_).subspan(1)) {
     if (argument == "--help" || argument == "-h" || argument == "-help") argument = "-help=1";
     if (argument == "-ignore_remaining_args=1") break;
@@ -83,7 +83,7 @@ const Target& CommandLine::target() const {
   if (targets().size() == 1) return targets().front();
   std::set<std::string> named;
   if (only_runs_files()) {
-    for (const std::string& path : paths_) named.insert(input::Seed::load(path).saved().target);
+    for (const std::string& path : paths_) named.insert(input::Seed::load(path, limits_).saved().target);
   }
   if (named.size() == 1 && !named.begin()->empty()) return target_named(*named.begin());
   throw Error("the program has several targets: set WARPDIFF_TARGET to one of {}", target_names());

@@ -26,6 +26,7 @@ class CommandLine {
   bool starts_children() const { return merges() || number("fork") != 0 || number("jobs") != 0; }
 
   protocol::Settings settings() const;
+  const Limits& limits() const { return limits_; }
   protocol::Budget budget() const;
 
   // By WARPDIFF_TARGET, else the only one, else the one that all the input files name.
@@ -36,6 +37,7 @@ class CommandLine {
 
  private:
   std::vector<std::string> arguments_;
+  Limits limits_;
   std::map<std::string, std::string> flags_;
   std::vector<std::string> paths_;
 };

@@ -7,6 +7,7 @@
 #include "harness/run/host_coverage.hpp"
 #include "harness/worker/events.hpp"
 #include "input/format/file_format.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::harness {
 namespace {
@@ -18,15 +19,15 @@ alignas(64) __attribute__((
 
 FuzzLoop* active_loop = nullptr;
 
-void publish(const Examination& examination) {
+void publish(const CaseResult& result) {
   // Mutants of a hang are mostly hangs, and each takes seconds.
-  if (hang_in(examination.verdict) != nullptr) return;
-  for (const auto& [slot, count] : examination.device_hits) {
+  if (result.hang() != nullptr) return;
+  for (const auto& [slot, count] : result.coverage.device_hits) {
     device_counters[slot] = std::max(device_counters[slot], counter_for(count));
   }
-  device_counters[ptx::kDeviceSlots + tolerance_level(examination.tolerance_used.share)] = 1;
+  device_counters[ptx::kDeviceSlots + tolerance_level(result.tolerance_used.share)] = 1;
   const std::span<std::uint8_t> host = host_counters();
-  for (const auto& [slot, count] : examination.host_hits) host[slot] = std::max<std::uint32_t>(host[slot], count);
+  for (const auto& [slot, count] : result.coverage.host_hits) host[slot] = std::max<std::uint32_t>(host[slot], count);
 }
 
 // What libFuzzer runs before any real input.
@@ -79,7 +80,7 @@ int FuzzLoop::run(std::vector<std::string> arguments, bool is_searching) {
   // Nor would turns in a row build on each other, since most return their parent.
   arguments.insert(arguments.begin() + 1, {"-entropic=0", "-mutate_depth=1"});
   const auto end_of_flags = std::find(arguments.begin(), arguments.end(), "-ignore_remaining_args=1");
-  arguments.insert(end_of_flags, fmt::format("-max_len={}", limits()[kMaxInputSize]));
+  arguments.insert(end_of_flags, fmt::format("-max_len={}", limits_[kMaxInputSize]));
   return run_libfuzzer(std::move(arguments));
 }
 
@@ -94,10 +95,10 @@ std::size_t FuzzLoop::mutate(std::span<std::uint8_t> buffer, std::size_t size, u
     handed_over_ = searcher.take_next();
   }
   if (!handed_over_) return size;
-  before_handing_over(handed_over_->verdict);
-  const Bytes encoded = input::encode(handed_over_->verdict.input);
+  before_handing_over(*handed_over_);
+  const Bytes encoded = input::encode(handed_over_->input);
   if (encoded.size() > buffer.size())
-    refuse_past(kMaxInputSize, "a case's input has " + count_of(encoded.size(), "byte"));
+    refuse_past(limits_, kMaxInputSize, "a case's input has " + count_of(encoded.size(), "byte"));
   std::copy(encoded.begin(), encoded.end(), buffer.begin());
   return encoded.size();
 } catch (const Error& failure) {
@@ -105,16 +106,16 @@ std::size_t FuzzLoop::mutate(std::span<std::uint8_t> buffer, std::size_t size, u
 }
 
 void FuzzLoop::test_one(ByteView data) try {
-  std::optional<Examination> result = std::exchange(handed_over_, std::nullopt);
+  std::optional<CaseResult> result = std::exchange(handed_over_, std::nullopt);
   std::optional<input::Seed> seed;
   if (!std::exchange(has_mutated_, false) && !(is_searching_ && is_placeholder(data))) seed = interpret(data);
   if (seed) {
     result = search().run_seed(*seed, is_searching_);
-    if (seed->form() != input::Seed::Form::saved) converted_[stable_hash(data)] = result->verdict.input;
+    if (seed->form() != input::Seed::Form::saved) converted_[stable_hash(data)] = result->input;
   }
-  if (result) on_verdict(result->verdict, seed ? &*seed : nullptr);
+  if (result) on_verdict(*result, seed ? &*seed : nullptr);
   if (result && is_searching_) search().study(*result, stable_hash(data));
-  if (result && is_searching_ && !search().uses(protocol::Guide::device_coverage)) result->device_hits.clear();
+  if (result && is_searching_ && !search().uses(protocol::Guide::device_coverage)) result->coverage.device_hits.clear();
   if (result) on_coverage(*result);
   clear_host_counters();
   device_counters.back() = 1;
@@ -150,7 +151,7 @@ std::optional<input::Seed> FuzzLoop::next_seed() {
 
 void FuzzLoop::queue_suspects(const std::string& folder, CaseChecker& checker) {
   for (const fs::path& file : list_files(folder)) {
-    queued_.push_back(input::Seed::load(file));
+    queued_.push_back(input::Seed::load(file, limits_));
     unlink(file.c_str());
   }
   rmdir(folder.c_str());

@@ -11,6 +11,7 @@ int run_libfuzzer(std::vector<std::string> arguments);
 
 class FuzzLoop {
  public:
+  explicit FuzzLoop(const Limits& limits) : limits_(limits) {}
   virtual ~FuzzLoop() = default;
 
   // `arguments` start with the program's name. libFuzzer usually exits instead of returning.
@@ -35,16 +36,16 @@ class FuzzLoop {
   void queue_suspects(const std::string& folder, CaseChecker& checker);
 
   // May label an input before libFuzzer gets it.
-  virtual void before_handing_over(protocol::Verdict& /*verdict*/) {}
+  virtual void before_handing_over(CaseResult& /*verdict*/) {}
 
   // For a file that libFuzzer has read. Empty skips it.
   virtual std::optional<input::Seed> interpret(ByteView data) = 0;
 
   // Called within libFuzzer's callback, so that an abort saves the input. `seed` is null for one of the search's own.
-  virtual void on_verdict(const protocol::Verdict& verdict, const input::Seed* seed) = 0;
+  virtual void on_verdict(const CaseResult& verdict, const input::Seed* seed) = 0;
 
   // Called for each case that libFuzzer is told of, after `on_verdict`, with the hits that guide the search.
-  virtual void on_coverage(const Examination& /*examination*/) {}
+  virtual void on_coverage(const CaseResult& /*result*/) {}
 
   virtual void before_turn() {}
 
@@ -55,10 +56,11 @@ class FuzzLoop {
  private:
   std::uint64_t key_of_parent(ByteView data);
 
+  Limits limits_;
   std::deque<input::Seed> queued_;
   bool is_searching_ = false;
   bool has_mutated_ = false;  // the next callback is for what `mutate` returned
-  std::optional<Examination> handed_over_;
+  std::optional<CaseResult> handed_over_;
   std::unordered_map<std::uint64_t, input::Input> converted_;  // what the corpus's raw and JSON files drew
 };
 

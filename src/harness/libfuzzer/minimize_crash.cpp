@@ -9,7 +9,7 @@ int minimize_crash(const CommandLine& command_line) {
   if (command_line.paths().size() != 1 || !command_line.only_runs_files())
     throw Error("-minimize_crash=1 needs one input file");
   const std::string& path = command_line.paths().front();
-  const input::Seed seed = input::Seed::load(path);
+  const input::Seed seed = input::Seed::load(path, command_line.limits());
   protocol::Job job{.settings = command_line.settings()};
   if (command_line.number("max_total_time") > 0)
     job.shrink_seconds = static_cast<double>(command_line.number("max_total_time"));

@@ -9,6 +9,7 @@
 #include "results/report/results.hpp"
 #include "results/report/text_report.hpp"
 #include "support/process.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::harness {
 namespace {
@@ -26,12 +27,16 @@ std::string save(const Suspects& suspects) {
 class StandaloneLoop : public FuzzLoop {
  public:
   explicit StandaloneLoop(const CommandLine& command_line)
-      : command_line_(command_line), settings_(command_line.settings()), target_(command_line.target()) {
+      : FuzzLoop(command_line.limits()),
+        command_line_(command_line),
+        settings_(command_line.settings()),
+        target_(command_line.target()) {
     // libFuzzer passes only contents, and its messages would not name a damaged file.
     for (const std::string& path : command_line.paths()) {
       if (!fs::exists(path) && command_line.number("create_missing_dirs") != 0) continue;
       for (const fs::path& file : list_files(path)) {
-        if (input::Seed::load(file).form() == input::Seed::Form::json) json_files_.insert(stable_hash(read_file(file)));
+        if (input::Seed::load(file, command_line.limits()).form() == input::Seed::Form::json)
+          json_files_.insert(stable_hash(read_file(file)));
       }
     }
     if (command_line.starts_children()) children_.emplace(command_line);
@@ -74,7 +79,7 @@ class StandaloneLoop : public FuzzLoop {
  private:
   Search& search() override {
     if (search_) return *search_;
-    start_watchdog({[this](const protocol::Verdict& verdict) { die(verdict); },
+    start_watchdog({[this](const CaseResult& verdict) { die(verdict); },
                     [this](const Suspects& suspects) { start_again(save(suspects)); }},
                    settings_);
     checker_.emplace(*new Devices(settings_, print_note), target_);
@@ -86,7 +91,7 @@ class StandaloneLoop : public FuzzLoop {
   }
 
   // It is about to become libFuzzer's crash file.
-  void before_handing_over(protocol::Verdict& verdict) override {
+  void before_handing_over(CaseResult& verdict) override {
     const auto fails = [this](const Finding& finding) { return settings_.fails_on(finding, target_.name); };
     const auto first = std::find_if(verdict.findings.begin(), verdict.findings.end(), fails);
     if (first != verdict.findings.end()) verdict.input.reproduces = first->id(target_.name);
@@ -96,7 +101,7 @@ class StandaloneLoop : public FuzzLoop {
     return input::Seed(Bytes(data.begin(), data.end()), json_files_.contains(stable_hash(data)) ? "input.json" : "");
   }
 
-  void on_verdict(const protocol::Verdict& verdict, const input::Seed* seed) override {
+  void on_verdict(const CaseResult& verdict, const input::Seed* seed) override {
     bool has_found = false;
     const auto on_reproducer = [&](const Reproducer& reproducer) {
       has_found = true;
@@ -153,7 +158,7 @@ class StandaloneLoop : public FuzzLoop {
   }
 
   // Within the mutator, libFuzzer would save the wrong input.
-  [[noreturn]] void die(const protocol::Verdict& verdict) try {
+  [[noreturn]] void die(const CaseResult& verdict) try {
     constexpr long kCrashStatus = 77;
     for (const Finding& finding : verdict.findings) {
       if (settings_.fails_on(finding, target_.name)) unshrunk_.push_back({finding, verdict.input, verdict.input});

@@ -3,106 +3,130 @@
 #include "ptx/fat_binary.hpp"
 #include "ptx/printer.hpp"
 #include "support/error.hpp"
+#include "support/overloaded.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::harness {
 namespace {
 
 constexpr std::size_t kMostKeptBytes = 64 << 20;
-constexpr std::size_t kMostSteps = 100'000;
+constexpr std::size_t kMostCommands = 100'000;
 
-ByteView host_bytes(Address address, std::size_t size) {
-  return {reinterpret_cast<const std::uint8_t*>(address), size};
+std::span<std::uint8_t> host_bytes(Address address, std::size_t size) {
+  return {reinterpret_cast<std::uint8_t*>(address), size};
 }
 
 }  // namespace
 
-void CommandRecorder::note_allocation(Address address, std::size_t size, MemoryKind kind) {
-  const bool is_host_visible = kind != MemoryKind::device;
-  note({.type = Step::Type::allocate, .address = address, .size = size, .is_host_visible = is_host_visible});
-  if (keeps_all_ && !transcript_.steps.empty()) unnamed_.push_back(transcript_.steps.size() - 1);
-  if (writers_ != nullptr) writers_->follow(address, size, Writers::Mark::kNothing);
-  if (!is_host_visible) return;
-  if (size > kMostKeptBytes) return give_up("the target has over 64 MiB of pinned or managed memory");
-  // The session is about to poison it, unless it is the user's own.
-  host_visible_[address].assign(size, device_.state().poison);
-  note({Step::Type::fill, address, size, 0, {}, {device_.state().poison}});
+// A launch is recorded before it runs, since it may be refused, or end the case.
+void CommandRecorder::before(const Command& command) {
+  if (const auto* launch = std::get_if<Launch>(&command)) record(*launch);
 }
 
-void CommandRecorder::note_variable(const ptx::Symbol& symbol, Address address) {
+void CommandRecorder::after(const Command& command) {
+  match(
+      command, [&](const Allocate& allocate) { record(allocate); }, [&](const Upload& upload) { record(upload); },
+      [&](const Download& download) { record(download); }, [&](const Copy& copy) { keep(copy); },
+      [&](const Fill& fill) { keep(fill); },
+      [&](const Free& free) {
+        host_visible_.erase(free.address);
+        keep(free);
+      },
+      [&](const Launch& /*launch*/) {
+        // What the kernel stored there must not be taken for stores of the host.
+        device_.wait(kDefaultStream);
+        for (auto& [address, seen] : host_visible_)
+          std::copy_n(host_bytes(address, seen.size()).begin(), seen.size(), seen.begin());
+      });
+}
+
+void CommandRecorder::on_variable(const ptx::Symbol& symbol, Address address) {
   const std::uint32_t module = number_of(symbol.binary);
-  if (!modules_[module].variables.insert(symbol.name).second) return;
-  note({Step::Type::variable, address, symbol.size, 0, symbol.name, {}, symbol.is_managed, {module}});
+  const bool is_new = modules_[module].variables.insert(symbol.name).second;
+  if (!is_new) return;
+  transcript_.variables.push_back({.module = module,
+                                   .name = symbol.name,
+                                   .address = address,
+                                   .size = symbol.size,
+                                   .is_managed = symbol.is_managed});
   if (writers_ != nullptr) writers_->follow(address, symbol.size, Writers::Mark::kHost);
   if (!symbol.is_managed) return;
   const ByteView contents = host_bytes(address, symbol.size);
   host_visible_[address].assign(contents.begin(), contents.end());
 }
 
-void CommandRecorder::note_release(const devices::Allocation& allocation) {
-  name_allocations();
-  host_visible_.erase(allocation.begin);
-  if (!allocation.is_buffer) note({Step::Type::release, allocation.begin});
+void CommandRecorder::on_forwarded_call(const char* name) {
+  give_up(fmt::format("the target calls {}, whose effect warpdiff cannot record", name));
 }
 
-void CommandRecorder::note_write(Address to, ByteView bytes) {
-  if (keeps_all_ && !bytes.empty()) note({Step::Type::write, to, bytes.size(), 0, {}, {bytes.begin(), bytes.end()}});
+void CommandRecorder::record(const Allocate& allocate) {
+  const Address address = *allocate.address;
+  keep(allocate);
+  if (writers_ != nullptr) writers_->follow(address, allocate.size, Writers::Mark::kNothing);
+  if (allocate.kind == MemoryKind::device) return;
+  if (allocate.size > kMostKeptBytes) return give_up("the target has over 64 MiB of pinned or managed memory");
+  // The session is about to poison it, with no command. Registered memory is not, but its contents then count as
+  // stores.
+  const std::uint8_t poison = device_.state().poison;
+  host_visible_[address].assign(allocate.size, poison);
+  keep(Fill{.to = address, .size = allocate.size, .byte = poison});
 }
 
-void CommandRecorder::note_read(ByteView host, Address from) {
-  if (host.size() > kMostKeptBytes) return give_up("the target downloads over 64 MiB");
-  const std::size_t step = transcript_.steps.size();
-  note({Step::Type::read, from, host.size(), 0, {}, {host.begin(), host.end()}});
-  if (transcript_.steps.size() == step) return;
-  downloads_.push_back(
-      {step, host.data(), writers_ != nullptr ? writers_->marks_of(from, host.size()) : Writers::Marks()});
+void CommandRecorder::record(const Upload& upload) {
+  if (!upload.from.empty()) keep(upload, upload.from.size());
 }
 
-void CommandRecorder::note_launch(const Launch& launch) {
-  note_host_stores();
+void CommandRecorder::record(const Download& download) {
+  const std::size_t size = download.to.size();
+  if (size > kMostKeptBytes) return give_up("the target downloads over 64 MiB");
+  if (!make_room(size)) return;
+  downloads_.push_back({.position = transcript_.commands.size(),
+                        .host = download.to.data(),
+                        .marks = writers_ != nullptr ? writers_->marks_of(download.from, size) : Writers::Marks()});
+  transcript_.commands.add(download);
+}
+
+void CommandRecorder::record(const Launch& launch) {
+  record_host_stores();
   const std::uint64_t threads = volume(launch.block);
   std::erase(block_sizes_, threads);
   block_sizes_.insert(block_sizes_.begin(), threads);
-  const ptx::Kernel& kernel = *launch.kernel;
-  const std::uint32_t module = number_of(kernel.binary);
-  modules_[module].kernels.insert(&kernel);
-  if (!keeps_all_) return;
 
+  const ptx::Kernel& kernel = *launch.kernel;
+  KernelCall call{.kernel = kernel, .module = number_of(kernel.binary)};
+  modules_[call.module].kernels.insert(&kernel);
+  if (!keeps_all_) return;
   for (const devices::Allocation& allocation : device_.state().allocations.all())
     transcript_.has_pieces |= !device_.state().pieces.within(allocation).empty();
-  protocol::LaunchRecord record{module,
-                                kernel.name,
-                                {launch.grid.x, launch.grid.y, launch.grid.z},
-                                {launch.block.x, launch.block.y, launch.block.z},
-                                launch.dynamic_shared_bytes,
-                                kernel.max_dynamic_shared_bytes,
-                                launch.is_cooperative};
   try {
     const ptx::Function& definition = ptx::definition_of(kernel, kernel.binary->ptx(device_.architecture()));
     for (const ptx::Variable& parameter : definition.parameters) {
-      const auto* value = static_cast<const std::uint8_t*>(launch.arguments[record.arguments.size()]);
-      record.arguments.emplace_back(parameter.elements ? "" : parameter.type.name,
-                                    Bytes(value, value + parameter.size()));
+      const auto* value = static_cast<const std::uint8_t*>(launch.arguments[call.arguments.size()]);
+      call.arguments.push_back({.ptx_type = parameter.elements ? "" : std::string(parameter.type.name),
+                                .value = Bytes(value, value + parameter.size())});
     }
   } catch (const Error& failure) {
     give_up(failure.what());
   }
-  note({.type = Step::Type::launch, .launch = std::move(record)});
+  if (make_room(0)) transcript_.commands.add(launch, std::move(call));
 }
 
-void CommandRecorder::note(Step step) {
-  if (!keeps_all_ && step.type != Step::Type::read) return;
-  name_allocations();
-  kept_bytes_ += step.bytes.size();
-  if (kept_bytes_ > kMostKeptBytes) return give_up("the target copies over 64 MiB");
-  if (transcript_.steps.size() == kMostSteps)
-    return give_up("the target makes over " + count_of(kMostSteps, "CUDA call"));
-  transcript_.steps.push_back(std::move(step));
+void CommandRecorder::keep(const Command& command, std::size_t bytes) {
+  if (keeps_all_ && make_room(bytes)) transcript_.commands.add(command);
 }
 
-void CommandRecorder::after_launch() {
-  for (auto& [address, seen] : host_visible_)
-    std::copy_n(host_bytes(address, seen.size()).begin(), seen.size(), seen.begin());
+// Counts one more command, with that many bytes of data. Returns false if the transcript is too large for it.
+bool CommandRecorder::make_room(std::size_t bytes) {
+  kept_bytes_ += bytes;
+  if (kept_bytes_ > kMostKeptBytes) {
+    give_up("the target copies over 64 MiB");
+    return false;
+  }
+  if (transcript_.commands.size() == kMostCommands) {
+    give_up("the target makes over " + count_of(kMostCommands, "CUDA call"));
+    return false;
+  }
+  return true;
 }
 
 void CommandRecorder::give_up(std::string why) {
@@ -114,28 +138,31 @@ std::optional<protocol::Origin> CommandRecorder::origin_of(ByteView host) {
   const auto address = reinterpret_cast<Address>(host.data());
   if (const devices::Allocation* object = device_.state().allocations.containing(address, host.size());
       object != nullptr && object->is_host_visible()) {
-    const bool is_downloaded = std::any_of(downloads_.begin(), downloads_.end(), [&](const Download& one) {
+    const bool is_downloaded = std::any_of(downloads_.begin(), downloads_.end(), [&](const KeptDownload& one) {
       return object->contains(reinterpret_cast<Address>(one.host), 1);
     });
-    if (!is_downloaded) note_host_stores(), note_read(host, address);
+    if (!is_downloaded) {
+      record_host_stores();
+      record(Download{.to = host_bytes(address, host.size()), .from = address});
+    }
   }
   for (const bool must_be_in_place : {true, false}) {
     for (auto download = downloads_.rbegin(); download != downloads_.rend(); ++download) {
-      const ByteView bytes = transcript_.steps[download->step].bytes;
+      const ByteView bytes = std::get<Download>(transcript_.commands.all()[download->position]).to;
       // A copy counts only if it is whole: a part might be alike by chance.
       const std::uint64_t offset = must_be_in_place ? address - reinterpret_cast<Address>(download->host) : 0;
       const bool fits =
           must_be_in_place ? Extent{0, bytes.size(), {}}.contains(offset, host.size()) : bytes.size() == host.size();
       if (fits && as_text(bytes.subspan(offset, host.size())) == as_text(host))
-        return protocol::Origin{download->step, offset};
+        return protocol::Origin{.download = download->position, .offset = offset};
     }
   }
   return std::nullopt;
 }
 
-protocol::Writer CommandRecorder::writer_of(std::uint64_t step, std::size_t offset) const {
-  const auto download =
-      std::find_if(downloads_.begin(), downloads_.end(), [&](const Download& one) { return one.step == step; });
+protocol::Writer CommandRecorder::writer_of(std::uint64_t position, std::size_t offset) const {
+  const auto download = std::find_if(downloads_.begin(), downloads_.end(),
+                                     [&](const KeptDownload& one) { return one.position == position; });
   return offset < download->marks.size() ? writers_->describe(download->marks[offset]) : protocol::Writer();
 }
 
@@ -166,17 +193,8 @@ std::uint32_t CommandRecorder::number_of(const ptx::FatBinary* binary) {
   return number;
 }
 
-void CommandRecorder::name_allocations() {
-  std::erase_if(unnamed_, [this](std::size_t index) {
-    Step& step = transcript_.steps[index];
-    const devices::Allocation* allocation = device_.state().allocations.starting_at(step.address);
-    if (allocation != nullptr) step.name = allocation->name;
-    return allocation != nullptr;
-  });
-}
-
-// Host code writes pinned and managed memory unseen.
-void CommandRecorder::note_host_stores() {
+// Host code stores to pinned and managed memory with no command, so what has changed is recorded as an upload.
+void CommandRecorder::record_host_stores() {
   for (auto& [address, seen] : host_visible_) {
     const ByteView now = host_bytes(address, seen.size());
     const std::size_t first = std::mismatch(now.begin(), now.end(), seen.begin()).first - now.begin();
@@ -185,7 +203,7 @@ void CommandRecorder::note_host_stores() {
     for (std::size_t at = first; at < end && writers_ != nullptr; ++at) {
       if (now[at] != seen[at]) writers_->on_upload(address + at, 1);
     }
-    note_write(address + first, now.subspan(first, end - first));
+    record(Upload{.to = address + first, .from = now.subspan(first, end - first)});
     seen.assign(now.begin(), now.end());
   }
 }

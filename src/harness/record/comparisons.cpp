@@ -49,20 +49,20 @@ std::optional<std::uint64_t> find_wrong(const Comparison& comparison, const Diff
   return first;
 }
 
-std::optional<protocol::Origin> origin_of(const Comparison& comparison, CommandRecorder& scribe) {
+std::optional<protocol::Origin> origin_of(const Comparison& comparison, CommandRecorder& commands) {
   const detail::Field& field = comparison.field;
   const std::size_t stride = field.structs != nullptr ? field.struct_size : input::size_of(comparison.actual.type);
   const void* first = field.structs != nullptr ? field.structs : comparison.actual.data;
   std::optional<protocol::Origin> origin =
-      scribe.origin_of({static_cast<const std::uint8_t*>(first), comparison.actual.count * stride});
-  if (origin) *origin = {origin->step, origin->offset + field.offset, stride};
+      commands.origin_of({static_cast<const std::uint8_t*>(first), comparison.actual.count * stride});
+  if (origin) *origin = {origin->download, origin->offset + field.offset, stride};
   return origin;
 }
 
 }  // namespace
 
 ComparisonRecord record_of(const Comparison& comparison, const Standard& standard, const Difference* difference,
-                           CommandRecorder& scribe, std::optional<std::uint64_t> traced) {
+                           CommandRecorder& commands, std::optional<std::uint64_t> traced) {
   const ByteView actual = bytes_of(comparison.actual);
   const ByteView expected = bytes_of(comparison.expected);
   ComparisonRecord record{std::string(comparison.name),
@@ -80,14 +80,14 @@ ComparisonRecord record_of(const Comparison& comparison, const Standard& standar
   const std::size_t width = comparison.actual.type.components;
   record.traced = difference != nullptr ? find_wrong(comparison, *difference, record) : traced;
   if (record.traced >= comparison.actual.count * width) record.traced.reset();
-  record.origin = origin_of(comparison, scribe);
+  record.origin = origin_of(comparison, commands);
   if (record.origin && record.traced) {
     const std::size_t size = input::size_of(comparison.actual.type.scalar);
     const std::size_t first =
         record.origin->offset + *record.traced / width * record.origin->stride + *record.traced % width * size;
     // A byte that nothing wrote says more than the others' writer.
     for (std::size_t byte = 0; byte < size; ++byte) {
-      protocol::Writer writer = scribe.writer_of(record.origin->step, first + byte);
+      protocol::Writer writer = commands.writer_of(record.origin->download, first + byte);
       if (byte == 0 || writer.type == protocol::Writer::Type::nothing) record.writer = std::move(writer);
     }
   }

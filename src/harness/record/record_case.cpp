@@ -11,75 +11,97 @@ namespace {
 
 using protocol::Executor;
 
-struct Table {
+struct RecordedDevice {
   std::unique_ptr<devices::Device> device;
-  CommandRecorder* scribe;
+  Writers* writers = nullptr;  // one of the simulator's observers; null on a GPU
 };
 
-template <class Base, class... Arguments>
-Table make_table(const protocol::RecordingPlan& plan, Writers* const& writers, Arguments&&... arguments) {
-  auto device = std::make_unique<Transcribed<Base>>(std::forward<Arguments>(arguments)...);
-  CommandRecorder* scribe = &device->hire_scribe(writers, plan.wants_transcript);
-  return {std::move(device), scribe};
-}
-
-Table table_for(Devices& devices, const protocol::RecordingPlan& plan) {
-  Writers* writers = nullptr;
-  if (is_simulator(plan.executor)) {
+RecordedDevice make_device(Devices& devices, Executor executor) {
+  RecordedDevice made;
+  if (is_simulator(executor)) {
     sim::Options options = devices.simulator_options();
-    options.fuses = plan.executor == Executor::simulator;
-    return make_table<sim::Simulator>(plan, writers, options, devices.edges(), [&](devices::CaseState& state) {
+    options.fuses = executor == Executor::simulator;
+    made.device = std::make_unique<sim::Simulator>(options, devices.edges(), [&](devices::CaseState& state) {
       sim::Observers observers = checks::make_all(state, devices.settings().suppressions.disabled);
-      writers = static_cast<Writers*>(observers.emplace_back(std::make_unique<Writers>()).get());
+      auto writers = std::make_unique<Writers>();
+      made.writers = writers.get();
+      observers.push_back(std::move(writers));
       return observers;
     });
+    return made;
   }
   if (!devices.has_gpu()) throw Error("there is no GPU");
-  if (plan.executor == Executor::instrumented)
-    return make_table<batch::BatchedDevice>(plan, writers, devices.pipeline(), CaseRun::park);
-  if (plan.executor == Executor::unoptimised) devices.gpu().stop_optimising();
-  return make_table<gpu::ShippedDevice>(plan, writers, devices.gpu());
+  if (executor == Executor::instrumented) {
+    made.device = std::make_unique<batch::BatchedDevice>(devices.pipeline(), CaseRun::park);
+    return made;
+  }
+  if (executor == Executor::unoptimised) devices.gpu().stop_optimising();
+  made.device = std::make_unique<gpu::ShippedDevice>(devices.gpu());
+  return made;
 }
 
-Examination run_once(Runner& runner, const Target& target, const input::Seed& seed) {
+// Records the commands of a case, and those of its comparisons that the plan asks for.
+class CaseRecorder : public CaseObserver {
+ public:
+  CaseRecorder(const RecordedDevice& recorded, const protocol::RecordingPlan& plan)
+      : plan_(plan),
+        commands_(*recorded.device, recorded.writers, plan.wants_transcript),
+        recording_{.architecture = recorded.device->architecture()} {}
+
+  void before(const Command& command) override { commands_.before(command); }
+  void after(const Command& command) override { commands_.after(command); }
+  void on_variable(const ptx::Symbol& symbol, Address address) override { commands_.on_variable(symbol, address); }
+  void on_forwarded_call(const char* name) override { commands_.on_forwarded_call(name); }
+
+  void on_comparison(const Comparison& comparison, const Standard& standard, const Difference* difference) override {
+    if (is_finished_ || named_place(comparison.name).key != plan_.place_key) return;
+    for (const input::Elements& side : {comparison.actual, comparison.expected})
+      compared_bytes_ += side.count * input::size_of(side.type);
+    if (compared_bytes_ <= kMostComparedBytes)
+      recording_.comparisons.push_back(record_of(comparison, standard, difference, commands_, plan_.traced));
+  }
+
+  // Call it once, when the case has ended.
+  protocol::Recording finish() {
+    is_finished_ = true;
+    if (compared_bytes_ > kMostComparedBytes) recording_.comparisons.clear();
+    commands_.fill_in(recording_, /*has_run_shipped_code=*/plan_.executor == Executor::shipped);
+    return std::move(recording_);
+  }
+
+ private:
+  static constexpr std::size_t kMostComparedBytes = 128 << 20;
+
+  protocol::RecordingPlan plan_;
+  CommandRecorder commands_;
+  protocol::Recording recording_;
+  std::size_t compared_bytes_ = 0;
+  bool is_finished_ = false;
+};
+
+CaseResult run_once(Runner& runner, const Target& target, const input::Seed& seed) {
   const std::unique_ptr<input::Source> source = seed.make_source();
-  return Examination::of(runner.run(target, *source));
+  return runner.run(target, *source).snapshot();
 }
 
 }  // namespace
 
-std::pair<protocol::Verdict, protocol::Recording> record_case(Devices& devices, const Target& target,
-                                                              const input::Seed& seed,
-                                                              const protocol::RecordingPlan& plan) {
-  constexpr std::size_t kMostComparedBytes = 128 << 20;
-  Table table = table_for(devices, plan);
-  protocol::Recording recording{table.device->architecture()};
+std::pair<CaseResult, protocol::Recording> record_case(Devices& devices, const Target& target, const input::Seed& seed,
+                                                       const protocol::RecordingPlan& plan) {
+  RecordedDevice recorded = make_device(devices, plan.executor);
   Runner::GetPipeline get_pipeline;
   if (plan.executor == Executor::instrumented) get_pipeline = [&]() -> batch::Pipeline& { return devices.pipeline(); };
-  // Never destroyed: what the target keeps in statics may point into its device.
+  // These are never destroyed, since what the target keeps in statics may point into the device.
+  auto& recorder = *new CaseRecorder(recorded, plan);
   auto& runner = *new Runner(
-      devices.settings().suppressions, [&] { return std::move(table.device); }, get_pipeline);
+      devices.settings(), [&] { return std::move(recorded.device); }, get_pipeline, &recorder);
 
-  std::size_t compared_bytes = 0;
-  const ComparisonWatcher watch = [&](const Comparison& comparison, const Standard& standard,
-                                      const Difference* difference) {
-    if (named_place(comparison.name).key != plan.place_key) return;
-    for (const input::Elements& side : {comparison.actual, comparison.expected})
-      compared_bytes += side.count * input::size_of(side.type);
-    if (compared_bytes <= kMostComparedBytes)
-      recording.comparisons.push_back(record_of(comparison, standard, difference, *table.scribe, plan.traced));
-  };
-  comparison_watcher = &watch;
-  Examination examination = run_once(runner, target, seed);
-  comparison_watcher = nullptr;
-  if (compared_bytes > kMostComparedBytes) recording.comparisons.clear();
-  table.scribe->fill_in(recording, /*has_run_shipped_code=*/plan.executor == Executor::shipped);
-
-  if (plan.executor == Executor::simulator) {
-    try_other_poisons(examination,
+  CaseResult result = run_once(runner, target, seed);
+  protocol::Recording recording = recorder.finish();
+  if (plan.executor == Executor::simulator)
+    try_other_poisons(result,
                       [&](const input::Input& varied) { return run_once(runner, target, input::Seed(varied)); });
-  }
-  return {std::move(examination.verdict), std::move(recording)};
+  return {std::move(result), std::move(recording)};
 }
 
 }  // namespace warpdiff::harness

@@ -6,8 +6,7 @@
 namespace warpdiff::harness {
 
 // Runs the input once, exactly as the plan says, and confirms nothing. It must be the process's only case.
-std::pair<protocol::Verdict, protocol::Recording> record_case(Devices& devices, const Target& target,
-                                                              const input::Seed& seed,
-                                                              const protocol::RecordingPlan& plan);
+std::pair<CaseResult, protocol::Recording> record_case(Devices& devices, const Target& target, const input::Seed& seed,
+                                                       const protocol::RecordingPlan& plan);
 
 }  // namespace warpdiff::harness

@@ -8,10 +8,11 @@
 
 #include "cuda/api/foreign_libraries.hpp"
 #include "devices/heartbeat.hpp"
+#include "harness/run/alarm.hpp"
 #include "harness/run/host_coverage.hpp"
 #include "harness/run/host_operands.hpp"
-#include "harness/run/watchdog.hpp"
 #include "support/process.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::harness {
 namespace {
@@ -26,69 +27,80 @@ std::string current_exception_type() {
   return name ? name.get() : type->name();
 }
 
-void doubt_symptoms(devices::CaseState& state) {
-  Outcome& outcome = state.outcome;
-  if (state.device_name != "sim") return;
+// The simulator never ran the kernels of a library such as cuBLAS, so a wrong result there says nothing about the
+// target.
+void drop_findings_if_simulator_was_bypassed(devices::CaseState& state) {
+  CaseResult& result = state.result;
+  if (state.device_kind != DeviceKind::sim) return;
   const std::string why = cuda_api::why_simulator_is_bypassed();
   if (why.empty()) return;
-  const auto may_follow = [](const Finding& finding) {
+  const auto may_be_due_to_bypass = [](const Finding& finding) {
     return is_symptom(finding) || finding.kind == Kind::uninitialized_read;
   };
-  if (std::erase_if(outcome.findings, may_follow) != 0 && outcome.error.empty()) outcome.error = why;
+  if (std::erase_if(result.findings, may_be_due_to_bypass) != 0 && result.error.empty()) result.error = why;
 }
 
 }  // namespace
 
-CaseRun::CaseRun(std::unique_ptr<devices::Device> device, const Suppressions& suppressions)
-    : suppressions_(suppressions),
-      device_(std::move(device)),
-      session_(*device_, [this] { abandon(); }),
-      fiber_([this] { run_cases(); }) {}
-
-void CaseRun::start(const Target& target, input::Source& source) {
-  target_ = &target;
-  source_ = &source;
-  recorder_.begin(target.name, source);
-  session_.begin(record().poison, record().schedule);
+void Scheduler::run_from(CaseRun& first) {
+  trace_host_operands(nullptr);  // from now on, this thread switches the tracing calls off as it meets them
+  CaseRun* next = &first;
+  while (next != nullptr) {
+    Fiber::switch_to(&next->fiber_);
+    if (abandoned_ == nullptr) return;
+    next = after(*std::exchange(abandoned_, nullptr), /*has_ended=*/true);
+  }
 }
 
-void CaseRun::resume(Scheduler& scheduler) {
+CaseRun::CaseRun(std::unique_ptr<devices::Device> device, const protocol::Settings& settings, CaseObserver* observer)
+    : settings_(settings),
+      observer_(observer),
+      device_(std::move(device)),
+      session_(
+          *device_, [this] { abandon(); }, observer),
+      recorder_(settings.limits),
+      fiber_([this] { run_cases(); }) {}
+
+void CaseRun::start(const Target& target, input::Source& source, Scheduler& scheduler) {
+  target_ = &target;
+  source_ = &source;
   scheduler_ = &scheduler;
-  trace_host_operands(nullptr);  // from now on, this thread switches their calls off
-  for (CaseRun* next = this; next != nullptr;) {
-    Fiber::switch_to(&next->fiber_);
-    next = abandoned_ != nullptr ? scheduler.after(*std::exchange(abandoned_, nullptr), /*has_ended=*/true) : nullptr;
-  }
+  recorder_.begin(target.name, source);
+  session_.begin(record().poison, record().schedule);
 }
 
 void CaseRun::prefetch() const {
   fiber_.prefetch();
   const auto* device = reinterpret_cast<const char*>(device_.get());
-  for (std::size_t offset = 0; offset < sizeof(devices::Device); offset += kCacheLine)
-    __builtin_prefetch(device + offset);
+  const auto* end = reinterpret_cast<const char*>(&result().suspected_read);  // what follows is rarely touched
+  for (const char* line = device; line < end; line += kCacheLine) __builtin_prefetch(line);
 }
 
 void CaseRun::run_cases() {
-  for (enter();; hand_over(/*has_ended=*/true)) run_case();
+  enter();
+  while (true) {
+    run_case();
+    yield(/*has_ended=*/true);
+  }
 }
 
 void CaseRun::enter() {
   Heartbeat::beat();
   current_ = this;
   cuda_api::Session::current() = &session_;
-  if (state().options.traces_operands) trace_host_operands(&state().outcome.operands);
+  if (state().options.traces_operands) trace_host_operands(&state().result.coverage.operands);
 }
 
 void CaseRun::leave() {
   if (state().options.traces_operands) trace_host_operands(nullptr);
   current_ = nullptr;
   cuda_api::Session::current() = nullptr;
-  Outcome& result = state().outcome;
-  if (!state().options.sifts_coverage) return drain_host_counters(result.host_hits);
-  result.sifted_edges += sift_host_counters(result.host_hits);
+  CaseResult& result = state().result;
+  if (!state().options.omits_known_coverage) return drain_host_counters(result.coverage.host_hits);
+  result.coverage.omitted_hits += sift_host_counters(result.coverage.host_hits);
 }
 
-void CaseRun::hand_over(bool has_ended) {
+void CaseRun::yield(bool has_ended) {
   leave();
   CaseRun* next = scheduler_->after(*this, has_ended);
   if (next != this) Fiber::switch_to(next != nullptr ? &next->fiber_ : nullptr);
@@ -98,12 +110,13 @@ void CaseRun::hand_over(bool has_ended) {
 void CaseRun::abandon() {
   end_case(/*ran_to_end=*/false);
   leave();
-  abandoned_ = this;
+  scheduler_->abandoned_ = this;
   Fiber::abandon();
 }
 
 void CaseRun::escape_from(int signal) {
-  if (!std::exchange(can_escape_, false)) return;
+  if (!can_escape_) return;
+  can_escape_ = false;
   escaped_signal_ = signal;
   siglongjmp(escape_, 1);  // ending a case may park it, which it cannot do on the stack that all handlers share
 }
@@ -113,9 +126,11 @@ void CaseRun::report_crash(std::string_view cause, std::string_view detail, cons
   state().report(host_crash(cause, fmt::format("{}{}{}", detail, failure.empty() ? "" : ", after ", failure), stack));
 }
 
-Verdict CaseRun::verdict() const {
-  return {recorder_.snapshot(), outcome().findings, outcome().error,    outcome().launches,
-          outcome().discarded,  source_->adapted(), outcome().silenced, outcome().tolerance_used};
+CaseResult CaseRun::snapshot() const {
+  CaseResult copy = result();
+  copy.input = recorder_.snapshot();
+  copy.adapted = source_->adapted();
+  return copy;
 }
 
 void CaseRun::run_case() {
@@ -127,7 +142,7 @@ void CaseRun::run_case() {
   can_escape_ = true;
   try {
     RunningCase running;
-    target_->run(running, outcome());
+    target_->run(running, result());
     ran_to_end = true;
   } catch (const CaseEnded&) {  // NOLINT(bugprone-empty-catch)
   } catch (const std::exception& thrown) {
@@ -143,9 +158,10 @@ void CaseRun::end_case(bool ran_to_end) {
   check_memory();
   session_.end(ran_to_end);
   recorder_.end();
-  Outcome& result = state().outcome;
-  if (!result.findings.empty()) doubt_symptoms(state());
-  if (cuda_api::opened_library != nullptr && result.launches == 0) result.launches = 1;  // its own go unseen
+  CaseResult& result = state().result;
+  if (!result.findings.empty()) drop_findings_if_simulator_was_bypassed(state());
+  // Launches of a library such as cuBLAS bypass this runtime. Count one, so that the case is not called inconclusive.
+  if (result.launches == 0 && cuda_api::has_opened_library()) result.launches = 1;
   try {
     if (result.error.empty()) source_->finish(ran_to_end);
   } catch (const Error& failure) {
@@ -158,6 +174,7 @@ Finding host_crash(std::string_view cause, std::string_view detail, const HostSt
   return {.kind = Kind::host_crash,
           .place = named_place(cause),
           .message = fmt::format("the host code ended with {}{}", cause, detail),
+          .side = Side::host,
           .stack = stack.frames()};
 }
 

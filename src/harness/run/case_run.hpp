@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cuda/session/session.hpp"
+#include "harness/run/case_observer.hpp"
 #include "harness/run/fiber.hpp"
 #include "harness/target/targets.hpp"
 #include "input/values/source.hpp"
@@ -12,71 +13,83 @@
 
 namespace warpdiff::harness {
 
-using protocol::Verdict;
-
-// Thrown through the target to end its case. What ended it is in the outcome already.
+// Thrown through the target to end its case. The reason is in the case's result already.
 struct CaseEnded {};
 
 class CaseRun;
 
-// Decides which case runs when one has parked or ended. It is asked on that case's own fiber.
+// Decides which case runs next. A case is parked while it waits for its batch's work on the GPU.
 class Scheduler {
  public:
   virtual ~Scheduler() = default;
 
-  // One that is parked or has just been started, which may be the same; or null, to return from `CaseRun::resume`.
+  // Called on the fiber of a case that has parked or ended. Returns a case that is parked or has just been started,
+  // which may be the same one; or null, to return from `run_from`.
   virtual CaseRun* after(CaseRun& run, bool has_ended) noexcept = 0;
+
+ protected:
+  // Runs that case, and then those that `after` names.
+  void run_from(CaseRun& first);
+
+ private:
+  friend class CaseRun;
+  CaseRun* abandoned_ = nullptr;  // a case that has just given up its fiber, and so could not call `after`
 };
 
-// Runs one case after another on one device, each on a fiber, so that it can wait for a batch.
+// Runs one case after another on one device. Each runs on a fiber, so that it can be parked.
 class CaseRun {
  public:
-  CaseRun(std::unique_ptr<devices::Device> device, const Suppressions& suppressions);
+  // `observer` may be null.
+  CaseRun(std::unique_ptr<devices::Device> device, const protocol::Settings& settings, CaseObserver* observer);
 
-  // The one that this thread is running, or null.
+  // The one that this thread is running, or null. The target API and signal handlers have no other way to find it.
   static CaseRun* current() { return current_; }
 
-  void start(const Target& target, input::Source& source);
+  // Prepares a case, which runs when the scheduler names it.
+  void start(const Target& target, input::Source& source, Scheduler& scheduler);
 
-  // Runs this case, and then those that the scheduler names.
-  void resume(Scheduler& scheduler);
-
-  // For one that is about to run.
+  // Call it shortly before the case runs.
   void prefetch() const;
 
-  // From within the case.
-  static void park() { current_->hand_over(/*has_ended=*/false); }
-  [[noreturn]] void abandon();
+  // These four are called from within the case.
+  static void park() { current_->yield(/*has_ended=*/false); }
+  [[noreturn]] void abandon();  // ends the case without unwinding its stack
   void report_crash(std::string_view cause, std::string_view detail, const HostStack& stack = {});
   void note_throw(const void* thrower) { thrown_from_.capture(thrower); }
 
-  // From a signal's handler: ends the case with a host-crash. Returns only if the target's code is not running.
+  // For a signal handler: ends the case with a host-crash. Returns only if the target's code is not running.
   void escape_from(int signal);
 
-  bool is_suppressed(const Finding& finding) const { return suppressions_.covers(finding, target_->name); }
+  bool is_suppressed(const Finding& finding) const { return settings_.suppressions.covers(finding, target_->name); }
 
+  const protocol::Settings& settings() const { return settings_; }
+  CaseObserver* observer() const { return observer_; }
   cuda_api::Session& session() { return session_; }
   input::Recorder& recorder() { return recorder_; }
   devices::CaseState& state() { return device_->state(); }
-  const Outcome& outcome() const { return device_->state().outcome; }
+
+  // The result so far, without its input, and the input. The next case overwrites both.
+  const CaseResult& result() const { return device_->state().result; }
   const input::Input& record() const { return recorder_.record(); }
 
-  // Also of a case that has not ended.
-  Verdict verdict() const;
+  // A copy of the result, with its input. It also works for a case that has not ended.
+  CaseResult snapshot() const;
 
  private:
+  friend class Scheduler;
+
   [[noreturn]] void run_cases();
   void enter();
   void leave();
-  void hand_over(bool has_ended);
+  void yield(bool has_ended);
   void run_case();
   void end_case(bool ran_to_end);
 
   __attribute__((tls_model("initial-exec"))) static thread_local constinit inline CaseRun* current_ = nullptr;
-  static inline Scheduler* scheduler_ = nullptr;
-  static inline CaseRun* abandoned_ = nullptr;
 
-  const Suppressions& suppressions_;
+  const protocol::Settings& settings_;
+  CaseObserver* observer_;
+  Scheduler* scheduler_ = nullptr;
   std::unique_ptr<devices::Device> device_;
   cuda_api::Session session_;
   input::Recorder recorder_;
@@ -86,10 +99,10 @@ class CaseRun {
   bool can_escape_ = false;
   int escaped_signal_ = 0;
   sigjmp_buf escape_{};
-  HostStack thrown_from_;  // a handler runs only once the stack is unwound
+  HostStack thrown_from_;  // taken at the throw, since the stack is unwound by the time a handler runs
 };
 
-// A host-crash. `cause` identifies it.
+// A finding of the kind host-crash. `cause` identifies it.
 Finding host_crash(std::string_view cause, std::string_view detail, const HostStack& stack = {});
 
 }  // namespace warpdiff::harness

@@ -3,7 +3,7 @@
 #include "devices/gpu/batch/batched_device.hpp"
 #include "devices/sim/checks/checks.hpp"
 #include "devices/sim/simulator.hpp"
-#include "harness/run/watchdog.hpp"
+#include "harness/run/alarm.hpp"
 
 namespace warpdiff::harness {
 
@@ -12,16 +12,16 @@ using protocol::DeviceChoice;
 Devices::Devices(const protocol::Settings& settings, Notify notify)
     : settings_(settings),
       notify_(std::move(notify)),
-      simulator_(settings_.suppressions,
+      simulator_(settings_,
                  [this] {
                    return std::make_unique<sim::Simulator>(
                        simulator_options(), edges_, [this](devices::CaseState& state) {
                          return checks::make_all(state, settings_.suppressions.disabled);
                        });
                  }),
-      shipped_(settings_.suppressions, [this] { return std::make_unique<gpu::ShippedDevice>(*gpu_); }),
+      shipped_(settings_, [this] { return std::make_unique<gpu::ShippedDevice>(*gpu_); }),
       instrumented_(
-          settings_.suppressions, [this] { return std::make_unique<batch::BatchedDevice>(pipeline(), CaseRun::park); },
+          settings_, [this] { return std::make_unique<batch::BatchedDevice>(pipeline(), CaseRun::park); },
           [this]() -> batch::Pipeline& { return pipeline(); }) {
   const bool is_automatic = settings.device == DeviceChoice::automatic;
   if (settings.device == DeviceChoice::sim && settings.as_shipped)
@@ -32,7 +32,7 @@ Devices::Devices(const protocol::Settings& settings, Notify notify)
     return;
   }
   gpu_ = std::make_unique<gpu::Context>(edges_, die_of);
-  watch_gpu(*gpu_);
+  watched.gpu = gpu_.get();
   if (is_automatic) notify_("using the GPU: " + gpu_->name());
 }
 

@@ -17,7 +17,7 @@ class Devices {
   const protocol::Settings& settings() const { return settings_; }
   void notify(const std::string& text) const { notify_(text); }
 
-  std::string_view name() const { return has_gpu() ? "gpu" : "sim"; }
+  DeviceKind kind() const { return has_gpu() ? DeviceKind::gpu : DeviceKind::sim; }
   bool has_gpu() const { return gpu_ != nullptr; }
   gpu::Context& gpu() const { return *gpu_; }
 
@@ -29,7 +29,9 @@ class Devices {
 
   // For a runner of the caller's own.
   sim::Options simulator_options() const {
-    return {has_gpu() ? gpu_->architecture() : settings_.sim_architecture, settings_.max_iterations};
+    return {.architecture = has_gpu() ? gpu_->architecture() : settings_.sim_architecture,
+            .max_iterations = settings_.max_iterations,
+            .limits = settings_.limits};
   }
   batch::Pipeline& pipeline();
 

@@ -1,5 +1,6 @@
 #include "harness/run/runner.hpp"
 
+#include "harness/run/alarm.hpp"
 #include "harness/run/host_coverage.hpp"
 #include "support/stopwatch.hpp"
 
@@ -28,14 +29,15 @@ std::size_t bytes_held_by(CaseRun& run) {
 }  // namespace
 
 // One call of `run`.
-class Runner::Stream : public Scheduler {
+class Runner::BatchScheduler : public Scheduler {
  public:
-  Stream(Runner& runner, const Target& target, Feed& feed, std::size_t batch_size, const devices::RunOptions& options)
+  BatchScheduler(Runner& runner, const Target& target, Feed& feed, std::size_t batch_size,
+                 const devices::RunOptions& options)
       : runner_(runner), target_(target), feed_(feed), batch_size_(batch_size), options_(options) {}
-  Stream(const Stream&) = delete;
-  ~Stream() override { in_flight_ = {}; }
+  BatchScheduler(const BatchScheduler&) = delete;
+  ~BatchScheduler() override { watched.cases = {}; }
 
-  Effort run() {
+  BatchCounts run() {
     batch::Pipeline* pipeline = runner_.get_pipeline_ ? &runner_.get_pipeline_() : nullptr;
     const std::size_t depth = batch_size_ > 1 ? batch::Pipeline::kDepth : 1;
     std::array<Slots, batch::Pipeline::kDepth> waiting;
@@ -45,10 +47,10 @@ class Runner::Stream : public Scheduler {
       waiting[turn].swap(parked_);
       if (waiting[turn].empty()) continue;
       pipeline->submit();
-      ++effort_.batches;
-      effort_.full_batches += waiting[turn].size() == batch_size_ ? 1 : 0;
+      ++counts_.batches;
+      counts_.full_batches += waiting[turn].size() == batch_size_ ? 1 : 0;
     }
-    return effort_;
+    return counts_;
   }
 
  private:
@@ -60,9 +62,9 @@ class Runner::Stream : public Scheduler {
     try {
       batch.wait();
     } catch (const Error& failure) {
-      for (const std::size_t slot : slots) runner_.runs_[slot]->state().outcome.give_up(failure.what());
+      for (const std::size_t slot : slots) runner_.runs_[slot]->state().result.give_up(failure.what());
     }
-    if (has_more_) effort_.seconds_stalled += stopwatch.seconds();
+    if (has_more_) counts_.seconds_stalled += stopwatch.seconds();
   }
 
   // Runs those cases, and new ones, until a batch has parked.
@@ -72,14 +74,14 @@ class Runner::Stream : public Scheduler {
     resumed_ = 0;
     parked_.clear();
     parked_bytes_ = 0;
-    if (CaseRun* first = pick()) first->resume(*this);
+    if (CaseRun* first = pick()) run_from(*first);
     if (failure_) std::rethrow_exception(failure_);
   }
 
   CaseRun* after(CaseRun& run, bool has_ended) noexcept override try {
     if (has_ended) {
       free_.push_back(running_);
-      if (free_.size() == slots_used_) in_flight_ = {};
+      if (free_.size() == slots_used_) watched.cases = {};
       feed_.take(running_, run);
     } else {
       parked_.push_back(running_);
@@ -101,7 +103,7 @@ class Runner::Stream : public Scheduler {
       if (resumed_ < ready_.size()) runner_.runs_[ready_[resumed_]]->prefetch();
       if (resumed_ + 1 < ready_.size()) __builtin_prefetch(runner_.runs_[ready_[resumed_ + 1]].get());
     }
-    in_flight_ = {runner_.runs_.data(), slots_used_};
+    watched.cases = {runner_.runs_.data(), slots_used_};
     return runner_.runs_[running_].get();
   }
 
@@ -111,10 +113,15 @@ class Runner::Stream : public Scheduler {
     has_more_ = source != nullptr;
     if (!has_more_) return false;
     std::vector<std::unique_ptr<CaseRun>>& runs = runner_.runs_;
-    if (slot == runs.size()) runs.push_back(std::make_unique<CaseRun>(runner_.make_device_(), runner_.suppressions_));
-    free_.empty() ? void(++slots_used_) : free_.pop_back();
+    if (slot == runs.size())
+      runs.push_back(std::make_unique<CaseRun>(runner_.make_device_(), runner_.settings_, runner_.observer_));
+    if (free_.empty()) {
+      ++slots_used_;
+    } else {
+      free_.pop_back();
+    }
     runs[slot]->state().options = options_;
-    runs[slot]->start(target_, *source);
+    runs[slot]->start(target_, *source, *this);
     running_ = slot;
     return true;
   }
@@ -132,15 +139,14 @@ class Runner::Stream : public Scheduler {
   std::size_t resumed_ = 0;             // of those
   Slots parked_;                        // in the batch that is being recorded
   std::size_t parked_bytes_ = 0;
-  Effort effort_;
+  BatchCounts counts_;
   std::exception_ptr failure_;  // it cannot leave a fiber by itself
 };
 
-Runner::Effort Runner::run(const Target& target, Feed& feed, std::size_t batch_size,
-                           const devices::RunOptions& options) {
-  runs_.reserve(batch::Pipeline::kDepth * batch_size);  // `in_flight` points into it
-  is_batching_ = batch_size > 1;
-  return Stream(*this, target, feed, batch_size, options).run();
+BatchCounts Runner::run(const Target& target, Feed& feed, std::size_t batch_size, const devices::RunOptions& options) {
+  runs_.reserve(batch::Pipeline::kDepth * batch_size);  // `watched.cases` points into it
+  watched.is_batching = batch_size > 1;
+  return BatchScheduler(*this, target, feed, batch_size, options).run();
 }
 
 const CaseRun& Runner::run(const Target& target, input::Source& source, const devices::RunOptions& options) {

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "devices/gpu/batch/pipeline.hpp"
+#include "harness/run/batch_sizer.hpp"
 #include "harness/run/case_run.hpp"
 
 namespace warpdiff::harness {
-
-using CaseRuns = std::span<const std::unique_ptr<CaseRun>>;
 
 // Gives a runner its cases, and takes them back in any order. A slot holds one case at a time, and slots are numbered
 // from 0 without gaps.
@@ -25,36 +24,27 @@ class Runner {
   using MakeDevice = std::function<std::unique_ptr<devices::Device>()>;
   using GetPipeline = std::function<batch::Pipeline&()>;
 
-  struct Effort {
-    std::size_t batches = 0;
-    std::size_t full_batches = 0;
-    double seconds_stalled = 0;  // waiting for the GPU while the feed had more
-  };
-
-  // Only devices that park their cases have a pipeline.
-  Runner(const Suppressions& suppressions, MakeDevice make_device, GetPipeline get_pipeline = {})
-      : suppressions_(suppressions), make_device_(std::move(make_device)), get_pipeline_(std::move(get_pipeline)) {}
+  // Only devices that park their cases have a pipeline. `observer` may be null.
+  Runner(const protocol::Settings& settings, MakeDevice make_device, GetPipeline get_pipeline = {},
+         CaseObserver* observer = nullptr)
+      : settings_(settings),
+        make_device_(std::move(make_device)),
+        get_pipeline_(std::move(get_pipeline)),
+        observer_(observer) {}
 
   // With a `batch_size` of 1, each case ends before the next starts.
-  Effort run(const Target& target, Feed& feed, std::size_t batch_size, const devices::RunOptions& options);
+  BatchCounts run(const Target& target, Feed& feed, std::size_t batch_size, const devices::RunOptions& options);
 
   // The result is valid until the next call.
   const CaseRun& run(const Target& target, input::Source& source, const devices::RunOptions& options = {});
 
-  // The cases of the call that is under way, in any runner, for the last words of a dying process. Some may have ended.
-  static CaseRuns in_flight() { return in_flight_; }
-  // Whether that call runs cases out of turn, even if only one is in flight.
-  static bool is_batching() { return is_batching_; }
-
  private:
-  class Stream;
+  class BatchScheduler;
 
-  static inline CaseRuns in_flight_;
-  static inline bool is_batching_ = false;
-
-  const Suppressions& suppressions_;
+  const protocol::Settings& settings_;
   MakeDevice make_device_;
   GetPipeline get_pipeline_;
+  CaseObserver* observer_;
   std::vector<std::unique_ptr<CaseRun>> runs_;  // by slot
 };
 

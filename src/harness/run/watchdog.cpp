@@ -1,230 +1,18 @@
 #include "harness/run/watchdog.hpp"
 
-#include <semaphore.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <mutex>
 #include <thread>
 
 #include "devices/faults.hpp"
+#include "devices/gpu/context.hpp"
 #include "devices/heartbeat.hpp"
-#include "harness/run/runner.hpp"
-#include "results/findings/source_place.hpp"
-#include "support/hash.hpp"
+#include "harness/run/alarm.hpp"
+#include "harness/run/case_run.hpp"
 #include "support/process.hpp"
 #include "support/stopwatch.hpp"
 
-// Defined only if a sanitizer is linked.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" {
-__attribute__((weak)) void __sanitizer_set_death_callback(void (*callback)());
-__attribute__((weak)) int __asan_report_present();
-__attribute__((weak)) const char* __asan_get_report_description();
-__attribute__((weak)) int __asan_get_report_access_type();
-__attribute__((weak)) std::size_t __asan_get_report_access_size();
-__attribute__((weak)) void __ubsan_get_current_report_data(const char** kind, const char** message, const char** file,
-                                                           unsigned* line, unsigned* column, char** address);
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
-
 namespace warpdiff::harness {
 namespace {
-
-constexpr std::array kFatalSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
-
-// Asks the thread that runs cases where it is.
-int probe_signal() { return SIGRTMIN + 3; }
-
-enum class Cause : std::uint8_t { signal, sanitizer, memory, finding };
-
-struct Guard {
-  FatalHandlers words;
-  double timeout_seconds = 0;
-  std::uint64_t memory_limit = 0;
-  pthread_t case_thread = pthread_self();
-  struct sigaction previous_abort_action {};
-
-  RetryHandlers doubts;
-  std::atomic<bool> has_doubts = false;
-  std::atomic<bool> has_survived = false;
-  std::atomic<bool> is_over_limit = false;
-  std::atomic<std::uint64_t> survivable_signals = 0;  // a bit for each
-  std::mutex known_lock;
-  std::string target;
-  std::set<std::string> known;
-
-  sem_t alarm{};  // posted once the cause is set
-  std::atomic<bool> is_dying = false;
-  Cause cause = Cause::finding;
-  int signal = 0;
-  Finding finding;
-  HostStack stack;
-
-  bool knows(const Finding& one) {
-    const std::lock_guard lock(known_lock);
-    return known.contains(one.id(target));
-  }
-};
-
-Guard* guard = nullptr;  // never destroyed: its thread runs to the end
-std::atomic<const gpu::Context*> watched_gpu = nullptr;
-thread_local bool is_guard_thread = false;
-thread_local bool is_tracing = false;
-
-[[noreturn]] void raise_alarm(Cause cause, int signal, Finding* finding) {
-  if (is_guard_thread) _exit(kExitError);
-  if (!guard->is_dying.exchange(true)) {
-    guard->cause = cause;
-    guard->signal = signal;
-    if (finding != nullptr) std::swap(guard->finding, *finding);
-    is_tracing = true;
-    if (cause != Cause::finding) guard->stack.capture();
-  }
-  if (is_tracing) sem_post(&guard->alarm);  // also after a second signal, from walking a ruined stack
-  // If the report itself gets stuck, the process must still end.
-  const Stopwatch waited;
-  while (waited.seconds() < 30) sleep(1);
-  _exit(kExitError);
-}
-
-void on_fatal_signal(int signal) {
-  CaseRun* run = CaseRun::current();
-  if (run != nullptr && (guard->survivable_signals >> signal & 1) != 0 && !Heartbeat::is_paused() && !guard->is_dying) {
-    guard->has_survived = true;
-    run->escape_from(signal);
-  }
-  raise_alarm(Cause::signal, signal, nullptr);
-}
-
-void on_probe(int /*signal*/) {
-  if (guard->is_dying) {
-    guard->stack.capture();
-    sem_post(&guard->alarm);
-  } else if (CaseRun::current() != nullptr) {
-    raise_alarm(Cause::memory, 0, nullptr);
-  }
-}
-
-void handle_signals() {
-  static std::array<char, 1 << 17> spare_stack;
-  const stack_t stack{spare_stack.data(), 0, spare_stack.size()};
-  sigaltstack(&stack, nullptr);
-  sigaction(SIGABRT, nullptr, &guard->previous_abort_action);
-  struct sigaction action {};
-  action.sa_handler = on_fatal_signal;
-  action.sa_flags = SA_ONSTACK | SA_NODEFER | SA_RESTART;
-  for (const int signal : kFatalSignals) sigaction(signal, &action, nullptr);
-  action.sa_handler = on_probe;
-  sigaction(probe_signal(), &action, nullptr);
-}
-
-void on_undefined_behaviour() {
-  if (guard == nullptr || __ubsan_get_current_report_data == nullptr) return;
-  const char* kind = "";
-  const char* message = "";
-  const char* file = "";
-  unsigned line = 0;
-  unsigned column = 0;
-  char* address = nullptr;
-  __ubsan_get_current_report_data(&kind, &message, &file, &line, &column, &address);
-  Finding finding = host_crash(fmt::format("UBSan's {}", kind), fmt::format(": {}", message));
-  if (line != 0) {
-    finding.place = source_place({{"", file, line}});
-    finding.place.key = stable_hash(kind, finding.place.key);
-  }
-  raise_alarm(Cause::sanitizer, 0, &finding);
-}
-
-void on_sanitizer_death() {
-  Finding finding = host_crash("a sanitizer's report", "");
-  if (__asan_report_present != nullptr && __asan_report_present() != 0) {
-    const std::size_t size = __asan_get_report_access_size();
-    const char* access = __asan_get_report_access_type() != 0 ? "store" : "load";
-    finding = host_crash(fmt::format("AddressSanitizer's {}", __asan_get_report_description()),
-                         size == 0 ? "" : fmt::format(": a {}-byte {}", size, access));
-  }
-  raise_alarm(Cause::sanitizer, 0, &finding);
-}
-
-Finding hang() {
-  const gpu::Context* gpu = watched_gpu;
-  const std::string limit = fmt::format("did not end within {} s (--timeout raises the limit)", guard->timeout_seconds);
-  if (gpu == nullptr || gpu->launch_in_flight().kernel == nullptr) {
-    return {Kind::hang, named_place("host code"), "the host code " + limit};
-  }
-  const Launch launch = gpu->launch_in_flight();
-  return {Kind::hang, devices::kernel_place(*launch.kernel), describe(launch) + " " + limit};
-}
-
-bool is_hung_after(double silent_seconds) {
-  const double limit = guard->timeout_seconds;
-  const double limit_if_known = std::max(limit / 20, 0.5);
-  if (limit <= 0 || silent_seconds < std::min(limit, limit_if_known)) return false;
-  return silent_seconds >= limit || (Runner::in_flight().size() == 1 && guard->has_doubts && guard->knows(hang()));
-}
-
-bool wait_for_alarm(long milliseconds) {
-  constexpr long kSecond = 1'000'000'000;
-  timespec deadline{};
-  clock_gettime(CLOCK_REALTIME, &deadline);
-  const long nanoseconds = deadline.tv_nsec + milliseconds * 1'000'000;
-  deadline = {deadline.tv_sec + nanoseconds / kSecond, nanoseconds % kSecond};
-  return sem_timedwait(&guard->alarm, &deadline) == 0;
-}
-
-void wait_for_death() {
-  constexpr long kMillisecondsBetweenLooks = 40;  // a case can take about 100 MB in this time
-  std::uint64_t beats = 0;
-  Stopwatch silence;
-  for (Stopwatch slept; !wait_for_alarm(kMillisecondsBetweenLooks); slept = {}) {
-    const bool was_suspended = slept.seconds() > 3;  // Ctrl-Z or a debugger stopped the case too
-    const bool has_moved = std::exchange(beats, Heartbeat::beats()) != beats;
-    if (guard->memory_limit != 0 && peak_memory() > guard->memory_limit) {
-      // A short case is left to reach its end, since its input is not whole in the middle of a draw.
-      if (guard->is_over_limit.exchange(true) && !has_moved && !guard->is_dying)
-        pthread_kill(guard->case_thread, probe_signal());
-    }
-    if (has_moved || Heartbeat::is_paused() || Runner::in_flight().empty() || was_suspended) {
-      silence = {};
-    } else if (is_hung_after(silence.seconds()) && !guard->is_dying.exchange(true)) {
-      guard->finding = hang();
-      if (guard->finding.place.key != named_place("host code").key) return;
-      pthread_kill(guard->case_thread, probe_signal());
-      wait_for_alarm(1000);
-      return;
-    }
-  }
-}
-
-std::string over_the_limit() {
-  return fmt::format("more than {} (--memory-limit raises the limit)", describe_size(guard->memory_limit));
-}
-
-Verdict blame(CaseRun& run) {
-  if (guard->cause == Cause::signal) {
-    run.report_crash(signal_name(guard->signal), "", guard->stack);
-  } else if (guard->cause == Cause::memory) {
-    run.report_crash("too much memory in use", ": " + over_the_limit(), guard->stack);
-  } else {
-    guard->finding.stack = guard->stack.frames();
-    run.state().report(guard->finding);
-  }
-  return run.verdict();
-}
-
-Verdict explain(CaseRuns runs) {
-  const Cause cause = guard->cause;
-  const std::string what = cause == Cause::signal ? signal_name(guard->signal) : guard->finding.message;
-  if (runs.empty() || (cause != Cause::finding && Heartbeat::is_paused())) {
-    if (cause == Cause::memory) return {.error = "warpdiff's own work on a case takes " + over_the_limit()};
-    return {.error =
-                fmt::format("warpdiff's own code ended with {}: the target may have corrupted host memory earlier, "
-                            "which AddressSanitizer would show; if not, this is a bug in warpdiff",
-                            what)};
-  }
-  return blame(*runs.front());
-}
 
 Suspects inputs_of(CaseRuns runs) {
   Suspects suspects;
@@ -232,79 +20,183 @@ Suspects inputs_of(CaseRuns runs) {
   return suspects;
 }
 
-void speak() {
-  is_guard_thread = true;
-  Verdict verdict{.error = fmt::format("{:64}", "")};  // gives this thread an allocator of its own while all is well
-  wait_for_death();
-  const CaseRuns runs = Runner::in_flight();
-  try {
-    if (guard->has_doubts && guard->cause == Cause::memory) guard->doubts.out_of_memory(inputs_of(runs));
-    if (guard->has_survived) guard->doubts.after_surviving(inputs_of(runs));
-    // A replay's verdict would be taken for that of the next file in turn.
-    const bool is_out_of_turn = !guard->has_doubts && !runs.empty() && Runner::is_batching();
-    if ((runs.size() > 1 || is_out_of_turn) && (guard->cause == Cause::finding || !Heartbeat::is_paused()))
-      (guard->has_doubts ? guard->doubts.in_batch : guard->words.on_suspects)(inputs_of(runs));
-    verdict = explain(runs);
-  } catch (const std::exception& failure) {
-    verdict.error = fmt::format("a case ended its process, and could not be saved: {}", failure.what());
+class Watchdog {
+ public:
+  Watchdog(FatalHandlers handlers, const protocol::Settings& settings)
+      : handlers_(std::move(handlers)), timeout_seconds_(settings.timeout_seconds) {
+    alarm_.memory_limit = settings.memory_limit ? *settings.memory_limit : usable_memory() / 2;
+    if (is_over_memory_limit()) throw Error("before any case has run, the program takes {}", describe_memory_limit());
+    sem_init(&alarm_.ready, /*pshared=*/0, /*value=*/0);
   }
-  verdict.is_fatal = true;
-  guard->words.on_verdict(verdict);
-}
+
+  Alarm& alarm() { return alarm_; }
+
+  void set_retry_handlers(RetryHandlers handlers) {
+    retry_ = std::move(handlers);
+    alarm_.may_retry = true;
+  }
+
+  void set_known_findings(const std::string& target, const std::set<std::string>& ids) {
+    const std::lock_guard lock(known_mutex_);
+    target_ = target;
+    known_ = ids;
+  }
+
+  // The body of its thread.
+  void run() {
+    is_watchdog_thread = true;
+    // Allocate now, so that glibc makes this thread's arena before a crash can leave the main one locked.
+    CaseResult result{.error = fmt::format("{:64}", "")};
+    watch();
+    try {
+      retry_if_cause_is_unclear(watched.cases);
+      result = explain(watched.cases);
+    } catch (const std::exception& failure) {
+      result.error = fmt::format("a case ended its process, and could not be saved: {}", failure.what());
+    }
+    result.is_fatal = true;
+    handlers_.on_result(result);
+  }
+
+ private:
+  // Returns once the alarm is raised.
+  void watch() {
+    constexpr long kMillisecondsBetweenLooks = 40;  // a case can take about 100 MB in this time
+    std::uint64_t beats = 0;
+    Stopwatch silence;
+    for (Stopwatch slept; !wait_for_alarm(kMillisecondsBetweenLooks); slept = {}) {
+      const bool was_suspended = slept.seconds() > 3;  // Ctrl-Z or a debugger stopped the case too
+      const std::uint64_t earlier_beats = std::exchange(beats, Heartbeat::beats());
+      const bool has_moved = beats != earlier_beats;
+      if (is_over_memory_limit()) {
+        // A short case is left to reach its end, since its input is incomplete in the middle of a draw.
+        const bool was_over = alarm_.is_over_memory_limit.exchange(true);
+        if (was_over && !has_moved && !alarm_.is_raised) pthread_kill(case_thread_, probe_signal());
+      }
+      if (has_moved || Heartbeat::is_paused() || watched.cases.empty() || was_suspended) {
+        silence = {};
+      } else if (is_hung_after(silence.seconds()) && raise_alarm_for_hang()) {
+        return;
+      }
+    }
+  }
+
+  bool wait_for_alarm(long milliseconds) {
+    constexpr long kSecond = 1'000'000'000;
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME, &now);
+    const long nanoseconds = now.tv_nsec + milliseconds * 1'000'000;
+    const timespec deadline{.tv_sec = now.tv_sec + nanoseconds / kSecond, .tv_nsec = nanoseconds % kSecond};
+    return sem_timedwait(&alarm_.ready, &deadline) == 0;
+  }
+
+  bool is_over_memory_limit() const { return alarm_.memory_limit != 0 && peak_memory() > alarm_.memory_limit; }
+
+  std::string describe_memory_limit() const {
+    return fmt::format("more than {} (--memory-limit raises the limit)", describe_size(alarm_.memory_limit));
+  }
+
+  bool is_hung_after(double silent_seconds) {
+    if (timeout_seconds_ <= 0) return false;
+    if (silent_seconds >= timeout_seconds_) return true;
+    const double timeout_if_known = std::max(timeout_seconds_ / 20, 0.5);
+    if (silent_seconds < timeout_if_known || watched.cases.size() != 1 || !alarm_.may_retry) return false;
+    const std::lock_guard lock(known_mutex_);
+    return known_.contains(hang().id(target_));
+  }
+
+  // In the kernel that the GPU is running, or else in host code.
+  Finding hang() const {
+    const gpu::Context* gpu = watched.gpu;
+    const std::string limit = fmt::format("did not end within {} s (--timeout raises the limit)", timeout_seconds_);
+    const Launch launch = gpu != nullptr ? gpu->launch_in_flight() : Launch();
+    if (launch.kernel == nullptr) return host_finding(Kind::hang, "host code", "the host code " + limit);
+    return {
+        .kind = Kind::hang, .place = devices::kernel_place(*launch.kernel), .message = describe(launch) + " " + limit};
+  }
+
+  // Returns false if another thread has raised it first.
+  bool raise_alarm_for_hang() {
+    if (alarm_.is_raised.exchange(true)) return false;
+    alarm_.finding = hang();
+    if (alarm_.finding.side == Side::host) {
+      pthread_kill(case_thread_, probe_signal());  // for its stack
+      wait_for_alarm(1000);
+    }
+    return true;
+  }
+
+  // Whether the failure came while warpdiff's own code ran, such as the simulator.
+  bool is_in_own_code() const { return alarm_.cause != FatalCause::finding && Heartbeat::is_paused(); }
+
+  // Returns only if one case, or none, is the cause.
+  void retry_if_cause_is_unclear(CaseRuns runs) const {
+    if (alarm_.may_retry && alarm_.cause == FatalCause::memory) retry_.out_of_memory(inputs_of(runs));
+    if (alarm_.has_survived_crash) retry_.after_surviving(inputs_of(runs));
+    if (is_in_own_code()) return;
+    if (alarm_.may_retry) {
+      if (runs.size() > 1) retry_.in_batch(inputs_of(runs));
+    } else if (runs.size() > 1 || (!runs.empty() && watched.is_batching)) {
+      // Even for one case: the tool would take its result for that of the next file in a replay's order.
+      handlers_.on_suspects(inputs_of(runs));
+    }
+  }
+
+  CaseResult explain(CaseRuns runs) {
+    if (!runs.empty() && !is_in_own_code()) return add_finding_to(*runs.front());
+    if (alarm_.cause == FatalCause::memory)
+      return {.error = "warpdiff's own work on a case takes " + describe_memory_limit()};
+    return {.error =
+                fmt::format("warpdiff's own code ended with {}: the target may have corrupted host memory earlier, "
+                            "which AddressSanitizer would show; if not, this is a bug in warpdiff",
+                            alarm_.cause == FatalCause::signal ? signal_name(alarm_.signal) : alarm_.finding.message)};
+  }
+
+  CaseResult add_finding_to(CaseRun& run) {
+    if (alarm_.cause == FatalCause::signal) {
+      run.report_crash(signal_name(alarm_.signal), "", alarm_.stack);
+    } else if (alarm_.cause == FatalCause::memory) {
+      run.report_crash("too much memory in use", ": " + describe_memory_limit(), alarm_.stack);
+    } else {
+      alarm_.finding.stack = alarm_.stack.frames();
+      run.state().report(alarm_.finding);
+    }
+    return run.snapshot();
+  }
+
+  FatalHandlers handlers_;
+  RetryHandlers retry_;
+  double timeout_seconds_;
+  pthread_t case_thread_ = pthread_self();
+  Alarm alarm_;
+
+  std::mutex known_mutex_;
+  std::string target_;
+  std::set<std::string> known_;
+};
+
+Watchdog* watchdog = nullptr;  // never destroyed, since its thread runs to the end
 
 }  // namespace
 
-void start_watchdog(FatalHandlers words, const protocol::Settings& settings) {
-  guard = new Guard{std::move(words), settings.timeout_seconds,
-                    settings.memory_limit ? *settings.memory_limit : usable_memory() / 2};
-  if (guard->memory_limit != 0 && peak_memory() > guard->memory_limit)
-    throw Error("before any case has run, the program takes {}", over_the_limit());
-  sem_init(&guard->alarm, 0, 0);
-  handle_signals();
-  if (__sanitizer_set_death_callback != nullptr) __sanitizer_set_death_callback(on_sanitizer_death);
-  std::thread(speak).detach();
+void start_watchdog(FatalHandlers handlers, const protocol::Settings& settings) {
+  watchdog = new Watchdog(std::move(handlers), settings);
+  fatal_alarm = &watchdog->alarm();
+  install_fatal_handlers();
+  std::thread(&Watchdog::run, watchdog).detach();
 }
 
-void set_retry_handlers(RetryHandlers doubts) {
-  guard->doubts = std::move(doubts);
-  guard->has_doubts = true;
-}
+void set_retry_handlers(RetryHandlers handlers) { watchdog->set_retry_handlers(std::move(handlers)); }
 
 void set_known_findings(const std::string& target, const std::set<std::string>& ids, bool may_survive) {
   std::uint64_t signals = 0;
   for (const int signal : kFatalSignals) {
     if (may_survive && ids.contains(host_crash(signal_name(signal), "").id(target))) signals |= 1ULL << signal;
   }
-  guard->survivable_signals = signals;
-  const std::lock_guard lock(guard->known_lock);
-  guard->target = target;
-  guard->known = ids;
+  fatal_alarm->survivable_signals = signals;
+  watchdog->set_known_findings(target, ids);
 }
 
-bool has_survived_crash() { return guard != nullptr && guard->has_survived; }
-
-// A search cannot afford a system call for each case, and need not know which one it was.
-void check_memory() {
-  if (guard == nullptr || guard->memory_limit == 0) return;
-  if (guard->has_doubts ? guard->is_over_limit.load() : peak_memory() > guard->memory_limit)
-    raise_alarm(Cause::memory, 0, nullptr);
-}
-
-void watch_gpu(const gpu::Context& context) { watched_gpu = &context; }
-
-void die_of(Finding finding) {
-  if (guard != nullptr) raise_alarm(Cause::finding, 0, &finding);
-  fmt::print(stderr, "warpdiff: {}\n", finding.message);
-  std::abort();
-}
-
-void abort_with_original_handler() {
-  if (guard != nullptr) sigaction(SIGABRT, &guard->previous_abort_action, nullptr);
-  std::abort();
-}
+bool has_survived_crash() { return fatal_alarm != nullptr && fatal_alarm->has_survived_crash; }
 
 }  // namespace warpdiff::harness
-
-// UBSan calls it before each report, even one that it would go on from.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" void __ubsan_on_report() { warpdiff::harness::on_undefined_behaviour(); }

@@ -25,21 +25,21 @@ std::size_t bytes_in(const Parent& parent) {
 
 }  // namespace
 
-Examination Search::run_seed(const input::Seed& seed, bool is_studied) {
-  Examination result = checker_.run_checked(seed, is_studied ? depth_for_study() : CaseChecker::Depth::with_simulator);
-  statistics_.count(result.verdict);
-  count_known(result.verdict.findings);
-  add_features(result.device_hits, result.host_hits);
+CaseResult Search::run_seed(const input::Seed& seed, bool is_studied) {
+  CaseResult result = checker_.run_checked(seed, is_studied ? depth_for_study() : CaseChecker::Depth::with_simulator);
+  statistics_.count(result);
+  count_known(result.findings);
+  add_features(result.coverage.device_hits, result.coverage.host_hits);
   features_.add_tolerance(result.tolerance_used.share);
   return result;
 }
 
-void Search::study(const Examination& examination, std::uint64_t key) {
+void Search::study(const CaseResult& examination, std::uint64_t key) {
   if (!has_forgotten(key)) return;
-  remember(key, examination.verdict.input);
+  remember(key, examination.input);
   if (!uses(protocol::Guide::operands)) return;
   Parent& parent = *parents_.at(key);
-  parent.operands = checker_.trace(examination);
+  parent.operands = checker_.trace_operands(examination);
   parents_bytes_ += parent.operands.size() * sizeof(input::Operands);
 }
 
@@ -65,9 +65,9 @@ void Search::explore(std::uint64_t key, std::uint64_t random_seed) {
   if (has_enough()) screen_mutants();
 }
 
-std::optional<Examination> Search::take_next() {
+std::optional<CaseResult> Search::take_next() {
   if (set_aside_.empty()) return std::nullopt;
-  std::optional<Examination> next = std::move(set_aside_.front());
+  std::optional<CaseResult> next = std::move(set_aside_.front());
   set_aside_.pop_front();
   return next;
 }
@@ -86,17 +86,17 @@ protocol::Statistics Search::statistics() const {
 }
 
 void Search::screen_mutants() {
-  const bool was_final = checker_.screening_is_final();
+  const bool was_final = checker_.first_run_is_final();
   const bool was_alone = checker_.batch_size() == 1;
   const double seconds_due = was_final ? 0 : kSampledShare * statistics().seconds - sampling_seconds_;
   const double seconds_each = samples_run_ == 0 ? 1 : sampling_seconds_ / static_cast<double>(samples_run_);
   samples_wanted_ = static_cast<std::size_t>(std::clamp(std::ceil(seconds_due / seconds_each), 0.0, 16.0));
   const Stopwatch stopwatch;
-  checker_.screen(*this);
+  checker_.run_batches(*this);
   adapt_batches(/*may_grow=*/!was_alone && notable_.empty(), stopwatch.seconds());
   mutants_.forget_begun();
-  for (Examination& screened : std::exchange(notable_, {})) {
-    checker_.settle(screened);
+  for (CaseResult& screened : std::exchange(notable_, {})) {
+    checker_.retry_with_other_poisons(screened);
     was_final ? set_aside_.push_back(std::move(screened)) : confirm(std::move(screened), was_alone);
   }
   if (!samples_.empty()) run_samples_as_shipped();
@@ -124,19 +124,20 @@ input::Source* Search::next(std::size_t slot) {
 void Search::take(std::size_t slot, const CaseRun& run) {
   // So that parents whose mutants run into a known bug leave most of the time to those that get past it.
   constexpr std::uint64_t kCostOfKnownBug = 16;
-  const Outcome& outcome = run.outcome();
+  const CaseResult& result = run.result();
   --running_;
-  statistics_.count(outcome);
-  const std::uint64_t work = outcome.sifted_edges + total_of(outcome.device_hits) + total_of(outcome.host_hits);
-  const bool is_ordinary = outcome.findings.empty() && outcome.error.empty();
-  mutants_.charge(slot, !is_ordinary && count_known(outcome.findings) ? kCostOfKnownBug * work : work);
-  const bool errs_more = outcome.tolerance_used.share > 0 && features_.add_tolerance(outcome.tolerance_used.share);
-  if (add_features(outcome.device_hits, outcome.host_hits) || errs_more ||
-      (!is_ordinary && is_suspect(outcome.findings, outcome.error))) {
-    notable_.push_back(Examination::of(run));
-  } else if (samples_.size() < samples_wanted_ && outcome.findings.empty() && !outcome.discarded) {
+  statistics_.count(result);
+  const std::uint64_t work =
+      result.coverage.omitted_hits + total_of(result.coverage.device_hits) + total_of(result.coverage.host_hits);
+  const bool is_ordinary = result.findings.empty() && result.error.empty();
+  mutants_.charge(slot, !is_ordinary && count_known(result.findings) ? kCostOfKnownBug * work : work);
+  const bool errs_more = result.tolerance_used.share > 0 && features_.add_tolerance(result.tolerance_used.share);
+  if (add_features(result.coverage.device_hits, result.coverage.host_hits) || errs_more ||
+      (!is_ordinary && is_suspect(result.findings, result.error))) {
+    notable_.push_back(run.snapshot());
+  } else if (samples_.size() < samples_wanted_ && result.findings.empty() && !result.discarded) {
     samples_.push_back(run.record());
-  } else if (outcome.findings.empty()) {
+  } else if (result.findings.empty()) {
     return;
   }
   clear_host_counters();  // the copying may have run instrumented templates
@@ -145,15 +146,15 @@ void Search::take(std::size_t slot, const CaseRun& run) {
 void Search::run_samples_as_shipped() {
   const Stopwatch stopwatch;
   for (input::Input& sample : std::exchange(samples_, {})) {
-    Examination sampled = checker_.run_checked(input::Seed(std::move(sample)), CaseChecker::Depth::chosen_device);
-    if (is_suspect(sampled.verdict.findings, sampled.verdict.error)) set_aside_.push_back(std::move(sampled));
+    CaseResult sampled = checker_.run_checked(input::Seed(std::move(sample)), CaseChecker::Depth::chosen_device);
+    if (is_suspect(sampled.findings, sampled.error)) set_aside_.push_back(std::move(sampled));
     ++samples_run_;
   }
   sampling_seconds_ += stopwatch.seconds();
 }
 
 CaseChecker::Depth Search::depth_for_study() const {
-  return uses(protocol::Guide::operands) ? CaseChecker::Depth::for_study : CaseChecker::Depth::with_simulator;
+  return uses(protocol::Guide::operands) ? CaseChecker::Depth::with_operands : CaseChecker::Depth::with_simulator;
 }
 
 bool Search::add_features(const std::vector<Hit>& device_hits, const std::vector<Hit>& host_hits) {
@@ -178,14 +179,13 @@ bool Search::count_known(const std::vector<Finding>& findings) {
   return has_bug;
 }
 
-void Search::confirm(Examination screened, bool was_alone) {
-  const Verdict& suspect = screened.verdict;
+void Search::confirm(CaseResult screened, bool was_alone) {
+  const CaseResult& suspect = screened;
   // One slow finding, such as a hang, often fills a whole batch; its first confirmation speaks for the others.
   const auto is_queued = [&](const Finding& finding) {
     return known_.contains(finding.id(checker_.target().name)) ||
-           std::any_of(set_aside_.begin(), set_aside_.end(), [&](const Examination& queued) {
-             return find_same_bug(queued.verdict.findings, finding) != nullptr;
-           });
+           std::any_of(set_aside_.begin(), set_aside_.end(),
+                       [&](const CaseResult& queued) { return find_same_bug(queued.findings, finding) != nullptr; });
   };
   if (!is_suspect(suspect.findings, suspect.error))
     return set_aside_.push_back(checker_.run_checked(input::Seed(suspect.input), depth_for_study()));

@@ -23,10 +23,10 @@ class Search : private Feed {
       : checker_(checker), budget_(budget), known_(known) {}
 
   // Runs an input that the search did not make. One that `is_studied` may become a parent.
-  Examination run_seed(const input::Seed& seed, bool is_studied);
+  CaseResult run_seed(const input::Seed& seed, bool is_studied);
 
   // For a case that may become a parent under that key, which is a hash of its file.
-  void study(const Examination& examination, std::uint64_t key);
+  void study(const CaseResult& examination, std::uint64_t key);
 
   // Whether it must be given the input of that key.
   bool has_forgotten(std::uint64_t key) const { return !parents_.contains(key); }
@@ -36,7 +36,7 @@ class Search : private Feed {
   // batches.
   void explore(std::uint64_t key, std::uint64_t random_seed);
 
-  std::optional<Examination> take_next();
+  std::optional<CaseResult> take_next();
   bool has_set_aside() const { return !set_aside_.empty(); }
 
   bool uses(protocol::Guide guide) const { return !checker_.settings().unused_guides.contains(guide); }
@@ -63,7 +63,7 @@ class Search : private Feed {
   bool add_features(const std::vector<Hit>& device_hits, const std::vector<Hit>& host_hits);
   bool is_suspect(const std::vector<Finding>& findings, const std::string& error) const;
   bool count_known(const std::vector<Finding>& findings);
-  void confirm(Examination screened, bool was_alone);
+  void confirm(CaseResult screened, bool was_alone);
 
   CaseChecker& checker_;
   protocol::Budget budget_;
@@ -76,12 +76,12 @@ class Search : private Feed {
   std::shared_ptr<Parent> mate_;
   MutantQueue mutants_;
   std::size_t batches_ = kLeastBatches;  // in a screening
-  std::deque<Examination> set_aside_;
+  std::deque<CaseResult> set_aside_;
 
   // Of the screening that is under way.
   std::size_t running_ = 0;
   std::size_t cases_before_clock_ = 0;
-  std::vector<Examination> notable_;
+  std::vector<CaseResult> notable_;
   std::size_t samples_wanted_ = 0;
   std::vector<input::Input> samples_;
 

@@ -7,6 +7,7 @@
 #include "input/values/domain.hpp"
 #include "input/values/edit.hpp"
 #include "input/values/utf8.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::detail {
 namespace {
@@ -23,18 +24,18 @@ void in_case(Body body) {
   CaseRun* run = CaseRun::current();
   if (run == nullptr) cuda_api::fail_outside_case("the target API");
   try {
-    if (!run->outcome().stopped) body(*run);
+    if (!run->result().stopped) body(*run);
   } catch (const Error& failure) {
-    run->state().outcome.give_up(failure.what());
+    run->state().result.give_up(failure.what());
   }
-  if (run->outcome().stopped) throw CaseEnded{};
+  if (run->result().stopped) throw CaseEnded{};
 }
 
 // `differ` says what is wrong, or nothing.
 template <class Differ>
-void judge(std::string_view name, Differ differ) {
+void expect_no_difference(std::string_view name, Differ differ) {
   in_case([&](CaseRun& run) {
-    const std::optional<Difference> difference = differ(run.state());
+    const std::optional<Difference> difference = differ(run);
     if (!difference) return run.recorder().pass_comparison();
     const bool is_unwritten = run.session().device().trace_mismatch(
         {static_cast<const std::uint8_t*>(difference->address), difference->size});
@@ -48,23 +49,24 @@ void judge(std::string_view name, Differ differ) {
 
 // `compare` takes a Comparison, and a place for the share of its tolerance that it used.
 template <class Compare>
-void judge_elements(const Compared& compared, const harness::Standard& standard, Compare compare) {
-  judge(compared.name, [&](CaseState& state) {
+void compare_elements(const Compared& compared, const harness::Standard& standard, Compare compare) {
+  expect_no_difference(compared.name, [&](CaseRun& run) {
+    CaseState& state = run.state();
     const harness::Comparison comparison{compared, state.poison};
     double share = 0;
     std::optional<Difference> difference = compare(comparison, share);
-    if (share > 0) state.outcome.tolerance_used.raise(share, compared.name);
-    if (harness::comparison_watcher != nullptr) [[unlikely]] {
-      (*harness::comparison_watcher)(comparison, standard, difference ? &*difference : nullptr);
+    if (share > 0) state.result.tolerance_used.raise(share, compared.name);
+    if (harness::CaseObserver* observer = run.observer()) [[unlikely]] {
+      observer->on_comparison(comparison, standard, difference ? &*difference : nullptr);
     }
     return difference;
   });
 }
 
-void judge_exactly(const Compared& compared, Rule rule,
-                   std::optional<Difference> (*compare)(const harness::Comparison&)) {
-  judge_elements(compared, {rule},
-                 [compare](const harness::Comparison& comparison, double& /*share*/) { return compare(comparison); });
+void compare_exactly(const Compared& compared, Rule rule,
+                     std::optional<Difference> (*compare)(const harness::Comparison&)) {
+  compare_elements(compared, {rule},
+                   [compare](const harness::Comparison& comparison, double& /*share*/) { return compare(comparison); });
 }
 
 inline std::size_t bytes_in(std::string_view buffer, std::string_view what, std::size_t count,
@@ -74,10 +76,10 @@ inline std::size_t bytes_in(std::string_view buffer, std::string_view what, std:
 }
 
 // Running out of memory would pass for a crash of the target's.
-[[gnu::noinline]] void require_host_memory(const input::Value& value) {
+[[gnu::noinline]] void require_host_memory(const input::Value& value, const Limits& limits) {
   const std::size_t bytes = value.size() * input::size_of(value.type);
-  if (bytes > limits()[kMaxDrawSize])
-    refuse_past(kMaxDrawSize, fmt::format("the draw {} has {}", quote(value.name), count_of(bytes, "byte")));
+  if (bytes > limits[kMaxDrawSize])
+    refuse_past(limits, kMaxDrawSize, fmt::format("the draw {} has {}", quote(value.name), count_of(bytes, "byte")));
 }
 
 [[gnu::noinline]] void deliver_as_utf8(const input::Value& value, void* destination, MakeRoom make_room) {
@@ -85,8 +87,8 @@ inline std::size_t bytes_in(std::string_view buffer, std::string_view what, std:
   std::copy(text.begin(), text.end(), static_cast<char*>(make_room(destination, text.size())));
 }
 
-void deliver(const input::Value& value, void* destination, MakeRoom make_room) {
-  if (value.is_recipe()) require_host_memory(value);
+void deliver(const input::Value& value, const Limits& limits, void* destination, MakeRoom make_room) {
+  if (value.is_recipe()) require_host_memory(value, limits);
   if (value.type.scalar == Scalar::character) return deliver_as_utf8(value, destination, make_room);
   input::expand(value, make_room(destination, value.size()));
 }
@@ -95,10 +97,11 @@ void deliver(const input::Value& value, void* destination, MakeRoom make_room) {
 
 void draw(const Domain& domain, void* destination, MakeRoom make_room) {
   in_case([&](CaseRun& run) {
+    const Limits& limits = run.settings().limits;
     const input::Value& value = run.recorder().draw(domain);
-    if (input::may_be_huge(domain)) run.state().outcome.may_be_huge = true;
-    if (value.shape != Shape::list) return deliver(value, destination, make_room);
-    for (const input::Value& row : value.rows) deliver(row, destination, make_room);
+    if (input::may_be_huge(domain)) run.state().result.obstacles.may_draw_huge_array = true;
+    if (value.shape != Shape::list) return deliver(value, limits, destination, make_room);
+    for (const input::Value& row : value.rows) deliver(row, limits, destination, make_room);
   });
 }
 
@@ -109,7 +112,7 @@ std::size_t draw_option(const Domain& domain) {
 }
 
 void discard() {
-  in_case([](CaseRun& run) { run.state().outcome.discarded = true; });
+  in_case([](CaseRun& run) { run.state().result.discarded = true; });
   throw CaseEnded{};
 }
 
@@ -119,11 +122,12 @@ void* make_buffer(std::string_view name, std::size_t count, std::size_t element_
   in_case([&](CaseRun& run) {
     const std::size_t size = bytes_in(name, "size", count, element_size);
     const std::size_t lead = bytes_in(name, "offset", offset, element_size);
-    run.state().outcome.is_huge |= lead + size > input::kMaxListedBytes;
+    run.state().result.obstacles.has_huge_buffer |= lead + size > input::kMaxListedBytes;
     address = run.session().allocate(name, lead + size, lead == 0 ? contents : nullptr, /*is_buffer=*/true) + lead;
     if (lead == 0) return;
     run.state().pieces.declare({address, size, std::string(name)});
-    if (contents != nullptr) run.session().device().write(address, {static_cast<const std::uint8_t*>(contents), size});
+    if (contents != nullptr)
+      run.session().submit(Upload{.to = address, .from = {static_cast<const std::uint8_t*>(contents), size}});
   });
   return reinterpret_cast<void*>(address);
 }
@@ -142,26 +146,27 @@ void declare_piece(std::string_view name, const void* device, std::size_t count,
 
 void fill_buffer(void* device, std::size_t count, std::size_t element_size, const void* element) {
   in_case([&](CaseRun& run) {
-    devices::Device& target = run.session().device();
+    cuda_api::Session& session = run.session();
     const auto address = reinterpret_cast<Address>(device);
     const ByteView pattern(static_cast<const std::uint8_t*>(element), element_size);
     const std::size_t size = count * element_size;
     if (size == 0) return;
-    if (std::equal(pattern.begin() + 1, pattern.end(), pattern.begin())) return target.fill(address, pattern[0], size);
+    if (std::equal(pattern.begin() + 1, pattern.end(), pattern.begin()))
+      return session.submit(Fill{.to = address, .size = size, .byte = pattern[0]});
     // The device doubles a first part, so that the host never holds a huge buffer.
     constexpr std::size_t kFirstPart = 1 << 16;
     Bytes part;
     while (part.size() < std::min(size, kFirstPart)) part.insert(part.end(), pattern.begin(), pattern.end());
-    target.write(address, part);
+    session.submit(Upload{.to = address, .from = part});
     for (std::size_t done = part.size(); done < size; done *= 2) {
-      target.copy(address + done, address, std::min(done, size - done));
+      session.submit(Copy{.to = address + done, .from = address, .size = std::min(done, size - done)});
     }
   });
 }
 
 cudaStream_t stream() {
   cudaStream_t handle = nullptr;
-  in_case([&](CaseRun& run) { handle = run.session().device().stream(); });
+  in_case([&](CaseRun& run) { handle = run.session().device().stream_handle(); });
   return handle;
 }
 
@@ -169,13 +174,13 @@ void download(void* host, const void* device, std::size_t bytes) {
   in_case([&](CaseRun& run) {
     cuda_api::Session& session = run.session();
     session.report_uncollected_error();
-    if (bytes == 0) session.device().synchronize();
+    if (bytes == 0) session.synchronize();
     if (session.copy("download", host, device, bytes, cudaMemcpyDeviceToHost) != cudaSuccess) throw CaseEnded{};
   });
 }
 
 void expect(bool holds, std::string_view what) {
-  judge(what, [&](CaseState&) -> std::optional<Difference> {
+  expect_no_difference(what, [&](CaseRun&) -> std::optional<Difference> {
     if (holds) return std::nullopt;
     return Difference{fmt::format("the expectation {} does not hold", quote(what))};
   });
@@ -185,16 +190,16 @@ void expect(bool holds, std::string_view what) {
 void expect_success(cudaError_t status, std::string_view what) {
   in_case([&](CaseRun& run) {
     if (status == cudaSuccess) return run.recorder().pass_comparison();
-    run.session().device().synchronize();  // an earlier kernel's fault may be the cause
-    run.state().report({Kind::cuda_error, named_place(what),
-                        fmt::format("{} failed with {}", printable(what), cudaGetErrorName(status))});
+    run.session().synchronize();  // an earlier kernel's fault may be the cause
+    run.state().report(host_finding(Kind::cuda_error, what,
+                                    fmt::format("{} failed with {}", printable(what), cudaGetErrorName(status))));
     throw CaseEnded{};
   });
 }
 
 void expect_room(std::string_view name, std::size_t size, std::size_t wanted) {
   if (wanted <= size) return;
-  judge(name, [&](CaseState&) {
+  expect_no_difference(name, [&](CaseRun&) {
     return Difference{fmt::format("{} has {}, expected at least {}", printable(name), count_of(size, "element"),
                                   static_cast<std::int64_t>(wanted))};
   });
@@ -202,31 +207,31 @@ void expect_room(std::string_view name, std::size_t size, std::size_t wanted) {
 }
 
 void expect_equal(const Compared& compared) {
-  judge_exactly(compared, harness::compares_as_bits(compared) ? Rule::same_bits : Rule::near, harness::compare_equal);
+  compare_exactly(compared, harness::compares_as_bits(compared) ? Rule::same_bits : Rule::near, harness::compare_equal);
 }
 
-void expect_same_bits(const Compared& compared) { judge_exactly(compared, Rule::same_bits, harness::compare_bits); }
+void expect_same_bits(const Compared& compared) { compare_exactly(compared, Rule::same_bits, harness::compare_bits); }
 
 void expect_same_elements(const Compared& compared) {
-  judge_exactly(compared, Rule::same_elements, harness::compare_same_elements);
+  compare_exactly(compared, Rule::same_elements, harness::compare_same_elements);
 }
 
-void expect_string(const Compared& compared) { judge_exactly(compared, Rule::text, harness::compare_string); }
+void expect_string(const Compared& compared) { compare_exactly(compared, Rule::text, harness::compare_string); }
 
 void expect_near(const Compared& compared, const Tolerance& tolerance) {
-  judge_elements(compared, {Rule::near, tolerance}, [&](const harness::Comparison& comparison, double& share) {
+  compare_elements(compared, {Rule::near, tolerance}, [&](const harness::Comparison& comparison, double& share) {
     return harness::compare_near(comparison, tolerance, share);
   });
 }
 
 void expect_within(const Compared& compared, const Elements& bounds) {
-  judge_elements(compared, {Rule::near, {}, &bounds}, [&](const harness::Comparison& comparison, double& share) {
+  compare_elements(compared, {Rule::near, {}, &bounds}, [&](const harness::Comparison& comparison, double& share) {
     return harness::compare_within(comparison, bounds, share);
   });
 }
 
 void expect_none_rejected(const Compared& compared, std::size_t first, std::size_t rejected) {
-  judge_elements(compared, {Rule::targets_own}, [&](const harness::Comparison& comparison, double& /*share*/) {
+  compare_elements(compared, {Rule::targets_own}, [&](const harness::Comparison& comparison, double& /*share*/) {
     return harness::describe_rejection(comparison, first, rejected);
   });
 }

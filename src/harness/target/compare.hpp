@@ -1,7 +1,6 @@
 // The comparisons of the target API. Each says how the elements differ, or nothing if they agree.
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include <warpdiff/detail/comparison.hpp>
@@ -27,10 +26,6 @@ struct Standard {
   Tolerance tolerance = {};
   const input::Elements* bounds = nullptr;
 };
-
-// If set, it is told of each comparison of elements. The difference is null if they agree.
-using ComparisonWatcher = std::function<void(const Comparison&, const Standard&, const Difference*)>;
-inline const ComparisonWatcher* comparison_watcher = nullptr;
 
 // Whether equal values are equal bits.
 inline bool compares_as_bits(const detail::Compared& compared) {

@@ -67,13 +67,13 @@ Registration Registration::example(std::string_view json) const {
 
 namespace harness {
 
-void Target::run(Case& running, const Outcome& outcome) const {
+void Target::run(Case& running, const CaseResult& result) const {
   // Targets may share a set-up. One that a fault or an error cut short runs again with the next case.
   static auto& finished = *new std::set<void (*)()>;
   for (const auto set_up : set_ups) {
     if (finished.contains(set_up)) continue;
     set_up();
-    if (outcome.stopped) return;
+    if (result.stopped) return;
     finished.insert(set_up);
   }
   body(running);

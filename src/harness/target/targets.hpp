@@ -19,8 +19,8 @@ struct Target {
   bool may_batch = true;
   std::vector<std::string> examples = {};  // as JSON values
 
-  // Each set-up that this process has not run yet, and then the body. `outcome` is the running case's.
-  void run(Case& running, const Outcome& outcome) const;
+  // Each set-up that this process has not run yet, and then the body. `result` is the running case's.
+  void run(Case& running, const CaseResult& result) const;
 };
 
 // The only target of a program that was made for a service which passes no options. Usually empty.

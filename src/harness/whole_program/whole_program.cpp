@@ -14,36 +14,32 @@ using protocol::Event;
 // Round to nearest, keep denormals, trap nothing. A program built with -ffast-math sets others.
 constexpr unsigned kDefaultFloatModes = 0x1f80;
 
-bool is_launch(std::string_view call) {
-  return call.find("launch") != std::string_view::npos || call.find("Launch") != std::string_view::npos;
-}
-
 }  // namespace
 
 WholeProgram::WholeProgram(protocol::Channel channel, protocol::Settings settings)
     : channel_(std::move(channel)),
       settings_(std::move(settings)),
       simulator_(
-          {settings_.sim_architecture, settings_.max_iterations}, edges_,
+          {settings_.sim_architecture, settings_.max_iterations, settings_.limits}, edges_,
           [this](devices::CaseState& state) { return checks::make_all(state, settings_.suppressions.disabled); }),
       session_(simulator_, [this] { abandon(); }) {
   simulator_.state().is_whole_program = true;
   simulator_.state().after_report = [this](const Finding& finding) { after_report(finding); };
   session_.begin(input::kDefaultPoison, settings_.schedule);
-  send({Event::Type::device, std::string(simulator_.state().device_name)});
+  send({Event::Type::device, std::string(name_of(DeviceKind::sim))});
 }
 
-cuda_api::Session& WholeProgram::acquire(const char* call) {
+cuda_api::Session& WholeProgram::acquire() {
   mutex_.lock();
   callers_float_modes_ = _mm_getcsr();
   _mm_setcsr(kDefaultFloatModes);
   session_.swap_thread_state(thread_state());
-  if (session_.outcome().stopped && is_launch(call)) refuse_launch();
   return session_;
 }
 
 void WholeProgram::release() {
   send_news();
+  if (session_.result().skipped_launch) refuse_launch();
   session_.swap_thread_state(thread_state());
   _mm_setcsr(callers_float_modes_);
   mutex_.unlock();
@@ -51,7 +47,7 @@ void WholeProgram::release() {
 
 void WholeProgram::end() {
   if (cuda_api::Session::current() != nullptr) return;  // exit was called from within a CUDA call
-  const cuda_api::SessionLock lock("exit");
+  const cuda_api::SessionLock lock;
   // Most programs check return values and never collect the last error, so that one is left proves nothing.
   cuda_api::Session::ThreadState without_error;
   session_.swap_thread_state(without_error);
@@ -62,7 +58,7 @@ void WholeProgram::end() {
       library != nullptr ? fmt::format("the program is linked with {}, whose kernels run only on a GPU", library)
                          : cuda_api::private_runtime_problem();
   if (!problem.empty() && !has_failed_)
-    send({session_.outcome().launches == 0 ? Event::Type::error : Event::Type::note, problem});
+    send({session_.result().launches == 0 ? Event::Type::error : Event::Type::note, problem});
 }
 
 // Not a thread_local itself, since exit handlers make calls after the main thread's have been destroyed.
@@ -83,23 +79,23 @@ void WholeProgram::after_report(const Finding& finding) {
   send_news();
   // To a GPU that is only a call that failed, and a program may well try one to learn a limit.
   if (finding.kind == Kind::invalid_launch && settings_.suppressions.covers(finding, protocol::kWholeProgramTarget))
-    session_.outcome().stopped = false;
+    session_.result().stopped = false;
 }
 
 void WholeProgram::send_news() {
-  const Outcome& outcome = session_.outcome();
+  const CaseResult& result = session_.result();
   // Only whether there was a launch matters, and a message for each would slow small ones down.
-  const protocol::Statistics now{.launches = outcome.launches != 0 ? 1U : 0U, .silenced = outcome.silenced ? 1U : 0U};
+  const protocol::Statistics now{.launches = result.launches != 0 ? 1U : 0U, .silenced = result.silenced ? 1U : 0U};
   if (now.launches != statistics_sent_.launches || now.silenced != statistics_sent_.silenced)
     send({.type = Event::Type::progress, .statistics = statistics_sent_ = now});
-  for (; findings_sent_ < outcome.findings.size(); ++findings_sent_) {
-    const Finding& finding = outcome.findings[findings_sent_];
+  for (; findings_sent_ < result.findings.size(); ++findings_sent_) {
+    const Finding& finding = result.findings[findings_sent_];
     has_failed_ |= settings_.fails_on(finding, protocol::kWholeProgramTarget);
     send({.type = Event::Type::finding, .reproducer = {finding}});
   }
-  if (outcome.error.empty() || std::exchange(has_sent_error_, true)) return;
+  if (result.error.empty() || std::exchange(has_sent_error_, true)) return;
   has_failed_ = true;
-  send({Event::Type::error, outcome.error});
+  send({Event::Type::error, result.error});
 }
 
 // What did not run never counts as passed.

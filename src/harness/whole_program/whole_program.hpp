@@ -14,7 +14,7 @@ class WholeProgram : public cuda_api::SharedSession {
   // `channel` leads to the supervisor.
   WholeProgram(protocol::Channel channel, protocol::Settings settings);
 
-  cuda_api::Session& acquire(const char* call) override;
+  cuda_api::Session& acquire() override;
   void release() override;
 
   // When the program's own exit handlers and destructors have run. Later calls are still served.

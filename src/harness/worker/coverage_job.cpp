@@ -3,6 +3,7 @@
 #include "cuda/modules/registry.hpp"
 #include "harness/worker/line_coverage.hpp"
 #include "results/findings/source_place.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::harness {
 namespace {

@@ -20,7 +20,7 @@ using Emit = std::function<void(const Event&)>;
 // Never destroyed, for the same reason.
 inline Devices& open_devices(const protocol::Settings& settings, const Emit& emit) {
   auto* devices = new Devices(settings, [emit](const std::string& text) { emit({Event::Type::note, text}); });
-  emit({Event::Type::device, std::string(devices->name())});
+  emit({Event::Type::device, std::string(name_of(devices->kind()))});
   return *devices;
 }
 
@@ -32,14 +32,14 @@ inline Reducer::Listener emitting_listener(const Emit& emit) {
 
 inline Reducer::Examine examining_with(CaseChecker& checker) {
   return [&checker](const input::Input& input, CaseChecker::Depth depth) {
-    return checker.run_checked(input::Seed(input), depth).verdict;
+    return checker.run_checked(input::Seed(input), depth);
   };
 }
 
 // If a case kills the process, the last event is its verdict. One that runs batches also needs `on_suspects`.
 inline void emit_fatal_verdicts(const protocol::Settings& settings, const Emit& emit,
                                 std::function<void(const Suspects&)> on_suspects = {}) {
-  const auto on_verdict = [emit](const protocol::Verdict& verdict) {
+  const auto on_verdict = [emit](const CaseResult& verdict) {
     emit({.type = Event::Type::verdict, .verdict = verdict});
     _exit(kExitFindings);
   };

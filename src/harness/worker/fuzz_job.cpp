@@ -23,7 +23,8 @@ volatile std::sig_atomic_t was_interrupted = 0;
 class JobLoop : public FuzzLoop {
  public:
   JobLoop(const protocol::Job& job, const Emit& emit, Devices& devices)
-      : job_(job),
+      : FuzzLoop(job.settings.limits),
+        job_(job),
         emit_(emit),
         bulletin_(job.bulletin),
         has_gpu_(devices.has_gpu()),
@@ -81,7 +82,7 @@ class JobLoop : public FuzzLoop {
       unread_.pop_front();
       if (!notice.features.empty() && std::all_of(notice.features.begin(), notice.features.end(), has)) continue;
       try {
-        input::Seed seed = input::Seed::load(notice.text);
+        input::Seed seed = input::Seed::load(notice.text, job_.settings.limits);
         origin_ = Origin::corpus;
         in_hand_ = notice.text;
         return seed;
@@ -97,7 +98,7 @@ class JobLoop : public FuzzLoop {
       emit_({Event::Type::seed_taken});
       origin_ = Origin::task;
       in_hand_ = job_.tasks[next_task_++].path;
-      return input::Seed::load(in_hand_);
+      return input::Seed::load(in_hand_, job_.settings.limits);
     }
     while (std::optional<input::Seed> seed = FuzzLoop::next_seed()) {
       const std::string name = fmt::format("first input {}", ++first_inputs_);
@@ -110,7 +111,7 @@ class JobLoop : public FuzzLoop {
 
   std::optional<input::Seed> interpret(ByteView /*data*/) override { return std::nullopt; }
 
-  void on_verdict(const protocol::Verdict& verdict, const input::Seed* /*seed*/) override {
+  void on_verdict(const CaseResult& verdict, const input::Seed* /*seed*/) override {
     if (verdict.findings.empty() && verdict.error.empty()) return;
     has_convicted_ |= phase_ == Phase::suspects;
     const auto is_known = [this](const Finding& finding) { return known_.contains(finding.id(job_.target)); };
@@ -127,11 +128,11 @@ class JobLoop : public FuzzLoop {
     hurry_past_known();
   }
 
-  void on_coverage(const Examination& examination) override {
-    if (hang_in(examination.verdict) != nullptr) return;
+  void on_coverage(const CaseResult& result) override {
+    if (result.hang() != nullptr) return;
     std::vector<std::uint32_t> fresh;
     for (const std::uint32_t feature :
-         list_features(examination.device_hits, examination.host_hits, examination.tolerance_used.share)) {
+         list_features(result.coverage.device_hits, result.coverage.host_hits, result.tolerance_used.share)) {
       if (feature >= features_.size()) features_.resize(feature + 1);
       if (!features_[feature]) fresh.push_back(feature);
       features_[feature] = true;
@@ -139,7 +140,7 @@ class JobLoop : public FuzzLoop {
     if (origin_ == Origin::corpus) {
       unreported_features_.insert(unreported_features_.end(), fresh.begin(), fresh.end());
     } else if (!fresh.empty()) {
-      emit_({.type = Event::Type::input, .features = std::move(fresh), .inputs = {examination.verdict.input}});
+      emit_({.type = Event::Type::input, .features = std::move(fresh), .inputs = {result.input}});
     }
   }
 
@@ -189,7 +190,7 @@ class JobLoop : public FuzzLoop {
 
   void start_watchdog() {
     phase_ = Phase::suspects;
-    harness::start_watchdog({[this](const protocol::Verdict& verdict) { die(verdict); }, {}}, job_.settings);
+    harness::start_watchdog({[this](const CaseResult& verdict) { die(verdict); }, {}}, job_.settings);
   }
 
   // Not before the suspects have run, since this process is the one to settle what they do.
@@ -207,7 +208,7 @@ class JobLoop : public FuzzLoop {
     if (phase_ > Phase::suspects) set_known_findings(job_.target, known_, may_survive_crashes_);
   }
 
-  [[noreturn]] void die(const protocol::Verdict& verdict) {
+  [[noreturn]] void die(const CaseResult& verdict) {
     has_convicted_ |= phase_ == Phase::suspects;
     Event last{Event::Type::died, in_hand_};
     for (const Finding& finding : verdict.findings) {
@@ -223,7 +224,7 @@ class JobLoop : public FuzzLoop {
 
   [[noreturn]] void leave(const Event& last) {
     report_progress();
-    emit_({.type = Event::Type::footprints, .footprints = gather_footprints(devices_, checker_.screening_is_final())});
+    emit_({.type = Event::Type::footprints, .footprints = gather_footprints(devices_, checker_.first_run_is_final())});
     emit_(last);
     _exit(kExitClean);
   }

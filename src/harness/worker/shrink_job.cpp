@@ -6,8 +6,6 @@
 namespace warpdiff::harness {
 namespace {
 
-using protocol::Verdict;
-
 constexpr int kMostTries = 10;  // for a child that is killed from outside
 
 // Runs `work` in a child, and passes on its events. Returns how the child ended.
@@ -33,11 +31,11 @@ Termination in_child(const protocol::Settings& settings, const Target& target,
   return child.wait();
 }
 
-Verdict examine_alone(const protocol::Settings& settings, const Target& target, const input::Input& input,
-                      CaseChecker::Depth depth) {
-  Verdict verdict;
+CaseResult examine_alone(const protocol::Settings& settings, const Target& target, const input::Input& input,
+                         CaseChecker::Depth depth) {
+  CaseResult verdict;
   const auto run_checked = [&](CaseChecker& checker, const Emit& emit) {
-    emit({.type = Event::Type::verdict, .verdict = checker.run_checked(input::Seed(input), depth).verdict});
+    emit({.type = Event::Type::verdict, .verdict = checker.run_checked(input::Seed(input), depth)});
   };
   const auto receive = [&](const Event& event) {
     if (event.type == Event::Type::verdict) verdict = event.verdict;
@@ -54,21 +52,21 @@ Verdict examine_alone(const protocol::Settings& settings, const Target& target, 
 void shrink_input(const protocol::Job& job, const Target& target, const input::Seed& seed, const Emit& emit) {
   KnownIds known(job.known.begin(), job.known.end());
   const auto shrink_in_one_process = [&](CaseChecker& checker, const Emit& to_parent) {
-    const Verdict verdict = checker.run_checked(seed).verdict;
+    const CaseResult verdict = checker.run_checked(seed);
     to_parent({.type = Event::Type::verdict, .verdict = verdict});
     Reducer reducer(examining_with(checker), emitting_listener(to_parent), known, job.settings, job.shrink_seconds);
     reducer.note(verdict, 0);
     reducer.shrink_all();
   };
 
-  std::vector<Verdict> unfinished;
+  std::vector<CaseResult> unfinished;
   bool has_verdict = false;
   const auto receive = [&](const Event& event) {
     if (event.type == Event::Type::verdict) {
       unfinished.push_back(event.verdict);
       if (std::exchange(has_verdict, true)) return;
     } else if (event.type == Event::Type::reproducer && event.reproducer.stage == Reproducer::Stage::found) {
-      unfinished.push_back({event.reproducer.input, {event.reproducer.finding}});
+      unfinished.push_back({.findings = {event.reproducer.finding}, .input = event.reproducer.input});
     } else if (event.type == Event::Type::reproducer) {
       known.insert(event.reproducer.id());
     }
@@ -86,7 +84,7 @@ void shrink_input(const protocol::Job& job, const Target& target, const input::S
     return examine_alone(job.settings, target, input, depth);
   };
   Reducer reducer(run_checked, emitting_listener(emit), known, job.settings, job.shrink_seconds);
-  for (const Verdict& verdict : unfinished) reducer.note(verdict, 0);
+  for (const CaseResult& verdict : unfinished) reducer.note(verdict, 0);
   reducer.shrink_all();
 }
 

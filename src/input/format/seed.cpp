@@ -23,11 +23,11 @@ Seed::Seed(Bytes contents, const fs::path& name) {
   }
 }
 
-Seed Seed::load(const fs::path& path) {
+Seed Seed::load(const fs::path& path, const Limits& limits) {
   std::error_code unknown_size;
   const std::uintmax_t size = fs::file_size(path, unknown_size);
-  if (size > limits()[kMaxInputSize] && !unknown_size)
-    refuse_past(kMaxInputSize, fmt::format("{} has {}", path.string(), count_of(size, "byte")));
+  if (size > limits[kMaxInputSize] && !unknown_size)
+    refuse_past(limits, kMaxInputSize, fmt::format("{} has {}", path.string(), count_of(size, "byte")));
   Bytes contents = read_file(path);
   try {
     return {std::move(contents), path};

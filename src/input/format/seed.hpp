@@ -17,7 +17,7 @@ class Seed {
   explicit Seed(Input saved) : form_(Form::saved), saved_(std::move(saved)) {}
 
   // Its Errors name the file.
-  static Seed load(const fs::path& path);
+  static Seed load(const fs::path& path, const Limits& limits);
 
   // JSON values that a target gives. Its Errors say which example it is, counting from 1.
   static Seed example(std::string_view json, std::size_t number);

@@ -53,8 +53,8 @@ void Recorder::begin(std::string_view target, Source& source) {
 const Value& Recorder::draw(const Domain& domain) {
   validate(domain);
   if (count_ == record_.values.size()) {
-    if (count_ >= limits()[kMaxDraws])
-      refuse_past(kMaxDraws,
+    if (count_ >= limits_[kMaxDraws])
+      refuse_past(limits_, kMaxDraws,
                   fmt::format("a case makes {}, the last of {}", count_of(count_ + 1, "draw"), quote(domain.name)));
     record_.values.emplace_back();
   }

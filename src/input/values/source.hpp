@@ -4,6 +4,7 @@
 #include <span>
 
 #include "input/values/input.hpp"
+#include "support/limits.hpp"
 
 namespace warpdiff::input {
 
@@ -67,6 +68,9 @@ class RawSource : public Source {
 // Builds the input of one case after another, reusing its memory.
 class Recorder {
  public:
+  // `limits` must live as long as this does.
+  explicit Recorder(const Limits& limits = default_limits()) : limits_(limits) {}
+
   void begin(std::string_view target, Source& source);
   const Value& draw(const Domain& domain);
   void pass_comparison() { ++record_.comparisons; }
@@ -79,6 +83,7 @@ class Recorder {
   Input snapshot() const;
 
  private:
+  const Limits& limits_;
   Source* source_ = nullptr;
   Input record_;
   std::size_t count_ = 0;

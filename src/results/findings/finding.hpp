@@ -59,13 +59,22 @@ struct StackFrame {
   unsigned line = 0;
 };
 
+enum class DeviceKind : std::uint8_t { sim, gpu };
+
+constexpr std::string_view name_of(DeviceKind device) { return device == DeviceKind::gpu ? "gpu" : "sim"; }
+
+// Whose code made the mistake. A mismatch counts as the kernel's, and so does a launch that CUDA refuses.
+enum class Side : std::uint8_t { kernel, host };
+
 struct Finding {
   Kind kind = Kind::mismatch;
   Place place;
   std::string message;
-  std::string device;             // "gpu" or "sim"
-  bool is_warning = false;        // common practice that is harmless on hardware
-  std::vector<StackFrame> stack;  // of the host, innermost first, if that crashed or hung
+  Side side = Side::kernel;
+  DeviceKind device = DeviceKind::sim;  // the one that the case ran on
+  bool is_warning = false;              // common practice that is harmless on hardware
+  bool is_in_global_memory = false;     // for a data race or an uninitialised read
+  std::vector<StackFrame> stack;        // of the host, innermost first, if that crashed or hung
 
   bool is_same_bug(const Finding& other) const {
     return kind == other.kind && place.key == other.place.key && is_warning == other.is_warning;
@@ -89,6 +98,13 @@ auto* find_same_bug(Findings& findings, const Finding& wanted) {
   }
   return none;
 }
+
+// Whether a case that made these findings may run on a GPU as shipped, where nothing stops a stray access or an endless
+// loop. It may not if it could fault or hang there, since either ends the process.
+bool may_run_unguarded(const std::vector<Finding>& findings);
+
+// A mistake in host code that has no source line. `what` identifies it.
+Finding host_finding(Kind kind, std::string_view what, std::string message);
 
 Place named_place(std::string_view name);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "input/format/file_format.hpp"
+#include "results/commands/command_list_json.hpp"
 #include "support/error.hpp"
 
 template <class T>
@@ -41,10 +42,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ElementType, scalar, components)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, abs, rel, ulps, nmse)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line, text, key, callers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StackFrame, module, offset, function, file, line)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, place, message, device, is_warning, stack)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, place, message, side, device, is_warning, is_in_global_memory, stack)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reproducer, finding, input, original, stage, cases, reruns, repeats)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suppressions, disabled, ids)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ToleranceUse, share, comparison)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, input, findings, error, launches, discarded, adapted, silenced,
+                                   tolerance_used, is_fatal)
 
 namespace protocol {
 
@@ -55,13 +58,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, cases, discarded, launches, secon
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Footprint, kernel, name, architecture, slots, why_incomplete)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelCoverage, name, file, line, is_library, may_have_run, why_not_collected, lines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordingPlan, executor, wants_transcript, place_key, traced)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchRecord, module, kernel, grid, block, shared_bytes, max_shared_bytes,
-                                   is_cooperative, arguments)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, type, address, size, source, name, bytes, is_host_visible, launch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VariableRecord, module, name, address, size, is_managed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleRecord, ptx, fat_binary)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transcript, steps, modules, why_incomplete, has_pieces)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transcript, commands, variables, modules, why_incomplete, has_pieces)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Writer, type, thread, place)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, step, offset, stride)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, download, offset, stride)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ComparisonRecord, name, rule, has_failed, actual_type, expected_type, actual,
                                    expected, tolerance, bounds, wrong, knows_all_wrong, traced, writer, origin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, architecture, comparisons, block_sizes, other_source, transcript)
@@ -69,8 +70,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, target, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, command, settings, tasks, known, shrink_seconds, reports_features,
                                    reports_footprints, target, budget, seed, keep_going, worker, bulletin, skipped,
                                    suspects, may_batch, may_survive_crashes, footprints, plan)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, input, findings, error, launches, discarded, adapted, silenced,
-                                   tolerance_used, is_fatal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pace, has_run_seeds, is_unbatched, known_counts, suspect_failed_alone)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, type, text, statistics, reproducer, verdict, footprints, kernels, features,
                                    lacks_device_features, inputs, pace, recording)

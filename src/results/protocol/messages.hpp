@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "results/case_result.hpp"
 #include "results/findings/reproducer.hpp"
 #include "results/findings/suppressions.hpp"
 #include "results/findings/tolerance_use.hpp"
@@ -14,13 +15,13 @@ namespace warpdiff::protocol {
 
 // Every program holds the marker, so that the tool runs nothing else. The version changes with these messages.
 inline constexpr std::string_view kMarker = "warpdiff-worker-protocol=";
-inline constexpr std::string_view kWorkerFlag = "--warpdiff-worker-protocol=7";
+inline constexpr std::string_view kWorkerFlag = "--warpdiff-worker-protocol=8";
 inline constexpr int kChannelDescriptor = 3;
 
 // Likewise for a program with a main of its own, whose arguments are not ours to take. The variable has the number of
 // its channel's descriptor.
 inline constexpr std::string_view kWholeProgramMarker = "WARPDIFF_ORDINARY_CHANNEL_";
-inline constexpr std::string_view kWholeProgramVariable = "WARPDIFF_ORDINARY_CHANNEL_7";
+inline constexpr std::string_view kWholeProgramVariable = "WARPDIFF_ORDINARY_CHANNEL_8";
 
 // Such a program is one target with one case. The name goes into ids, which so survive renaming the program.
 inline constexpr const char* kWholeProgramTarget = "main";
@@ -70,8 +71,7 @@ struct Statistics {
   std::uint64_t silenced = 0;     // cases that failed after an out-of-bounds load, which may explain it
   ToleranceUse tolerance_used;    // the largest
 
-  // Takes a Verdict, or the Outcome that one is made of.
-  void count(const auto& result) {
+  void count(const CaseResult& result) {
     ++(result.discarded ? discarded : cases);
     launches += result.launches;
     silenced += result.silenced ? 1 : 0;
@@ -120,19 +120,6 @@ struct Job {
   RecordingPlan plan;
 };
 
-// What came of running one input with every check.
-struct Verdict {
-  input::Input input;
-  std::vector<Finding> findings;
-  std::string error;
-  std::uint32_t launches = 0;
-  bool discarded = false;
-  bool adapted = false;
-  bool silenced = false;
-  ToleranceUse tolerance_used;
-  bool is_fatal = false;  // the process could not go on
-};
-
 // How a search is going.
 struct Pace {
   bool has_run_seeds = false;
@@ -170,7 +157,7 @@ struct Event {
   std::string text;
   Statistics statistics;
   Reproducer reproducer;
-  Verdict verdict;
+  CaseResult verdict;
   std::vector<Footprint> footprints;
   std::vector<KernelCoverage> kernels;
   std::vector<std::uint32_t> features;  // with a verdict, if the job asks: opaque, and alike within one build

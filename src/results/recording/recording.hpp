@@ -6,6 +6,7 @@
 #include <warpdiff/detail/comparison.hpp>
 
 #include "input/values/scalar.hpp"
+#include "results/commands/command_list.hpp"
 #include "results/findings/finding.hpp"
 
 namespace warpdiff::protocol {
@@ -30,39 +31,13 @@ struct RecordingPlan {
   std::optional<std::uint64_t> traced;  // a component of theirs whose writer is wanted even if it is right
 };
 
-struct LaunchRecord {
+// A __device__, __constant__ or __managed__ variable that host code used.
+struct VariableRecord {
   std::uint32_t module = 0;
-  std::string kernel;  // mangled
-  std::array<std::uint32_t, 3> grid{};
-  std::array<std::uint32_t, 3> block{};
-  std::uint64_t shared_bytes = 0;
-  std::optional<int> max_shared_bytes;
-  bool is_cooperative = false;
-  std::vector<std::pair<std::string, Bytes>> arguments;  // each with its PTX type, which is empty for a struct
-};
-
-// Addresses are the device's own.
-struct Step {
-  enum class Type : std::uint8_t {
-    allocate,  // `name`, `size`
-    variable,  // likewise, of `launch.module`
-    release,
-    write,  // `bytes`
-    fill,   // `size` times the one of `bytes`
-    poison,
-    copy,  // `size` bytes from `source`
-    read,  // `bytes`
-    launch,
-  };
-
-  Type type = Type::allocate;
-  std::uint64_t address = 0;
+  std::string name;  // mangled
+  Address address = 0;
   std::uint64_t size = 0;
-  std::uint64_t source = 0;
-  std::string name;
-  Bytes bytes;
-  bool is_host_visible = false;
-  LaunchRecord launch;
+  bool is_managed = false;
 };
 
 struct ModuleRecord {
@@ -71,7 +46,8 @@ struct ModuleRecord {
 };
 
 struct Transcript {
-  std::vector<Step> steps;
+  CommandList commands;  // their addresses are those of the device that ran them
+  std::vector<VariableRecord> variables;
   std::vector<ModuleRecord> modules;
   std::string why_incomplete;
   bool has_pieces = false;  // which narrowed its allocations down
@@ -89,9 +65,9 @@ struct Writer {
   Place place;
 };
 
-// The step that downloaded a comparison's actual elements.
+// Where a comparison's actual elements lie in what was downloaded.
 struct Origin {
-  std::uint64_t step = 0;
+  std::uint64_t download = 0;  // the position of that command in the transcript
   std::uint64_t offset = 0;
   std::uint64_t stride = 0;
 };

@@ -22,7 +22,7 @@ Json finding_to_json(const Finding& finding, const std::string& target) {
           {"file", or_null(finding.place.file)},
           {"line", has_line ? Json(finding.place.line) : Json()},
           {"message", finding.message},
-          {"device", finding.device}};
+          {"device", name_of(finding.device)}};
 }
 
 Json explanation_to_json(const std::optional<diagnosis::Explanation>& explanation) {

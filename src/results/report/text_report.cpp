@@ -75,7 +75,8 @@ std::string describe(const Reproducer& reproducer, std::string_view program, std
                      std::string_view options) {
   constexpr std::size_t kMostItems = 24;
   const Finding& finding = reproducer.finding;
-  std::string text = fmt::format("{} in {} ({})", name_of(finding.kind), reproducer.input.target, finding.device);
+  std::string text =
+      fmt::format("{} in {} ({})", name_of(finding.kind), reproducer.input.target, name_of(finding.device));
   if (reproducer.cases != 0) text += ", after " + count_of(reproducer.cases, "case");
   text +=
       '\n' + describe_place_and_message(finding) + describe_values(reproducer.input, kMostItems, &reproducer.original);

@@ -16,7 +16,7 @@ FindingKeeper::FindingKeeper(CommandContext& command, WorkerPool& crew, TargetRe
     : command_(command), crew_(crew), result_(result), bulletin_(bulletin), log_(std::move(log)) {
   for (const std::string& id : command.out().finding_ids(result.name)) {
     try {
-      input::Seed::load(command.out().input_path(result.name, id));
+      command.load_input(command.out().input_path(result.name, id));
       earlier_.push_back(id);
     } catch (const Error& failure) {
       command.note(fmt::format("skipping {}", failure.what()));
@@ -152,7 +152,7 @@ void FindingKeeper::start_replay(WorkerSlot seat) {
 }
 
 // Returns whether the verdict shows it.
-bool FindingKeeper::adopt(const std::string& id, const protocol::Verdict& verdict) {
+bool FindingKeeper::adopt(const std::string& id, const CaseResult& verdict) {
   const auto same = std::find_if(verdict.findings.begin(), verdict.findings.end(),
                                  [&](const Finding& finding) { return finding.id(result_.name) == id; });
   if (same == verdict.findings.end()) return false;

@@ -48,7 +48,7 @@ class FindingKeeper {
   void receive_reproducer(WorkerPool::Number from, Reproducer reproducer);
   void start_errand(const Job& job, WorkerSlot seat, WorkerPool::Handlers handlers, bool is_guest = false);
   void start_replay(WorkerSlot seat);
-  bool adopt(const std::string& id, const protocol::Verdict& verdict);
+  bool adopt(const std::string& id, const CaseResult& verdict);
   void start_shrinking(const std::string& id, WorkerSlot seat);
   void start_trial(const std::string& id, WorkerSlot seat);
   void save(report::SavedFinding& finding, OutputFolder::Replace replace);

@@ -42,7 +42,7 @@ void TargetSearch::find_seeds() {
     return context_.command.note(fmt::format("{} has no seeds: there is no {}", result_.name, folder.string()));
   for (const fs::path& file : list_files(folder)) {
     try {
-      input::Seed::load(file);
+      context_.command.load_input(file);
       seeds_.push_back({result_.name, file});
     } catch (const Error& failure) {
       context_.command.add_error(result_, failure.what());

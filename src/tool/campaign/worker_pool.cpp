@@ -1,11 +1,11 @@
 #include "tool/campaign/worker_pool.hpp"
 
-#include <dlfcn.h>
 #include <poll.h>
 
 #include <csignal>
 #include <fstream>
 
+#include "support/cuda_driver.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::tool {
@@ -25,10 +25,8 @@ bool is_last(Event::Type type) {
 }
 
 int count_gpus() {
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
-  if (driver == nullptr) return 0;
-  const auto start = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
-  const auto get_count = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
+  const auto start = reinterpret_cast<int (*)(unsigned)>(find_in_cuda_driver("cuInit"));
+  const auto get_count = reinterpret_cast<int (*)(int*)>(find_in_cuda_driver("cuDeviceGetCount"));
   int count = 0;
   return start != nullptr && get_count != nullptr && start(0) == 0 && get_count(&count) == 0 ? std::min(count, 255) : 0;
 }

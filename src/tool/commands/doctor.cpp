@@ -1,9 +1,9 @@
 #include "tool/commands/doctor.hpp"
 
 #include <cuda.h>
-#include <dlfcn.h>
 #include <unistd.h>
 
+#include "support/cuda_driver.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tool/build/builder.hpp"
@@ -102,15 +102,14 @@ class Doctor {
 
   // Returns whether there is a GPU to use.
   bool check_driver() {
-    void* library = dlopen("libcuda.so.1", RTLD_NOW);
-    if (library == nullptr) {
+    if (find_in_cuda_driver("cuInit") == nullptr) {
       note("driver",
            "libcuda.so.1 is not installed, so kernels run on the simulator; for a GPU install NVIDIA's driver, or "
            "start the container with it");
       return false;
     }
-    const auto call = [library](const char* name, auto... arguments) {
-      const auto function = reinterpret_cast<CUresult (*)(decltype(arguments)...)>(dlsym(library, name));
+    const auto call = [](const char* name, auto... arguments) {
+      const auto function = reinterpret_cast<CUresult (*)(decltype(arguments)...)>(find_in_cuda_driver(name));
       return function != nullptr ? function(arguments...) : CUDA_ERROR_NOT_FOUND;
     };
     int version = 0;

@@ -70,7 +70,7 @@ class TargetMerge {
 
  private:
   void consider(const fs::path& file, Standing standing) try {
-    const input::Seed seed = input::Seed::load(file);
+    const input::Seed seed = command_.load_input(file);
     const Bytes contents = read_file(file);
     const std::uint64_t hash = stable_hash(contents);
     const bool is_repeat = !hashes_.insert(hash).second;

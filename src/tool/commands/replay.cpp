@@ -44,7 +44,7 @@ bool shows_its_bug(const Assignment& assignment, const std::vector<report::Shown
 }
 
 std::vector<report::ShownFinding> failures_of(CommandContext& command, const Assignment& assignment,
-                                              const protocol::Verdict& verdict) {
+                                              const CaseResult& verdict) {
   std::vector<report::ShownFinding> failures;
   for (const Finding& finding : command.sort_out(command.result(assignment.task.target), verdict.findings)) {
     const report::SavedFinding saved{{finding, verdict.input, verdict.input}, assignment.task.path};
@@ -71,7 +71,7 @@ void add_finding(CommandContext& command, const protocol::Task& task, const repo
 
 bool judge_input(CommandContext& command, const Assignment& assignment, const Event& event, report::ReplayLog& log,
                  bool must_fail) {
-  const protocol::Verdict& verdict = event.verdict;
+  const CaseResult& verdict = event.verdict;
   const protocol::Task& task = assignment.task;
   TargetResult& result = command.result(task.target);
   const std::size_t earlier_errors = result.errors.size();

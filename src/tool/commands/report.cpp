@@ -66,12 +66,11 @@ void replay_corpus(CommandContext& command, const tool::OutputFolder& folder, co
   for (const std::string& target : targets) {
     std::vector<tool::Assignment> assignments;
     for (const fs::path& file : folder.corpus_files(target)) assignments.push_back({{target, file}});
-    tool::run_assignments(
-        command, assignments, [&](const tool::Assignment& assignment, const protocol::Verdict& verdict) {
-          tool::count_verdict(command, assignment, verdict);
-          if (verdict.is_fatal)
-            command.note(assignment.task.path + " ended its process, so some lines that ran may not be marked");
-        });
+    tool::run_assignments(command, assignments, [&](const tool::Assignment& assignment, const CaseResult& verdict) {
+      tool::count_verdict(command, assignment, verdict);
+      if (verdict.is_fatal)
+        command.note(assignment.task.path + " ended its process, so some lines that ran may not be marked");
+    });
   }
 }
 

@@ -20,13 +20,13 @@ void show(CommandContext& command, const std::vector<std::string>& paths) {
   for (const Assignment& assignment : assign_inputs(command, paths)) {
     const std::string& path = assignment.task.path;
     if (std::exchange(previous_path, path) == path) continue;  // the same file on a further target
-    const input::Seed seed = input::Seed::load(path);
+    const input::Seed seed = command.load_input(path);
     if (seed.saved().target == assignment.task.target) {
       print_input(command, path, seed.saved());
       continue;
     }
     // Only a run tells what the target makes of it. What goes wrong after the first launch is not about the values.
-    run_assignments(command, {assignment}, [&](const Assignment&, const protocol::Verdict& verdict) {
+    run_assignments(command, {assignment}, [&](const Assignment&, const CaseResult& verdict) {
       if (verdict.error.empty() || (verdict.launches > 0 && !verdict.adapted))
         return print_input(command, path, verdict.input);
       command.add_error(command.result(assignment.task.target), path + ": " + verdict.error);

@@ -8,11 +8,11 @@ namespace warpdiff::tool {
 namespace {
 
 // Returns the input's own verdict, unless the job failed.
-std::optional<protocol::Verdict> run_shrink_job(CommandContext& command, const protocol::Task& task) {
+std::optional<CaseResult> run_shrink_job(CommandContext& command, const protocol::Task& task) {
   TargetResult& result = command.result(task.target);
   Job job = command.make_job(Job::Command::shrink);
   job.tasks = {task};
-  std::optional<protocol::Verdict> verdict;
+  std::optional<CaseResult> verdict;
   const std::optional<std::string> failure = command.program().run(job, [&](Event event) {
     if (event.type == Event::Type::verdict) verdict = event.verdict;
     if (event.type == Event::Type::reproducer) prefer_saved(command, event.reproducer);
@@ -31,7 +31,7 @@ void shrink(CommandContext& command, const std::vector<std::string>& paths, cons
   for (const Assignment& assignment : assignments) {
     TargetResult& result = command.result(assignment.task.target);
     const Stopwatch stopwatch;
-    const std::optional<protocol::Verdict> verdict = run_shrink_job(command, assignment.task);
+    const std::optional<CaseResult> verdict = run_shrink_job(command, assignment.task);
     result.statistics.seconds += stopwatch.seconds();
     if (!verdict) continue;
     count_verdict(command, assignment, *verdict);

@@ -46,8 +46,7 @@ protocol::Recording record(const CommandContext& command, Reproducer& reproducer
       reproducer.finding = *same;
       return std::move(run.recording);
     }
-    if (executors[index] == Executor::instrumented &&
-        std::none_of(findings.begin(), findings.end(), diagnosis::is_unsafe_unguarded))
+    if (executors[index] == Executor::instrumented && may_run_unguarded(findings))
       executors.push_back(Executor::shipped);
   }
   throw Error("cannot export {}: {}; --gtest needs no recording", reproducer.id(), why);
@@ -97,8 +96,8 @@ void export_input(CommandContext& command, const std::vector<std::string>& paths
   const Assignment assignment = only_assignment(command, paths);
   const std::string& path = assignment.task.path;
   tool::TargetResult& result = command.result(assignment.task.target);
-  std::optional<protocol::Verdict> verdict;
-  tool::run_assignments(command, {assignment}, [&](const Assignment& /*assignment*/, const protocol::Verdict& one) {
+  std::optional<CaseResult> verdict;
+  tool::run_assignments(command, {assignment}, [&](const Assignment& /*assignment*/, const CaseResult& one) {
     tool::count_verdict(command, assignment, *(verdict = one));
   });
   if (!verdict || !result.errors.empty()) return;
@@ -120,7 +119,7 @@ void export_input(CommandContext& command, const std::vector<std::string>& paths
   std::string text;
   if (form == Form::gtest) {
     text = gtest_case(command, reproducer, !failures.empty());
-  } else if (diagnosis::is_in_host_code(reproducer.finding)) {
+  } else if (reproducer.finding.side == Side::host) {
     throw Error("{} is a fault of host code, which an export does not hold: use --gtest", reproducer.id());
   } else {
     const protocol::Recording recording = record(command, reproducer, result.device == "gpu");

@@ -14,12 +14,11 @@ namespace {
 using input::Scalar;
 using protocol::ComparisonRecord;
 using protocol::Rule;
-using protocol::Step;
 
 // The last statements of `main`.
 struct Ending {
   std::string code;
-  std::set<std::size_t> downloads;  // the steps whose results it reads
+  std::set<std::size_t> downloads;  // the positions of the commands whose results it reads
   std::string explanation;
 };
 
@@ -58,14 +57,14 @@ std::optional<Ending> compare_with_oracle(ComparisonRecord record) {
   const protocol::Origin& origin = *record.origin;
   code += fmt::format("  const auto actual = components<{}{}>({}, {}, {}, {}, {});\n",
                       type_name(in_hex ? as_bits(scalar) : scalar), is_narrow ? ", float" : "",
-                      download_name(origin.step), origin.offset, origin.stride, expected.count, width);
+                      download_name(origin.download), origin.offset, origin.stride, expected.count, width);
   code += fmt::format("  return expect_{}({}, actual, expected, {}{});\n",
                       is_exact                    ? "equal"
                       : record.rule == Rule::near ? "near"
                                                   : "same_elements",
                       string_literal(printable(record.name)), width, more);
   return Ending{
-      code, {origin.step}, "It exits with 1 if the result is not what the oracle expected, and with 0 if it is."};
+      code, {origin.download}, "It exits with 1 if the result is not what the oracle expected, and with 0 if it is."};
 }
 
 Ending compare_with_recording(const protocol::Transcript& transcript) {
@@ -74,13 +73,14 @@ Ending compare_with_recording(const protocol::Transcript& transcript) {
       {},
       "The target judged the results in host code of its own, so this file can only compare them with those that\n"
       "failed there. It exits with 1 if they are the same, and with 2 if it cannot tell."};
-  for (std::size_t index = 0; index < transcript.steps.size(); ++index) {
-    const Step& step = transcript.steps[index];
-    if (step.type != Step::Type::read || step.size == 0) continue;
+  for (std::size_t index = 0; index < transcript.commands.size(); ++index) {
+    const auto* download = std::get_if<Download>(&transcript.commands.all()[index]);
+    if (download == nullptr || download->to.empty()) continue;
+    const ByteView bytes = download->to;
     ending.downloads.insert(index);
-    const Scalar word = step.size % 4 == 0 ? Scalar::u32 : Scalar::u8;
+    const Scalar word = bytes.size() % 4 == 0 ? Scalar::u32 : Scalar::u8;
     ending.code += array_definition(fmt::format("recorded{}", index),
-                                    {{word, 1}, step.bytes.data(), step.size / input::size_of(word)}, /*in_hex=*/true);
+                                    {{word, 1}, bytes.data(), bytes.size() / input::size_of(word)}, /*in_hex=*/true);
     ending.code += fmt::format("  is_same &= is_as_recorded({}, recorded{});\n", download_name(index), index);
   }
   if (ending.downloads.empty())
@@ -93,14 +93,11 @@ Ending compare_with_recording(const protocol::Transcript& transcript) {
 }
 
 // Null if compute-sanitizer has no tool for it.
-const char* sanitizer_tool_for(const Finding& finding, const protocol::Transcript& transcript) {
-  const bool is_in_allocation = std::any_of(transcript.steps.begin(), transcript.steps.end(), [&](const Step& step) {
-    return !step.name.empty() && finding.message.find(" at " + demangle(step.name) + '+') != std::string::npos;
-  });
+const char* sanitizer_tool_for(const Finding& finding) {
   switch (finding.kind) {
     case Kind::out_of_bounds: return "memcheck";
-    case Kind::uninitialized_read: return is_in_allocation ? "initcheck" : nullptr;
-    case Kind::data_race: return is_in_allocation ? nullptr : "racecheck";  // it sees only shared memory
+    case Kind::uninitialized_read: return finding.is_in_global_memory ? "initcheck" : nullptr;
+    case Kind::data_race: return finding.is_in_global_memory ? nullptr : "racecheck";  // it sees only shared memory
     case Kind::barrier_divergence: return "synccheck";
     default: return nullptr;
   }
@@ -119,7 +116,7 @@ Ending leave_to_checker(const Finding& finding, const protocol::Transcript& tran
                                    is_loud ? "A GPU reports this fault unless its compiler has removed it"
                                            : "Hardware may pass this fault in silence",
                                    run);
-  if (const char* tool = sanitizer_tool_for(finding, transcript))
+  if (const char* tool = sanitizer_tool_for(finding))
     advice += fmt::format("\nOn a GPU, the checker for it is:\n  compute-sanitizer --tool {} ./reproducer", tool);
   if (finding.kind == Kind::out_of_bounds && transcript.has_pieces)
     advice +=

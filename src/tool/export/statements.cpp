@@ -8,6 +8,7 @@
 #include "input/values/edit.hpp"
 #include "results/commands/extent.hpp"
 #include "support/error.hpp"
+#include "support/overloaded.hpp"
 #include "support/text.hpp"
 #include "tool/export/literals.hpp"
 
@@ -15,11 +16,11 @@ namespace warpdiff::exporting {
 namespace {
 
 using input::Scalar;
-using protocol::Step;
 
 constexpr std::size_t kPointerSize = 8;
 
-std::string dimensions(const std::array<std::uint32_t, 3>& extent) {
+std::string dimensions(dim3 size) {
+  const std::array extent{size.x, size.y, size.z};
   const std::size_t used = extent[2] != 1 ? 3 : extent[1] != 1 ? 2 : 1;
   return fmt::format("dim3({})", fmt::join(std::span(extent).first(used), ", "));
 }
@@ -47,41 +48,49 @@ class Writer {
     }
   }
 
-  std::string write(const std::vector<Step>& steps) {
-    for (; number_ < steps.size(); ++number_) add(steps[number_]);
+  std::string write(const protocol::Transcript& transcript) {
+    for (const protocol::VariableRecord& variable : transcript.variables) {
+      line("char* const {} = variable(module{}, {}, {});",
+           declare({variable.address, variable.size, demangle(variable.name)}), variable.module,
+           string_literal(variable.name), variable.is_managed);
+    }
+    const CommandList& commands = transcript.commands;
+    for (; number_ < commands.size(); ++number_) {
+      match(
+          commands.all()[number_], [&](const Launch& launch) { add_launch(launch, commands.call_at(number_)); },
+          [&](const auto& other) { add(other); });
+    }
     return std::move(text_);
   }
 
  private:
-  void add(const Step& step) {
-    switch (step.type) {
-      case Step::Type::allocate:
-        return line("char* const {} = allocate{}({});", declare(step, step.name),
-                    step.is_host_visible ? "_managed" : "", step.size);
-      case Step::Type::variable:
-        return line("char* const {} = variable(module{}, {}, {});", declare(step, demangle(step.name)),
-                    step.launch.module, string_literal(step.name), step.is_host_visible);
-      case Step::Type::release: return line("release({});", place(step.address));
-      case Step::Type::write: return add_write(step);
-      case Step::Type::poison:
-      case Step::Type::fill:
-        if (step.size == 0 || (step.type == Step::Type::poison && !poisons_)) return;
-        return line("fill({}, {:#04x}, {});{}", place(step.address), step.bytes.at(0), step.size,
-                    step.type == Step::Type::poison ? "  // poison" : "");
-      case Step::Type::copy: return line("copy({}, {}, {});", place(step.address), place(step.source), step.size);
-      case Step::Type::read:
-        return line("{}download({}, {});",
-                    kept_.contains(number_) ? fmt::format("const Bytes {} = ", download_name(number_)) : "",
-                    place(step.address), step.size);
-      case Step::Type::launch: return add_launch(step.launch);
-    }
+  void add(const Allocate& allocate) {
+    line("char* const {} = allocate{}({});", declare({*allocate.address, allocate.size, std::string(allocate.name)}),
+         allocate.kind != MemoryKind::device ? "_managed" : "", allocate.size);
   }
 
-  void add_write(const Step& step) {
-    const input::Value* drawn = drawn_as(step.bytes);
-    Bytes bytes = step.bytes;
-    const auto pointers = drawn == nullptr ? take_pointers(bytes, step.address % kPointerSize, 0) : Pointers();
-    const std::string to = place(step.address);
+  void add(const Free& free) {
+    if (!free.is_buffer) line("release({});", place(free.address));
+  }
+
+  void add(const Fill& fill) {
+    if (fill.size == 0 || (fill.is_poison && !poisons_)) return;
+    line("fill({}, {:#04x}, {});{}", place(fill.to), fill.byte, fill.size, fill.is_poison ? "  // poison" : "");
+  }
+
+  void add(const Copy& copy) { line("copy({}, {}, {});", place(copy.to), place(copy.from), copy.size); }
+
+  void add(const Download& download) {
+    line("{}download({}, {});", kept_.contains(number_) ? fmt::format("const Bytes {} = ", download_name(number_)) : "",
+         place(download.from), download.to.size());
+  }
+
+  void add(const Upload& upload) {
+    if (upload.from.empty()) return;
+    const input::Value* drawn = drawn_as(upload.from);
+    Bytes bytes(upload.from.begin(), upload.from.end());
+    const auto pointers = drawn == nullptr ? take_pointers(bytes, upload.to % kPointerSize, 0) : Pointers();
+    const std::string to = place(upload.to);
     const std::string name = fmt::format("data{}", number_);
     constexpr std::size_t kMostOfOneByte = 64;
     if (bytes.size() > kMostOfOneByte && std::equal(bytes.begin() + 1, bytes.end(), bytes.begin())) {
@@ -95,18 +104,20 @@ class Writer {
       text_ += array_definition(name, elements, drawn == nullptr || !is_spelled_exactly(elements));
       line("copy({0}, {1}, sizeof {1});", to, name);
     }
-    for (const auto& [offset, pointer] : pointers) line("copy_pointer({}, {});", place(step.address + offset), pointer);
+    for (const auto& [offset, pointer] : pointers) line("copy_pointer({}, {});", place(upload.to + offset), pointer);
   }
 
-  void add_launch(const protocol::LaunchRecord& launch) {
-    text_ += (text_.ends_with("\n\n") ? "" : "\n") + comment(short_function_name(launch.kernel), "  ");
-    std::vector<std::string> arguments{
-        fmt::format("{{{}, {}{}{}}}", dimensions(launch.grid), dimensions(launch.block),
-                    launch.shared_bytes != 0 || launch.is_cooperative ? fmt::format(", {}", launch.shared_bytes) : "",
-                    launch.is_cooperative ? ", true" : "")};
-    for (const auto& [type, bytes] : launch.arguments) arguments.push_back(argument(type, bytes, arguments.size()));
-    const std::string kernel = fmt::format("module{}, {}", launch.module, string_literal(launch.kernel));
-    if (launch.max_shared_bytes) line("allow_shared_bytes({}, {});", kernel, *launch.max_shared_bytes);
+  void add_launch(const Launch& launch, const KernelCall& call) {
+    text_ += (text_.ends_with("\n\n") ? "" : "\n") + comment(short_function_name(call.kernel.name), "  ");
+    std::vector<std::string> arguments{fmt::format("{{{}, {}{}{}}}", dimensions(launch.grid), dimensions(launch.block),
+                                                   launch.dynamic_shared_bytes != 0 || launch.is_cooperative
+                                                       ? fmt::format(", {}", launch.dynamic_shared_bytes)
+                                                       : "",
+                                                   launch.is_cooperative ? ", true" : "")};
+    for (const auto& [type, bytes] : call.arguments) arguments.push_back(argument(type, bytes, arguments.size()));
+    const std::string kernel = fmt::format("module{}, {}", call.module, string_literal(call.kernel.name));
+    if (call.kernel.max_dynamic_shared_bytes)
+      line("allow_shared_bytes({}, {});", kernel, *call.kernel.max_dynamic_shared_bytes);
     line("launch({},\n         {});\n", kernel, fmt::join(arguments, ", "));
   }
 
@@ -166,10 +177,10 @@ class Writer {
                                    : fmt::format("{} - {}", object->name, object->begin - address);
   }
 
-  std::string declare(const Step& step, const std::string& label) {
-    std::string name = "d_" + identifier(label);
+  std::string declare(const Extent& object) {
+    std::string name = "d_" + identifier(object.name);
     while (!names_.insert(name).second) name += fmt::format("_{}", number_);
-    objects_[step.address] = {step.address, step.size, name};
+    objects_[object.begin] = {object.begin, object.size, name};
     return name;
   }
 
@@ -183,17 +194,17 @@ class Writer {
   std::vector<input::Value> drawn_;
   std::map<std::uint64_t, Extent> objects_;  // each named as its variable is
   std::set<std::string> names_;
-  std::size_t number_ = 0;  // of the step in hand
+  std::size_t number_ = 0;  // the position of the command that is being written
   std::string text_;
 };
 
 }  // namespace
 
-std::string download_name(std::size_t step) { return fmt::format("result{}", step); }
+std::string download_name(std::size_t position) { return fmt::format("result{}", position); }
 
 std::string statements_for(const protocol::Transcript& transcript, const input::Input& input,
                            const std::set<std::size_t>& kept, bool poisons) {
-  return Writer(input, kept, poisons).write(transcript.steps);
+  return Writer(input, kept, poisons).write(transcript);
 }
 
 }  // namespace warpdiff::exporting

@@ -5,8 +5,8 @@
 
 namespace warpdiff::exporting {
 
-// The variable that holds what that step downloaded.
-std::string download_name(std::size_t step);
+// The variable that holds what the command at that position downloaded.
+std::string download_name(std::size_t position);
 
 // Statements that repeat the transcript, given `module0`, `module1` and so on. Only the downloads in `kept` get a
 // variable. `input` tells the types of what is uploaded. Without `poisons`, new memory is left as CUDA gives it.

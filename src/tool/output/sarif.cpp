@@ -59,7 +59,7 @@ class Run {
                 {"level", level},
                 {"message", message_of(shown.report)},
                 {"partialFingerprints", {{"warpdiffId/v1", id}}},
-                {"properties", {{"target", task.target}, {"device", finding.device}}}};
+                {"properties", {{"target", task.target}, {"device", name_of(finding.device)}}}};
     if (!task.path.empty()) {
       result["properties"]["input"] = printable(task.path);
       result["locations"] = Json::array({location_of(task.path, 0)});

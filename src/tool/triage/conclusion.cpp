@@ -15,7 +15,7 @@ bool is_undefined_behaviour(const Finding& finding) {
   constexpr std::array kKinds{Kind::out_of_bounds, Kind::misaligned_access, Kind::uninitialized_read, Kind::data_race,
                               Kind::barrier_divergence};
   const bool is_fault = finding.kind == Kind::cuda_error || std::count(kKinds.begin(), kKinds.end(), finding.kind) != 0;
-  return is_fault && !is_in_host_code(finding);
+  return is_fault && finding.side != Side::host;
 }
 
 std::string where(const Finding& finding) {
@@ -37,7 +37,7 @@ class CauseFinder {
   CauseFinder(const Finding& bug, std::span<const Trial> trials) : bug_(bug), trials_(trials), rounding_(trials) {}
 
   Conclusion rule() {
-    if (is_in_host_code(bug_)) return {Cause::host_code, "the host code is at fault, not a kernel"};
+    if (bug_.side == Side::host) return {Cause::host_code, "the host code is at fault, not a kernel"};
     if (bug_.kind == Kind::invalid_launch)
       return {Cause::host_code, "the host code is at fault: it asks for a launch that CUDA refuses"};
     if (const Finding* check = check_that_fires()) {
@@ -180,20 +180,6 @@ class CauseFinder {
 };
 
 }  // namespace
-
-bool is_in_host_code(const Finding& finding) {
-  if (finding.kind == Kind::host_crash) return true;
-  const bool may_be =
-      finding.kind == Kind::cuda_error || finding.kind == Kind::out_of_bounds || finding.kind == Kind::hang;
-  const bool names_launch =
-      finding.message.find("<<<") != std::string::npos || finding.message.starts_with("a kernel failed");
-  return may_be && finding.place.file.empty() && !names_launch;
-}
-
-bool is_unsafe_unguarded(const Finding& finding) {
-  return !finding.is_warning && !is_in_host_code(finding) && finding.kind != Kind::mismatch &&
-         finding.kind != Kind::uninitialized_read && finding.kind != Kind::data_race;
-}
 
 Conclusion find_cause(const Finding& bug, std::span<const Trial> trials) { return CauseFinder(bug, trials).rule(); }
 

@@ -5,12 +5,6 @@
 
 namespace warpdiff::diagnosis {
 
-// Whether host code is at fault, so that no kernel need run to tell.
-bool is_in_host_code(const Finding& finding);
-
-// Whether a case with it may fault or never end on a GPU.
-bool is_unsafe_unguarded(const Finding& finding);
-
 Conclusion find_cause(const Finding& bug, std::span<const Trial> trials);
 std::vector<Row> tabulate(const Finding& bug, std::span<const Trial> trials);
 

@@ -15,7 +15,6 @@ namespace warpdiff::triage {
 namespace {
 
 using protocol::Event;
-using protocol::Verdict;
 using report::PastBug;
 using report::SavedFinding;
 using tool::Assignment;
@@ -69,7 +68,7 @@ class Triage {
  private:
   void replay() {
     std::vector<Assignment> doubtful;
-    tool::run_assignments(command_, assignments_, [&](const Assignment& assignment, const Verdict& verdict) {
+    tool::run_assignments(command_, assignments_, [&](const Assignment& assignment, const CaseResult& verdict) {
       tool::count_verdict(command_, assignment, verdict);
       const bool has_failed = group(assignment, verdict);
       const bool should_fail = !assignment.reproduces.empty() || tool::is_libfuzzer_artifact(assignment.task.path);
@@ -79,20 +78,20 @@ class Triage {
     std::vector<Assignment> repeats;
     for (const Assignment& assignment : doubtful) repeats.insert(repeats.end(), kReruns - 1, assignment);
     std::set<std::pair<std::string, std::string>> failed;
-    tool::run_assignments(command_, repeats, [&](const Assignment& assignment, const Verdict& verdict) {
+    tool::run_assignments(command_, repeats, [&](const Assignment& assignment, const CaseResult& verdict) {
       const std::pair key{assignment.task.target, assignment.task.path};
       if (!failed.contains(key) && !verdict.findings.empty() && add_findings(assignment, verdict)) failed.insert(key);
     });
   }
 
   // Returns whether it failed.
-  bool group(const Assignment& assignment, const Verdict& verdict) {
+  bool group(const Assignment& assignment, const CaseResult& verdict) {
     const bool has_failed = add_findings(assignment, verdict);
     if (!assignment.reproduces.empty() && verdict.error.empty()) add_past_bug(assignment, verdict, has_failed);
     return has_failed;
   }
 
-  bool add_findings(const Assignment& assignment, const Verdict& verdict) {
+  bool add_findings(const Assignment& assignment, const CaseResult& verdict) {
     TargetResult& result = command_.result(assignment.task.target);
     const unsigned weight = is_beside_input(assignment.task.path) ? 0 : 1;
     const std::vector<Finding> failures = command_.sort_out(result, verdict.findings);
@@ -114,7 +113,7 @@ class Triage {
     return !failures.empty();
   }
 
-  State state_of(const Assignment& assignment, const Verdict& verdict, bool has_failed) const {
+  State state_of(const Assignment& assignment, const CaseResult& verdict, bool has_failed) const {
     const auto is_same = [&](const Finding& one) { return one.id(assignment.saved_for) == assignment.reproduces; };
     if (std::any_of(verdict.findings.begin(), verdict.findings.end(), is_same)) return State::hidden;
     if (has_failed) return State::changed;
@@ -137,13 +136,13 @@ class Triage {
                : "";
   }
 
-  void add_past_bug(const Assignment& assignment, const Verdict& verdict, bool has_failed) {
+  void add_past_bug(const Assignment& assignment, const CaseResult& verdict, bool has_failed) {
     TargetResult& result = command_.result(assignment.task.target);
     const std::string& path = assignment.task.path;
     if (is_beside_input(path) || still_shown_.contains({result.name, assignment.reproduces})) return;
     const State state = state_of(assignment, verdict, has_failed);
     if (state == State::untested) command_.add_error(result, path + ": " + why_untested(assignment));
-    PastBug bug{assignment.reproduces, state, input::Seed::load(path).saved(), path, 1, has_failed ? 1 : kReruns};
+    PastBug bug{assignment.reproduces, state, command_.load_input(path).saved(), path, 1, has_failed ? 1 : kReruns};
     std::vector<PastBug>& bugs = *result.past_bugs;
     const auto known = std::find_if(bugs.begin(), bugs.end(), [&](const PastBug& one) { return one.id == bug.id; });
     if (known == bugs.end()) return bugs.push_back(std::move(bug));

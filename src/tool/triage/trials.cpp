@@ -59,7 +59,7 @@ class TriageRuns {
 
   diagnosis::Diagnosis hold(const DebugProgram& debug_program) {
     const Finding& bug = reproducer_.finding;
-    if (diagnosis::is_in_host_code(bug) || bug.kind == Kind::invalid_launch) return {diagnosis::find_cause(bug, {})};
+    if (bug.side == Side::host || bug.kind == Kind::invalid_launch) return {diagnosis::find_cause(bug, {})};
     try_on_simulator();
     try_on_gpu();
     try_debug_build(debug_program);
@@ -107,11 +107,9 @@ class TriageRuns {
   // Empty if it may.
   std::string why_not_on_gpu() const {
     if (!has_gpu_) return "no GPU is in use";
-    const auto is_unsafe = [](const Trial& trial) {
-      return std::any_of(trial.findings.begin(), trial.findings.end(), diagnosis::is_unsafe_unguarded);
-    };
-    const bool may_fault =
-        diagnosis::is_unsafe_unguarded(reproducer_.finding) || std::any_of(trials_.begin(), trials_.end(), is_unsafe);
+    const bool may_fault = !may_run_unguarded({reproducer_.finding}) ||
+                           !std::all_of(trials_.begin(), trials_.end(),
+                                        [](const Trial& trial) { return may_run_unguarded(trial.findings); });
     return may_fault ? "it could fault or hang there" : "";
   }
 
@@ -153,7 +151,7 @@ class TriageRuns {
   }
 
   void add(Variant variant, RecordedRun recorded) {
-    protocol::Verdict& verdict = recorded.verdict;
+    CaseResult& verdict = recorded.verdict;
     if (!verdict.error.empty()) recorded.recording = {}, verdict.findings.clear();
     std::erase_if(verdict.findings,
                   [this](const Finding& one) { return one.is_warning && !one.is_same_bug(reproducer_.finding); });
@@ -207,8 +205,7 @@ class TriageRuns {
     const RecordedRun guarded =
         run(program_, trials_.front().has_run() ? Executor::simulator : Executor::instrumented, input);
     const std::vector<Finding>& findings = guarded.verdict.findings;
-    if (!guarded.verdict.error.empty() || std::any_of(findings.begin(), findings.end(), diagnosis::is_unsafe_unguarded))
-      return std::nullopt;
+    if (!guarded.verdict.error.empty() || !may_run_unguarded(findings)) return std::nullopt;
     return explain(as_shipped ? run(program_, Executor::shipped, input).recording : guarded.recording);
   }
 

@@ -13,7 +13,7 @@ using DebugProgram = std::function<const tool::Program&()>;
 
 struct RecordedRun {
   std::string device;
-  protocol::Verdict verdict;  // its error says why there is nothing else
+  CaseResult verdict;  // its error says why there is nothing else
   protocol::Recording recording;
 };
 

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "input/format/seed.hpp"
 #include "results/report/results.hpp"
 #include "tool/campaign/campaign_edges.hpp"
 #include "tool/workspace/output_folder.hpp"
@@ -40,6 +41,9 @@ class CommandContext {
 
   // Puts into the results what the footprints come to.
   void resolve_coverage() const;
+
+  // Throws an Error that names the file if it is damaged, or past the limit of size.
+  input::Seed load_input(const fs::path& file) const { return input::Seed::load(file, options_.settings.limits); }
 
   Job make_job(Job::Command command) const;
 

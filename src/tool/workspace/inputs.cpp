@@ -24,7 +24,7 @@ std::vector<std::string> targets_by_position(const CommandContext& command, cons
 }
 
 void assign_file(CommandContext& command, const fs::path& file, std::vector<Assignment>& assignments) {
-  const input::Seed seed = input::Seed::load(file);
+  const input::Seed seed = command.load_input(file);
   const bool is_raw = seed.form() == input::Seed::Form::raw;
   if (is_raw && !command.options().raw && !(command.options().takes_raw_crashes && is_libfuzzer_artifact(file))) {
     throw Error("{}: neither a saved input nor a .json file; with --raw, its bytes become the first string or array",
@@ -105,7 +105,7 @@ std::vector<Assignment> assign_inputs(CommandContext& command, const std::vector
   return assignments;
 }
 
-void count_verdict(CommandContext& command, const Assignment& assignment, const protocol::Verdict& verdict) {
+void count_verdict(CommandContext& command, const Assignment& assignment, const CaseResult& verdict) {
   TargetResult& result = command.result(assignment.task.target);
   const std::string& path = assignment.task.path;
   if (!verdict.error.empty()) return command.add_error(result, path + ": " + verdict.error);
@@ -121,7 +121,7 @@ void count_verdict(CommandContext& command, const Assignment& assignment, const 
 }
 
 void run_assignments(CommandContext& command, const std::vector<Assignment>& assignments,
-                     const std::function<void(const Assignment&, const protocol::Verdict&)>& receive) {
+                     const std::function<void(const Assignment&, const CaseResult&)>& receive) {
   const auto pass_on = [&](const Assignment& assignment, const Event& event) { receive(assignment, event.verdict); };
   run_replay_job(command, command.make_job(Job::Command::replay), assignments, pass_on, {});
 }

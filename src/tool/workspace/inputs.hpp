@@ -25,11 +25,11 @@ std::vector<Assignment> assign_inputs(CommandContext& command, const std::vector
                                       const OnUnusable& on_unusable = {});
 
 // Counts the verdict, and reports an error or a stale reproducer.
-void count_verdict(CommandContext& command, const Assignment& assignment, const protocol::Verdict& verdict);
+void count_verdict(CommandContext& command, const Assignment& assignment, const CaseResult& verdict);
 
 // Calls `receive` with each one's verdict, starting a new process after any that kills one.
 void run_assignments(CommandContext& command, const std::vector<Assignment>& assignments,
-                     const std::function<void(const Assignment&, const protocol::Verdict&)>& receive);
+                     const std::function<void(const Assignment&, const CaseResult&)>& receive);
 
 // Likewise with a job of the caller's own, and with the verdict's whole event, whose statistics have its seconds.
 void run_replay_job(CommandContext& command, Job job, const std::vector<Assignment>& assignments,

@@ -15,7 +15,7 @@ void rerun(CommandContext& command, Reproducer& reproducer) {
   const ScratchFile file(input::encode(reproducer.input));
   const std::vector<Assignment> runs(is_slow ? 1 : kReruns, {{reproducer.input.target, file.path()}});
   reproducer.reruns = reproducer.repeats = 0;
-  run_assignments(command, runs, [&](const Assignment& /*assignment*/, const protocol::Verdict& verdict) {
+  run_assignments(command, runs, [&](const Assignment& /*assignment*/, const CaseResult& verdict) {
     ++reproducer.reruns;
     const Finding* shown = find_same_bug(verdict.findings, reproducer.finding);
     if (shown == nullptr || ++reproducer.repeats > 1) return;

@@ -36,7 +36,8 @@ Words simulate(const Form& form, std::string_view header = kModuleHeader) {
   const sim::Observers observers;
   devices::CaseState state;
   devices::KernelEdges edges;
-  sim::Grid grid(sim::decode(module, module.functions.front(), variables), memory, observers, edges, 1);
+  sim::Grid grid(sim::decode(module, module.functions.front(), variables), memory, observers, edges,
+                 {.max_iterations = 1});
   const ptx::Kernel kernel;
   grid.run({&kernel, form.cases() / kBlockThreads, kBlockThreads, 0, arguments.data()}, state);
   const std::size_t size = results.size() * sizeof results[0];

@@ -79,13 +79,13 @@ void SimulatedCase::run_ptx(const std::string& body, unsigned threads, void* out
   cudaLaunchKernel(&module, grid, threads, &argument, 0, nullptr);
 }
 
-const std::vector<Finding>& SimulatedCase::findings() const { return machine_->session.outcome().findings; }
-const std::string& SimulatedCase::error() const { return machine_->session.outcome().error; }
-bool SimulatedCase::is_tainted() const { return machine_->session.outcome().tainted; }
+const std::vector<Finding>& SimulatedCase::findings() const { return machine_->session.result().findings; }
+const std::string& SimulatedCase::error() const { return machine_->session.result().error; }
+bool SimulatedCase::is_tainted() const { return machine_->session.result().tainted; }
 
 std::vector<std::pair<std::uint32_t, std::uint32_t>> SimulatedCase::edge_hits() const {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> hits;
-  for (const Hit& hit : machine_->session.outcome().device_hits) hits.emplace_back(hit.slot, hit.count);
+  for (const Hit& hit : machine_->session.result().coverage.device_hits) hits.emplace_back(hit.slot, hit.count);
   return hits;
 }
 
@@ -113,7 +113,8 @@ void* SimulatedCase::allocate(const char* name, std::size_t size, const void* co
 }
 
 void SimulatedCase::read(void* to, const void* from, std::size_t size) {
-  machine_->simulator.read({static_cast<std::uint8_t*>(to), size}, reinterpret_cast<Address>(from));
+  machine_->session.submit(
+      Download{.to = {static_cast<std::uint8_t*>(to), size}, .from = reinterpret_cast<Address>(from)});
 }
 
 testing::AssertionResult SimulatedCase::describe_outcome() const {

@@ -11,7 +11,6 @@
 namespace warpdiff::test {
 namespace {
 
-using harness::Examination;
 using protocol::DeviceChoice;
 
 constexpr devices::RunOptions kOptions{.max_iterations = 4096};
@@ -32,10 +31,10 @@ class SeedFeed : public harness::Feed {
     return sources_.emplace_back(seeds_[sources_.size()].make_source()).get();
   }
   void take(std::size_t slot, const harness::CaseRun& run) override {
-    results[index_in_slot_.at(slot)] = Examination::of(run);
+    results[index_in_slot_.at(slot)] = run.snapshot();
   }
 
-  std::vector<Examination> results;
+  std::vector<CaseResult> results;
 
  private:
   const std::vector<input::Seed>& seeds_;
@@ -43,8 +42,8 @@ class SeedFeed : public harness::Feed {
   std::map<std::size_t, std::size_t> index_in_slot_;
 };
 
-std::vector<Examination> run(harness::Runner& runner, const std::vector<input::Seed>& seeds, std::size_t batch_size,
-                             const devices::RunOptions& options = kOptions) {
+std::vector<CaseResult> run(harness::Runner& runner, const std::vector<input::Seed>& seeds, std::size_t batch_size,
+                            const devices::RunOptions& options = kOptions) {
   SeedFeed feed(seeds);
   runner.run(kTarget, feed, batch_size, options);
   return std::move(feed.results);
@@ -67,23 +66,22 @@ std::vector<input::Seed> make_seeds(std::initializer_list<Fate> fates = {}) {
   return seeds;
 }
 
-std::vector<std::string> verdicts_of(const std::vector<Examination>& results) {
+std::vector<std::string> verdicts_of(const std::vector<CaseResult>& results) {
   std::vector<std::string> verdicts;
-  for (const Examination& result : results) {
-    const protocol::Verdict& verdict = result.verdict;
+  for (const CaseResult& result : results) {
     std::string text =
-        fmt::format("{} passed{}{}", verdict.input.comparisons, verdict.discarded ? ", discarded" : "", verdict.error);
-    for (const Finding& finding : verdict.findings) text += ", " + finding.id(kTarget.name);
+        fmt::format("{} passed{}{}", result.input.comparisons, result.discarded ? ", discarded" : "", result.error);
+    for (const Finding& finding : result.findings) text += ", " + finding.id(kTarget.name);
     verdicts.push_back(text);
   }
   return verdicts;
 }
 
-std::vector<std::uint32_t> features_of(const Examination& result) {
-  return harness::list_features(result.device_hits, {}, 0);
+std::vector<std::uint32_t> features_of(const CaseResult& result) {
+  return harness::list_features(result.coverage.device_hits, {}, 0);
 }
 
-void expect_planted_verdicts(const std::vector<Examination>& results) {
+void expect_planted_verdicts(const std::vector<CaseResult>& results) {
   const std::map<Fate, Kind> kinds{{kWrong, Kind::mismatch},
                                    {kStoresPastEnd, Kind::out_of_bounds},
                                    {kLoadsPastEnd, Kind::out_of_bounds},
@@ -93,14 +91,14 @@ void expect_planted_verdicts(const std::vector<Examination>& results) {
                                    {kInvalidLaunch, Kind::invalid_launch},
                                    {kThrows, Kind::host_crash},
                                    {kExits, Kind::host_crash}};
-  for (const Examination& result : results) {
-    const Fate fate = fate_of(result.verdict.input);
+  for (const CaseResult& result : results) {
+    const Fate fate = fate_of(result.input);
     SCOPED_TRACE(fmt::format("fate {}", int{fate}));
-    EXPECT_EQ(result.verdict.error, "");
-    EXPECT_EQ(result.verdict.discarded, fate == kDiscarded);
-    ASSERT_EQ(result.verdict.findings.size(), kinds.count(fate));
+    EXPECT_EQ(result.error, "");
+    EXPECT_EQ(result.discarded, fate == kDiscarded);
+    ASSERT_EQ(result.findings.size(), kinds.count(fate));
     if (kinds.contains(fate)) {
-      EXPECT_EQ(result.verdict.findings[0].kind, kinds.at(fate));
+      EXPECT_EQ(result.findings[0].kind, kinds.at(fate));
     }
   }
 }
@@ -108,9 +106,9 @@ void expect_planted_verdicts(const std::vector<Examination>& results) {
 TEST(Streaming, OnTheSimulatorNoCaseLeavesAnythingToTheNext) {
   const std::vector<input::Seed> seeds = make_seeds();
   harness::Runner& simulator = open(DeviceChoice::sim).simulator();
-  std::vector<Examination> one_by_one;
+  std::vector<CaseResult> one_by_one;
   for (auto seed = seeds.rbegin(); seed != seeds.rend(); ++seed)
-    one_by_one.insert(one_by_one.begin(), Examination::of(simulator.run(kTarget, *seed->make_source(), kOptions)));
+    one_by_one.insert(one_by_one.begin(), simulator.run(kTarget, *seed->make_source(), kOptions).snapshot());
   expect_planted_verdicts(one_by_one);
   EXPECT_EQ(verdicts_of(run(simulator, seeds, 1)), verdicts_of(one_by_one));
 }
@@ -120,19 +118,19 @@ TEST(Streaming, OnTheSimulatorNoCaseLeavesAnythingToTheNext) {
 void expect_sifting_to_lose_no_feature(harness::Runner& runner, std::size_t batch_size, bool of_host) {
   const std::vector<input::Seed> seeds = make_seeds({kCorrect, kWrong, kDiscarded});
   devices::RunOptions sifting = kOptions;
-  sifting.sifts_coverage = true;
+  sifting.omits_known_coverage = true;
   run(runner, seeds, batch_size);  // lets vectors reach their sizes, since growing one may run instrumented code
-  const std::vector<Examination> whole = run(runner, seeds, batch_size);
-  const std::vector<Examination> sifted = run(runner, seeds, batch_size, sifting);
+  const std::vector<CaseResult> whole = run(runner, seeds, batch_size);
+  const std::vector<CaseResult> sifted = run(runner, seeds, batch_size, sifting);
   std::array<std::set<std::uint32_t>, 2> features;
   std::array<std::size_t, 2> hits{};
   for (std::size_t index = 0; index < seeds.size(); ++index) {
     for (const int which : {0, 1}) {
-      const Examination& result = (which == 0 ? whole : sifted)[index];
+      const CaseResult& result = (which == 0 ? whole : sifted)[index];
       const std::vector<std::uint32_t> own =
-          of_host ? harness::list_features({}, result.host_hits, 0) : features_of(result);
+          of_host ? harness::list_features({}, result.coverage.host_hits, 0) : features_of(result);
       features.at(which).insert(own.begin(), own.end());
-      hits.at(which) += (of_host ? result.host_hits : result.device_hits).size();
+      hits.at(which) += (of_host ? result.coverage.host_hits : result.coverage.device_hits).size();
     }
   }
   EXPECT_EQ(features[1], features[0]);
@@ -150,7 +148,7 @@ TEST(Streaming, AComparisonThatWasSwitchedOffIsStillTraced) {
   const auto has_key = [](const input::Operands& one) { return one.first == kMagicKey || one.second == kMagicKey; };
   for (const bool traces : {false, true, false, true}) {
     const auto& operands =
-        simulator.run(kTarget, *seeds[0].make_source(), {.traces_operands = traces}).outcome().operands;
+        simulator.run(kTarget, *seeds[0].make_source(), {.traces_operands = traces}).result().coverage.operands;
     EXPECT_EQ(std::any_of(operands.begin(), operands.end(), has_key), traces);
   }
 }
@@ -170,11 +168,11 @@ class GpuOnly : public testing::Test {
 
 TEST_F(GpuOnly, FaultyLoopingAndCorrectCasesFareAlikeBatchedAloneAndOnTheSimulator) {
   const std::vector<input::Seed> seeds = make_seeds();
-  const std::vector<Examination> simulated = run(devices().simulator(), seeds, 1);
+  const std::vector<CaseResult> simulated = run(devices().simulator(), seeds, 1);
   expect_planted_verdicts(simulated);
   for (const std::size_t batch_size : {1, 2, 23, 256, 1024}) {
     SCOPED_TRACE(fmt::format("batches of {}", batch_size));
-    const std::vector<Examination> results = run(devices().instrumented(), seeds, batch_size);
+    const std::vector<CaseResult> results = run(devices().instrumented(), seeds, batch_size);
     EXPECT_EQ(verdicts_of(results), verdicts_of(simulated));
     for (std::size_t index = kCorrect; index < seeds.size(); index += kFates)
       EXPECT_EQ(features_of(results[index]), features_of(simulated[index])) << index;
@@ -183,7 +181,7 @@ TEST_F(GpuOnly, FaultyLoopingAndCorrectCasesFareAlikeBatchedAloneAndOnTheSimulat
 
 TEST_F(GpuOnly, ShippedCodeFaresAlikeBatchedAndAlone) {
   const std::vector<input::Seed> seeds = make_seeds({kCorrect, kWrong, kStoresPastEnd, kDiscarded, kThrows});
-  const std::vector<Examination> alone = run(devices().shipped(), seeds, 1);
+  const std::vector<CaseResult> alone = run(devices().shipped(), seeds, 1);
   expect_planted_verdicts(alone);
   EXPECT_EQ(verdicts_of(run(devices().instrumented(), seeds, 100, {.runs_shipped_code = true})), verdicts_of(alone));
 }
@@ -191,10 +189,10 @@ TEST_F(GpuOnly, ShippedCodeFaresAlikeBatchedAndAlone) {
 TEST_F(GpuOnly, ABatchedReplayGivesTheVerdictsOfOneByOne) {
   const std::vector<input::Seed> seeds = make_seeds();
   harness::CaseChecker checker(devices(), kTarget);
-  std::vector<Examination> batched;
-  checker.run_all_checked(seeds, [&](const Examination& result) { batched.push_back(result); });
+  std::vector<CaseResult> batched;
+  checker.run_all_checked(seeds, [&](const CaseResult& result) { batched.push_back(result); });
   EXPECT_TRUE(checker.is_batched());
-  std::vector<Examination> alone;
+  std::vector<CaseResult> alone;
   for (const input::Seed& seed : seeds) alone.push_back(checker.run_checked(seed));
   expect_planted_verdicts(alone);
   EXPECT_EQ(verdicts_of(batched), verdicts_of(alone));

@@ -1,6 +1,7 @@
 #include "devices/gpu/batch/batch.hpp"
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::batch {
 namespace {
@@ -12,13 +13,23 @@ bool is_same_shape(const Launch& a, const Launch& b) {
 
 }  // namespace
 
-void Batch::record_write(Cursor& cursor, Address to, ByteView from) {
-  record_move(cursor, {to, inputs_.add(from), static_cast<std::uint32_t>(from.size()), 0});
+void Batch::record(Cursor& cursor, const Upload& upload) {
+  record(cursor, Copy{.to = upload.to, .from = inputs_.add(upload.from), .size = upload.from.size()});
+}
+
+void Batch::record(Cursor& cursor, const Copy& copy) {
+  record_move(cursor, {.to = copy.to, .from = copy.from, .size = static_cast<std::uint32_t>(copy.size), .fill = 0});
+}
+
+void Batch::record(Cursor& cursor, const Fill& fill) {
+  record_move(
+      cursor,
+      {.to = fill.to, .from = 0, .size = static_cast<std::uint32_t>(fill.size), .fill = Move::kFill | fill.byte});
 }
 
 Batch::Result Batch::record_read(Cursor& cursor, Address from, std::size_t size) {
   const std::size_t offset = outputs_.take(size);
-  record_move(cursor, {outputs_.device(offset), from, static_cast<std::uint32_t>(size), 0});
+  record(cursor, Copy{.to = outputs_.device(offset), .from = from, .size = size});
   return outputs_.host(offset);
 }
 

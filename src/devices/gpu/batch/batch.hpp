@@ -29,9 +29,12 @@ class Batch {
     return std::max(inputs_.used() + table_bytes_, outputs_.used()) + kLargestPiece <= Staging::kCapacity;
   }
 
-  void record_write(Cursor& cursor, Address to, ByteView from);
+  // Each of these four may have up to kLargestMove bytes.
+  void record(Cursor& cursor, const Upload& upload);
+  void record(Cursor& cursor, const Copy& copy);
+  void record(Cursor& cursor, const Fill& fill);
+  // For a Download, whose bytes its case copies out of the result.
   Result record_read(Cursor& cursor, Address from, std::size_t size);
-  void record_move(Cursor& cursor, const Move& move);
 
   // `bounds` are ascending, and not empty.
   Result record_launch(Cursor& cursor, const FusedKernel& kernel, const Launch& launch, std::span<const Bound> bounds,
@@ -80,6 +83,7 @@ class Batch {
     Address device_move_runs = 0;
   };
 
+  void record_move(Cursor& cursor, const Move& move);
   Step& step_at(const Cursor& cursor);
   Group& group_for(Step& step, const FusedKernel& kernel, const Launch& launch);
   std::size_t add_arguments(const ptx::ParameterLayout& parameters, const Launch& launch);

@@ -1,5 +1,7 @@
 #include "devices/gpu/batch/batched_device.hpp"
 
+#include "support/overloaded.hpp"
+
 namespace warpdiff::batch {
 
 void BatchedDevice::begin_case() {
@@ -13,70 +15,78 @@ Address BatchedDevice::address_of(const ptx::Symbol& symbol) {
   return ShippedDevice::address_of(symbol);
 }
 
-void BatchedDevice::write(Address to, ByteView from) {
-  if (!prepare_move(from.size())) return ShippedDevice::write(to, from);
-  batch_with_room().record_write(*cursor_, to, from);
+void BatchedDevice::submit(StreamId /*stream*/, const Command& command) {
+  match(
+      command, [this](const Allocate& allocate) { run(allocate); }, [this](const Free& free) { run(free); },
+      [this](const Upload& upload) { record_or_run(upload, upload.from.size()); },
+      [this](const Download& download) { record_or_run(download); },
+      [this](const Copy& copy) { record_or_run(copy, copy.size); },
+      [this](const Fill& fill) { record_or_run(fill, fill.size); },
+      [this](const Launch& launch) { record_or_run(launch); });
 }
 
-void BatchedDevice::read(std::span<std::uint8_t> to, Address from) {
-  if (!prepare_move(to.size())) return ShippedDevice::read(to, from);
-  const Batch::Result contents = batch_with_room().record_read(*cursor_, from, to.size());
-  if (park()) std::memcpy(to.data(), contents, to.size());
+void BatchedDevice::wait(StreamId stream) {
+  if (cursor_) park();
+  if (is_direct()) ShippedDevice::wait(stream);
 }
 
-void BatchedDevice::copy(Address to, Address from, std::size_t size) {
-  if (!prepare_move(size)) return ShippedDevice::copy(to, from, size);
-  batch_with_room().record_move(*cursor_, {to, from, static_cast<std::uint32_t>(size), 0});
+template <class Transfer>
+void BatchedDevice::record_or_run(const Transfer& transfer, std::size_t size) {
+  if (can_record_transfer(size)) {
+    batch_with_room().record(*cursor_, transfer);
+  } else {
+    wait(kDefaultStream);
+    run(transfer);
+  }
 }
 
-void BatchedDevice::fill(Address to, std::uint8_t byte, std::size_t size) {
-  if (!prepare_move(size)) return ShippedDevice::fill(to, byte, size);
-  batch_with_room().record_move(*cursor_, {to, 0, static_cast<std::uint32_t>(size), Move::kFill | byte});
+void BatchedDevice::record_or_run(const Download& download) {
+  if (can_record_transfer(download.to.size())) {
+    const Batch::Result contents = batch_with_room().record_read(*cursor_, download.from, download.to.size());
+    if (park()) std::memcpy(download.to.data(), contents, download.to.size());
+  } else {
+    wait(kDefaultStream);
+    run(download);
+  }
 }
 
-void BatchedDevice::launch(const Launch& launch) {
-  Outcome& outcome = state().outcome;
-  if (const FusedKernel* kernel = twin_for(launch)) {
-    if (!kernel->variables().empty())
-      outcome.shared_state = "a kernel uses the variable " + kernel->variables().front().name;
-    state().options.runs_shipped_code ? record_shipped(*kernel, launch) : record_instrumented(*kernel, launch);
-    // Many calls imply a wait after which the host may touch such memory, and it may also poll it.
-    const auto& allocations = state().allocations.all();
-    if (std::any_of(allocations.begin(), allocations.end(), std::mem_fn(&devices::Allocation::is_host_visible))) park();
+void BatchedDevice::record_or_run(const Launch& launch) {
+  CaseResult& result = state().result;
+  const FusedKernel* kernel = twin_for(launch);
+  if (kernel == nullptr) {
+    wait(kDefaultStream);
+    if (!result.obstacles.needs_shipped_code) result.obstacles.needs_shipped_code = "the real CUDA runtime is in use";
+    result.stopped |= !may_run_unguarded(result.findings);
+    if (!result.stopped) run(launch);
     return;
   }
-  synchronize();
-  if (outcome.unbatchable.empty()) outcome.unbatchable = "the real CUDA runtime is in use";
-  // A case that is known to fault never runs unguarded.
-  outcome.stopped |= !outcome.findings.empty();
-  if (!outcome.stopped) ShippedDevice::launch(launch);
-}
-
-void BatchedDevice::synchronize() {
-  if (cursor_) park();
-  if (is_direct()) ShippedDevice::synchronize();
-}
-
-void* BatchedDevice::real_runtime_function(const char* name) {
-  synchronize();
-  return ShippedDevice::real_runtime_function(name);
+  if (!kernel->variables().empty())
+    result.obstacles.shared_state = "a kernel uses the variable " + kernel->variables().front().name;
+  if (state().options.runs_shipped_code) {
+    record_shipped(*kernel, launch);
+  } else {
+    record_instrumented(*kernel, launch);
+  }
+  // The host may poll pinned or managed memory, or touch it after one of the many calls that imply a wait.
+  const auto& allocations = state().allocations.all();
+  if (std::any_of(allocations.begin(), allocations.end(), std::mem_fn(&devices::Allocation::is_host_visible))) park();
 }
 
 // Null if the launch cannot be recorded.
 const FusedKernel* BatchedDevice::twin_for(const Launch& launch) {
   if (is_direct()) return nullptr;
-  std::string& unbatchable = state().outcome.unbatchable;
+  std::optional<std::string>& why_not = state().result.obstacles.needs_shipped_code;
   if (launch.is_cooperative) {
-    unbatchable = describe(launch) + " is a cooperative launch";
+    why_not = describe(launch) + " is a cooperative launch";
     return nullptr;
   }
   const auto& fused = pipeline_.fused(*launch.kernel);
   if (const auto* why = std::get_if<std::string>(&fused)) {
-    unbatchable = *why;
+    why_not = *why;
   } else if (volume(launch.grid) > INT32_MAX) {
-    unbatchable = describe(launch) + " has more blocks than a fused launch";
+    why_not = describe(launch) + " has more blocks than a fused launch";
   }
-  return unbatchable.empty() ? &std::get<FusedKernel>(fused) : nullptr;
+  return why_not ? nullptr : &std::get<FusedKernel>(fused);
 }
 
 void BatchedDevice::record_instrumented(const FusedKernel& kernel, const Launch& launch) {
@@ -84,13 +94,13 @@ void BatchedDevice::record_instrumented(const FusedKernel& kernel, const Launch&
   launches_.push_back(
       {&kernel, launch, batch.record_launch(*cursor_, kernel, launch, bounds(), kernel.max_iterations_in(state()))});
   kernel.edges().begin_launch();
-  state().outcome.ran_instrumented = true;
+  state().result.ran_instrumented = true;
 }
 
 void BatchedDevice::record_shipped(const FusedKernel& kernel, const Launch& launch) {
   constexpr std::uint32_t kSize = gpu::MemoryPool::kGuardBytes;
   for_each_guard_zone([&](const devices::Allocation&, Address zone) {
-    batch_with_room().record_move(*cursor_, {zone, 0, kSize, Move::kFill | guard_byte()});
+    batch_with_room().record(*cursor_, Fill{.to = zone, .size = kSize, .byte = guard_byte()});
   });
   batch_with_room().record_shipped_launch(*cursor_, kernel.parameters(), launch);
   kernel.edges().note_launch_as_shipped();
@@ -100,9 +110,9 @@ void BatchedDevice::record_shipped(const FusedKernel& kernel, const Launch& laun
   });
 }
 
-// Never empty, so that the device's search needs no special case. They are valid until any lane asks again.
-std::span<const Bound> BatchedDevice::bounds() const {
-  static auto& bounds = *new std::vector<Bound>;
+// Never empty, so that the device's search needs no special case. They are valid until any case asks again.
+std::span<const Bound> BatchedDevice::bounds() {
+  std::vector<Bound>& bounds = pipeline_.scratch_bounds();
   const std::span<const Bound> variables = pipeline_.variable_bounds();
   bounds.clear();
   for (const devices::Allocation& allocation : state().allocations.all()) {
@@ -118,11 +128,8 @@ std::span<const Bound> BatchedDevice::bounds() const {
   return bounds;
 }
 
-// Returns false if the move must be done directly, which it now may.
-bool BatchedDevice::prepare_move(std::size_t size) {
-  if (size <= Batch::kLargestMove && !names_symbols_ && !is_direct()) return true;
-  synchronize();
-  return false;
+bool BatchedDevice::can_record_transfer(std::size_t size) const {
+  return size <= Batch::kLargestMove && !names_symbols_ && !is_direct();
 }
 
 Batch& BatchedDevice::batch_with_room() {

@@ -16,15 +16,8 @@ class BatchedDevice : public gpu::ShippedDevice {
   void begin_case() override;
   Address address_of(const ptx::Symbol& symbol) override;
 
-  void write(Address to, ByteView from) override;
-  void read(std::span<std::uint8_t> to, Address from) override;
-  void copy(Address to, Address from, std::size_t size) override;
-  void fill(Address to, std::uint8_t byte, std::size_t size) override;
-
-  void launch(const Launch& launch) override;
-  void synchronize() override;
-
-  void* real_runtime_function(const char* name) override;
+  void submit(StreamId stream, const Command& command) override;
+  void wait(StreamId stream) override;
 
  private:
   struct PendingLaunch {
@@ -40,12 +33,18 @@ class BatchedDevice : public gpu::ShippedDevice {
     Batch::Result contents;
   };
 
-  bool is_direct() const { return context().uses_real_runtime() || !state().outcome.unbatchable.empty(); }
+  // Whether commands go straight to the driver, as they do once the case is known to need its shipped code.
+  bool is_direct() const { return real_cuda()->has_forwarded() || state().result.obstacles.needs_shipped_code; }
+
+  template <class Transfer>
+  void record_or_run(const Transfer& transfer, std::size_t size);
+  void record_or_run(const Download& download);
+  void record_or_run(const Launch& launch);
   const FusedKernel* twin_for(const Launch& launch);
   void record_instrumented(const FusedKernel& kernel, const Launch& launch);
   void record_shipped(const FusedKernel& kernel, const Launch& launch);
-  std::span<const Bound> bounds() const;
-  bool prepare_move(std::size_t size);
+  std::span<const Bound> bounds();
+  bool can_record_transfer(std::size_t size) const;
   Batch& batch_with_room();
   bool park();
 

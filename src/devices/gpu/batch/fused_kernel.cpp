@@ -6,6 +6,7 @@
 #include "devices/heartbeat.hpp"
 #include "ptx/printer.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::batch {
 
@@ -54,27 +55,27 @@ void FusedKernel::launch(const Launch& shape, Address table, std::uint32_t entri
 }
 
 void FusedKernel::read_results(const std::uint8_t* bytes, const Launch& launch, devices::CaseState& state) const {
-  std::vector<Hit>& hits = state.outcome.device_hits;
+  std::vector<Hit>& hits = state.result.coverage.device_hits;
   const std::size_t earlier = hits.size();
   const std::uint64_t threads = volume(launch.grid) * volume(launch.block);
   hits.push_back({code_.entry_slot, static_cast<std::uint32_t>(std::min<std::uint64_t>(threads, UINT32_MAX))});
   const std::uint8_t* counts = bytes + sizeof(Results);
-  const bool sifts = state.options.sifts_coverage && !state.outcome.stopped;
+  const bool sifts = state.options.omits_known_coverage && !state.result.stopped;
   const EdgeSieve::Sifted sifted = sifts ? sieve_.sift(counts) : EdgeSieve::Sifted{true, 0};
   if (sifted.is_new) {
     list_hits(reinterpret_cast<const EdgeCounts*>(counts), hits);
   } else {
-    state.outcome.sifted_edges += sifted.total;
+    state.result.coverage.omitted_hits += sifted.total;
   }
   edges_.end_launch(std::span(hits).subspan(earlier));
-  if (state.outcome.stopped) return hits.resize(earlier);  // it was recorded before the stop was known
+  if (state.result.stopped) return hits.resize(earlier);  // it was recorded before the stop was known
 
   const auto& results = *reinterpret_cast<const Results*>(bytes);
   if (results.flags == 0) return;
   auto faults = results.accesses;  // in the order of the code, not of the race to record them
   std::sort(faults.begin(), faults.end(), [](const Fault& a, const Fault& b) { return a.key < b.key; });
   for (const Fault& fault : faults) report(fault, launch, state);
-  state.outcome.tainted |= (results.flags & Results::kTainted) != 0;
+  state.result.tainted |= (results.flags & Results::kTainted) != 0;
   report(results.stop, launch, state);
 }
 

@@ -27,7 +27,7 @@ class FusedKernel {
   // `shape` is any one of the launches in the table.
   void launch(const Launch& shape, Address table, std::uint32_t entries, std::uint32_t blocks) const;
 
-  // Adds the coverage and the findings of one case's launch to its outcome.
+  // Adds the coverage and the findings of one case's launch to its result.
   void read_results(const std::uint8_t* bytes, const Launch& launch, devices::CaseState& state) const;
 
   std::uint32_t max_iterations_in(const devices::CaseState& state) const {

@@ -1,6 +1,7 @@
 #include "devices/gpu/batch/pipeline.hpp"
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::batch {
 

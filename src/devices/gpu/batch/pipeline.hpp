@@ -25,6 +25,9 @@ class Pipeline {
   // Of all kernels, since one may hand an address to another.
   std::span<const Bound> variable_bounds() const { return variable_bounds_; }
 
+  // For the bounds of the launch that is being recorded. All cases share it, so that it stays in the cache.
+  std::vector<Bound>& scratch_bounds() { return scratch_bounds_; }
+
   // Makes that batch the one which cases record into.
   Batch& select(std::size_t index);
   Batch& current() const { return *current_; }
@@ -42,6 +45,7 @@ class Pipeline {
   Batch* current_ = nullptr;
   std::unordered_map<const ptx::Kernel*, std::variant<FusedKernel, std::string>> kernels_;
   std::vector<Bound> variable_bounds_;
+  std::vector<Bound> scratch_bounds_;
   bool host_touches_symbols_ = false;
 };
 

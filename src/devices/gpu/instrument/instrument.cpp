@@ -9,6 +9,7 @@
 #include "results/coverage_hits.hpp"
 #include "results/findings/source_place.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::batch {
 namespace {

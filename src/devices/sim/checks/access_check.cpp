@@ -11,7 +11,7 @@ class AccessCheck : public sim::Observer {
 
   void on_stray_access(const sim::BadAccess& access) override {
     report(Kind::out_of_bounds, access);
-    state_.outcome.tainted |= access.site.op->access.kind != ptx::Access::kStore;
+    state_.result.tainted |= access.site.op->access.kind != ptx::Access::kStore;
   }
 
   void on_misaligned_access(const sim::BadAccess& access) override { report(Kind::misaligned_access, access); }
@@ -19,7 +19,7 @@ class AccessCheck : public sim::Observer {
  private:
   void report(Kind kind, const sim::BadAccess& access) {
     const sim::Site& site = access.site;
-    if (state_.outcome.has(kind, site.place())) return;
+    if (state_.result.has(kind, site.place())) return;
     state_.report(
         devices::bad_access(kind, site.place(), site.op->access, describe(access), *site.launch, site.thread));
   }

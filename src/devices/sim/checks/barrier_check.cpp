@@ -25,7 +25,7 @@ class BarrierCheck : public sim::Observer {
       for (const sim::Warp* warp : meeting.warps) check_warp(*warp);  // warps may come to a named barrier anywhere
     }
     const std::optional<ThreadIndex>& exited = meeting.exited;
-    if (!exited || state_.outcome.has(Kind::barrier_divergence, first.place(), /*is_warning=*/true)) return;
+    if (!exited || state_.result.has(Kind::barrier_divergence, first.place(), /*is_warning=*/true)) return;
     state_.report({.kind = Kind::barrier_divergence,
                    .place = first.place(),
                    .message = describe(*first.launch, *exited) +
@@ -40,7 +40,7 @@ class BarrierCheck : public sim::Observer {
     if ((lanes & ~members) == 0) return;
     const unsigned lane = std::countr_zero(lanes & ~members);
     const sim::Site site = warp.site(op, lane);
-    if (state_.outcome.has(Kind::barrier_divergence, site.place())) return;
+    if (state_.result.has(Kind::barrier_divergence, site.place())) return;
     state_.report({Kind::barrier_divergence, site.place(),
                    fmt::format("{} is lane {}, which its own mask {:#010x} leaves out",
                                describe(*site.launch, site.thread), lane, masks[lane])});
@@ -64,7 +64,7 @@ class BarrierCheck : public sim::Observer {
 
   void report_split(const sim::Site& one, const sim::Site& other) {
     const Place place = joint_place(one.place(), other.place());
-    if (state_.outcome.has(Kind::barrier_divergence, place)) return;
+    if (state_.result.has(Kind::barrier_divergence, place)) return;
     state_.report({Kind::barrier_divergence, place,
                    fmt::format("{} waits at {}, but thread {} waits at {}", describe(*one.launch, one.thread),
                                describe_position(one.place()), other.thread.thread, describe_position(other.place()))});

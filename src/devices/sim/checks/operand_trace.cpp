@@ -20,7 +20,7 @@ class OperandTrace : public sim::Observer {
     sim::for_each_lane(lanes, [&](unsigned lane) {
       sampler_.add(reinterpret_cast<std::uintptr_t>(&op),
                    {warp.get(first[0], lane), warp.get(first[1], lane), first->size, is_float},
-                   state_.outcome.operands);
+                   state_.result.coverage.operands);
     });
   }
 

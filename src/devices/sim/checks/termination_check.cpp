@@ -16,7 +16,7 @@ class TerminationCheck : public sim::Observer {
   }
 
   void on_endless_loop(const sim::Site& site, std::optional<std::uint32_t> iterations) override {
-    state_.outcome.is_hang_proven = !iterations;
+    state_.result.is_hang_proven = !iterations;
     state_.report(devices::endless_loop(site.place(), iterations, *site.launch, site.thread));
   }
 
@@ -31,7 +31,7 @@ class TerminationCheck : public sim::Observer {
   void on_illegal_operation(const sim::Site& site, std::string_view what) override {
     state_.report(
         {Kind::cuda_error, site.place(), fmt::format("{}, by {}", what, describe(*site.launch, site.thread))});
-    state_.outcome.stopped = true;
+    state_.result.stopped = true;
   }
 
  private:

@@ -21,16 +21,17 @@ Address add_workspace(GlobalMemory& memory) {
 }  // namespace
 
 void LaunchState::refuse_more_steps() const {
-  refuse_past(kMaxSteps, fmt::format("in {}, the case comes to {}", describe(launch),
-                                     count_of(limits()[kMaxSteps] + 1, "simulated step")));
+  refuse_past(
+      limits, kMaxSteps,
+      fmt::format("in {}, the case comes to {}", describe(launch), count_of(limits[kMaxSteps] + 1, "simulated step")));
 }
 
 Grid::Grid(Program program, GlobalMemory& memory, const Observers& observers, devices::KernelEdges& edges,
-           std::uint32_t max_iterations)
+           const Options& options)
     : program_(std::move(program)),
-      state_{program_, memory, observers},
+      state_{program_, memory, observers, options.limits},
       edges_(edges),
-      max_iterations_(max_iterations) {
+      max_iterations_(options.max_iterations) {
   for (const auto& observer : observers) {
     if (observer->follows_data()) state_.data_observers.push_back(observer.get());
   }
@@ -47,9 +48,9 @@ void Grid::run(const Launch& launch, devices::CaseState& case_state) {
   state_.parameters.assign(program_.parameters.size, 0);
   pack_arguments(launch, program_.parameters, state_.parameters.data());
   state_.edge_counts.assign(program_.edge_slots.size(), 0);
-  state_.time = std::uint64_t{case_state.outcome.launches} << 40;
+  state_.time = std::uint64_t{case_state.result.launches} << 40;
   state_.heap_allocations = 0;
-  state_.steps_left = static_cast<std::int64_t>(limits()[kMaxSteps] - case_state.outcome.steps);
+  state_.steps_left = static_cast<std::int64_t>(state_.limits[kMaxSteps] - case_state.result.simulated_steps);
   state_.polled_for_long = false;
   if (launch.is_cooperative && workspace_ == 0) workspace_ = add_workspace(state_.memory);
   state_.grid_workspace = launch.is_cooperative ? workspace_ : 0;
@@ -63,12 +64,12 @@ void Grid::run(const Launch& launch, devices::CaseState& case_state) {
     deliver_hits();
     throw;
   }
-  case_state.outcome.steps = limits()[kMaxSteps] - state_.steps_left;
+  case_state.result.simulated_steps = state_.limits[kMaxSteps] - state_.steps_left;
   deliver_hits();
 }
 
 void Grid::deliver_hits() const {
-  std::vector<Hit>& hits = state_.case_state->outcome.device_hits;
+  std::vector<Hit>& hits = state_.case_state->result.coverage.device_hits;
   const std::size_t earlier = hits.size();
   for (std::size_t edge = Program::kUncountedEdges; edge < program_.edge_slots.size(); ++edge) {
     const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(state_.edge_counts[edge], UINT32_MAX));
@@ -116,10 +117,11 @@ void Grid::start_block(std::size_t position, std::uint64_t index) {
   constexpr std::uint64_t kMostTracedBlocks = 1024;
   const bool runs_all = total < (state_.case_state->options.traces_operands ? kMostTracedBlocks : kFewBlocks);
   first_idle_block_ = runs_all ? total : idle_blocks_.find_first(*blocks_[position]);
-  if (__uint128_t{first_idle_block_} * volume(state_.launch.block) > limits()[kMaxThreads])
-    refuse_past(kMaxThreads, fmt::format("the simulator would have to run {} of {} each for {}",
-                                         count_of(first_idle_block_, "block"),
-                                         count_of(volume(state_.launch.block), "thread"), describe(state_.launch)));
+  if (__uint128_t{first_idle_block_} * volume(state_.launch.block) > state_.limits[kMaxThreads])
+    refuse_past(
+        state_.limits, kMaxThreads,
+        fmt::format("the simulator would have to run {} of {} each for {}", count_of(first_idle_block_, "block"),
+                    count_of(volume(state_.launch.block), "thread"), describe(state_.launch)));
 }
 
 // Warps that take turns would need far too long to reach the limit of iterations. Yet the sum of their turns proves

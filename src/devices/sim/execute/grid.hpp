@@ -3,6 +3,7 @@
 #include "devices/device.hpp"
 #include "devices/kernel_edges.hpp"
 #include "devices/sim/execute/idle_blocks.hpp"
+#include "devices/sim/options.hpp"
 
 namespace warpdiff::sim {
 
@@ -11,7 +12,7 @@ namespace warpdiff::sim {
 class Grid {
  public:
   Grid(Program program, GlobalMemory& memory, const Observers& observers, devices::KernelEdges& edges,
-       std::uint32_t max_iterations);
+       const Options& options);
 
   const Program& program() const { return program_; }
 

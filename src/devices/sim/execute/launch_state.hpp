@@ -9,6 +9,7 @@ struct LaunchState {
   const Program& program;
   GlobalMemory& memory;
   const Observers& observers;
+  Limits limits;
   std::vector<Observer*> data_observers;
 
   std::uint64_t number = 0;  // of this kernel's launches, from 1

@@ -95,9 +95,10 @@ std::uint8_t* GlobalMemory::host_pointer(Address address, std::size_t size) cons
 }
 
 void GlobalMemory::require_room(std::size_t size) const {
-  if (size <= limits()[kMaxDeviceMemory] - bytes_in_use_) return;
-  refuse_past(kMaxDeviceMemory, fmt::format("the simulator is asked for {} of device memory, beside {} in use",
-                                            count_of(size, "byte"), bytes_in_use_));
+  if (size <= limits_[kMaxDeviceMemory] - bytes_in_use_) return;
+  refuse_past(limits_, kMaxDeviceMemory,
+              fmt::format("the simulator is asked for {} of device memory, beside {} in use", count_of(size, "byte"),
+                          bytes_in_use_));
 }
 
 Address GlobalMemory::place(HeapAddresses& heap, std::size_t size) const {

@@ -7,6 +7,7 @@
 #include "devices/device.hpp"
 #include "devices/sim/memory/heap_addresses.hpp"
 #include "ptx/types.hpp"
+#include "support/limits.hpp"
 
 namespace warpdiff::sim {
 
@@ -83,6 +84,8 @@ struct GlobalObject : Extent {
 // Allocations and module variables, __constant__ ones included.
 class GlobalMemory {
  public:
+  explicit GlobalMemory(const Limits& limits = default_limits()) : limits_(limits) {}
+
   Address allocate(std::size_t size, bool is_host_visible = false);
   const GlobalObject& allocate_on_heap(std::string name, std::size_t size);
   void adopt(Address host_memory, std::size_t size);
@@ -116,6 +119,7 @@ class GlobalMemory {
   HeapAddresses device_heap_{0x2000'0000'0000};
   HeapAddresses host_heap_{0x3000'0000'0000};
   std::uint64_t bytes_in_use_ = 0;
+  Limits limits_;
 };
 
 }  // namespace warpdiff::sim

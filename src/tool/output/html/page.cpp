@@ -101,7 +101,8 @@ std::string finding_section(const report::SavedFinding& saved, std::size_t numbe
   return fmt::format(
       "<article id=\"bug{}\">{}{}<div class=\"verdict\">{}</div><div "
       "class=\"columns\"><div>{}</div><div>{}</div></div></article>\n",
-      number, element("h3", fmt::format("{} in {} ({})", reproducer.id(), reproducer.input.target, finding.device)),
+      number,
+      element("h3", fmt::format("{} in {} ({})", reproducer.id(), reproducer.input.target, name_of(finding.device))),
       element("p", finding.message), verdict, left, right);
 }
 

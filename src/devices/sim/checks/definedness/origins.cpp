@@ -58,20 +58,20 @@ Source Origins::of_shuffle(const sim::Op& op, const sim::Warp& warp, unsigned la
 
 void Origins::report(Source source, std::string_view consequence) {
   // A made-up value may have become an index.
-  if (state_.outcome.tainted || is_reported(source)) return;
+  if (state_.result.tainted || is_reported(source)) return;
   state_.report(finding_of(source, consequence));
   accuse(source);
 }
 
 void Origins::suspect(Source source) {
   const auto weight = [&](Source one) { return ((*this)[one].is_from_library ? 0 : 2) + one.is_computed; };
-  if (!state_.outcome.suspected_read || weight(source) > weight(suspected_)) accuse(source);
+  if (!state_.result.suspected_read || weight(source) > weight(suspected_)) accuse(source);
 }
 
 void Origins::accuse(Source source) {
   suspected_ = source;
-  state_.outcome.may_depend_on_poison = true;
-  state_.outcome.suspected_read = finding_of(source, "changes the result");
+  state_.result.may_depend_on_poison = true;
+  state_.result.suspected_read = finding_of(source, "changes the result");
 }
 
 void Origins::warn_if_untried(Source source, std::string_view consequence) {
@@ -84,8 +84,8 @@ void Origins::doubt(Source source, const sim::Site& branch) {
 
 void Origins::warn(Source source, std::string_view consequence) {
   const Origin& origin = (*this)[source];
-  if (origin.is_from_library || state_.outcome.tainted ||
-      state_.outcome.has(Kind::uninitialized_read, origin.place, /*is_warning=*/true)) {
+  if (origin.is_from_library || state_.result.tainted ||
+      state_.result.has(Kind::uninitialized_read, origin.place, /*is_warning=*/true)) {
     return;
   }
   Finding warning = finding_of(source, consequence);
@@ -95,8 +95,10 @@ void Origins::warn(Source source, std::string_view consequence) {
 
 Finding Origins::finding_of(Source source, std::string_view consequence) const {
   const Origin& origin = (*this)[source];
-  return {Kind::uninitialized_read, origin.place, fmt::format("{}; the value {}", origin.what, consequence),
-          std::string(state_.device_name)};
+  return {.kind = Kind::uninitialized_read,
+          .place = origin.place,
+          .message = fmt::format("{}; the value {}", origin.what, consequence),
+          .is_in_global_memory = origin.is_from_global_memory};
 }
 
 }  // namespace warpdiff::checks::definedness

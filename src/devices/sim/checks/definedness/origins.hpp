@@ -31,7 +31,7 @@ class Origins {
 
   // `consequence` completes "the value ...".
   void report(Source source, std::string_view consequence);
-  bool is_reported(Source source) const { return state_.outcome.has(Kind::uninitialized_read, (*this)[source].place); }
+  bool is_reported(Source source) const { return state_.result.has(Kind::uninitialized_read, (*this)[source].place); }
 
   // The value may not matter. Other poisons will tell, and then this is the finding.
   void suspect(Source source);

@@ -50,7 +50,7 @@ void Results::download(ByteView host, Address from) {
   const auto end_run = [&] {
     if (run.host.empty()) return;
     if (run.source.origin != Source::kNeverRead) reach_host(run.source);
-    state_.outcome.may_depend_on_poison = true;
+    state_.result.may_depend_on_poison = true;
     if (!state_.is_whole_program && downloads_.size() < kMostFollowed) downloads_.push_back(run);
   };
   found.first->marks.for_each_undefined(found.second, host.size(), [&](std::uint64_t at, Mark mark) {
@@ -75,7 +75,7 @@ bool Results::trace_mismatch(ByteView wrong) {
   }
   // The host may have written there since.
   if (std::any_of(wrong.begin(), wrong.end(), [&](std::uint8_t byte) { return byte != state_.poison; })) return false;
-  state_.outcome.suspected_read.reset();
+  state_.result.suspected_read.reset();
   return true;
 }
 

@@ -451,15 +451,17 @@ class RaceCheck : public sim::Observer {
     const std::uint64_t key = std::uint64_t{event.op} << 36 | std::uint64_t{events_[current.stamp.event].op} << 4 |
                               static_cast<unsigned>(hazard);
     // A made-up value may have become an index.
-    if (state_.outcome.tainted || !reported_.insert(key).second) return;
+    if (state_.result.tainted || !reported_.insert(key).second) return;
     const sim::Accesses& accesses = current.accesses;
     const sim::Program& program = launch_->program;
     const sim::Site first{
         &program, &launch_->launch, &program.ops[event.op], {event.block, event.warp * kWarpSize + earlier.lane}};
     const bool is_warning = hazard >= Hazard::same_value;
     if (is_warning && program.is_from_library(*first.op) && program.is_from_library(accesses.op)) return;
-    state_.report(describe_race(hazard, first, accesses.warp.site(accesses.op, current.lane),
-                                describe_location(state_, accesses.target, accesses.offsets[current.lane])));
+    Finding race = describe_race(hazard, first, accesses.warp.site(accesses.op, current.lane),
+                                 describe_location(state_, accesses.target, accesses.offsets[current.lane]));
+    race.is_in_global_memory = accesses.target.space == ptx::Space::global;
+    state_.report(std::move(race));
   }
 
   devices::CaseState& state_;

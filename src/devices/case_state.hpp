@@ -1,0 +1,49 @@
+// What a device, its checks and the CUDA API all know of the case that is running.
+#pragma once
+
+#include <functional>
+
+#include "devices/allocation.hpp"
+#include "devices/pieces.hpp"
+#include "results/case_result.hpp"
+
+namespace warpdiff::devices {
+
+class Device;
+
+// How one run of a case differs from another.
+struct RunOptions {
+  std::uint32_t max_iterations = UINT32_MAX;  // applies where it is below the device's own limit
+  bool traces_operands = false;               // into CaseCoverage::operands
+  bool omits_known_coverage = false;  // may leave out hits like those of an earlier case that also had this option
+  bool runs_shipped_code = false;     // in a batch, where kernels are otherwise instrumented
+};
+
+struct CaseState {
+  const Device* device = nullptr;
+  DeviceKind device_kind = DeviceKind::sim;
+  RunOptions options;
+  std::uint8_t poison = 0;
+  std::uint64_t schedule = 0;
+  bool is_whole_program = false;  // under `warpdiff run`, where no comparison says which results count
+  Allocations allocations;        // all memory that the case may touch
+  Pieces pieces;                  // where an allocation has pieces, kernels may touch only those
+  std::vector<Allocation> freed;  // the latest that the case has freed, so that a use after free can name them
+  CaseResult result;
+  std::function<void(const Finding&)> after_report;  // may be empty; a whole program passes findings on at once
+
+  void note_freed(Allocation allocation) {
+    constexpr std::ptrdiff_t kMostRemembered = 1024;
+    if (freed.size() == kMostRemembered) freed.erase(freed.begin(), freed.end() - kMostRemembered / 2);
+    freed.push_back(std::move(allocation));
+  }
+
+  // Every finding enters a case's result here.
+  void report(Finding finding) {
+    finding.device = device_kind;
+    result.add(finding);
+    if (after_report) after_report(finding);
+  }
+};
+
+}  // namespace warpdiff::devices

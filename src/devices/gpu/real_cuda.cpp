@@ -1,0 +1,40 @@
+#include "devices/gpu/real_cuda.hpp"
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+
+#include "support/cuda_driver.hpp"
+#include "support/error.hpp"
+
+namespace warpdiff::gpu {
+namespace {
+
+void* load_real_runtime() {
+  const std::string name = fmt::format("libcudart.so.{}", CUDART_VERSION / 1000);
+  for (const std::string& path : {name, WARPDIFF_CUDART_FOLDER "/" + name}) {
+    if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void* RealCuda::function_to_forward_to(const char* name) {
+  has_forwarded_ = true;
+  if (is_driver_function(name)) {
+    void* function = find_in_cuda_driver(name);
+    if (function == nullptr) throw Error("the NVIDIA driver is too old: it lacks {}", name);
+    return function;
+  }
+  if (runtime_ == nullptr) runtime_ = load_real_runtime();
+  void* function = runtime_ != nullptr ? dlsym(runtime_, name) : nullptr;
+  if (function == nullptr) throw Error("unsupported runtime call: {} needs the real CUDA runtime: {}", name, dlerror());
+  return function;
+}
+
+cudaError_t RealCuda::take_last_error() const {
+  if (runtime_ == nullptr) return cudaSuccess;
+  return reinterpret_cast<cudaError_t (*)()>(dlsym(runtime_, "cudaGetLastError"))();
+}
+
+}  // namespace warpdiff::gpu

@@ -1,0 +1,30 @@
+// NVIDIA's own runtime and driver, for the calls that warpdiff does not model.
+#pragma once
+
+#include <driver_types.h>
+
+#include <string_view>
+
+namespace warpdiff::gpu {
+
+// The runtime's functions start with "cuda" or "__cuda". The driver's start with "cu" and a capital letter.
+inline bool is_driver_function(std::string_view name) { return !name.starts_with("cuda") && !name.starts_with("__"); }
+
+class RealCuda {
+ public:
+  // A function of the runtime or the driver, to forward a call of the user's to. Throws an Error if there is none.
+  void* function_to_forward_to(const char* name);
+
+  // Whether a call has been forwarded. From then on, valid memory may be missing from a case's allocations, and work
+  // may be running on streams that warpdiff does not know.
+  bool has_forwarded() const { return has_forwarded_; }
+
+  // The real runtime's cudaGetLastError.
+  cudaError_t take_last_error() const;
+
+ private:
+  void* runtime_ = nullptr;  // for dlsym; loaded when first needed
+  bool has_forwarded_ = false;
+};
+
+}  // namespace warpdiff::gpu

@@ -1,0 +1,134 @@
+#include "harness/confirm/confirmer.hpp"
+
+#include "harness/confirm/other_poisons.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::harness {
+namespace {
+
+// The simulator is many thousand times slower than the GPU on large launches, so it takes only cases up to this size.
+constexpr std::uint64_t kMostSimulatedHits = 10'000'000;
+// A case that hangs may be larger, since the simulator stops at the first warp that does.
+constexpr std::uint64_t kMostSimulatedHitsOfHang = 30 * kMostSimulatedHits;
+
+bool is_within(const CaseResult& result, std::uint64_t most_hits) {
+  return !result.obstacles.has_huge_buffer && total_of(result.coverage.device_hits) <= most_hits;
+}
+
+}  // namespace
+
+void Confirmer::retry_with_other_poisons(CaseResult& result) {
+  try_other_poisons(result, [&](const input::Input& varied) {
+    return runner_.run_alone(runner_.devices().simulator(), input::Seed(varied));
+  });
+}
+
+void Confirmer::confirm_on_gpu(CaseResult& result, bool has_failed) {
+  confirm_hang(result);
+  if (result.error.empty() && !result.discarded && may_run_unguarded(result.findings))
+    confirm_as_shipped(result, has_failed);
+}
+
+// A first run on the GPU stops a loop early, so it has only seen a long one.
+void Confirmer::confirm_hang(CaseResult& result) {
+  Devices& devices = runner_.devices();
+  const devices::RunOptions first_options = runner_.first_run_options();
+  Finding* hang = result.hang();
+  if (hang == nullptr || first_options.max_iterations >= devices.settings().max_iterations) return;
+  const input::Seed seed(result.input);
+
+  // The simulator can often prove at once that the loop is endless.
+  if (simulator_has_same_state() && is_within(result, kMostSimulatedHitsOfHang)) {
+    const std::unique_ptr<input::Source> source = seed.make_source();
+    const CaseResult& simulated = devices.simulator().run(runner_.target(), *source, first_options).result();
+    const Finding* same = find_same_bug(simulated.findings, *hang);
+    if (same != nullptr && simulated.is_hang_proven) {
+      hang->message = same->message;
+      return;
+    }
+  }
+
+  const bool adapted = result.adapted;
+  result = runner_.run_alone(devices.instrumented(), seed);
+  result.adapted = adapted;
+  if (result.hang() == nullptr) runner_.allow_longer_loops();
+}
+
+void Confirmer::confirm_as_shipped(CaseResult& result, bool has_failed) {
+  constexpr int kTriesAfterFailure = 10;
+  const input::Seed seed(result.input);
+  CaseResult shipped;
+  for (int tries = has_failed ? kTriesAfterFailure : 1; tries > 0 && shipped.is_clean(); --tries)
+    shipped = runner_.run_alone(runner_.devices().shipped(), seed);
+  if (!result.findings.empty() && shipped.findings.empty()) note_unconfirmed(result.findings.front());
+
+  // Shipped code counts no edges, and it ran on values that had been adapted already.
+  shipped.coverage = std::move(result.coverage);
+  shipped.adapted = result.adapted;
+  result = std::move(shipped);
+}
+
+// Instrumented code is other machine code: a race, unwritten shared memory or a fused multiply may go another way
+// there.
+void Confirmer::note_unconfirmed(const Finding& finding) {
+  constexpr unsigned kMostUnconfirmed = 100;
+  ++unconfirmed_;
+  if (unconfirmed_ == 1) {
+    runner_.devices().notify(
+        fmt::format("{} failed under instrumentation but not as shipped. That is not a finding, but it may point to a "
+                    "race: {}",
+                    runner_.target().name, printable(finding.message)));
+  }
+  if (unconfirmed_ == kMostUnconfirmed)
+    runner_.policy().use_shipped_code("its instrumented kernels fail where the shipped ones pass");
+}
+
+// The simulator has memory of its own, without what earlier cases left on the GPU.
+bool Confirmer::simulator_has_same_state() const {
+  return runner_.policy().may_cross_check() && runner_.devices().gpu().persistent_allocations().all().empty();
+}
+
+bool Confirmer::can_simulate(const CaseResult& result) {
+  const auto tell_once = [&](bool& has_told, std::string_view text) {
+    if (!has_told) runner_.devices().notify(fmt::format("{}{}", runner_.target().name, text));
+    has_told = true;
+  };
+  if (!runner_.policy().may_cross_check()) return false;
+  if (!simulator_has_same_state()) {
+    tell_once(has_told_of_unfreed_memory_,
+              " is not cross-checked on the simulator while memory of an earlier case is unfreed");
+    return false;
+  }
+  if (result.hang() != nullptr) return false;
+  if (is_within(result, kMostSimulatedHits)) return true;
+  tell_once(has_told_of_large_cases_, "'s largest cases are not cross-checked on the simulator");
+  return false;
+}
+
+bool Confirmer::cross_check(CaseResult& result, bool traces_operands) {
+  if (!can_simulate(result)) return true;
+  CaseResult simulated =
+      runner_.run_alone(runner_.devices().simulator(), input::Seed(result.input), {.traces_operands = traces_operands});
+  result.coverage.has_all_operands = traces_operands && simulated.error.empty();
+  result.coverage.operands = std::move(simulated.coverage.operands);
+  if (simulated.suspected_read) retry_with_other_poisons(simulated);
+
+  for (const Finding& finding : simulated.findings) {
+    // Mismatches, crashes and hangs come from the GPU run. Take only the other findings from the simulator.
+    if (is_symptom(finding) || ends_case(finding.kind)) continue;
+    Finding* same = find_same_bug(result.findings, finding);
+    if (same == nullptr) {
+      result.findings.push_back(finding);
+    } else {
+      // The simulator's message names variables, and the first thread. The GPU's names whichever thread was quickest.
+      same->message = finding.message;
+    }
+  }
+  if (!simulated.error.empty()) {
+    runner_.policy().stop_cross_checking(simulated.error);
+    return false;
+  }
+  return std::all_of(simulated.findings.begin(), simulated.findings.end(), std::mem_fn(&Finding::is_warning));
+}
+
+}  // namespace warpdiff::harness

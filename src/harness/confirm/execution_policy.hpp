@@ -1,0 +1,52 @@
+// Chooses how a target's cases run. A target starts in the quickest mode that the device has, and falls back to a
+// slower one when a case shows that it must. It never goes back. This only decides, and runs nothing.
+#pragma once
+
+#include <functional>
+
+#include "results/case_result.hpp"
+
+namespace warpdiff::harness {
+
+class ExecutionPolicy {
+ public:
+  enum class Mode : std::uint8_t {
+    simulator,
+    batched,     // instrumented on the GPU, many cases in one launch
+    unbatched,   // instrumented on the GPU, one case at a time
+    as_shipped,  // the program's own cubins, one case at a time
+  };
+
+  // `notify` takes a line for the user, each time that the policy falls back.
+  ExecutionPolicy(std::string target, Mode first, std::function<void(const std::string&)> notify)
+      : target_(std::move(target)), notify_(std::move(notify)), mode_(first), may_cross_check_(is_instrumented()) {}
+
+  Mode mode() const { return mode_; }
+  bool is_instrumented() const { return mode_ == Mode::batched || mode_ == Mode::unbatched; }
+  // Whether a case that ran on the GPU may also run on the simulator, for the checks that only it has.
+  bool may_cross_check() const { return may_cross_check_; }
+
+  // Takes what a case did, on whichever device it ran.
+  void learn_from(const BatchingObstacles& obstacles) {
+    if (obstacles.needs_shipped_code) use_shipped_code(*obstacles.needs_shipped_code);
+    if (obstacles.may_draw_huge_array || obstacles.has_huge_buffer)
+      stop_batching("one of its draws or buffers may pass 64 MiB");
+    if (obstacles.shared_state) {
+      stop_batching(*obstacles.shared_state);
+      stop_cross_checking("it would lack what earlier cases left on the GPU");
+    }
+  }
+
+  // Each does nothing if the target has fallen back that far already, or runs on the simulator.
+  void stop_batching(std::string_view why);
+  void use_shipped_code(std::string_view why);
+  void stop_cross_checking(std::string_view why);
+
+ private:
+  std::string target_;
+  std::function<void(const std::string&)> notify_;
+  Mode mode_;
+  bool may_cross_check_;
+};
+
+}  // namespace warpdiff::harness

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "harness/confirm/execution_policy.hpp"
+#include "harness/run/devices.hpp"
+#include "input/format/seed.hpp"
+
+namespace warpdiff::harness {
+
+// Runs one target's cases, and lets its policy learn from each. It confirms nothing.
+class TargetRunner {
+ public:
+  TargetRunner(Devices& devices, const Target& target);
+
+  Devices& devices() const { return devices_; }
+  const Target& target() const { return target_; }
+  ExecutionPolicy& policy() { return policy_; }
+  const ExecutionPolicy& policy() const { return policy_; }
+
+  // A case's first run is in the policy's mode, with these options.
+  Runner& first_runner() const;
+  devices::RunOptions first_run_options() const {
+    return {.max_iterations = devices_.has_gpu() ? gpu_iterations_ : UINT32_MAX};
+  }
+  // For a target whose loops were long enough to be stopped in a first run, though they do end.
+  void allow_longer_loops() { gpu_iterations_ = std::min(gpu_iterations_, UINT32_MAX / 8) * 8; }
+
+  CaseResult run_alone(Runner& runner, const input::Seed& seed, const devices::RunOptions& options = {});
+
+  // First runs of the feed's cases. It starts no more of them once the policy has changed its mode.
+  BatchCounts run_feed(Feed& feed, std::size_t batch_size, const devices::RunOptions& options);
+
+ private:
+  Devices& devices_;
+  const Target& target_;
+  ExecutionPolicy policy_;
+  std::uint32_t gpu_iterations_ = 1 << 15;  // a GPU thread takes seconds to reach the limit of --max-iterations
+};
+
+}  // namespace warpdiff::harness

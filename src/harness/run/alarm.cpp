@@ -1,0 +1,44 @@
+#include "harness/run/alarm.hpp"
+
+#include <unistd.h>
+
+#include "support/error.hpp"
+#include "support/process.hpp"
+#include "support/stopwatch.hpp"
+
+namespace warpdiff::harness {
+
+void raise_alarm(FatalCause cause, int signal, Finding* finding) {
+  static thread_local bool has_raised_it = false;
+  if (is_watchdog_thread) _exit(kExitError);
+  const bool is_first = !fatal_alarm->is_raised.exchange(true);
+  if (is_first) {
+    fatal_alarm->cause = cause;
+    fatal_alarm->signal = signal;
+    if (finding != nullptr) std::swap(fatal_alarm->finding, *finding);
+    has_raised_it = true;
+    if (cause != FatalCause::finding) fatal_alarm->stack.capture();
+  }
+  // Walking a ruined stack may fault. This thread then gets here through a second call.
+  if (has_raised_it) sem_post(&fatal_alarm->ready);
+  // If the report itself gets stuck, the process must still end.
+  const Stopwatch waited;
+  while (waited.seconds() < 30) sleep(1);
+  _exit(kExitError);
+}
+
+void die_of(Finding finding) {
+  if (fatal_alarm != nullptr) raise_alarm(FatalCause::finding, /*signal=*/0, &finding);
+  fmt::print(stderr, "warpdiff: {}\n", finding.message);
+  std::abort();
+}
+
+void check_memory() {
+  if (fatal_alarm == nullptr || fatal_alarm->memory_limit == 0) return;
+  // A search cannot afford a system call for each case. It need not know which case it was, since it runs them again.
+  const bool is_over =
+      fatal_alarm->may_retry ? fatal_alarm->is_over_memory_limit.load() : peak_memory() > fatal_alarm->memory_limit;
+  if (is_over) raise_alarm(FatalCause::memory);
+}
+
+}  // namespace warpdiff::harness

@@ -1,0 +1,31 @@
+#include "results/commands/command_list.hpp"
+
+namespace warpdiff {
+
+void CommandList::add(Command command) {
+  Data& data = *data_.emplace_back(std::make_shared<Data>());
+  if (auto* allocate = std::get_if<Allocate>(&command)) {
+    data.address = *allocate->address;
+    data.bytes.assign(allocate->name.begin(), allocate->name.end());
+    allocate->address = &data.address;
+    allocate->name = as_text(data.bytes);
+  } else if (auto* upload = std::get_if<Upload>(&command)) {
+    data.bytes.assign(upload->from.begin(), upload->from.end());
+    upload->from = data.bytes;
+  } else if (auto* download = std::get_if<Download>(&command)) {
+    data.bytes.assign(download->to.begin(), download->to.end());
+    download->to = data.bytes;
+  }
+  commands_.push_back(command);
+}
+
+void CommandList::add(Launch launch, KernelCall call) {
+  Data& data = *data_.emplace_back(std::make_shared<Data>());
+  data.call = std::move(call);
+  for (KernelArgument& argument : data.call.arguments) data.argument_pointers.push_back(argument.value.data());
+  launch.kernel = &data.call.kernel;
+  launch.arguments = data.argument_pointers.data();
+  commands_.emplace_back(launch);
+}
+
+}  // namespace warpdiff
