@@ -96,7 +96,7 @@ std::string describe(const Reproducer& reproducer, std::string_view program, std
 }
 
 std::string describe_warning(const Finding& warning, std::string_view target) {
-  return fmt::format("warning: {} in {} ({})\n{}  id: {}\n", name_of(warning.kind), target, warning.device,
+  return fmt::format("warning: {} in {} ({})\n{}  id: {}\n", name_of(warning.kind), target, name_of(warning.device),
                      describe_place_and_message(warning), warning.id(target));
 }
 
