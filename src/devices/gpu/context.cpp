@@ -10,7 +10,7 @@
 namespace warpdiff::gpu {
 namespace {
 
-// The errors that a kernel causes, all of which ruin the context.
+// The errors that a kernel causes, all of which leave the context unusable.
 std::optional<Kind> kind_of_fault(CUresult result) {
   switch (result) {
     case CUDA_ERROR_ILLEGAL_ADDRESS: return Kind::out_of_bounds;
@@ -44,16 +44,21 @@ Context::Context(devices::EdgesByKernel& edges, std::function<void(Finding)> on_
   check(driver().cuDeviceTotalMem(&identity_.memory_bytes, device_), "cuDeviceTotalMem");
 }
 
-// Some take the driver a millisecond, and host code asks in every case.
+// Cached, since the driver takes a millisecond for some attributes, and host code asks in every case.
 int Context::attribute(CUdevice_attribute which) const {
   if (const auto known = attributes_.find(which); known != attributes_.end()) return known->second;
   int value = 0;
   check(driver().cuDeviceGetAttribute(&value, which, device_), "cuDeviceGetAttribute");
-  return attributes_[which] = value;
+  attributes_[which] = value;
+  return value;
 }
 
 MemoryPool& Context::pool(MemoryKind kind) {
-  return kind == MemoryKind::pinned ? pinned_pool_ : kind == MemoryKind::managed ? managed_pool_ : device_pool_;
+  switch (kind) {
+    case MemoryKind::pinned: return pinned_pool_;
+    case MemoryKind::managed: return managed_pool_;
+    default: return device_pool_;
+  }
 }
 
 bool Context::is_pooled(Address address) const {
@@ -102,7 +107,7 @@ CUmodule Context::load_module(const void* image, unsigned max_registers) const {
 }
 
 CUfunction Context::function_in(CUmodule module, const std::string& name) const {
-  const Heartbeat::Pause pause;  // with lazy loading, this is where the work is done
+  const Heartbeat::Pause pause;  // with lazy loading, the driver compiles the kernel only now
   CUfunction function = nullptr;
   check(driver().cuModuleGetFunction(&function, module, name.c_str()), "cuModuleGetFunction");
   return function;
@@ -114,7 +119,7 @@ Address Context::variable_in(CUmodule module, const std::string& name) const {
   return address;
 }
 
-const Context::Shipped& Context::shipped(const ptx::Kernel& kernel) {
+const Context::ShippedKernel& Context::shipped(const ptx::Kernel& kernel) {
   if (const auto known = kernels_.find(&kernel); known != kernels_.end()) return known->second;
   CUfunction function = function_in(module_of(*kernel.binary), kernel.name);
   const auto query = [&](CUfunction_attribute which) {
@@ -122,10 +127,11 @@ const Context::Shipped& Context::shipped(const ptx::Kernel& kernel) {
     check(driver().cuFuncGetAttribute(&value, which, function), "cuFuncGetAttribute");
     return static_cast<unsigned>(value);
   };
-  const devices::KernelLimits limits{query(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-                                     query(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES), query(CU_FUNC_ATTRIBUTE_PTX_VERSION),
-                                     query(CU_FUNC_ATTRIBUTE_NUM_REGS)};
-  return kernels_[&kernel] = {function, limits};
+  const devices::KernelLimits limits{.max_block_threads = query(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                                     .static_shared_bytes = query(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+                                     .ptx_architecture = query(CU_FUNC_ATTRIBUTE_PTX_VERSION),
+                                     .registers = query(CU_FUNC_ATTRIBUTE_NUM_REGS)};
+  return kernels_.emplace(&kernel, ShippedKernel{.function = function, .limits = limits}).first->second;
 }
 
 Address Context::address_of(const ptx::Symbol& symbol) { return variable_in(module_of(*symbol.binary), symbol.name); }
@@ -145,10 +151,11 @@ void Context::launch(CUfunction function, const Launch& launch) {
     apply_attributes(function, *launch.kernel, static_cast<int>(launch.dynamic_shared_bytes));
   }
   if (launch.is_cooperative) {
-    return check(driver().cuLaunchCooperativeKernel(function, launch.grid.x, launch.grid.y, launch.grid.z,
-                                                    launch.block.x, launch.block.y, launch.block.z,
-                                                    launch.dynamic_shared_bytes, nullptr, launch.arguments),
-                 "cuLaunchCooperativeKernel");
+    check(driver().cuLaunchCooperativeKernel(function, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x,
+                                             launch.block.y, launch.block.z, launch.dynamic_shared_bytes, nullptr,
+                                             launch.arguments),
+          "cuLaunchCooperativeKernel");
+    return;
   }
   check(driver().cuLaunchKernel(function, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
                                 launch.block.z, launch.dynamic_shared_bytes, nullptr, launch.arguments, nullptr),
@@ -160,18 +167,19 @@ void Context::wait() {
   in_flight_.kernel = nullptr;
 }
 
-void Context::set(Mark& mark) const {
-  if (mark.event == nullptr) check(driver().cuEventCreate(&mark.event, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
-  check(driver().cuEventRecord(mark.event, nullptr), "cuEventRecord");
-  mark.launches = launches_;
+void Context::record(Event& event) const {
+  if (event.handle == nullptr) check(driver().cuEventCreate(&event.handle, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
+  check(driver().cuEventRecord(event.handle, nullptr), "cuEventRecord");
+  event.launches = launches_;
 }
 
-void Context::wait_for(const Mark& mark) {
-  check(driver().cuEventSynchronize(mark.event), "cuEventSynchronize");
-  if (mark.launches == launches_) in_flight_.kernel = nullptr;
+void Context::wait_for(const Event& event) {
+  check(driver().cuEventSynchronize(event.handle), "cuEventSynchronize");
+  if (event.launches == launches_) in_flight_.kernel = nullptr;
 }
 
-// A real stream, since the real runtime or a library may be given it. It waits for the default stream and vice versa.
+// A real stream, since the user may pass it to NVIDIA's runtime or to a library. It is a blocking stream, so its work
+// is ordered with that of the default stream.
 CUstream Context::user_stream() {
   if (user_stream_ == nullptr) check(driver().cuStreamCreate(&user_stream_, CU_STREAM_DEFAULT), "cuStreamCreate");
   return user_stream_;
@@ -179,14 +187,18 @@ CUstream Context::user_stream() {
 
 CUmodule Context::module_of(const ptx::FatBinary& binary) {
   CUmodule& module = modules_[&binary];
-  if (module != nullptr) return module;
-  if (optimises_ && !binary.is_device_linked()) return module = load_module(binary.image());
-  // What was linked ahead of time may not suit this GPU, and the PTX lies elsewhere.
+  if (module == nullptr) module = load_binary(binary);
+  return module;
+}
+
+CUmodule Context::load_binary(const ptx::FatBinary& binary) const {
+  if (optimises_ && !binary.is_device_linked()) return load_module(binary.image());
+  // A device-linked cubin may not suit this GPU, and its image holds no PTX for the driver to fall back on.
   const Heartbeat::Pause pause;
+  CUmodule module = nullptr;
   if (optimises_ && driver().cuModuleLoadDataEx(&module, binary.image(), 0, nullptr, nullptr) == CUDA_SUCCESS)
     return module;
-  module = nullptr;
-  return module = load_module(ptx::print(binary.ptx(architecture_)).c_str());
+  return load_module(ptx::print(binary.ptx(architecture_)).c_str());
 }
 
 }  // namespace warpdiff::gpu

@@ -1,4 +1,5 @@
-// The GPU, and what all cases share on it. Work goes to the default stream.
+// The process's CUDA context, and what all cases share in it: loaded modules, memory pools and persistent allocations.
+// All work goes to the default stream.
 #pragma once
 
 #include <functional>
@@ -22,43 +23,46 @@ class Context {
   int attribute(CUdevice_attribute which) const;
   unsigned architecture() const { return architecture_; }
 
-  // Anything but a fault is an Error.
+  // Passes a kernel's fault to `on_fault`, and throws an Error for any other failure.
   void check(CUresult result, const char* call) const;
 
-  // A fat binary or PTX text. The Error for bad PTX has the assembler's log.
+  // `image` is a fat binary or PTX text. The Error for bad PTX quotes the assembler's log.
   CUmodule load_module(const void* image, unsigned max_registers = 0) const;
   CUfunction function_in(CUmodule module, const std::string& name) const;
   Address variable_in(CUmodule module, const std::string& name) const;
 
-  // From now on, PTX is assembled without optimisation, and takes the place of the program's cubins.
+  // From now on, modules are assembled from the program's PTX without optimisation, and its cubins are not used.
   void stop_optimising() { optimises_ = false; }
 
-  // From the cubin that the program ships.
-  struct Shipped {
+  // A kernel as the program's own cubin has it.
+  struct ShippedKernel {
     CUfunction function = nullptr;
     devices::KernelLimits limits;
   };
-  const Shipped& shipped(const ptx::Kernel& kernel);
+  const ShippedKernel& shipped(const ptx::Kernel& kernel);
   Address address_of(const ptx::Symbol& symbol);
 
+  // Gives `function` the limit on dynamic shared memory that the program set for `kernel`, if it set one. The limit is
+  // raised to `least_shared_bytes` if it is lower.
   void apply_attributes(CUfunction function, const ptx::Kernel& kernel, int least_shared_bytes = 0) const;
 
-  // Launches `function`, which is `launch.kernel` or stands in for it, and does not wait.
+  // Launches `function`, and does not wait. It is the shipped or the instrumented version of `launch.kernel`, which is
+  // null for warpdiff's own kernels.
   void launch(CUfunction function, const Launch& launch);
   void wait();
 
-  // A point in the work, so that the host can wait for what came before it and leave the rest running.
-  struct Mark {
-    CUevent event = nullptr;
-    std::uint64_t launches = 0;
+  // Lets the host wait for the work that was issued before `record`, while later work keeps running.
+  struct Event {
+    CUevent handle = nullptr;
+    std::uint64_t launches = 0;  // how many preceded it
   };
-  void set(Mark& mark) const;
-  void wait_for(const Mark& mark);
+  void record(Event& event) const;
+  void wait_for(const Event& event);
 
-  // What the GPU may still be running, for a watchdog on another thread. Its kernel is null if nothing.
+  // The latest launch, for the watchdog's thread. Its kernel is null once the launch is known to have finished.
   const Launch& launch_in_flight() const { return in_flight_; }
 
-  // Of device, pinned or managed memory.
+  // The pool of device, pinned or managed memory.
   MemoryPool& pool(MemoryKind kind = MemoryKind::device);
   bool is_pooled(Address address) const;
 
@@ -70,6 +74,7 @@ class Context {
 
  private:
   CUmodule module_of(const ptx::FatBinary& binary);
+  CUmodule load_binary(const ptx::FatBinary& binary) const;
 
   devices::EdgesByKernel& edges_;
   std::function<void(Finding)> on_fault_;
@@ -82,7 +87,7 @@ class Context {
   MemoryPool managed_pool_{*this, MemoryKind::managed};
   devices::Allocations persistent_allocations_;
   std::unordered_map<const ptx::FatBinary*, CUmodule> modules_;
-  std::unordered_map<const ptx::Kernel*, Shipped> kernels_;
+  std::unordered_map<const ptx::Kernel*, ShippedKernel> kernels_;
   Launch in_flight_;
   std::uint64_t launches_ = 0;
   CUstream user_stream_ = nullptr;

@@ -5,7 +5,7 @@
 
 #include <string>
 
-// cuda.h turns some of these into versioned names, here and where they are called alike.
+// cuda.h defines some of these names as macros for versioned ones. That applies alike here and where they are called.
 #define WARPDIFF_DRIVER_FUNCTIONS(X)             \
   X(cuInit)                                      \
   X(cuGetErrorName)                              \

@@ -24,11 +24,17 @@ Address MemoryPool::allocate(std::size_t size) {
 
 void MemoryPool::release(Address address, std::size_t size) {
   const unsigned bits = size_class(size);
-  if (bits < slab_bits_) return free_blocks_[bits].push_back(address - kGuardBytes);
   const Address begin = address - kGuardBytes;
+  if (bits < slab_bits_) {
+    free_blocks_[bits].push_back(begin);
+    return;
+  }
   from_driver_.erase(begin);
-  if (kind_ != MemoryKind::pinned) return context_.check(driver().cuMemFree(begin), "cuMemFree");
-  context_.check(driver().cuMemFreeHost(reinterpret_cast<void*>(begin)), "cuMemFreeHost");
+  if (kind_ == MemoryKind::pinned) {
+    context_.check(driver().cuMemFreeHost(reinterpret_cast<void*>(begin)), "cuMemFreeHost");
+  } else {
+    context_.check(driver().cuMemFree(begin), "cuMemFree");
+  }
 }
 
 Address MemoryPool::allocate_from_driver(std::size_t size) {
@@ -39,7 +45,7 @@ Address MemoryPool::allocate_from_driver(std::size_t size) {
                    "cuMemHostAlloc");
     address = reinterpret_cast<Address>(pointer);
   } else if (kind_ == MemoryKind::managed) {
-    // The driver grants any amount, and a GPU that has to page it can stall for good.
+    // The driver grants any amount of managed memory, but a GPU that has to page it in and out can stall for ever.
     std::size_t available = 0;
     std::size_t total = 0;
     context_.check(driver().cuMemGetInfo(&available, &total), "cuMemGetInfo");
@@ -51,7 +57,7 @@ Address MemoryPool::allocate_from_driver(std::size_t size) {
   } else {
     context_.check(driver().cuMemAlloc(&address, size), "cuMemAlloc");
   }
-  return from_driver_.insert({address, size, {}}).begin;
+  return from_driver_.insert({.begin = address, .size = size}).begin;
 }
 
 }  // namespace warpdiff::gpu

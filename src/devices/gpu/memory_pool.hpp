@@ -8,8 +8,9 @@ namespace warpdiff::gpu {
 
 class Context;
 
-// Device, pinned or managed memory without a driver call for each case. Every allocation has a guard zone on both
-// sides.
+// Allocates device, pinned or managed memory without a driver call for each case. Small allocations are blocks, whose
+// size is a power of two, cut from slabs that are never returned to the driver. Every allocation has a guard zone on
+// both sides.
 class MemoryPool {
  public:
   static constexpr std::size_t kGuardBytes = 1024;
@@ -20,7 +21,7 @@ class MemoryPool {
   Address allocate(std::size_t size);
   void release(Address address, std::size_t size);
 
-  // Whether it lies in what the driver has given this pool, handed out or not.
+  // Whether the address lies in memory that the driver has given this pool, in use or not.
   bool owns(Address address) const { return from_driver_.containing(address, 1) != nullptr; }
 
  private:
@@ -31,7 +32,7 @@ class MemoryPool {
 
   const Context& context_;
   MemoryKind kind_;
-  unsigned slab_bits_;
+  unsigned slab_bits_;                                           // the logarithm of a slab's size
   std::array<std::vector<Address>, kMostSlabBits> free_blocks_;  // by the logarithm of their size
   ExtentMap<Extent> from_driver_;
 };

@@ -19,7 +19,7 @@ class RealCuda {
   // may be running on streams that warpdiff does not know.
   bool has_forwarded() const { return has_forwarded_; }
 
-  // The real runtime's cudaGetLastError.
+  // Calls the real runtime's cudaGetLastError, if that runtime is loaded.
   cudaError_t take_last_error() const;
 
  private:

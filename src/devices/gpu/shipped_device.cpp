@@ -15,7 +15,9 @@ void ShippedDevice::end_case() {
 
 cudaError_t ShippedDevice::register_host_memory(const devices::Allocation& allocation) {
   if (attribute(cudaDevAttrCanUseHostPointerForRegisteredMem) == 0) {
-    throw Error("unsupported runtime call: cudaHostRegister, on a GPU that gives such memory a second address");
+    throw Error(
+        "unsupported runtime call: cudaHostRegister, on a GPU where kernels cannot use the host pointer of registered "
+        "memory");
   }
   return static_cast<cudaError_t>(driver().cuMemHostRegister(reinterpret_cast<void*>(allocation.begin), allocation.size,
                                                              allocation.flags | CU_MEMHOSTREGISTER_DEVICEMAP));
@@ -88,8 +90,10 @@ void ShippedDevice::check_guard_zone(const Launch& launch, const Extent& allocat
   const auto* changed =
       std::find_if(contents, end, [intact = guard_byte()](std::uint8_t byte) { return byte != intact; });
   if (changed == end) return;
-  state().report({Kind::out_of_bounds, devices::kernel_place(*launch.kernel),
-                  fmt::format("{} stored to {}", describe(launch), allocation.describe(zone + (changed - contents)))});
+  state().report(
+      {.kind = Kind::out_of_bounds,
+       .place = devices::kernel_place(*launch.kernel),
+       .message = fmt::format("{} stored to {}", describe(launch), allocation.describe(zone + (changed - contents)))});
 }
 
 }  // namespace warpdiff::gpu

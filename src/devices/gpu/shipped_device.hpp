@@ -5,7 +5,7 @@
 
 namespace warpdiff::gpu {
 
-// Runs the program's untouched cubins, one launch at a time. Its only check is the guard zones around allocations.
+// Runs the program's own cubins unchanged, one launch at a time. Its only check is the guard zones around allocations.
 class ShippedDevice : public devices::Device {
  public:
   explicit ShippedDevice(Context& context) : Device(DeviceKind::gpu, &context.real_cuda()), context_(context) {}
@@ -39,7 +39,7 @@ class ShippedDevice : public devices::Device {
 
   Context& context() const { return context_; }
 
-  // Unlike the poison, so that a stray copy of unwritten memory shows.
+  // What guard zones are filled with. It differs from the poison, so that a stray store of unwritten data shows too.
   std::uint8_t guard_byte() const { return state().poison ^ 0x5a; }
 
   template <class Visit>
@@ -51,12 +51,12 @@ class ShippedDevice : public devices::Device {
     }
   }
 
-  // `contents` are a copy of the zone, from after the launch.
+  // Reports a store into the zone. `contents` are a copy of the zone, made after the launch.
   void check_guard_zone(const Launch& launch, const Extent& allocation, Address zone, const std::uint8_t* contents);
 
  private:
   Context& context_;
-  std::vector<Free> quarantine_;  // freed, and not handed out again in this case, so that a use shows
+  std::vector<Free> quarantine_;  // freed, but not reused in this case, so that a use after free is caught
   std::size_t quarantined_bytes_ = 0;
 };
 

@@ -1,10 +1,11 @@
-// What can be known of instrumented code without a GPU: that it assembles, and what is refused.
+// What can be tested of instrumentation without a GPU: that its PTX assembles, and which kernels it refuses.
 #include "devices/gpu/instrument/instrument.hpp"
 
 #include <set>
 
 #include "assertions.hpp"
-#include "devices/gpu/batch/mover.hpp"
+#include "devices/gpu/batch/copy_kernels.hpp"
+#include "devices/gpu/instrument/ptx_template.hpp"
 #include "ptx/fat_binary.hpp"
 #include "ptx/parser.hpp"
 #include "ptx/printer.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 ptx::Module sample(const std::string& name) { return ptx::parse_module(ptx_text(name)); }
 
-batch::Instrumented instrument(const ptx::Module& module, const std::string& kernel) {
+batch::InstrumentedCode instrument(const ptx::Module& module, const std::string& kernel) {
   return batch::instrument(module, *module.find_function(kernel), {{"total", 0x7f0000001000}});
 }
 
@@ -28,20 +29,27 @@ TEST(Instrument, OptimisedAndDebugCodeAssembles) {
     EXPECT_TRUE(
         assembles_for_a_batch(name + ".instrumented", ptx::print(instrument(sample(name), "batchable").module)));
   }
-  EXPECT_TRUE(assembles_for_a_batch("mover", batch::mover_ptx()));
+  EXPECT_TRUE(assembles_for_a_batch("copy_kernels", batch::copy_kernels_ptx()));
+}
+
+TEST(PtxTemplate, FillsInValuesAndLayoutAndLeavesOtherBracesAndDollarsAlone) {
+  EXPECT_EQ(batch::fill_template("$L1: ld.v2.u64 {${low}, %b}, [%a+${sizeof(Fault)}];", {{"low", "%c"}}),
+            "$L1: ld.v2.u64 {%c, %b}, [%a+24];");
+  EXPECT_TRUE(contains(error_of([] { batch::fill_template("bra ${label};"); }), "'label'"));
+  EXPECT_TRUE(contains(error_of([] { batch::fill_template("bra ${label;"); }), "not closed"));
 }
 
 TEST(Instrument, EveryStateSpaceLoopAndAssertionGetsASiteWithItsLine) {
   std::set<ptx::Space> spaces;
-  std::set<batch::Site::Event> events;
-  for (const batch::Site& site : instrument(sample("plain"), "batchable").sites) {
-    if (site.event == batch::Site::kAccess) spaces.insert(site.access.space);
-    events.insert(site.event);
+  std::set<batch::FaultSite::Cause> causes;
+  for (const batch::FaultSite& site : instrument(sample("plain"), "batchable").fault_sites) {
+    if (site.cause == batch::FaultSite::kAccess) spaces.insert(site.access.space);
+    causes.insert(site.cause);
     EXPECT_TRUE(site.place.file.ends_with("sample.cu"));
   }
   using ptx::Space;
   EXPECT_EQ(spaces, (std::set{Space::generic, Space::global, Space::shared, Space::local, Space::constant}));
-  EXPECT_EQ(events.size(), 3U);
+  EXPECT_EQ(causes.size(), 3U);
 }
 
 TEST(Instrument, WhatABatchWouldGetWrongIsRefusedWithTheReason) {

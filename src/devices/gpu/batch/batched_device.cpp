@@ -6,12 +6,13 @@ namespace warpdiff::batch {
 
 void BatchedDevice::begin_case() {
   const auto& allocations = state().allocations.all();
-  names_symbols_ = std::any_of(allocations.begin(), allocations.end(), std::mem_fn(&devices::Allocation::is_variable));
+  host_uses_variables_ =
+      std::any_of(allocations.begin(), allocations.end(), std::mem_fn(&devices::Allocation::is_variable));
 }
 
 Address BatchedDevice::address_of(const ptx::Symbol& symbol) {
-  names_symbols_ = true;
-  pipeline_.note_symbol_access();
+  host_uses_variables_ = true;
+  pipeline_.note_variable_use();
   return ShippedDevice::address_of(symbol);
 }
 
@@ -42,7 +43,7 @@ void BatchedDevice::record_or_run(const Transfer& transfer, std::size_t size) {
 
 void BatchedDevice::record_or_run(const Download& download) {
   if (can_record_transfer(download.to.size())) {
-    const Batch::Result contents = batch_with_room().record_read(*cursor_, download.from, download.to.size());
+    const Batch::Output contents = batch_with_room().record_read(*cursor_, download.from, download.to.size());
     if (park()) std::memcpy(download.to.data(), contents, download.to.size());
   } else {
     wait(kDefaultStream);
@@ -52,7 +53,7 @@ void BatchedDevice::record_or_run(const Download& download) {
 
 void BatchedDevice::record_or_run(const Launch& launch) {
   CaseResult& result = state().result;
-  const FusedKernel* kernel = twin_for(launch);
+  const InstrumentedKernel* kernel = instrumented_kernel_for(launch);
   if (kernel == nullptr) {
     wait(kDefaultStream);
     if (!result.obstacles.needs_shipped_code) result.obstacles.needs_shipped_code = "the real CUDA runtime is in use";
@@ -72,32 +73,34 @@ void BatchedDevice::record_or_run(const Launch& launch) {
   if (std::any_of(allocations.begin(), allocations.end(), std::mem_fn(&devices::Allocation::is_host_visible))) park();
 }
 
-// Null if the launch cannot be recorded.
-const FusedKernel* BatchedDevice::twin_for(const Launch& launch) {
+// Null if the launch cannot be recorded. If the launch itself is the reason, the case is marked as needing shipped
+// code.
+const InstrumentedKernel* BatchedDevice::instrumented_kernel_for(const Launch& launch) {
   if (is_direct()) return nullptr;
   std::optional<std::string>& why_not = state().result.obstacles.needs_shipped_code;
   if (launch.is_cooperative) {
     why_not = describe(launch) + " is a cooperative launch";
     return nullptr;
   }
-  const auto& fused = pipeline_.fused(*launch.kernel);
-  if (const auto* why = std::get_if<std::string>(&fused)) {
+  const auto& instrumented = pipeline_.instrumented(*launch.kernel);
+  if (const auto* why = std::get_if<std::string>(&instrumented)) {
     why_not = *why;
   } else if (volume(launch.grid) > INT32_MAX) {
-    why_not = describe(launch) + " has more blocks than a fused launch";
+    why_not = describe(launch) + " has more blocks than a fused launch can hold";
   }
-  return why_not ? nullptr : &std::get<FusedKernel>(fused);
+  return why_not ? nullptr : &std::get<InstrumentedKernel>(instrumented);
 }
 
-void BatchedDevice::record_instrumented(const FusedKernel& kernel, const Launch& launch) {
+void BatchedDevice::record_instrumented(const InstrumentedKernel& kernel, const Launch& launch) {
   Batch& batch = batch_with_room();
-  launches_.push_back(
-      {&kernel, launch, batch.record_launch(*cursor_, kernel, launch, bounds(), kernel.max_iterations_in(state()))});
+  const Batch::Output results =
+      batch.record_launch(*cursor_, kernel, launch, bounds(), kernel.max_iterations_in(state()));
+  launches_.push_back({.kernel = &kernel, .launch = launch, .results = results});
   kernel.edges().begin_launch();
   state().result.ran_instrumented = true;
 }
 
-void BatchedDevice::record_shipped(const FusedKernel& kernel, const Launch& launch) {
+void BatchedDevice::record_shipped(const InstrumentedKernel& kernel, const Launch& launch) {
   constexpr std::uint32_t kSize = gpu::MemoryPool::kGuardBytes;
   for_each_guard_zone([&](const devices::Allocation&, Address zone) {
     batch_with_room().record(*cursor_, Fill{.to = zone, .size = kSize, .byte = guard_byte()});
@@ -105,12 +108,13 @@ void BatchedDevice::record_shipped(const FusedKernel& kernel, const Launch& laun
   batch_with_room().record_shipped_launch(*cursor_, kernel.parameters(), launch);
   kernel.edges().note_launch_as_shipped();
   for_each_guard_zone([&](const devices::Allocation& allocation, Address zone) {
-    const Batch::Result contents = batch_with_room().record_read(*cursor_, zone, kSize);
-    guard_zones_.push_back({launch, allocation, zone, contents});
+    const Batch::Output contents = batch_with_room().record_read(*cursor_, zone, kSize);
+    guard_zones_.push_back({.launch = launch, .allocation = allocation, .zone = zone, .contents = contents});
   });
 }
 
-// Never empty, so that the device's search needs no special case. They are valid until any case asks again.
+// The memory that the case's kernels may access. The list is never empty, so that the binary search on the device needs
+// no special case. It is valid until the next call, by any case.
 std::span<const Bound> BatchedDevice::bounds() {
   std::vector<Bound>& bounds = pipeline_.scratch_bounds();
   const std::span<const Bound> variables = pipeline_.variable_bounds();
@@ -129,7 +133,7 @@ std::span<const Bound> BatchedDevice::bounds() {
 }
 
 bool BatchedDevice::can_record_transfer(std::size_t size) const {
-  return size <= Batch::kLargestMove && !names_symbols_ && !is_direct();
+  return size <= Batch::kLargestMove && !host_uses_variables_ && !is_direct();
 }
 
 Batch& BatchedDevice::batch_with_room() {
@@ -138,7 +142,7 @@ Batch& BatchedDevice::batch_with_room() {
   return pipeline_.current();
 }
 
-// Returns whether the work was done.
+// Waits for the current batch, and reads the results of this case's launches. Returns false if the batch failed to run.
 bool BatchedDevice::park() {
   cursor_.reset();
   park_();

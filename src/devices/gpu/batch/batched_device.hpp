@@ -5,11 +5,12 @@
 
 namespace warpdiff::batch {
 
-// One case's view of a batch. It records work, and parks the case when it needs a result. What a batch cannot do, it
-// does directly, as the shipped device would.
+// The device of one case in a batch. It records the case's commands into the current batch. When the case needs a
+// result, the device parks it: the case is suspended, and others run, until the GPU has finished that batch. A command
+// that cannot be recorded goes straight to the driver, as on a ShippedDevice.
 class BatchedDevice : public gpu::ShippedDevice {
  public:
-  // `park_case` returns once the current batch's work is done, and that batch is current again.
+  // `park_case` returns once the GPU has finished the current batch, and that batch is current again.
   BatchedDevice(Pipeline& pipeline, void (*park_case)())
       : ShippedDevice(pipeline.context()), pipeline_(pipeline), park_(park_case) {}
 
@@ -21,16 +22,16 @@ class BatchedDevice : public gpu::ShippedDevice {
 
  private:
   struct PendingLaunch {
-    const FusedKernel* kernel;
+    const InstrumentedKernel* kernel;
     Launch launch;
-    Batch::Result results;
+    Batch::Output results;
   };
 
   struct PendingGuardZone {
     Launch launch;
     Extent allocation;
     Address zone;
-    Batch::Result contents;
+    Batch::Output contents;
   };
 
   // Whether commands go straight to the driver, as they do once the case is known to need its shipped code.
@@ -40,9 +41,9 @@ class BatchedDevice : public gpu::ShippedDevice {
   void record_or_run(const Transfer& transfer, std::size_t size);
   void record_or_run(const Download& download);
   void record_or_run(const Launch& launch);
-  const FusedKernel* twin_for(const Launch& launch);
-  void record_instrumented(const FusedKernel& kernel, const Launch& launch);
-  void record_shipped(const FusedKernel& kernel, const Launch& launch);
+  const InstrumentedKernel* instrumented_kernel_for(const Launch& launch);
+  void record_instrumented(const InstrumentedKernel& kernel, const Launch& launch);
+  void record_shipped(const InstrumentedKernel& kernel, const Launch& launch);
   std::span<const Bound> bounds();
   bool can_record_transfer(std::size_t size) const;
   Batch& batch_with_room();
@@ -52,8 +53,8 @@ class BatchedDevice : public gpu::ShippedDevice {
   void (*park_)();
   std::vector<PendingLaunch> launches_;
   std::vector<PendingGuardZone> guard_zones_;
-  std::optional<Batch::Cursor> cursor_;  // set while work is pending
-  bool names_symbols_ = false;           // __constant__ memory is for the driver to write
+  std::optional<Batch::Cursor> cursor_;  // set while the case has commands in the current batch
+  bool host_uses_variables_ = false;  // then no copy is recorded, since only the driver can write __constant__ memory
 };
 
 }  // namespace warpdiff::batch

@@ -5,10 +5,10 @@
 
 namespace warpdiff::batch {
 
-const std::variant<FusedKernel, std::string>& Pipeline::fused(const ptx::Kernel& kernel) {
+const std::variant<InstrumentedKernel, std::string>& Pipeline::instrumented(const ptx::Kernel& kernel) {
   if (const auto known = kernels_.find(&kernel); known != kernels_.end()) return known->second;
   try {
-    FusedKernel made(context_, kernel, max_iterations_);
+    InstrumentedKernel made(context_, kernel, max_iterations_);
     for (const Extent& variable : made.variables()) {
       variable_bounds_.push_back({variable.begin, variable.begin + variable.size});
     }

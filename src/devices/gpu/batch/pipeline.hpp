@@ -1,4 +1,5 @@
-// Batches that take turns, so that the host records one while the GPU works on another.
+// Two batches that alternate, so that the host records one while the GPU runs the other, and the instrumented kernels
+// that both use.
 #pragma once
 
 #include <memory>
@@ -13,40 +14,41 @@ class Pipeline {
   static constexpr std::size_t kDepth = 2;
 
   Pipeline(gpu::Context& context, std::uint32_t max_iterations)
-      : context_(context), max_iterations_(max_iterations), mover_(context) {
+      : context_(context), max_iterations_(max_iterations), copy_kernels_(context) {
     select(0);
   }
 
   gpu::Context& context() const { return context_; }
 
-  // The kernel's twin, or why it has none.
-  const std::variant<FusedKernel, std::string>& fused(const ptx::Kernel& kernel);
+  // The instrumented version of the kernel, made on first use, or the reason why the kernel cannot be instrumented.
+  const std::variant<InstrumentedKernel, std::string>& instrumented(const ptx::Kernel& kernel);
 
-  // Of all kernels, since one may hand an address to another.
+  // The __device__ variables of all kernels so far, since one kernel may pass a variable's address to another.
   std::span<const Bound> variable_bounds() const { return variable_bounds_; }
 
-  // For the bounds of the launch that is being recorded. All cases share it, so that it stays in the cache.
+  // Space for the bounds of the launch that is being recorded. All cases share it, so that it stays in the CPU's cache.
   std::vector<Bound>& scratch_bounds() { return scratch_bounds_; }
 
-  // Makes that batch the one which cases record into.
+  // Makes that batch the current one, which cases record into.
   Batch& select(std::size_t index);
   Batch& current() const { return *current_; }
 
-  void note_symbol_access() { host_touches_symbols_ = true; }
+  // Host code has used a module variable. From now on, __constant__ variables are refreshed before each fused launch.
+  void note_variable_use() { host_uses_variables_ = true; }
 
-  // Starts the current batch's work.
-  void submit() { current_->submit(mover_, host_touches_symbols_); }
+  // Starts the current batch on the GPU.
+  void submit() { current_->submit(copy_kernels_, host_uses_variables_); }
 
  private:
   gpu::Context& context_;
   std::uint32_t max_iterations_;
-  Mover mover_;
+  CopyKernels copy_kernels_;
   std::array<std::unique_ptr<Batch>, kDepth> batches_;
   Batch* current_ = nullptr;
-  std::unordered_map<const ptx::Kernel*, std::variant<FusedKernel, std::string>> kernels_;
+  std::unordered_map<const ptx::Kernel*, std::variant<InstrumentedKernel, std::string>> kernels_;
   std::vector<Bound> variable_bounds_;
   std::vector<Bound> scratch_bounds_;
-  bool host_touches_symbols_ = false;
+  bool host_uses_variables_ = false;
 };
 
 }  // namespace warpdiff::batch

@@ -18,7 +18,7 @@ using ptx::Space;
 
 void require_batchable(const ptx::Reach& reach) {
   for (const ptx::Function* function : reach.functions) {
-    // malloc's memory would be missing from the bounds.
+    // Other external functions are refused: memory from malloc, for one, would be missing from the case's bounds.
     if (!function->is_defined && function->name != "vprintf" && function->name != "__assertfail") {
       throw Error("calls {}", short_function_name(function->name));
     }
@@ -31,7 +31,7 @@ void require_batchable(const ptx::Reach& reach) {
     }
   }
   for (const ptx::Variable* variable : reach.variables) {
-    // A copy of the module has other addresses than the original.
+    // Its initialiser would point into the instrumented module, while the host and other kernels use the shipped one.
     const bool holds_address = std::any_of(variable->initializers.begin(), variable->initializers.end(),
                                            [](const ptx::Initializer& one) { return !one.value.name.empty(); });
     if (holds_address) throw Error("uses {}, which holds an address", demangle(variable->name));
@@ -43,7 +43,7 @@ class Instrumenter {
   Instrumenter(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped)
       : module_(module), kernel_(kernel), shipped_(shipped), parameters_(ptx::layout_of(kernel.parameters)) {}
 
-  Instrumented run() {
+  InstrumentedCode run() {
     const ptx::Reach reach = ptx::reach_of(module_, kernel_);
     require_batchable(reach);
     result_.module = support_module();
@@ -85,13 +85,19 @@ class Instrumenter {
     ptx::EdgeSlots slots(function.name);
     const std::uint32_t entry_slot = slots.next();
 
-    ptx::Function rewritten{function.linkage,    function.is_kernel,  function.name, function.results,
-                            function.parameters, function.attributes, true,          {}};
+    ptx::Function rewritten{.linkage = function.linkage,
+                            .is_kernel = function.is_kernel,
+                            .name = function.name,
+                            .results = function.results,
+                            .parameters = function.parameters,
+                            .attributes = function.attributes,
+                            .is_defined = true};
     if (function.is_kernel) {
       result_.entry_slot = entry_slot;
       rewritten.linkage = "visible";
       rewritten.parameters = table_parameters();
-      rewritten.attributes.clear();  // launches are validated against the original; its register budget is not ours
+      // Launches are validated against the shipped kernel, and its limit on registers need not suit this one.
+      rewritten.attributes.clear();
     }
     body_ = &rewritten.body;
     append(prologue(function.is_kernel, has_callees));
@@ -111,7 +117,8 @@ class Instrumenter {
     return rewritten;
   }
 
-  // Only in a kernel are all the locals that an address may point to known.
+  // Local accesses are checked only where every local that an address may point to is known: in a kernel that has no
+  // alloca and declares all its locals at its start.
   void collect_locals() {
     variables_ = module_variables_;
     checks_locals_ = function_->is_kernel;
@@ -134,27 +141,32 @@ class Instrumenter {
     const ptx::Operand* callee = ptx::callee_of(original);
     if (instruction.opcode == "trap" || (callee != nullptr && callee->name == "__assertfail")) {
       const std::string guard = instruction.guard ? "@" + ptx::print(*instruction.guard) + " " : "";
-      return append(stop_launch(guard, site_of(original, Site::kAssertion)));
+      append(stop_launch(guard, site_of(original, FaultSite::kAssertion)));
+      return;
     }
     if (callee != nullptr && module_.find_function(callee->name) == nullptr) throw Error("makes an indirect call");
-    if (instruction.opcode == "brx" || (instruction.opcode == "bra" && !instruction.operands.empty() &&
-                                        labels_seen_.contains(instruction.operands[0].name))) {
-      append(guard_loop(site_of(original, Site::kLoop)));
-    }
+    if (may_branch_backward(instruction)) append(limit_loop(site_of(original, FaultSite::kLoop)));
     for (ptx::Operand& operand : instruction.operands) {
       ptx::for_each_operand(operand, [&](ptx::Operand& part) { redirect(part); });
     }
     if (std::optional<ptx::Access> access = ptx::access_of(instruction)) {
       if (ptx::is_widened_atomic(module_, *function_, original)) access->used_size = 1;
-      return rewrite_access(original, instruction, *access);
+      rewrite_access(original, instruction, *access);
+      return;
     }
     if (instruction.opcode == "cvta" || instruction.opcode == "isspacep") make_global(instruction);
     materialize_offsets(instruction);
     body_->emplace_back(std::move(instruction));
   }
 
+  bool may_branch_backward(const ptx::Instruction& instruction) const {
+    if (instruction.opcode == "brx") return true;
+    return instruction.opcode == "bra" && !instruction.operands.empty() &&
+           labels_seen_.contains(instruction.operands[0].name);
+  }
+
   void count_decision(const ptx::Operand& predicate, ptx::EdgeSlots& slots) {
-    append(count_edge(predicate, result_.edge_slots.size() / ptx::kEdgesOfDecision));
+    append(count_edges(predicate, result_.edge_slots.size() / ptx::kEdgesOfDecision));
     for (unsigned edge = 0; edge < ptx::kEdgesOfDecision; ++edge) result_.edge_slots.push_back(slots.next());
   }
 
@@ -170,7 +182,8 @@ class Instrumenter {
     if (access.space == Space::local) needs_check &= checks_locals_;
     if (access.space == Space::param) {
       const bool is_fixed = base.name == kParameters;
-      const bool is_computed = function_->is_kernel && base.name.starts_with('%');  // else it belongs to a call
+      // Any other .param access is to the arguments or the result of a call, and stays as it is.
+      const bool is_computed = function_->is_kernel && base.name.starts_with('%');
       needs_check = is_fixed ? !fits(parameters_.size) : is_computed;
       if (is_fixed || is_computed) make_global(instruction);
     }
@@ -178,12 +191,16 @@ class Instrumenter {
       body_->emplace_back(std::move(instruction));
       return;
     }
-    append(check_access({instruction, access, site_of(original, Site::kAccess, access), variables_,
-                         named != variables_.end() ? *named : nullptr, parameters_.size},
+    append(check_access({.instruction = instruction,
+                         .access = access,
+                         .site = site_of(original, FaultSite::kAccess, access),
+                         .variables = variables_,
+                         .named_variable = named != variables_.end() ? *named : nullptr,
+                         .parameter_bytes = parameters_.size},
                         label_count_++));
   }
 
-  // Points an operand at this case's own block index and parameters.
+  // Makes an operand refer to the case's own block index, grid and parameters, and to the shipped module's variables.
   void redirect(ptx::Operand& operand) const {
     const std::string& name = operand.name;
     if (name.starts_with("%envreg")) throw Error("synchronises its grid");
@@ -201,7 +218,7 @@ class Instrumenter {
     }
   }
 
-  // "variable+4" is an operand, but "register+4" is one only within brackets.
+  // `redirect` may have turned "variable+4" into "register+4", which PTX allows only within brackets.
   void materialize_offsets(ptx::Instruction& instruction) {
     for (ptx::Operand& operand : instruction.operands) {
       if (!operand.name.starts_with("%wd_") || operand.value == 0) continue;
@@ -210,7 +227,7 @@ class Instrumenter {
     }
   }
 
-  // A kernel's parameters now live in global memory.
+  // An instrumented kernel finds the case's parameters in global memory.
   static void make_global(ptx::Instruction& instruction) {
     for (std::string& modifier : instruction.modifiers) {
       if (ptx::space_named(modifier) == Space::param) modifier = "global";
@@ -221,11 +238,14 @@ class Instrumenter {
     return fmt::format("%wd_variable_{}", std::distance(shipped_.begin(), shipped_.find(shipped_name)));
   }
 
-  // The copies of an unrolled line share a site, so that they take one Fault.
-  std::uint32_t site_of(const ptx::Instruction& instruction, Site::Event event, const ptx::Access& access = {}) {
+  // The copies of an unrolled source line share a site, so that together they use up only one Fault.
+  std::uint32_t site_of(const ptx::Instruction& instruction, FaultSite::Cause cause, const ptx::Access& access = {}) {
     const auto [known, is_new] = site_index_.try_emplace(
-        {function_, instruction.location, event, access.kind, access.space, access.size()}, result_.sites.size());
-    if (is_new) result_.sites.push_back({event, access, source_place(module_, *function_, instruction)});
+        {function_, instruction.location, cause, access.kind, access.space, access.size()}, result_.fault_sites.size());
+    if (is_new) {
+      result_.fault_sites.push_back(
+          {.cause = cause, .access = access, .place = source_place(module_, *function_, instruction)});
+    }
     return known->second;
   }
 
@@ -239,14 +259,14 @@ class Instrumenter {
   const ptx::Function& kernel_;
   const VariableAddresses& shipped_;
   ptx::ParameterLayout parameters_;
-  Instrumented result_;
+  InstrumentedCode result_;
   std::vector<const ptx::Variable*> module_variables_;
-  std::map<std::tuple<const ptx::Function*, ptx::LocationId, Site::Event, ptx::Access::Kind, Space, unsigned>,
+  std::map<std::tuple<const ptx::Function*, ptx::LocationId, FaultSite::Cause, ptx::Access::Kind, Space, unsigned>,
            std::uint32_t>
       site_index_;
   std::size_t label_count_ = 0;
 
-  // Of the function in hand.
+  // Of the function that is being rewritten.
   const ptx::Function* function_ = nullptr;
   std::vector<ptx::Statement>* body_ = nullptr;
   std::vector<const ptx::Variable*> variables_;
@@ -256,7 +276,7 @@ class Instrumenter {
 
 }  // namespace
 
-Instrumented instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped) {
+InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped) {
   return Instrumenter(module, kernel, shipped).run();
 }
 

@@ -1,5 +1,6 @@
-// Rewrites a kernel so that one launch runs many cases, counts their edges, and catches their faults without faulting.
-// Threads and shared memory stay as they are. Accesses other than ld, st, atom and red go unchecked.
+// Rewrites a kernel's PTX so that one launch of it runs the launches of many cases, counts their edges, and records
+// their bad accesses, failed assertions and endless loops without causing a real fault.
+// Thread indices and shared memory stay as they are. Accesses other than ld, st, atom and red go unchecked.
 #pragma once
 
 #include "devices/allocation.hpp"
@@ -8,26 +9,27 @@
 
 namespace warpdiff::batch {
 
-// A place where a Fault can be recorded.
-struct Site {
-  enum Event : std::uint8_t { kAccess, kAssertion, kLoop };
+// A place in the kernel at which a Fault can be recorded.
+struct FaultSite {
+  enum Cause : std::uint8_t { kAccess, kAssertion, kLoop };
 
-  Event event = kAccess;
-  ptx::Access access;
+  Cause cause = kAccess;
+  ptx::Access access;  // only for kAccess
   Place place;
 };
 
-struct Instrumented {
+struct InstrumentedCode {
   ptx::Module module;
-  std::vector<Site> sites;
-  std::uint32_t entry_slot = 0;
-  std::vector<std::uint32_t> edge_slots;  // three for each EdgeCounts
+  std::vector<FaultSite> fault_sites;
+  std::uint32_t entry_slot = 0;           // the coverage slot that counts the threads which start the kernel
+  std::vector<std::uint32_t> edge_slots;  // the coverage slots of the edges, three for each EdgeCounts
 };
 
-// Global variables that stay in the shipped module, where the host and other kernels see them too.
+// The addresses of global variables in the shipped module, by name. The instrumented kernel uses these in place of
+// copies of its own, so that it shares them with the host and with other kernels.
 using VariableAddresses = std::map<std::string, Address>;
 
 // Throws an Error that says why, if the kernel cannot run in a batch.
-Instrumented instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped);
+InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped);
 
 }  // namespace warpdiff::batch

@@ -1,54 +1,67 @@
-// What the host and the instrumented kernels exchange.
+// The structs that the host shares with warpdiff's own device code. The .ptx files get their sizes and offsets through
+// placeholders: see ptx_template.hpp.
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 namespace warpdiff::batch {
 
-// One case's launch within a fused launch. A block finds its entry by binary search on `first_block`.
-struct Entry {
-  std::uint32_t first_block;
-  std::array<std::uint32_t, 3> grid;
-  std::uint64_t parameters;
-  std::uint64_t bounds;  // Bound[bound_count], ascending
-  std::uint64_t results;
+// A fused launch runs the launches of many cases as one, with their blocks one after the other in a flat grid. It gets
+// a table with one entry for each of those launches. A block finds its entry by binary search on `first_block`.
+struct LaunchEntry {
+  std::uint32_t first_block;          // in the fused launch's grid
+  std::array<std::uint32_t, 3> grid;  // of the case's own launch
+  std::uint64_t parameters;           // the address of the packed kernel arguments
+  std::uint64_t bounds;               // the address of Bound[bound_count], in ascending order
+  std::uint64_t results;              // the address of the LaunchResults
   std::uint32_t bound_count;
   std::uint32_t max_iterations;
 };
 
+// A range of global memory that a case's kernels may access.
 struct Bound {
   std::uint64_t begin;
   std::uint64_t end;
 };
 
-// The first thread to fail at a site fills one in.
+// A bad access, a failed assertion or an endless loop. The first thread that fails at a FaultSite fills one in.
 struct Fault {
-  std::uint32_t key;  // 0 if free; else 2 * (site + 1), plus 1 if the access was only misaligned
+  // `site` is an index into InstrumentedCode::fault_sites.
+  static constexpr std::uint32_t key_for(std::uint32_t site, bool is_misaligned = false) {
+    return 2 * (site + 1) + (is_misaligned ? 1 : 0);
+  }
+  bool is_set() const { return key >= key_for(0); }
+  std::uint32_t site() const { return key / 2 - 1; }
+  bool is_misaligned() const { return key % 2 != 0; }  // and within bounds
+
+  std::uint32_t key;  // 0 until a thread claims this Fault
   std::uint32_t thread;
   std::uint32_t block;
   std::uint32_t unused;
   std::uint64_t address;
 };
 
-// Starts as zeros. An EdgeCounts for each decision follows it.
-struct Results {
+// What one case's launch reports. It starts as zeros, and is followed by an EdgeCounts for each decision of the kernel.
+struct LaunchResults {
   static constexpr std::uint32_t kFaulted = 1;
-  static constexpr std::uint32_t kTainted = 2;
+  static constexpr std::uint32_t kTainted = 2;  // a load or an atomic got zeros in place of data
 
   std::uint32_t flags;
   std::uint32_t unused;
-  Fault stop;  // an assertion or an endless loop; once it is set, the launch's other threads leave too
+  Fault stop;  // an assertion or an endless loop; once it is set, the launch's other threads exit too
   std::array<Fault, 12> accesses;
 };
 
+// How many threads went each way at one decision, such as a branch.
 struct EdgeCounts {
   std::uint32_t false_count;
   std::uint32_t true_count : 31;
-  std::uint32_t has_split : 1;
+  std::uint32_t has_split : 1;  // the threads of some warp went both ways
 };
 
-// A copy or a fill that the device carries out.
+// A copy or a fill that a kernel carries out.
 struct Move {
   static constexpr std::uint32_t kFill = 0x100;
 
@@ -58,10 +71,19 @@ struct Move {
   std::uint32_t fill;  // kFill plus the byte, or 0 for a copy
 };
 
-// One case's moves between two launches, which one block does in order.
+// A run of consecutive Moves: those that one case makes between two launches. One block carries them out in order.
 struct MoveRun {
   std::uint32_t first;
   std::uint32_t count;
 };
+
+// The device code accesses each of these groups of fields with one wide instruction.
+static_assert(offsetof(LaunchEntry, grid) == offsetof(LaunchEntry, first_block) + 4 && sizeof(LaunchEntry) % 16 == 0);
+static_assert(offsetof(Bound, end) == offsetof(Bound, begin) + 8);
+static_assert(sizeof(EdgeCounts) == 8 && sizeof(LaunchResults) % 8 == 0);
+static_assert(offsetof(Move, fill) == offsetof(Move, size) + 4);
+static_assert(offsetof(MoveRun, count) == offsetof(MoveRun, first) + 4);
+// It takes the end of the LaunchResults for the end of `accesses`.
+static_assert(offsetof(LaunchResults, accesses) + sizeof(LaunchResults::accesses) == sizeof(LaunchResults));
 
 }  // namespace warpdiff::batch

@@ -8,23 +8,23 @@
 
 namespace warpdiff::batch {
 
-// A kernel's instrumented twin, loaded on the GPU.
-class FusedKernel {
+// The instrumented version of a kernel, loaded on the GPU. It starts fused launches, and reads back their results.
+class InstrumentedKernel {
  public:
   // Throws an Error that says why, if the kernel cannot run in a batch.
-  FusedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations);
+  InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations);
 
   const ptx::ParameterLayout& parameters() const { return parameters_; }
   devices::KernelEdges& edges() const { return edges_; }
-  std::size_t results_size() const { return sizeof(Results) + sieve_.bytes(); }
+  std::size_t results_size() const { return sizeof(LaunchResults) + coverage_filter_.bytes(); }
 
-  // The __device__ variables that it uses. All cases share them.
+  // The __device__ variables that the kernel uses. All cases share them.
   const std::vector<Extent>& variables() const { return variables_; }
 
-  // Takes over what the host may have written to the shipped module's __constant__ variables.
+  // Copies the shipped module's __constant__ variables, which the host may have written, to the instrumented module.
   void refresh_constants() const;
 
-  // `shape` is any one of the launches in the table.
+  // Starts a fused launch. `table` is a device array of LaunchEntry, and `shape` is any one of the launches in it.
   void launch(const Launch& shape, Address table, std::uint32_t entries, std::uint32_t blocks) const;
 
   // Adds the coverage and the findings of one case's launch to its result.
@@ -36,22 +36,24 @@ class FusedKernel {
 
  private:
   struct ConstantCopy {
-    Address to, from;
+    Address to;
+    Address from;
     std::size_t size;
   };
 
   void list_hits(const EdgeCounts* counts, std::vector<Hit>& hits) const;
   void report(const Fault& fault, const Launch& launch, devices::CaseState& state) const;
+  std::string describe_address(ptx::Space space, Address address, const devices::CaseState& state) const;
 
   gpu::Context& context_;
   devices::KernelEdges& edges_;
   std::uint32_t max_iterations_;
   ptx::ParameterLayout parameters_;
-  Instrumented code_;
+  InstrumentedCode code_;
   CUfunction function_ = nullptr;
   std::vector<Extent> variables_;
   std::vector<ConstantCopy> constants_;
-  mutable EdgeSieve sieve_;
+  mutable EdgeSieve coverage_filter_;
 };
 
 }  // namespace warpdiff::batch

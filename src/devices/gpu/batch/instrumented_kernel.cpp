@@ -1,0 +1,135 @@
+#include "devices/gpu/batch/instrumented_kernel.hpp"
+
+#include <fmt/format.h>
+
+#include "devices/faults.hpp"
+#include "devices/heartbeat.hpp"
+#include "ptx/printer.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace warpdiff::batch {
+
+InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations)
+    : context_(context), edges_(context.edges_of(kernel)), max_iterations_(max_iterations) {
+  const Heartbeat::Pause pause;
+  const ptx::Module& module = kernel.binary->ptx(context.architecture());
+  const ptx::Function& definition = ptx::definition_of(kernel, module);
+  parameters_ = ptx::layout_of(definition.parameters);
+  // The PTX must be what the cubin was compiled from: device code may depend on __CUDA_ARCH__, and host code may expect
+  // the variant in the cubin.
+  if (const unsigned shipped_for = context.shipped(kernel).limits.ptx_architecture;
+      shipped_for != module.architecture()) {
+    throw Error("its cubin comes from compute_{0}, and its PTX from compute_{1}: embed the PTX of compute_{0} too",
+                shipped_for, module.architecture());
+  }
+
+  VariableAddresses shipped;
+  std::vector<const ptx::Symbol*> constants;
+  for (const ptx::Variable* variable : ptx::reach_of(module, definition).variables) {
+    const ptx::Symbol* symbol = kernel.binary->find_symbol(variable->name);
+    if (symbol != nullptr && variable->space == ptx::Space::constant) constants.push_back(symbol);
+    if (symbol == nullptr || variable->space != ptx::Space::global) continue;
+    const Address address = context.address_of(*symbol);
+    shipped[variable->name] = address;
+    variables_.push_back({.begin = address, .size = symbol->size, .name = demangle(symbol->name)});
+  }
+  code_ = instrument(module, definition, shipped);
+  coverage_filter_ = EdgeSieve(code_.edge_slots.size() / ptx::kEdgesOfDecision);
+
+  constexpr unsigned kRegistersForAnyBlock = 65536 / devices::kMaxBlockThreads;
+  CUmodule loaded = context.load_module(ptx::print(code_.module).c_str(), kRegistersForAnyBlock);
+  code_.module = {};  // to free its memory
+  function_ = context.function_in(loaded, kernel.name);
+  for (const ptx::Symbol* symbol : constants) {
+    constants_.push_back(
+        {.to = context.variable_in(loaded, symbol->name), .from = context.address_of(*symbol), .size = symbol->size});
+  }
+}
+
+void InstrumentedKernel::refresh_constants() const {
+  for (const ConstantCopy& copy : constants_) {
+    context_.check(gpu::driver().cuMemcpyAsync(copy.to, copy.from, copy.size, nullptr), "cuMemcpyAsync");
+  }
+}
+
+void InstrumentedKernel::launch(const Launch& shape, Address table, std::uint32_t entries, std::uint32_t blocks) const {
+  std::array<void*, 2> arguments{&table, &entries};
+  context_.launch(function_, {.kernel = shape.kernel,
+                              .grid = dim3(blocks),
+                              .block = shape.block,
+                              .dynamic_shared_bytes = shape.dynamic_shared_bytes,
+                              .arguments = arguments.data()});
+}
+
+void InstrumentedKernel::read_results(const std::uint8_t* bytes, const Launch& launch,
+                                      devices::CaseState& state) const {
+  std::vector<Hit>& hits = state.result.coverage.device_hits;
+  const std::size_t earlier = hits.size();
+  const std::uint64_t threads = volume(launch.grid) * volume(launch.block);
+  hits.push_back({code_.entry_slot, static_cast<std::uint32_t>(std::min<std::uint64_t>(threads, UINT32_MAX))});
+  const std::uint8_t* counts = bytes + sizeof(LaunchResults);
+  const bool omits_known = state.options.omits_known_coverage && !state.result.stopped;
+  const EdgeSieve::Summary summary =
+      omits_known ? coverage_filter_.sift(counts) : EdgeSieve::Summary{.is_new = true, .total = 0};
+  if (summary.is_new) {
+    list_hits(reinterpret_cast<const EdgeCounts*>(counts), hits);
+  } else {
+    state.result.coverage.omitted_hits += summary.total;
+  }
+  edges_.end_launch(std::span(hits).subspan(earlier));
+  if (state.result.stopped) {
+    // An earlier launch stopped the case. This one was recorded before that was known, and does not count.
+    hits.resize(earlier);
+    return;
+  }
+
+  const auto& results = *reinterpret_cast<const LaunchResults*>(bytes);
+  if (results.flags == 0) return;
+  // Report them in the order of the code, since the order in which threads recorded them varies.
+  auto faults = results.accesses;
+  std::sort(faults.begin(), faults.end(), [](const Fault& a, const Fault& b) { return a.key < b.key; });
+  for (const Fault& fault : faults) report(fault, launch, state);
+  state.result.tainted |= (results.flags & LaunchResults::kTainted) != 0;
+  report(results.stop, launch, state);
+}
+
+void InstrumentedKernel::list_hits(const EdgeCounts* counts, std::vector<Hit>& hits) const {
+  for (std::size_t first = 0; first < code_.edge_slots.size(); first += ptx::kEdgesOfDecision, ++counts) {
+    const auto add = [&](ptx::Edge edge, std::uint32_t count) {
+      if (count != 0) hits.push_back({code_.edge_slots[first + edge], count});
+    };
+    add(ptx::kFalseEdge, counts->false_count);
+    add(ptx::kTrueEdge, counts->true_count);
+    add(ptx::kSplitEdge, counts->has_split);
+  }
+}
+
+void InstrumentedKernel::report(const Fault& fault, const Launch& launch, devices::CaseState& state) const {
+  if (!fault.is_set() || fault.site() >= code_.fault_sites.size()) return;
+  const FaultSite& site = code_.fault_sites[fault.site()];
+  const ThreadIndex thread{.block = fault.block, .thread = fault.thread};
+  if (site.cause == FaultSite::kAssertion) {
+    state.report(devices::failed_assertion(site.place, launch, thread));
+  } else if (site.cause == FaultSite::kLoop) {
+    state.report(devices::endless_loop(site.place, max_iterations_in(state), launch, thread));
+  } else {
+    const Kind kind = fault.is_misaligned() ? Kind::misaligned_access : Kind::out_of_bounds;
+    const std::string where = describe_address(site.access.space, fault.address, state);
+    state.report(devices::bad_access(kind, site.place, site.access, where, launch, thread));
+  }
+}
+
+std::string InstrumentedKernel::describe_address(ptx::Space space, Address address,
+                                                 const devices::CaseState& state) const {
+  if (space != ptx::Space::global && space != ptx::Space::generic) return fmt::format("address {:#x}", address);
+  const Extent* nearest = state.allocations.nearest(address);
+  const Extent* piece = nearest != nullptr ? state.pieces.nearest(*nearest, address) : nullptr;
+  if (piece != nullptr) nearest = piece;
+  for (const Extent& variable : variables_) {
+    if (variable.distance_to(address) < gpu::MemoryPool::kGuardBytes) nearest = &variable;
+  }
+  return devices::describe_address(state, address, nearest);
+}
+
+}  // namespace warpdiff::batch
