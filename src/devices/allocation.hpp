@@ -4,17 +4,18 @@
 
 namespace warpdiff::devices {
 
+// A range of memory that a case may use.
 struct Allocation : Extent {
-  bool is_buffer = false;  // from upload or output, and so freed with its case
+  bool is_buffer = false;  // made by t.upload or t.output, and so freed when its case ends
   MemoryKind kind = MemoryKind::device;
   unsigned flags = 0;          // those of cudaHostAlloc or cudaHostRegister
-  bool is_persistent = false;  // of an earlier case, so that every case of a batch knows it
+  bool is_persistent = false;  // it outlived its case, and all later cases may use it
   bool is_abandoned = false;   // its case ended early, perhaps before the code that would have released it
 
   bool is_host_visible() const { return kind >= MemoryKind::pinned; }
   bool is_variable() const { return kind == MemoryKind::variable || kind == MemoryKind::managed_variable; }
 
-  // Whether a device handed it out, and so decides what lies next to it.
+  // Whether a Device allocated it, and so controls the memory on both sides of it.
   bool is_from_device() const { return !is_variable() && kind != MemoryKind::registered; }
 };
 

@@ -11,12 +11,12 @@ namespace warpdiff::devices {
 
 class Device;
 
-// How one run of a case differs from another.
+// The settings that can differ between two runs of one case.
 struct RunOptions {
   std::uint32_t max_iterations = UINT32_MAX;  // applies where it is below the device's own limit
-  bool traces_operands = false;               // into CaseCoverage::operands
-  bool omits_known_coverage = false;  // may leave out hits like those of an earlier case that also had this option
-  bool runs_shipped_code = false;     // in a batch, where kernels are otherwise instrumented
+  bool traces_operands = false;               // records the operands of comparisons in CaseCoverage::operands
+  bool omits_known_coverage = false;  // hits may be left out if an earlier case with this option had similar ones
+  bool runs_shipped_code = false;     // runs the shipped cubins even in a batch
 };
 
 struct CaseState {
@@ -28,9 +28,9 @@ struct CaseState {
   bool is_whole_program = false;  // under `warpdiff run`, where no comparison says which results count
   Allocations allocations;        // all memory that the case may touch
   Pieces pieces;                  // where an allocation has pieces, kernels may touch only those
-  std::vector<Allocation> freed;  // the latest that the case has freed, so that a use after free can name them
+  std::vector<Allocation> freed;  // the most recently freed, so that a use after free can name its allocation
   CaseResult result;
-  std::function<void(const Finding&)> after_report;  // may be empty; a whole program passes findings on at once
+  std::function<void(const Finding&)> after_report;  // may be empty; lets a whole program report findings at once
 
   void note_freed(Allocation allocation) {
     constexpr std::ptrdiff_t kMostRemembered = 1024;

@@ -13,8 +13,12 @@ class RealCuda;
 
 namespace warpdiff::devices {
 
-// Whose address range an address lies in, whether or not anything is allocated there.
-enum class Region : std::uint8_t { foreign, own, of_earlier_case };
+// The address range that an address lies in, whether or not anything is allocated there.
+enum class Region : std::uint8_t {
+  foreign,          // not one that the device allocates from: host memory, for one
+  own,              // one that the device allocates from
+  of_earlier_case,  // one that the device allocated from in an earlier case
+};
 
 struct Identity {
   std::string name;
@@ -22,7 +26,7 @@ struct Identity {
   std::size_t memory_bytes = 0;
 };
 
-// Serves one case at a time. The CUDA API has validated all arguments. What a device cannot do is an Error.
+// Serves one case at a time. The CUDA API has validated all arguments. A device throws an Error for what it cannot do.
 class Device {
  public:
   explicit Device(DeviceKind kind, gpu::RealCuda* real_cuda = nullptr) : real_cuda_(real_cuda) {
@@ -46,12 +50,12 @@ class Device {
 
   // The user's allocations that outlived their cases. Devices that share memory share these.
   virtual Allocations& persistent_allocations() = 0;
-  // Lets kernels reach the user's own host memory, until a Free of it.
+  // Lets kernels access the user's own host memory, until a Free command for that memory.
   virtual cudaError_t register_host_memory(const Allocation& allocation) = 0;
   virtual Address address_of(const ptx::Symbol& symbol) = 0;
   virtual Region region_of(Address address) const = 0;
   // Called with the host bytes at which a comparison failed. Returns whether they were downloaded from memory that
-  // nothing wrote. If they stem from a load of such memory, that load becomes CaseResult::suspected_read.
+  // nothing wrote. If a kernel computed them from a load of such memory, that load becomes CaseResult::suspected_read.
   virtual bool trace_mismatch(ByteView /*wrong*/) { return false; }
 
   // Questions about a kernel.
@@ -71,7 +75,7 @@ class Device {
   unsigned architecture() {
     return 10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor);
   }
-  // Null on the simulator.
+  // NVIDIA's own runtime and driver. Null on the simulator.
   gpu::RealCuda* real_cuda() const { return real_cuda_; }
 
  private:

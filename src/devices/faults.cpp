@@ -9,7 +9,8 @@
 namespace warpdiff::devices {
 namespace {
 
-// Linux reads the byte on our behalf, and fails where we would crash. A sanitizer would intercept write(), and object.
+// Writes the byte to a pipe, which fails where reading it directly would crash. It makes a raw system call, since a
+// sanitizer would intercept write() and report the address.
 bool is_readable_on_host(Address address) {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0) return false;
@@ -30,7 +31,8 @@ std::string describe_address(const CaseState& state, Address address, const Exte
     return fmt::format("{}, after it was {}", freed->describe(address),
                        freed->kind == MemoryKind::registered ? "unregistered" : "freed");
   }
-  // Host addresses, and most of a device's, change from run to run, and a report should not.
+  // Avoid printing the address: host addresses and most device addresses change from run to run, and reports should
+  // not.
   const Region region = state.device->region_of(address);
   if (region == Region::foreign && distance > kNearOnHost && is_readable_on_host(address)) {
     return "an address in host memory, which is neither pinned nor managed";
@@ -50,14 +52,16 @@ Finding bad_access(Kind kind, const Place& place, const ptx::Access& access, std
                    const Launch& launch, ThreadIndex thread) {
   constexpr std::array<std::string_view, 3> kVerbs{"load", "store", "atomic"};
   const bool names_space = access.space != ptx::Space::generic && access.space != ptx::Space::global;
-  return {kind, place,
-          fmt::format("{}-byte {}{} at {}, by {}", access.size(),
-                      names_space ? fmt::format("{} ", ptx::name_of(access.space)) : "", kVerbs[access.kind], where,
-                      describe(launch, thread))};
+  return {.kind = kind,
+          .place = place,
+          .message = fmt::format("{}-byte {}{} at {}, by {}", access.size(),
+                                 names_space ? fmt::format("{} ", ptx::name_of(access.space)) : "", kVerbs[access.kind],
+                                 where, describe(launch, thread))};
 }
 
 Finding failed_assertion(const Place& place, const Launch& launch, ThreadIndex thread) {
-  return {Kind::assertion, place, "an assertion or a trap stopped " + describe(launch, thread)};
+  return {
+      .kind = Kind::assertion, .place = place, .message = "an assertion or a trap stopped " + describe(launch, thread)};
 }
 
 Finding endless_loop(const Place& loop, std::optional<std::uint32_t> max_iterations, const Launch& launch,
@@ -65,12 +69,14 @@ Finding endless_loop(const Place& loop, std::optional<std::uint32_t> max_iterati
   Place place = loop;
   place.key = kernel_place(*launch.kernel).key;
   if (!max_iterations) {
-    return {Kind::hang, place,
-            describe(launch, thread) + " was still looping, and always would: nothing changes any more"};
+    return {.kind = Kind::hang,
+            .place = place,
+            .message = describe(launch, thread) + " was still looping, and always would: nothing changes any more"};
   }
-  return {Kind::hang, place,
-          fmt::format("{} was still looping after {} (--max-iterations raises the limit)", describe(launch, thread),
-                      count_of(*max_iterations, "iteration"))};
+  return {.kind = Kind::hang,
+          .place = place,
+          .message = fmt::format("{} was still looping after {} (--max-iterations raises the limit)",
+                                 describe(launch, thread), count_of(*max_iterations, "iteration"))};
 }
 
 }  // namespace warpdiff::devices

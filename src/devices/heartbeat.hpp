@@ -5,14 +5,16 @@
 
 namespace warpdiff {
 
-// How the thread that runs cases shows a watchdog that it is not stuck. Only that thread writes.
+// How the thread that runs cases shows the watchdog that it is not stuck. Only that thread writes. The state is global,
+// since signal handlers read it too.
 class Heartbeat {
  public:
   static void beat() { beats_.store(beats_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
   static std::uint64_t beats() { return beats_.load(std::memory_order_relaxed); }
   static bool is_paused() { return paused_.load(std::memory_order_relaxed); }
 
-  // For work of warpdiff's own that may take long and is sure to end.
+  // While one exists, the watchdog reports no hang. It is for warpdiff's own work that may take long but is sure to
+  // end.
   class Pause {
    public:
     Pause() : was_paused_(is_paused()) { paused_.store(true, std::memory_order_relaxed); }

@@ -10,10 +10,11 @@
 
 namespace warpdiff::devices {
 
-// What all of one kernel's launches in this process have hit. Kept by kernel, since kernels share slots by chance.
+// The coverage slots that one kernel's launches have hit in this process. Each kernel has its own record, since the
+// edges of two kernels may hash to the same slot.
 class KernelEdges {
  public:
-  // For a launch that counts its edges. One that ruins the context never ends.
+  // For a launch that counts its edges. A launch whose fault leaves the CUDA context unusable gets no `end_launch`.
   void begin_launch() {
     is_hit_.resize(ptx::kDeviceSlots);
     ++unfinished_;

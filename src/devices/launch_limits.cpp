@@ -5,6 +5,7 @@
 namespace warpdiff::devices {
 namespace {
 
+// An extent of 0 wraps around, and so does not fit.
 bool fits(dim3 extent, dim3 limit) {
   return extent.x - 1 < limit.x && extent.y - 1 < limit.y && extent.z - 1 < limit.z;
 }

@@ -11,7 +11,7 @@ inline constexpr unsigned kDefaultSharedBytes = 48 << 10;
 struct KernelLimits {
   unsigned max_block_threads = kMaxBlockThreads;
   std::size_t static_shared_bytes = 0;
-  unsigned ptx_architecture = 0;  // what it was compiled for; CUB picks its host-side tuning by this
+  unsigned ptx_architecture = 0;  // what the kernel was compiled for; CUB's host code picks its tuning by this
   unsigned registers = 32;
 };
 

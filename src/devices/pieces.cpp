@@ -11,7 +11,7 @@ auto first_from(Extents& extents, Address address) {
 }  // namespace
 
 void Pieces::declare(Extent piece) {
-  // An empty piece only marks its allocation as a pool, and must not hide one that has the same address.
+  // An empty piece only says that its allocation is a pool. It must not hide another piece at the same address.
   const auto holds = [](const Extent& outer, const Extent& inner) { return outer.contains(inner.begin, 0); };
   const auto holds_piece = [&](const Extent& known) { return holds(known, piece); };
   if (piece.size == 0 && std::any_of(pieces_.begin(), pieces_.end(), holds_piece)) return;

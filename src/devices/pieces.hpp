@@ -1,5 +1,5 @@
-// Parts of allocations whose bounds the target has declared: the pieces of its own pool, and buffers at an offset.
-// Kernels may touch an allocation that has any only inside them.
+// A piece is a part of an allocation whose bounds the target has declared: a part of the target's own memory pool, or a
+// buffer that starts at an offset. If an allocation has pieces, kernels may access only those.
 #pragma once
 
 #include <span>
@@ -10,16 +10,16 @@ namespace warpdiff::devices {
 
 class Pieces {
  public:
-  // It replaces those that it overlaps, since a pool hands its memory out again.
+  // The new piece replaces those that it overlaps, since a pool reuses its memory.
   void declare(Extent piece);
 
   void forget_within(const Extent& allocation);
   void clear() { pieces_.clear(); }
 
-  // In order of address.
+  // The allocation's pieces, in order of address.
   std::span<const Extent> within(const Extent& allocation) const;
 
-  // The piece of the allocation that holds the address, or else the nearest. Null if it has none.
+  // The piece of the allocation that holds the address, or else the nearest. Null if the allocation has no pieces.
   const Extent* nearest(const Extent& allocation, Address address) const;
 
  private:
