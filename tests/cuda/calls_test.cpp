@@ -38,7 +38,7 @@ class RuntimeCalls : public SimulatedCase {
   }
 };
 
-TEST_F(RuntimeCalls, EachLoadOfALibraryHasFreshVariablesAndCostsNoNewCopy) {
+TEST_F(RuntimeCalls, EachLoadOfALibraryHasFreshVariablesAndLaterCasesReuseIt) {
   cudaLibrary_t first = load(kCounter);
   cudaLibrary_t second = load(kCounter);
   cudaLaunchKernel(kernel_of(first), 1, 3, nullptr, 0, nullptr);
@@ -96,12 +96,12 @@ TEST_F(RuntimeCalls, ACooperativeGridMustFitTheDevice) {
   EXPECT_TRUE(is_clean());
   cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative};
   cooperative.val.cooperative = 1;
-  const cudaLaunchConfig_t config{dim3(265), dim3(1024), 0, nullptr, &cooperative, 1};
+  const cudaLaunchConfig_t config{.gridDim = dim3(265), .blockDim = dim3(1024), .attrs = &cooperative, .numAttrs = 1};
   EXPECT_EQ(cudaLaunchKernelExC(&config, kernel, nullptr), cudaErrorCooperativeLaunchTooLarge);
   EXPECT_TRUE(found(Kind::invalid_launch, "", "must all be resident"));
 }
 
-TEST_F(RuntimeCalls, EventsTellAPositiveTimeOnceBothAreRecorded) {
+TEST_F(RuntimeCalls, EventsGiveAPositiveElapsedTimeOnceBothAreRecorded) {
   cudaEvent_t start = nullptr;
   cudaEvent_t stop = nullptr;
   float elapsed = 0;

@@ -115,11 +115,11 @@ TEST_F(RuntimeMemory, AWrongFreeIsAFindingThoughTheHostCollectsItsError) {
   EXPECT_TRUE(found(Kind::cuda_error, "", "cudaMalloc#1+0 (cudaMalloc#1 has 16 bytes), after it was freed"));
   next_case();
   cudaFree(device_ints(4) + 1);
-  EXPECT_TRUE(found(Kind::cuda_error, "", "nothing starts at cudaMalloc#1+4"));
+  EXPECT_TRUE(found(Kind::cuda_error, "", "no allocation starts at cudaMalloc#1+4"));
   next_case();
   cudaMallocHost(&numbers, 4);
   cudaFree(numbers);
-  EXPECT_TRUE(found(Kind::cuda_error, "", "cudaMallocHost#1 is for cudaFreeHost to release"));
+  EXPECT_TRUE(found(Kind::cuda_error, "", "cudaMallocHost#1 must be released with cudaFreeHost"));
 }
 
 TEST_F(RuntimeMemory, ABufferOfAnEarlierCaseIsNotThisCasesBuffer) {

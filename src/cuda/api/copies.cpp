@@ -17,7 +17,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyK
 WARPDIFF_PER_THREAD_ALIAS(cudaMemcpyAsync, _ptsz);
 
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t size) {
-  if (to_device != 0 || from_device != 0) return fail(__func__, cudaErrorInvalidDevice);
+  if (to_device != 0 || from_device != 0) return finish_call(__func__, cudaErrorInvalidDevice);
   return cudaMemcpy(to, from, size, cudaMemcpyDeviceToDevice);
 }
 
@@ -29,7 +29,8 @@ cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int f
 cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
                          cudaMemcpyKind kind) {
   return enter(__func__, [&](Session& session) {
-    return session.copy_rows(to, {width, height, to_pitch}, from, {width, height, from_pitch}, kind);
+    return session.copy_rows(to, {.width = width, .count = height, .pitch = to_pitch}, from,
+                             {.width = width, .count = height, .pitch = from_pitch}, kind);
   });
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaMemcpy2D, _ptds);
@@ -41,7 +42,7 @@ cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_
 WARPDIFF_PER_THREAD_ALIAS(cudaMemcpy2DAsync, _ptsz);
 
 cudaError_t cudaMemset(void* to, int byte, size_t size) {
-  return enter(__func__, [&](Session& session) { return session.fill("cudaMemset", to, byte, {size}); });
+  return enter(__func__, [&](Session& session) { return session.fill("cudaMemset", to, byte, {.width = size}); });
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaMemset, _ptds);
 
@@ -52,7 +53,7 @@ WARPDIFF_PER_THREAD_ALIAS(cudaMemsetAsync, _ptsz);
 
 cudaError_t cudaMemset2D(void* to, size_t pitch, int byte, size_t width, size_t height) {
   return enter(__func__, [&](Session& session) {
-    return session.fill("cudaMemset2D", to, byte, {width, height, pitch});
+    return session.fill("cudaMemset2D", to, byte, {.width = width, .count = height, .pitch = pitch});
   });
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaMemset2D, _ptds);

@@ -8,27 +8,28 @@ using namespace warpdiff::cuda_api;
 
 namespace {
 
-// They change nothing here, and are only read back. As in CUDA, they last as long as the process.
+// These have no effect, and are only stored so that the program can read them back. As in CUDA, they last as long as
+// the process.
 struct Settings {
   unsigned flags = cudaDeviceScheduleAuto;
   cudaFuncCache cache = cudaFuncCachePreferNone;
-  std::array<size_t, cudaLimitPersistingL2CacheSize + 1> limits{1024, 1 << 20, 8 << 20, 2,
-                                                                2048, 64,      0};  // by cudaLimit
+  // Indexed by cudaLimit, and used only on the simulator.
+  std::array<size_t, cudaLimitPersistingL2CacheSize + 1> limits{1024, 1 << 20, 8 << 20, 2, 2048, 64, 0};
 };
 
 constinit Settings settings;
 
 cudaError_t check_device(const char* call, int device) {
-  return device == 0 ? cudaSuccess : fail(call, cudaErrorInvalidDevice);
+  return device == 0 ? cudaSuccess : finish_call(call, cudaErrorInvalidDevice);
 }
 
 }  // namespace
 
 extern "C" {
 
-cudaError_t cudaGetDeviceCount(int* count) { return answer(count, 1); }
-cudaError_t cudaGetDevice(int* device) { return answer(device, 0); }
-cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* /*wanted*/) { return answer(device, 0); }
+cudaError_t cudaGetDeviceCount(int* count) { return set_output(count, 1); }
+cudaError_t cudaGetDevice(int* device) { return set_output(device, 0); }
+cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* /*wanted*/) { return set_output(device, 0); }
 cudaError_t cudaSetDevice(int device) { return check_device(__func__, device); }
 
 cudaError_t cudaInitDevice(int device, unsigned /*device_flags*/, unsigned /*flags*/) {
@@ -36,49 +37,52 @@ cudaError_t cudaInitDevice(int device, unsigned /*device_flags*/, unsigned /*fla
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
-  return device == 0 && peer == 0 ? answer(can, 0) : fail(__func__, cudaErrorInvalidDevice);
+  return device == 0 && peer == 0 ? set_output(can, 0) : finish_call(__func__, cudaErrorInvalidDevice);
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
   return enter(__func__, [&](Session& session) {
     if (attribute <= 0 || attribute >= cudaDevAttrMax) return cudaErrorInvalidValue;
-    return device == 0 ? answer(value, session.device().attribute(attribute)) : cudaErrorInvalidDevice;
+    return device == 0 ? set_output(value, session.device().attribute(attribute)) : cudaErrorInvalidDevice;
   });
 }
 
-cudaError_t cudaRuntimeGetVersion(int* version) { return answer(version, CUDART_VERSION); }
+cudaError_t cudaRuntimeGetVersion(int* version) { return set_output(version, CUDART_VERSION); }
 
 cudaError_t cudaDriverGetVersion(int* version) { return from_driver(cuDriverGetVersion(version)); }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
   return enter(__func__, [&](Session&) {
-    return (flags & ~cudaDeviceMask) == 0 ? answer(&settings.flags, flags) : cudaErrorInvalidValue;
+    return (flags & ~cudaDeviceMask) == 0 ? set_output(&settings.flags, flags) : cudaErrorInvalidValue;
   });
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned* flags) {
-  return enter(__func__, [&](Session&) { return answer(flags, settings.flags | cudaDeviceMapHost); });
+  return enter(__func__, [&](Session&) { return set_output(flags, settings.flags | cudaDeviceMapHost); });
 }
 
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference) {
-  return enter(__func__, [&](Session&) { return answer(&settings.cache, preference); });
+  return enter(__func__, [&](Session&) { return set_output(&settings.cache, preference); });
 }
 
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* preference) {
-  return enter(__func__, [&](Session&) { return answer(preference, settings.cache); });
+  return enter(__func__, [&](Session&) { return set_output(preference, settings.cache); });
 }
 
 // Every GPU that CUDA still supports has banks of four bytes.
-cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig /*preference*/) { return accept(__func__); }
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig /*preference*/) {
+  return finish_call(__func__, cudaSuccess);
+}
 
 cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* banks) {
-  return enter(__func__, [&](Session&) { return answer(banks, cudaSharedMemBankSizeFourByte); });
+  return enter(__func__, [&](Session&) { return set_output(banks, cudaSharedMemBankSizeFourByte); });
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
   return enter(__func__, [&](Session& session) {
     if (const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuCtxSetLimit)) {
-      // Some can be set only before the first kernel that needs them, and a target sets them in every case.
+      // Skip a limit that has this value already. Some limits can be set only before the first kernel that needs them,
+      // and a target sets them in every case.
       static auto& granted = *new std::map<cudaLimit, size_t>;
       if (const auto known = granted.find(limit); known != granted.end() && known->second == value) return cudaSuccess;
       session.synchronize();
@@ -86,7 +90,7 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
       if (result == CUDA_SUCCESS) granted[limit] = value;
       return from_driver(result);
     }
-    return limit < settings.limits.size() ? answer(&settings.limits[limit], value) : cudaErrorUnsupportedLimit;
+    return limit < settings.limits.size() ? set_output(&settings.limits[limit], value) : cudaErrorUnsupportedLimit;
   });
 }
 
@@ -95,13 +99,13 @@ cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
     if (const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuCtxGetLimit)) {
       return from_driver(real(value, static_cast<CUlimit>(limit)));
     }
-    return limit < settings.limits.size() ? answer(value, settings.limits[limit]) : cudaErrorUnsupportedLimit;
+    return limit < settings.limits.size() ? set_output(value, settings.limits[limit]) : cudaErrorUnsupportedLimit;
   });
 }
 
-// The case's buffers, and the context that other cases share, stay.
+// This keeps the case's buffers, and the CUDA context, which other cases share.
 cudaError_t cudaDeviceReset() {
-  return clean_up(__func__, [](Session& session) {
+  return enter_cleanup(__func__, [](Session& session) {
     session.free_user_allocations();
     settings = {};
     return cudaSuccess;

@@ -1,38 +1,32 @@
-// What the runtime's entry points share.
+// Helpers for the entry points of the CUDA runtime and driver, which the other files in this folder define.
+// A parameter named `call` is the entry point's name, for messages.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
+#include "cuda/session/real_driver.hpp"
 #include "cuda/session/session.hpp"
 
 namespace warpdiff::cuda_api {
 
-template <class T>
-cudaError_t answer(T* result, std::type_identity_t<T> value) {
-  if (result == nullptr) return cudaErrorInvalidValue;
-  *result = value;
-  return cudaSuccess;
+// The caller must hold a SessionLock.
+inline Session& current_session(const char* call) {
+  if (Session::current() == nullptr) fail_outside_case(call);
+  return *Session::current();
 }
 
-// Returns the status, after making it the last error if it is one.
-inline cudaError_t fail(const char* call, cudaError_t status) {
-  return enter(call, [&](Session&) { return status; });
-}
-
-// For a call that has nothing to do but succeed, which it does not once the case has stopped.
-inline cudaError_t accept(const char* call) { return fail(call, cudaSuccess); }
-
-inline cudaError_t synchronize(const char* call) {
-  return enter(call, [](Session& session) {
-    session.synchronize();
-    return cudaSuccess;
-  });
-}
-
-// For a call that destructors make. They run on as a stopped case unwinds, and as the process ends. They must neither
-// leak nor see an error, which some die of.
+// Runs `body(session)` as the body of an entry point. See Session::call.
 template <class Body>
-cudaError_t clean_up(const char* call, Body body) {
+cudaError_t enter(const char* call, Body body) {
+  const SessionLock lock;
+  return current_session(call).call(call, body);
+}
+
+// As `enter`, for a call that destructors make, such as cudaFree. Destructors still run while a stopped case unwinds,
+// and while the process ends. The call must then release its resource and succeed, since some destructors abort on an
+// error.
+template <class Body>
+cudaError_t enter_cleanup(const char* call, Body body) {
   const SessionLock lock;
   Session* session = Session::current();
   if (session == nullptr) return cudaSuccess;
@@ -45,7 +39,28 @@ cudaError_t clean_up(const char* call, Body body) {
   return cudaSuccess;
 }
 
-// The runtime's errors have the numbers of the driver's.
+// For an entry point whose status is known already. Returns that status, and makes it the last error unless it is
+// cudaSuccess. In a case that has stopped, the call fails whatever `status` is.
+inline cudaError_t finish_call(const char* call, cudaError_t status) {
+  return enter(call, [&](Session&) { return status; });
+}
+
+inline cudaError_t synchronize(const char* call) {
+  return enter(call, [](Session& session) {
+    session.synchronize();
+    return cudaSuccess;
+  });
+}
+
+// Writes an entry point's output parameter. A null pointer is an invalid value.
+template <class T>
+cudaError_t set_output(T* output, std::type_identity_t<T> value) {
+  if (output == nullptr) return cudaErrorInvalidValue;
+  *output = value;
+  return cudaSuccess;
+}
+
+// The runtime's errors have the same numbers as the driver's.
 template <class DriverResult>
 cudaError_t from_driver(DriverResult result) {
   return static_cast<cudaError_t>(result);
@@ -53,5 +68,8 @@ cudaError_t from_driver(DriverResult result) {
 
 }  // namespace warpdiff::cuda_api
 
-// For an argument that only the real runtime knows.
+// The function of that name in NVIDIA's runtime, for a call with an argument that only that runtime knows.
 #define WARPDIFF_REAL_RUNTIME(session, function) reinterpret_cast<decltype(&(function))>((session).forward(#function))
+
+// With --default-stream per-thread, nvcc's headers add a suffix to the names of the calls that involve a stream.
+#define WARPDIFF_PER_THREAD_ALIAS(name, suffix) decltype(name) name##suffix __attribute__((alias(#name)))

@@ -34,9 +34,10 @@ const char* cudaGetErrorString(cudaError_t error) {
   return error == cudaSuccess ? "no error" : cudaGetErrorName(error);
 }
 
-// The one call that returns a struct, which the stubs for unmodelled calls cannot refuse.
+// This is the only runtime call that returns a struct, so a stub of unmodelled.cpp could not refuse it with an error
+// code.
 cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind kind) {
-  return {x, y, z, w, kind};
+  return {.x = x, .y = y, .z = z, .w = w, .f = kind};
 }
 
 }  // extern "C"

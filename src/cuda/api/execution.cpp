@@ -1,7 +1,5 @@
-// Launches.
-#include <cuda_runtime_api.h>
-
-#include "cuda/session/session.hpp"
+// Kernel launches.
+#include "cuda/api/entry.hpp"
 
 using namespace warpdiff;
 using namespace warpdiff::cuda_api;
@@ -29,7 +27,8 @@ cudaError_t launch(const void* function, dim3 grid, dim3 block, void** arguments
   });
 }
 
-// Those that only let kernels overlap, jump a queue or use a cache. Running in order is always allowed.
+// Whether the attribute only affects overlap, priority or caching. It can then be ignored, since CUDA always allows
+// kernels to run in order.
 bool is_hint(const cudaLaunchAttribute& attribute) {
   switch (attribute.id) {
     case cudaLaunchAttributeIgnore:
@@ -49,7 +48,9 @@ extern "C" {
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, CUstream_st* /*stream*/) {
   const SessionLock lock;
-  current_session("a kernel launch").configurations().push_back({nullptr, grid, block, shared_bytes, nullptr});
+  current_session("a kernel launch")
+      .configurations()
+      .push_back({.grid = grid, .block = block, .dynamic_shared_bytes = shared_bytes});
   return 0;
 }
 

@@ -1,25 +1,28 @@
-// Code that reaches the GPU without passing through this runtime. Work that is only recorded would come too late for
-// it, and the simulator never sees its kernels.
+// Foreign libraries reach the GPU without passing through warpdiff's runtime: NVIDIA's own, such as cuBLAS, and shared
+// libraries with a private copy of the CUDA runtime. Their kernels would overtake the commands that a batch has only
+// recorded, and the simulator never sees them.
 #pragma once
 
 #include <string>
 
 namespace warpdiff::cuda_api {
 
-// Such as "cuBLAS", if that is one of the functions with which the use of such a library begins; else null.
+// The name of the library, such as "cuBLAS", whose handles that function creates. Null for any other function.
 const char* library_opened_by(std::string_view function);
 
-// One of those that the program is linked with, or null.
+// The name of one of NVIDIA's libraries that the program is linked with, or null.
 const char* linked_library();
 
-// About a shared library that has kernels and a CUDA runtime of its own, with the remedy. Empty if none is loaded.
+// A message that names a loaded shared library with kernels and a private CUDA runtime, and says how to link it
+// instead. Empty if there is none.
 const std::string& private_runtime_problem();
 
-// Targets keep a library's handle, so one that has been opened counts for the rest of the process.
+// A library is opened when a handle is created for it. Targets keep handles, so it stays open for the rest of the
+// process.
 void note_opened_library(const char* library);
 bool has_opened_library();
 
-// Why a wrong result on the simulator proves nothing, or empty.
+// Why the simulator may have missed some kernels, so that a wrong result on it proves nothing. Empty if it sees all.
 std::string why_simulator_is_bypassed();
 
 }  // namespace warpdiff::cuda_api

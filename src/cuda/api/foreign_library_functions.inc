@@ -1,4 +1,4 @@
-// The function with which the use of each of NVIDIA's libraries begins. They have a CUDA runtime of their own.
+// NVIDIA's libraries, each with the functions that create its handles. These libraries have their own CUDA runtime.
 WARPDIFF_BYPASS(cuBLAS, cublasCreate_v2)
 WARPDIFF_BYPASS(cuBLASLt, cublasLtCreate)
 WARPDIFF_BYPASS(cuDNN, cudnnCreate)

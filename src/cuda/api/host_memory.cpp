@@ -19,7 +19,7 @@ const Allocation* pinned_at(const Session& session, const void* pointer) {
   return is_pinned ? found : nullptr;
 }
 
-// Where managed memory lives makes no difference to what a program computes.
+// A hint is only validated, since where managed memory resides makes no difference to what a program computes.
 cudaError_t check_placement_hint(Session& session, const void* pointer, size_t size, cudaMemLocation location) {
   Device& device = session.device();
   if (location.type == cudaMemLocationTypeDevice && location.id != 0) return cudaErrorInvalidDevice;
@@ -43,7 +43,7 @@ cudaError_t advise(const void* pointer, size_t size, cudaMemoryAdvise advice, cu
     const bool has_location = advice == cudaMemAdviseSetPreferredLocation || advice == cudaMemAdviseSetAccessedBy;
     const cudaError_t status =
         check_placement_hint(session, pointer, size, has_location ? location : cudaMemLocation{});
-    // cudaMemRangeGetAttribute reads it back.
+    // The real driver must get the advice too, since cudaMemRangeGetAttribute reads it back from there.
     const auto real = status == cudaSuccess ? WARPDIFF_REAL_DRIVER(session.device(), cuMemAdvise_v2) : nullptr;
     if (real == nullptr) return status;
     return from_driver(real(reinterpret_cast<Address>(pointer), size, static_cast<CUmem_advise>(advice),
@@ -61,14 +61,15 @@ cudaError_t cudaMallocHost(void** pointer, size_t size) {
 
 cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned flags) {
   constexpr unsigned kKnown = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
-  if (flags == cudaHostAllocDefault) return cudaMallocHost(pointer, size);  // whose C++ overload arrives here
-  if ((flags & ~kKnown) != 0) return fail(__func__, cudaErrorInvalidValue);
+  // The C++ overload of cudaMallocHost calls this function, and reports should name the call that the user wrote.
+  if (flags == cudaHostAllocDefault) return cudaMallocHost(pointer, size);
+  if ((flags & ~kKnown) != 0) return finish_call(__func__, cudaErrorInvalidValue);
   return allocate(__func__, pointer, size, MemoryKind::pinned, flags);
 }
 
 cudaError_t cudaFreeHost(void* pointer) {
-  return clean_up(__func__,
-                  [&](Session& session) { return session.free("cudaFreeHost", pointer, {MemoryKind::pinned}); });
+  return enter_cleanup(__func__,
+                       [&](Session& session) { return session.free("cudaFreeHost", pointer, {MemoryKind::pinned}); });
 }
 
 cudaError_t cudaHostRegister(void* pointer, size_t size, unsigned flags) {
@@ -76,7 +77,7 @@ cudaError_t cudaHostRegister(void* pointer, size_t size, unsigned flags) {
 }
 
 cudaError_t cudaHostUnregister(void* pointer) {
-  return clean_up(__func__, [&](Session& session) {
+  return enter_cleanup(__func__, [&](Session& session) {
     return session.free("cudaHostUnregister", pointer, {MemoryKind::registered});
   });
 }
@@ -87,19 +88,19 @@ cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned f
     if (found == nullptr && session.has_forwarded()) {
       return WARPDIFF_REAL_RUNTIME(session, cudaHostGetDevicePointer)(on_device, on_host, flags);
     }
-    return found != nullptr && flags == 0 ? answer(on_device, on_host) : cudaErrorInvalidValue;
+    return found != nullptr && flags == 0 ? set_output(on_device, on_host) : cudaErrorInvalidValue;
   });
 }
 
 cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
   return enter(__func__, [&](Session& session) {
     const Allocation* found = pinned_at(session, pointer);
-    return found != nullptr ? answer(flags, found->flags | cudaHostAllocMapped) : cudaErrorInvalidValue;
+    return found != nullptr ? set_output(flags, found->flags | cudaHostAllocMapped) : cudaErrorInvalidValue;
   });
 }
 
 cudaError_t cudaMallocManaged(void** pointer, size_t size, unsigned flags) {
-  if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost) return fail(__func__, cudaErrorInvalidValue);
+  if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost) return finish_call(__func__, cudaErrorInvalidValue);
   return allocate(__func__, pointer, size, MemoryKind::managed, 0);
 }
 
@@ -144,7 +145,8 @@ cudaError_t cudaStreamAttachMemAsync(cudaStream_t /*stream*/, void* pointer, siz
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaStreamAttachMemAsync, _ptsz);
 
-// nvcc's code calls this before it follows the pointer to a __managed__ variable, until it has returned true.
+// Sets the host's pointers to a module's __managed__ variables. nvcc's code calls this before each use of such a
+// variable, until it has returned true.
 char __cudaInitModule(void** handle) {
   Registry& registry = Registry::instance();
   bool is_done = false;
@@ -153,15 +155,15 @@ char __cudaInitModule(void** handle) {
     for (void** pointer : registry.managed_pointers()) {
       const Symbol& symbol = *registry.find_symbol(static_cast<const void*>(pointer));
       if (symbol.binary != reinterpret_cast<const FatBinary*>(handle)) continue;
-      *pointer = reinterpret_cast<void*>(session.expose(symbol));
-      registry.add_symbol(*pointer, symbol);  // which is how host code names it
+      *pointer = reinterpret_cast<void*>(session.make_accessible(symbol));
+      registry.add_symbol(*pointer, symbol);  // host code names the variable by this address
     }
     is_done = true;
     return cudaSuccess;
   };
-  clean_up("a use of a __managed__ variable", place_variables);  // in a stopped case too
+  enter_cleanup("a use of a __managed__ variable", place_variables);  // in a stopped case too
   if (!is_done) enter("a use of a __managed__ variable", place_variables);
-  // The case has an error now, and must live to report it.
+  // If that failed, the case has an error. Give the pointers some memory, so that the case lives to report it.
   for (void** pointer : registry.managed_pointers()) {
     if (is_done || *pointer != nullptr) continue;
     *pointer = std::calloc(1, registry.find_symbol(static_cast<const void*>(pointer))->size);

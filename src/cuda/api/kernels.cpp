@@ -47,10 +47,10 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
 }
 
 cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attribute, int value, int device) {
-  return device == 0 ? cudaFuncSetAttribute(kernel, attribute, value) : fail(__func__, cudaErrorInvalidDevice);
+  return device == 0 ? cudaFuncSetAttribute(kernel, attribute, value) : finish_call(__func__, cudaErrorInvalidDevice);
 }
 
-// Two hints.
+// The next two only give hints.
 cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache /*preference*/) {
   return with_kernel(__func__, function, [](Device&, const Kernel&) { return cudaSuccess; });
 }
@@ -61,19 +61,21 @@ cudaError_t cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig
 
 cudaError_t cudaFuncGetName(const char** name, const void* function) {
   return with_kernel(__func__, function,
-                     [&](Device&, const Kernel& kernel) { return answer(name, kernel.name.c_str()); });
+                     [&](Device&, const Kernel& kernel) { return set_output(name, kernel.name.c_str()); });
 }
 
 cudaError_t cudaGetKernel(cudaKernel_t* handle, const void* function) {
-  return with_kernel(__func__, function,
-                     [&](Device&, Kernel& kernel) { return answer(handle, reinterpret_cast<cudaKernel_t>(&kernel)); });
+  return with_kernel(__func__, function, [&](Device&, Kernel& kernel) {
+    return set_output(handle, reinterpret_cast<cudaKernel_t>(&kernel));
+  });
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads,
                                                           size_t shared_bytes) {
   return with_kernel(__func__, function, [&](Device& device, const Kernel& kernel) {
     if (threads <= 0) return cudaErrorInvalidValue;
-    *blocks = device.blocks_per_multiprocessor({&kernel, dim3(1), dim3(threads), shared_bytes, nullptr});
+    *blocks = device.blocks_per_multiprocessor(
+        {.kernel = &kernel, .grid = dim3(1), .block = dim3(threads), .dynamic_shared_bytes = shared_bytes});
     return cudaSuccess;
   });
 }

@@ -1,4 +1,5 @@
-// PTX from any compiler, as text or in a fat binary. The options of a load only tune the driver's compiler.
+// The cudaLibrary calls, which load PTX from any compiler, as text or in a fat binary. The options of a load are
+// ignored, since they only tune the driver's compiler.
 #include "cuda/api/entry.hpp"
 #include "cuda/modules/library.hpp"
 #include "ptx/fat_binary.hpp"
@@ -16,7 +17,7 @@ cudaError_t load(const char* call, Session& session, cudaLibrary_t* handle, cons
     if (container.size() > most_bytes) throw Error("the fat binary ends too early");
     const std::string_view code = container.empty() ? static_cast<const char*>(image) : as_text(container);
     if (code.starts_with("\177ELF")) throw Error("a cubin has no PTX: load PTX text, or a fat binary that holds some");
-    return answer(handle, reinterpret_cast<cudaLibrary_t>(&Library::load(session, code, container.empty())));
+    return set_output(handle, reinterpret_cast<cudaLibrary_t>(&Library::load(session, code, container.empty())));
   } catch (const Error& failure) {
     throw Error("{}: {}", call, failure.what());
   }
@@ -35,8 +36,8 @@ cudaError_t get_variable(const char* call, void** pointer, size_t* size, cudaLib
     if (name == nullptr) return cudaErrorInvalidValue;
     for (const Symbol& variable : library.variables()) {
       if (variable.name != name) continue;
-      answer(pointer, reinterpret_cast<void*>(session.expose(variable)));  // either may be null
-      answer(size, variable.size);
+      set_output(pointer, reinterpret_cast<void*>(session.make_accessible(variable)));  // either may be null
+      set_output(size, variable.size);
       return cudaSuccess;
     }
     return cudaErrorSymbolNotFound;
@@ -63,7 +64,7 @@ cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* path, cu
     if (library == nullptr || path == nullptr) return cudaErrorInvalidValue;
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored)) return cudaErrorFileNotFound;
-    constexpr std::size_t kPadding = 32;  // ends the text, and completes a fat binary's header
+    constexpr std::size_t kPadding = 32;  // zeros that end PTX text, or complete a truncated fat binary header
     Bytes bytes = read_file(path);
     const std::size_t size = bytes.size();
     bytes.resize(size + kPadding);
@@ -72,7 +73,7 @@ cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* path, cu
 }
 
 cudaError_t cudaLibraryUnload(cudaLibrary_t handle) {
-  return clean_up(__func__, [&](Session& session) {
+  return enter_cleanup(__func__, [&](Session& session) {
     Library* library = Library::find(handle);
     if (library == nullptr) return cudaErrorInvalidResourceHandle;
     library->unload(session);
@@ -84,7 +85,7 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t handle, con
   return with_library(__func__, handle, [&](Session&, const Library& library) {
     if (name == nullptr) return cudaErrorInvalidValue;
     for (Kernel* one : library.kernels()) {
-      if (one->name == name) return answer(kernel, reinterpret_cast<cudaKernel_t>(one));
+      if (one->name == name) return set_output(kernel, reinterpret_cast<cudaKernel_t>(one));
     }
     return cudaErrorSymbolNotFound;
   });
@@ -92,7 +93,7 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t handle, con
 
 cudaError_t cudaLibraryGetKernelCount(unsigned* count, cudaLibrary_t handle) {
   return with_library(__func__, handle,
-                      [&](Session&, const Library& library) { return answer(count, library.kernels().size()); });
+                      [&](Session&, const Library& library) { return set_output(count, library.kernels().size()); });
 }
 
 cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t* kernels, unsigned most, cudaLibrary_t handle) {

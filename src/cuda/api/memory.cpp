@@ -12,14 +12,14 @@ cudaError_t allocate(const char* call, void** pointer, size_t size) {
   return enter(call, [&](Session& session) { return session.allocate_for_user(call, pointer, size); });
 }
 
-// cudaMallocAsync does not draw on it, so it is only something to tune.
+// cudaMallocAsync does not allocate from this pool. The handle exists only so that programs can set its attributes.
 cudaError_t default_pool(const char* call, cudaMemPool_t* pool, int device) {
   return enter(call, [&](Session& session) {
     if (device != 0) return cudaErrorInvalidDevice;
     if (const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuDeviceGetDefaultMemPool)) {
       return from_driver(real(pool, device));
     }
-    return answer(pool, reinterpret_cast<cudaMemPool_t>(&session.device()));
+    return set_output(pool, reinterpret_cast<cudaMemPool_t>(&session.device()));
   });
 }
 
@@ -38,7 +38,7 @@ extern "C" {
 cudaError_t cudaMalloc(void** pointer, size_t size) { return allocate(__func__, pointer, size); }
 
 cudaError_t cudaFree(void* pointer) {
-  return clean_up(__func__, [&](Session& session) {
+  return enter_cleanup(__func__, [&](Session& session) {
     return session.free("cudaFree", pointer, {MemoryKind::device, MemoryKind::managed});
   });
 }
@@ -49,14 +49,14 @@ cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t /*stream*/
 WARPDIFF_PER_THREAD_ALIAS(cudaMallocAsync, _ptsz);
 
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t /*stream*/) {
-  return clean_up(__func__,
-                  [&](Session& session) { return session.free("cudaFreeAsync", pointer, {MemoryKind::device}); });
+  return enter_cleanup(__func__,
+                       [&](Session& session) { return session.free("cudaFreeAsync", pointer, {MemoryKind::device}); });
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaFreeAsync, _ptsz);
 
 cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
   constexpr size_t kRowAlignment = 512;
-  if (pitch == nullptr) return fail(__func__, cudaErrorInvalidValue);
+  if (pitch == nullptr) return finish_call(__func__, cudaErrorInvalidValue);
   *pitch = warpdiff::align_up(width, kRowAlignment);
   size_t size = 0;
   if (*pitch < width || __builtin_mul_overflow(*pitch, height, &size)) size = SIZE_MAX;
@@ -90,20 +90,20 @@ cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
     for (const Allocation& allocation : device.state().allocations.all()) {
       if (allocation.kind != MemoryKind::registered) used += allocation.size;
     }
-    answer(available, capacity - used);  // either may be null
-    answer(total, capacity);
+    set_output(available, capacity - used);  // either may be null
+    set_output(total, capacity);
     return cudaSuccess;
   });
 }
 
 cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {
   return with_symbol(__func__, symbol, [&](Session& session, const Symbol& found) {
-    return answer(pointer, reinterpret_cast<void*>(session.expose(found)));
+    return set_output(pointer, reinterpret_cast<void*>(session.make_accessible(found)));
   });
 }
 
 cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {
-  return with_symbol(__func__, symbol, [&](Session&, const Symbol& found) { return answer(size, found.size); });
+  return with_symbol(__func__, symbol, [&](Session&, const Symbol& found) { return set_output(size, found.size); });
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
@@ -115,11 +115,16 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
       if (session.has_forwarded() && device.region_of(reinterpret_cast<Address>(pointer)) == Region::foreign) {
         return WARPDIFF_REAL_RUNTIME(session, cudaPointerGetAttributes)(attributes, pointer);
       }
-      return answer(attributes, {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same});
+      return set_output(attributes,
+                        {.type = cudaMemoryTypeUnregistered, .device = cudaInvalidDeviceId, .hostPointer = same});
     }
-    if (!allocation->is_host_visible()) return answer(attributes, {cudaMemoryTypeDevice, 0, same, nullptr});
+    if (!allocation->is_host_visible())
+      return set_output(attributes, {.type = cudaMemoryTypeDevice, .device = 0, .devicePointer = same});
     const bool is_managed = allocation->kind == MemoryKind::managed || allocation->is_variable();
-    return answer(attributes, {is_managed ? cudaMemoryTypeManaged : cudaMemoryTypeHost, 0, same, same});
+    return set_output(attributes, {.type = is_managed ? cudaMemoryTypeManaged : cudaMemoryTypeHost,
+                                   .device = 0,
+                                   .devicePointer = same,
+                                   .hostPointer = same});
   });
 }
 

@@ -25,17 +25,18 @@ void __cudaUnregisterFatBinary(void** /*handle*/) {}
 void __cudaRegisterFunction(void** handle, const char* host_function, char* /*device_function*/, const char* name,
                             int /*thread_limit*/, uint3* /*thread*/, uint3* /*block*/, dim3* /*block_size*/,
                             dim3* /*grid_size*/, int* /*warp_size*/) {
-  Registry::instance().add_kernel(host_function, {binary_of(handle), name, {}});
+  Registry::instance().add_kernel(host_function, {.binary = binary_of(handle), .name = name});
 }
 
 void __cudaRegisterVar(void** handle, char* host_variable, char* /*device_address*/, const char* name,
                        int /*is_extern*/, size_t size, int /*is_constant*/, int /*is_global*/) {
-  Registry::instance().add_symbol(host_variable, {binary_of(handle), name, size});
+  Registry::instance().add_symbol(host_variable, {.binary = binary_of(handle), .name = name, .size = size});
 }
 
 void __cudaRegisterManagedVar(void** handle, void** host_pointer, char* /*device_address*/, const char* name,
                               int /*is_extern*/, size_t size, int /*is_constant*/, int /*is_global*/) {
-  Registry::instance().add_managed(host_pointer, {binary_of(handle), name, size, /*is_managed=*/true});
+  Registry::instance().add_managed(host_pointer,
+                                   {.binary = binary_of(handle), .name = name, .size = size, .is_managed = true});
 }
 
 cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* host_function) {

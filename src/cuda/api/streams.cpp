@@ -8,7 +8,7 @@ using namespace warpdiff::cuda_api;
 
 namespace {
 
-// One stands for all that were created alike, and is never destroyed.
+// All streams that are created with the same settings share one of these, which is never destroyed.
 struct Stream {
   DeviceKind device = DeviceKind::sim;
   unsigned flags = cudaStreamDefault;
@@ -16,6 +16,7 @@ struct Stream {
   cudaStream_t handle = nullptr;
 };
 
+// Streams belong to the process, since a static variable of the user's may hold one from case to case.
 std::deque<Stream>& streams_with_settings() {
   static auto* const streams = new std::deque<Stream>;
   return *streams;
@@ -40,23 +41,24 @@ cudaError_t create(const char* call, cudaStream_t* handle, unsigned flags, int p
     Device& device = session.device();
     if ((flags & ~cudaStreamNonBlocking) != 0) return cudaErrorInvalidValue;
     if (priority != 0) priority = std::clamp(priority, greatest_priority(device), 0);
-    if (flags == cudaStreamDefault && priority == 0) return answer(handle, device.stream_handle());
+    if (flags == cudaStreamDefault && priority == 0) return set_output(handle, device.stream_handle());
     const DeviceKind kind = device.state().device_kind;
     for (const Stream& known : streams_with_settings()) {
       if (known.device == kind && known.flags == flags && known.priority == priority) {
-        return answer(handle, known.handle);
+        return set_output(handle, known.handle);
       }
     }
     Stream& made = streams_with_settings().emplace_back(Stream{.device = kind, .flags = flags, .priority = priority});
     made.handle = reinterpret_cast<cudaStream_t>(&made);
-    // A library may be given it. Its work there must wait for ours, whatever the flags say.
+    // The user may pass the stream to a library. It is a blocking stream whatever the flags say, so that the library's
+    // work waits for warpdiff's.
     if (const auto real = WARPDIFF_REAL_DRIVER(device, cuStreamCreateWithPriority)) {
       if (const CUresult result = real(&made.handle, CU_STREAM_DEFAULT, priority); result != CUDA_SUCCESS) {
         streams_with_settings().pop_back();
         return from_driver(result);
       }
     }
-    return answer(handle, made.handle);
+    return set_output(handle, made.handle);
   });
 }
 
@@ -78,30 +80,30 @@ cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   return enter(__func__, [&](Session& session) {
-    answer(least, 0);  // either may be null
-    answer(greatest, greatest_priority(session.device()));
+    set_output(least, 0);  // either may be null
+    set_output(greatest, greatest_priority(session.device()));
     return cudaSuccess;
   });
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
-  return enter(__func__, [&](Session&) { return answer(flags, settings_of(stream).flags); });
+  return enter(__func__, [&](Session&) { return set_output(flags, settings_of(stream).flags); });
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaStreamGetFlags, _ptsz);
 
 cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
-  return enter(__func__, [&](Session&) { return answer(priority, settings_of(stream).priority); });
+  return enter(__func__, [&](Session&) { return set_output(priority, settings_of(stream).priority); });
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaStreamGetPriority, _ptsz);
 
 cudaError_t cudaStreamGetDevice(cudaStream_t /*stream*/, int* device) {
-  return enter(__func__, [&](Session&) { return answer(device, 0); });
+  return enter(__func__, [&](Session&) { return set_output(device, 0); });
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaStreamGetDevice, _ptsz);
 
 // Beginning a capture is refused, so none is ever under way.
 cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
-  return enter(__func__, [&](Session&) { return answer(status, cudaStreamCaptureStatusNone); });
+  return enter(__func__, [&](Session&) { return set_output(status, cudaStreamCaptureStatusNone); });
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaStreamIsCapturing, _ptsz);
 
@@ -110,20 +112,21 @@ cudaError_t cudaDeviceSynchronize() { return synchronize(__func__); }
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return synchronize(__func__); }
 WARPDIFF_PER_THREAD_ALIAS(cudaStreamSynchronize, _ptsz);
 
-// It waits, so that the answer is always the same.
+// This waits, so that its result is the same in every run.
 cudaError_t cudaStreamQuery(cudaStream_t /*stream*/) { return synchronize(__func__); }
 WARPDIFF_PER_THREAD_ALIAS(cudaStreamQuery, _ptsz);
 
 // These two call back at once, on the caller's thread.
 cudaError_t cudaLaunchHostFunc(cudaStream_t /*stream*/, cudaHostFn_t function, void* data) {
-  const cudaError_t status = function != nullptr ? synchronize(__func__) : fail(__func__, cudaErrorInvalidValue);
-  if (function != nullptr && status == cudaSuccess) function(data);
+  if (function == nullptr) return finish_call(__func__, cudaErrorInvalidValue);
+  const cudaError_t status = synchronize(__func__);
+  if (status == cudaSuccess) function(data);
   return status;
 }
 WARPDIFF_PER_THREAD_ALIAS(cudaLaunchHostFunc, _ptsz);
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned flags) {
-  if (callback == nullptr || flags != 0) return fail(__func__, cudaErrorInvalidValue);
+  if (callback == nullptr || flags != 0) return finish_call(__func__, cudaErrorInvalidValue);
   const cudaError_t status = synchronize(__func__);
   callback(stream, status, data);
   return status;

@@ -6,8 +6,8 @@
 
 #include <array>
 
+#include "cuda/api/entry.hpp"
 #include "cuda/api/foreign_libraries.hpp"
-#include "cuda/session/session.hpp"
 
 #ifndef __x86_64__
 #error "warpdiff's forwarding stubs are written for x86-64"
@@ -18,23 +18,24 @@ namespace {
 using namespace warpdiff;
 using namespace warpdiff::cuda_api;
 
-cudaError_t refuse() { return cudaErrorNotSupported; }  // the driver's error has the same number
+cudaError_t return_not_supported() { return cudaErrorNotSupported; }  // the driver's error has the same number
 
-// The real runtime knows none of the program's kernels and variables, and must not undo or defer our work.
+// Whether NVIDIA's runtime can serve the call of that name. It knows none of the program's kernels and variables, and
+// must not undo or defer warpdiff's work.
 bool can_forward(std::string_view name) {
-  constexpr std::array<std::string_view, 11> kParts{"__cuda",      "Func",       "Kernel",    "Symbol",
-                                                    "Occupancy",   "Graph",      "Capture",   "Library",
-                                                    "DeviceReset", "ThreadExit", "EntryPoint"};
-  return std::none_of(kParts.begin(), kParts.end(),
+  constexpr std::array<std::string_view, 11> kRefusedNameParts{"__cuda",      "Func",       "Kernel",    "Symbol",
+                                                               "Occupancy",   "Graph",      "Capture",   "Library",
+                                                               "DeviceReset", "ThreadExit", "EntryPoint"};
+  return std::none_of(kRefusedNameParts.begin(), kRefusedNameParts.end(),
                       [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
 }
 
-bool is_clean_up(std::string_view name) {
+bool is_cleanup(std::string_view name) {
   return name.find("Free") != std::string_view::npos || name.find("Destroy") != std::string_view::npos ||
          name.find("Unload") != std::string_view::npos || name.find("Release") != std::string_view::npos;
 }
 
-void* open_other_library(const char* name) {
+void* resolve_foreign_library_function(const char* name) {
   const char* library = library_opened_by(name);
   note_opened_library(library);
   void* real = dlsym(RTLD_NEXT, name);
@@ -45,22 +46,23 @@ void* open_other_library(const char* name) {
     if (real == nullptr) throw warpdiff::Error("{} is not linked as a shared library", library);
     return cudaSuccess;
   });
-  return status == cudaSuccess ? real : reinterpret_cast<void*>(refuse);
+  return status == cudaSuccess ? real : reinterpret_cast<void*>(return_not_supported);
 }
 
 }  // namespace
 
+// Returns the function to which the stub of that name jumps.
 extern "C" __attribute__((used, visibility("hidden"))) void* warpdiff_resolve_unmodelled(const char* name) {
-  void* function = reinterpret_cast<void*>(refuse);
+  void* function = reinterpret_cast<void*>(return_not_supported);
   const SessionLock lock;
-  if (library_opened_by(name) != nullptr) return open_other_library(name);
+  if (library_opened_by(name) != nullptr) return resolve_foreign_library_function(name);
   if (Session::current() == nullptr && gpu::is_driver_function(name)) {
-    // Between cases there is no recorded work for it to overtake.
+    // Between cases, there are no recorded commands that the call could overtake.
     if (void* real = find_in_cuda_driver(name)) return real;
   }
-  if (Session::current() == nullptr && is_clean_up(name)) return function;  // a static destructor
-  // The call may be a launch, and it is not made in a case that has stopped.
-  if (!is_clean_up(name)) current_session(name).note_launch_attempt();
+  if (Session::current() == nullptr && is_cleanup(name)) return function;  // a static destructor
+  // The call may launch a kernel, and a case that has stopped skips it.
+  if (!is_cleanup(name)) current_session(name).note_launch_attempt();
   enter(name, [&](Session& session) {
     if (!gpu::is_driver_function(name) && !can_forward(name))
       throw warpdiff::Error("unsupported runtime call: {}", name);

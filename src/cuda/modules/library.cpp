@@ -7,11 +7,12 @@ namespace warpdiff::cuda_api {
 namespace {
 
 struct Libraries {
-  // An image has several if it has variables and is loaded more than once at a time.
+  // An image has several Libraries if it has variables and is loaded more than once at a time.
   std::map<std::string, std::vector<std::unique_ptr<Library>>, std::less<>> by_image;
   std::unordered_set<const void*> handles;
 };
 
+// They belong to the process, since a static variable of the user's may hold a handle from case to case.
 Libraries& libraries() {
   static auto* const libraries = new Libraries;  // never destroyed: static destructors may unload
   return *libraries;
@@ -24,15 +25,16 @@ Library::Library(std::string_view image, bool is_text, unsigned architecture) : 
   Registry& registry = Registry::instance();
   for (const ptx::Function& function : module.functions) {
     if (!function.is_kernel || !function.is_defined) continue;
-    kernels_.push_back(&registry.add_kernel(nullptr, {&binary_, function.name, {}}));
+    kernels_.push_back(&registry.add_kernel(nullptr, {.binary = &binary_, .name = function.name}));
   }
   for (const ptx::Variable& variable : module.variables) {
     const bool is_in_memory = variable.space == ptx::Space::global || variable.space == ptx::Space::constant;
-    // The texts of printf and assert never change.
+    // The strings of printf and assert never change, so they need no reset.
     const bool is_literal =
         variable.linkage.empty() && (variable.name.starts_with("$str") || variable.name.starts_with("__unnamed_"));
     if (!is_in_memory || is_literal || variable.linkage == "extern" || variable.size() == 0) continue;
-    variables_.push_back({&binary_, variable.name, variable.size(), variable.managed});
+    variables_.push_back(
+        {.binary = &binary_, .name = variable.name, .size = variable.size(), .is_managed = variable.managed});
   }
   for (const Symbol& variable : variables_) registry.add_symbol(&variable, variable);
 }
@@ -42,7 +44,7 @@ Library& Library::load(Session& session, std::string_view image, bool is_text) {
   auto entry = by_image.find(image);
   if (entry == by_image.end()) entry = by_image.try_emplace(std::string(image)).first;
 
-  // One that an earlier case never unloaded is taken over, or there would be one more for every case.
+  // Reuse a Library even if an earlier case never unloaded it. Otherwise every case would add one more.
   std::vector<const void*>& in_use = session.libraries();
   std::vector<std::unique_ptr<Library>>& copies = entry->second;
   auto copy = std::find_if(copies.begin(), copies.end(), [&](const std::unique_ptr<Library>& one) {

@@ -1,4 +1,5 @@
-// Device code that a program loads as it runs. Targets do so in every case, so each image is parsed and compiled once.
+// A cudaLibrary_t: device code that a program loads while it runs. A target loads it again in every case, so a Library
+// is kept and reused, and each image is parsed and compiled only once.
 #pragma once
 
 #include "cuda/session/session.hpp"
@@ -10,7 +11,7 @@ class Library {
   // From PTX text or a fat binary's container. Throws an Error if the device cannot run it.
   static Library& load(Session& session, std::string_view image, bool is_text);
 
-  // Null unless the handle is the address of one that is loaded.
+  // A handle is a Library's address. Null unless that Library is loaded.
   static Library* find(void* handle);
 
   void unload(Session& session);

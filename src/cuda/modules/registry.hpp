@@ -12,16 +12,17 @@ using ptx::FatBinary;
 using ptx::Kernel;
 using ptx::Symbol;
 
-// What it hands out lives as long as the process.
+// There is one for the process, since nvcc's code registers before main and passes no context. The binaries, kernels
+// and symbols in it live as long as the process.
 class Registry {
  public:
   static Registry& instance();
 
   FatBinary& add_binary(const void* wrapper) { return binaries_.emplace_back(wrapper); }
-  Kernel& add_kernel(const void* host_function, Kernel kernel);  // a library's have no host function
+  Kernel& add_kernel(const void* host_function, Kernel kernel);  // `host_function` is null for a Library's
   void add_symbol(const void* host_variable, const Symbol& symbol);
 
-  // Host code reaches a __managed__ variable through a pointer, which is null until someone sets it.
+  // Host code reaches a __managed__ variable through a pointer, which is null until __cudaInitModule sets it.
   void add_managed(void** host_pointer, const Symbol& symbol);
   const std::vector<void**>& managed_pointers() const { return managed_pointers_; }
 

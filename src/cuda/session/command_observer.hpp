@@ -4,7 +4,7 @@
 
 namespace warpdiff::cuda_api {
 
-// Is told of all that a session asks of its device, whichever device that is.
+// Sees everything that a session asks of its device, on any kind of device.
 class CommandObserver {
  public:
   virtual ~CommandObserver() = default;
@@ -18,7 +18,7 @@ class CommandObserver {
   // Host code is about to use a module's variable, which is at that address.
   virtual void on_variable(const ptx::Symbol& symbol, Address address) = 0;
 
-  // That call goes to NVIDIA's runtime or driver, so no command says what it does.
+  // The call of that name is forwarded to NVIDIA's runtime or driver, so no command describes what it does.
   virtual void on_forwarded_call(const char* name) = 0;
 };
 

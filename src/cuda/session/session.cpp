@@ -12,16 +12,17 @@ void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
   state.poison = poison;
   state.schedule = schedule;
   state.allocations.clear();
-  if (const Allocations& persistent_allocations = device_.persistent_allocations();
-      !persistent_allocations.all().empty())
-    state.allocations = persistent_allocations;
+  const Allocations& persistent = device_.persistent_allocations();
+  if (!persistent.all().empty()) state.allocations = persistent;
   state.pieces.clear();
   state.freed.clear();
   state.result.reset();
   configurations_.clear();
   libraries_.clear();
-  last_error_ = latest_failure_ = cudaSuccess;
-  user_allocations_ = refused_calls_ = 0;
+  last_error_ = cudaSuccess;
+  latest_failure_ = cudaSuccess;
+  user_allocations_ = 0;
+  refused_calls_ = 0;
   device_.begin_case();
 }
 
@@ -32,9 +33,9 @@ void Session::end(bool ran_to_end) {
     if (ran_to_end) report_uncollected_error();
     const std::vector<Allocation>& allocations = device_.state().allocations.all();
     for (const Allocation& allocation : allocations) {
-      if (!allocation.is_buffer) keep(allocation, ran_to_end);
+      if (!allocation.is_buffer) make_persistent(allocation, ran_to_end);
     }
-    // Backwards, so that a pool hands them to the next case in ascending order.
+    // Free the buffers from last to first, so that a pool gives them to the next case in ascending order.
     for (auto last = allocations.rbegin(); last != allocations.rend(); ++last) {
       if (last->is_buffer) submit_free(*last);
     }
@@ -61,15 +62,17 @@ void* Session::forward(const char* name) {
     throw Error("unsupported {} call on the simulator: {}", gpu::is_driver_function(name) ? "driver" : "runtime", name);
   std::optional<std::string>& needs_shipped_code = result().obstacles.needs_shipped_code;
   if (!needs_shipped_code) needs_shipped_code = fmt::format("it calls {}", name);
-  synchronize();  // so that the call does not overtake commands that are only recorded so far
+  synchronize();  // so that the call does not overtake commands that a batch has recorded but not yet run
   return device_.real_cuda()->function_to_forward_to(name);
 }
 
 cudaError_t Session::last_error(bool reset) {
   if (result().stopped) return last_error_ != cudaSuccess ? last_error_ : stopped_status();
   if (last_error_ == cudaSuccess && has_forwarded())
-    remember("a call to the real runtime", device_.real_cuda()->take_last_error());
-  return reset ? std::exchange(last_error_, cudaSuccess) : last_error_;
+    note_status("a call to the real runtime", device_.real_cuda()->take_last_error());
+  const cudaError_t error = last_error_;
+  if (reset) last_error_ = cudaSuccess;
+  return error;
 }
 
 std::string Session::describe_last_error() const {
@@ -97,8 +100,9 @@ cudaError_t Session::launch(const Launch& launch) {
   }
   synchronize();  // an earlier kernel's fault may be the cause
   if (observer_ != nullptr) observer_->before(launch);
-  device_.state().report(
-      {Kind::invalid_launch, devices::kernel_place(*launch.kernel), fmt::format("{}: {}", describe(launch), problem)});
+  device_.state().report({.kind = Kind::invalid_launch,
+                          .place = devices::kernel_place(*launch.kernel),
+                          .message = fmt::format("{}: {}", describe(launch), problem)});
   return is_well_formed ? cudaErrorCooperativeLaunchTooLarge : cudaErrorInvalidConfiguration;
 }
 
@@ -115,13 +119,15 @@ cudaError_t Session::stopped_status() const {
 cudaError_t Session::refuse_call(const char* name) {
   // Host code that ignores errors and polls the device for a result would never end.
   constexpr unsigned kMostRefusedCalls = 1000;
-  if (++refused_calls_ > kMostRefusedCalls) abandon_();
-  return remember(name, stopped_status());
+  ++refused_calls_;
+  if (refused_calls_ > kMostRefusedCalls) abandon_();
+  return note_status(name, stopped_status());
 }
 
-cudaError_t Session::remember(const char* name, cudaError_t status) {
+cudaError_t Session::note_status(const char* name, cudaError_t status) {
   if (status != cudaSuccess) {
-    last_error_ = latest_failure_ = status;
+    last_error_ = status;
+    latest_failure_ = status;
     failed_call_ = name;
   }
   return status;

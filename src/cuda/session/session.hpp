@@ -1,4 +1,5 @@
-// The CUDA runtime's state for one case: its allocations, last error and launch configurations.
+// The CUDA runtime's state for one case: its allocations, last error and launch configurations. The entry points call a
+// Session, which validates each call and turns it into commands for its device.
 #pragma once
 
 #include <functional>
@@ -8,7 +9,6 @@
 #include "cuda/session/session_lock.hpp"
 #include "devices/device.hpp"
 #include "devices/gpu/real_cuda.hpp"
-#include "support/cuda_driver.hpp"
 #include "support/error.hpp"
 
 namespace warpdiff::cuda_api {
@@ -19,7 +19,7 @@ using devices::CaseState;
 using devices::Device;
 using devices::Region;
 
-// The shape of what a copy or fill touches, in bytes.
+// The memory that a copy or a fill touches: `count` rows of `width` bytes, which start `pitch` bytes apart.
 struct Rows {
   std::size_t width = 0;
   std::size_t count = 1;
@@ -43,9 +43,11 @@ class Session {
 
   // Every command reaches the device through here.
   void submit(const Command& command) {
-    if (observer_ != nullptr) [[unlikely]]
-      return submit_observed(command);
-    device_.submit(kDefaultStream, command);
+    if (observer_ != nullptr) [[unlikely]] {
+      submit_observed(command);
+    } else {
+      device_.submit(kDefaultStream, command);
+    }
   }
 
   // Waits until all commands so far have taken effect.
@@ -59,8 +61,8 @@ class Session {
   // See gpu::RealCuda::has_forwarded.
   bool has_forwarded() const { return device_.real_cuda() != nullptr && device_.real_cuda()->has_forwarded(); }
 
-  // Runs the body of an entry point. No exception crosses the user's code, which may be noexcept: once the case has
-  // stopped, every call fails, as it does on hardware after a fault.
+  // Runs the body of an entry point. An Error from the body stops the case, and is not passed on to the user's code,
+  // which may be noexcept. Once the case has stopped, every call fails, as it does on hardware after a fault.
   template <class Body>
   cudaError_t call(const char* name, Body body) {
     if (result().stopped) return refuse_call(name);
@@ -70,10 +72,10 @@ class Session {
     } catch (const Error& failure) {
       result().give_up(failure.what());
     }
-    return remember(name, status == cudaSuccess && result().stopped ? stopped_status() : status);
+    return note_status(name, status == cudaSuccess && result().stopped ? stopped_status() : status);
   }
 
-  // What the runtime keeps for each host thread. A shared session is given its caller's for the length of a call.
+  // What the runtime keeps for each host thread. A SharedSession swaps in the calling thread's state for each call.
   struct ThreadState {
     std::vector<Launch> configurations;
     cudaError_t last_error = cudaSuccess;
@@ -86,21 +88,21 @@ class Session {
   cudaError_t last_error(bool reset);
   std::string describe_last_error() const;  // empty if no call has failed
 
-  // A failure that the user's code never collected is a finding.
+  // Reports a finding if a call failed, and the user's code never collected the error with cudaGetLastError.
   void report_uncollected_error();
 
-  // Null `contents` leave it poisoned.
+  // Allocates device memory. If `contents` is null, the memory is filled with the poison.
   Address allocate(std::string_view name, std::size_t size, const void* contents, bool is_buffer);
   cudaError_t allocate_for_user(const char* call, void** pointer, std::size_t size,
                                 MemoryKind kind = MemoryKind::device, unsigned flags = 0);
   cudaError_t register_host_memory(void* pointer, std::size_t size, unsigned flags);
 
-  // `kinds` are those that the call releases.
+  // `kinds` are the kinds of memory that `call` may free.
   cudaError_t free(const char* call, void* pointer, std::initializer_list<MemoryKind> kinds);
   void free_user_allocations();
 
-  // Lets the variable's address stand wherever an allocation's does.
-  Address expose(const Symbol& symbol);
+  // Adds the variable to the case's allocations, so that copies and kernels may use its address. Returns that address.
+  Address make_accessible(const Symbol& symbol);
 
   const Allocation* allocation_at(const void* pointer) const;
 
@@ -114,6 +116,7 @@ class Session {
   // The libraries that this case has loaded and not unloaded.
   std::vector<const void*>& libraries() { return libraries_; }
 
+  // The <<<...>>> configurations that nvcc's code has pushed, and not yet popped.
   std::vector<Launch>& configurations() { return configurations_; }
   cudaError_t launch(const Launch& launch);
   // Called before every launch, also in a case that has stopped.
@@ -123,11 +126,11 @@ class Session {
   void submit_observed(const Command& command);
   cudaError_t stopped_status() const;
   cudaError_t refuse_call(const char* name);
-  cudaError_t remember(const char* name, cudaError_t status);
+  cudaError_t note_status(const char* name, cudaError_t status);
 
   std::string cooperative_launch_problem(const Launch& launch);
 
-  void keep(Allocation allocation, bool ran_to_end);
+  void make_persistent(Allocation allocation, bool ran_to_end);
   void release(Allocation allocation);
   void submit_free(const Allocation& allocation);
   std::string name_for(const char* call) { return fmt::format("{}#{}", call, ++user_allocations_); }
@@ -135,9 +138,10 @@ class Session {
   // One side of a copy or fill.
   struct CopySide {
     Address address = 0;
-    bool is_on_device = false;  // so that only the device can reach it
-    bool is_shared = false;     // host memory that the device may be working on
+    bool is_on_device = false;     // the host cannot access it directly
+    bool is_host_visible = false;  // both can access it, so the device may still be working on it
   };
+  // Each returns nothing if the range is invalid.
   std::optional<CopySide> check_side(const char* call, const char* verb, const void* pointer, std::size_t size,
                                      bool must_be_on_device);
   std::optional<CopySide> check_symbol(const char* call, const void* symbol, std::size_t size, std::size_t offset);
@@ -149,35 +153,13 @@ class Session {
   std::vector<Launch> configurations_;
   std::vector<const void*> libraries_;
   cudaError_t last_error_ = cudaSuccess;
-  cudaError_t latest_failure_ = cudaSuccess;  // also once it has been collected
+  cudaError_t latest_failure_ = cudaSuccess;  // unlike last_error_, cudaGetLastError does not reset it
   const char* failed_call_ = nullptr;
   unsigned user_allocations_ = 0;
   unsigned refused_calls_ = 0;
 };
 
-// Ends the process with status 2.
+// For a call that is made while no case is running. Prints an error, and ends the process with status 2.
 [[noreturn]] void fail_outside_case(const char* call);
 
-// Only within a SessionLock.
-inline Session& current_session(const char* call) {
-  if (Session::current() == nullptr) fail_outside_case(call);
-  return *Session::current();
-}
-
-template <class Body>
-cudaError_t enter(const char* call, Body body) {
-  const SessionLock lock;
-  return current_session(call).call(call, body);
-}
-
 }  // namespace warpdiff::cuda_api
-
-// The real driver's function of that name, with its type, and in the version that cuda.h selects. Null on the
-// simulator.
-#define WARPDIFF_TEXT_OF_NAME(name) #name
-#define WARPDIFF_REAL_DRIVER(device, function) \
-  reinterpret_cast<decltype(&(function))>(     \
-      (device).real_cuda() != nullptr ? warpdiff::find_in_cuda_driver(WARPDIFF_TEXT_OF_NAME(function)) : nullptr)
-
-// With --default-stream per-thread, nvcc's headers add a suffix to the names of the calls that involve a stream.
-#define WARPDIFF_PER_THREAD_ALIAS(name, suffix) decltype(name) name##suffix __attribute__((alias(#name)))

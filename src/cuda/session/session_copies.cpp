@@ -1,6 +1,7 @@
 // The part of Session that copies and fills.
 #include <cuda.h>
 
+#include "cuda/session/real_driver.hpp"
 #include "cuda/session/session.hpp"
 #include "devices/faults.hpp"
 #include "support/text.hpp"
@@ -8,11 +9,11 @@
 namespace warpdiff::cuda_api {
 namespace {
 
-// Where `kind` says host, CUDA goes by the pointer.
+// Whether `kind` requires device memory on that side. Where it says host, CUDA accepts a device pointer too.
 bool writes_device(cudaMemcpyKind kind) { return kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice; }
 bool reads_device(cudaMemcpyKind kind) { return kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice; }
 
-// From the first byte to the last, or more than any allocation has.
+// The bytes from the start of the first row to the end of the last. SIZE_MAX if that overflows.
 std::size_t span_of(const Rows& rows) {
   std::size_t span = 0;
   const bool overflows =
@@ -46,8 +47,9 @@ cudaError_t Session::copy_rows(void* to, Rows to_rows, const void* from, Rows fr
 
   // On a GPU each row might cost a wait, so the driver copies many rows at once, unless an observer must see them.
   constexpr std::size_t kFewRows = 16;
-  if (const auto copy_2d =
-          count > kFewRows && observer_ == nullptr ? WARPDIFF_REAL_DRIVER(device_, cuMemcpy2DUnaligned) : nullptr) {
+  const bool prefers_driver = count > kFewRows && observer_ == nullptr;
+  const auto copy_2d = prefers_driver ? WARPDIFF_REAL_DRIVER(device_, cuMemcpy2DUnaligned) : nullptr;
+  if (copy_2d != nullptr) {
     synchronize();
     const CUDA_MEMCPY2D whole{.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
                               .srcDevice = source->address,
@@ -94,13 +96,13 @@ cudaError_t Session::copy_from_symbol(void* to, const void* symbol, std::size_t 
 cudaError_t Session::fill(const char* call, void* to, int byte, Rows rows) {
   if (rows.width == 0 || rows.count == 0) return cudaSuccess;
   if (rows.count > 1 && rows.width > rows.pitch) return cudaErrorInvalidValue;
-  if (rows.width == rows.pitch) rows = {span_of(rows)};
+  if (rows.width == rows.pitch) rows = {.width = span_of(rows)};
   const auto target = check_side(call, "writes", to, span_of(rows), /*must_be_on_device=*/true);
   if (!target) return cudaErrorInvalidValue;
-  if (target->is_shared) synchronize();
+  if (target->is_host_visible) synchronize();
   for (std::size_t row = 0; row < rows.count; ++row) {
     const Address address = target->address + row * rows.pitch;
-    if (target->is_shared) {
+    if (target->is_host_visible) {
       std::memset(reinterpret_cast<void*>(address), byte, rows.width);
     } else {
       submit(Fill{.to = address, .size = rows.width, .byte = static_cast<std::uint8_t>(byte)});
@@ -114,21 +116,25 @@ std::optional<Session::CopySide> Session::check_side(const char* call, const cha
   CaseState& state = device_.state();
   const auto address = reinterpret_cast<Address>(pointer);
   if (const Allocation* allocation = state.allocations.containing(address, size)) {
-    return CopySide{address, !allocation->is_host_visible(), allocation->is_host_visible()};
+    return CopySide{.address = address,
+                    .is_on_device = !allocation->is_host_visible(),
+                    .is_host_visible = allocation->is_host_visible()};
   }
-  // Plain host memory may follow what is registered, and may have taken the place of what was left registered.
+  // No allocation holds the whole range. It may still be valid host memory, even if it starts in a registration that an
+  // earlier case abandoned: that memory may have been freed and reused since.
   const Allocation* start = state.allocations.containing(address, 1);
-  const bool is_ours = (start != nullptr && !(start->kind == MemoryKind::registered && start->is_abandoned)) ||
-                       device_.region_of(address) != Region::foreign;
-  if (!is_ours && (!must_be_on_device || has_forwarded())) {
-    return pointer != nullptr ? std::optional(CopySide{address, must_be_on_device}) : std::nullopt;
+  const bool is_cuda_memory = (start != nullptr && !(start->kind == MemoryKind::registered && start->is_abandoned)) ||
+                              device_.region_of(address) != Region::foreign;
+  if (!is_cuda_memory && (!must_be_on_device || has_forwarded())) {
+    if (pointer == nullptr) return std::nullopt;
+    return CopySide{.address = address, .is_on_device = must_be_on_device};
   }
   synchronize();
-  const Allocation* meant = state.allocations.nearest(address);
-  const bool is_named = meant != nullptr && meant->is_buffer;
+  const Allocation* nearest = state.allocations.nearest(address);
+  const bool is_named = nearest != nullptr && nearest->is_buffer;
   state.report(host_finding(
-      Kind::out_of_bounds, fmt::format("{} {} {}", call, verb, is_named ? meant->name : ""),
-      fmt::format("{} {} {} at {}", call, verb, count_of(size, "byte"), describe_address(state, address, meant))));
+      Kind::out_of_bounds, fmt::format("{} {} {}", call, verb, is_named ? nearest->name : ""),
+      fmt::format("{} {} {} at {}", call, verb, count_of(size, "byte"), describe_address(state, address, nearest))));
   state.result.tainted = true;
   return std::nullopt;
 }
@@ -138,9 +144,10 @@ std::optional<Session::CopySide> Session::check_symbol(const char* call, const v
   const Symbol* found = Registry::instance().find_symbol(symbol);
   if (found == nullptr) return std::nullopt;
   result().obstacles.shared_state = "host code copies to or from a module variable";
-  const Extent extent{address_of(*found), found->size, demangle(found->name)};
+  const Extent extent{.begin = address_of(*found), .size = found->size, .name = demangle(found->name)};
   if (extent.contains(extent.begin + offset, size)) {
-    return CopySide{extent.begin + offset, !found->is_managed, found->is_managed};
+    return CopySide{
+        .address = extent.begin + offset, .is_on_device = !found->is_managed, .is_host_visible = found->is_managed};
   }
   device_.state().report(host_finding(
       Kind::out_of_bounds, call + extent.name,
@@ -153,8 +160,8 @@ cudaError_t Session::transfer(const char* call, CopySide to, CopySide from, std:
   CaseState& state = device_.state();
   if (to.is_on_device && from.is_on_device) {
     if (to.address == from.address) return cudaSuccess;  // common in code that may work in place, and harmless
-    if (Extent{to.address, size, {}}.overlaps({from.address, size, {}})) {
-      // A GPU copies the pieces in no particular order, and reports nothing.
+    if (Extent{.begin = to.address, .size = size}.overlaps({.begin = from.address, .size = size})) {
+      // A GPU copies the bytes in no particular order, and reports no error.
       const auto describe = [&](Address address) {
         return describe_address(state, address, state.allocations.containing(address, 1));
       };
@@ -170,13 +177,13 @@ cudaError_t Session::transfer(const char* call, CopySide to, CopySide from, std:
   auto* host_to = reinterpret_cast<std::uint8_t*>(to.address);
   const auto* host_from = reinterpret_cast<const std::uint8_t*>(from.address);
   if ((to.is_on_device && from.is_on_device) || has_forwarded()) {
-    submit(Copy{.to = to.address, .from = from.address, .size = size});  // the real driver tells any pointers apart
+    submit(Copy{.to = to.address, .from = from.address, .size = size});  // the driver takes host pointers too
   } else if (to.is_on_device) {
     submit(Upload{.to = to.address, .from = {host_from, size}});
   } else if (from.is_on_device) {
     submit(Download{.to = {host_to, size}, .from = from.address});
   } else {
-    if (to.is_shared || from.is_shared) synchronize();
+    if (to.is_host_visible || from.is_host_visible) synchronize();
     std::memmove(host_to, host_from, size);
   }
   return cudaSuccess;

@@ -6,19 +6,29 @@
 namespace warpdiff::cuda_api {
 namespace {
 
-const char* releasing_call(MemoryKind kind) {
-  return kind == MemoryKind::pinned       ? "cudaFreeHost"
-         : kind == MemoryKind::registered ? "cudaHostUnregister"
-                                          : "cudaFree";
+const char* freeing_call(MemoryKind kind) {
+  switch (kind) {
+    case MemoryKind::pinned: return "cudaFreeHost";
+    case MemoryKind::registered: return "cudaHostUnregister";
+    default: return "cudaFree";
+  }
+}
+
+// Extent is a base class, whose fields a designated initialiser cannot name.
+Allocation make_allocation(Extent extent, MemoryKind kind, unsigned flags = 0) {
+  Allocation allocation{std::move(extent)};
+  allocation.kind = kind;
+  allocation.flags = flags;
+  return allocation;
 }
 
 // `allocation` is the live one that starts at the address, if any.
-std::string why_not_released(const CaseState& state, Address address, const Allocation* allocation) {
+std::string why_not_freed(const CaseState& state, Address address, const Allocation* allocation) {
   if (allocation == nullptr) {
-    return "nothing starts at " + describe_address(state, address, state.allocations.nearest(address));
+    return "no allocation starts at " + describe_address(state, address, state.allocations.nearest(address));
   }
   if (allocation->is_variable()) return allocation->name + " is a variable";
-  return fmt::format("{} is for {} to release", allocation->name, releasing_call(allocation->kind));
+  return fmt::format("{} must be released with {}", allocation->name, freeing_call(allocation->kind));
 }
 
 }  // namespace
@@ -27,7 +37,7 @@ Address Session::allocate(std::string_view name, std::size_t size, const void* c
   CaseState& state = device_.state();
   Address address = 0;
   submit(Allocate{.address = &address, .size = size, .kind = MemoryKind::device, .name = name});
-  state.allocations.insert({{address, size, std::string(name)}, is_buffer});
+  state.allocations.insert({{.begin = address, .size = size, .name = std::string(name)}, is_buffer});
   if (contents != nullptr) {
     submit(Upload{.to = address, .from = {static_cast<const std::uint8_t*>(contents), size}});
   } else {
@@ -38,7 +48,8 @@ Address Session::allocate(std::string_view name, std::size_t size, const void* c
 
 cudaError_t Session::allocate_for_user(const char* call, void** pointer, std::size_t size, MemoryKind kind,
                                        unsigned flags) {
-  // No GPU has this much, so the size is a bug, most likely a negative count. Smaller ones may only be too much here.
+  // No GPU has this much memory, so such a size is a bug, most likely a negative count. A smaller size that fails may
+  // only be too much for this device.
   constexpr std::size_t kAbsurdSize = std::size_t{1} << 40;
   constexpr std::size_t kMostPersistent = 20'000;
   if (pointer == nullptr) return cudaErrorInvalidValue;
@@ -52,21 +63,23 @@ cudaError_t Session::allocate_for_user(const char* call, void** pointer, std::si
   }
   if (size == 0) return cudaSuccess;
   if (kind == MemoryKind::device) {
-    *pointer = reinterpret_cast<void*>(allocate(name_for(call), size, nullptr, false));
+    *pointer = reinterpret_cast<void*>(allocate(name_for(call), size, /*contents=*/nullptr, /*is_buffer=*/false));
     return cudaSuccess;
   }
   const std::string name = name_for(call);
   Address address = 0;
   submit(Allocate{.address = &address, .size = size, .kind = kind, .name = name});
-  device_.state().allocations.insert({{address, size, name}, /*is_buffer=*/false, kind, flags});
-  // Not the device's poison: it would never see the host write over it.
+  device_.state().allocations.insert(make_allocation({.begin = address, .size = size, .name = name}, kind, flags));
+  // The host writes the poison. After a poison Fill the device would count the memory as unwritten for ever, since it
+  // does not see the host's stores.
   *pointer = std::memset(reinterpret_cast<void*>(address), device_.state().poison, size);
   return cudaSuccess;
 }
 
 cudaError_t Session::register_host_memory(void* pointer, std::size_t size, unsigned flags) {
   Allocations& allocations = device_.state().allocations;
-  Allocation wanted{{reinterpret_cast<Address>(pointer), size, {}}, false, MemoryKind::registered, flags};
+  Allocation wanted =
+      make_allocation({.begin = reinterpret_cast<Address>(pointer), .size = size}, MemoryKind::registered, flags);
   if (pointer == nullptr || size == 0 || wanted.begin + size < size) return cudaErrorInvalidValue;
   synchronize();
   for (std::size_t index = allocations.all().size(); index-- > 0;) {
@@ -74,7 +87,7 @@ cudaError_t Session::register_host_memory(void* pointer, std::size_t size, unsig
     if (!known.overlaps(wanted)) continue;
     if (known.kind != MemoryKind::registered) return cudaErrorInvalidValue;
     if (!known.is_abandoned) return cudaErrorHostMemoryAlreadyRegistered;
-    release(known);  // its owner is gone, or the same memory would not come up again
+    release(known);  // its owner must be gone, since the same memory is being registered again
   }
   if (device_.region_of(wanted.begin) != Region::foreign) return cudaErrorInvalidValue;
   result().obstacles.shared_state = "it registers host memory";  // which the driver does for the whole process
@@ -100,13 +113,13 @@ cudaError_t Session::free(const char* call, void* pointer, std::initializer_list
   }
   if (has_forwarded() && allocation == nullptr && device_.region_of(address) == Region::foreign) {
     using Release = cudaError_t (*)(void*);
-    return reinterpret_cast<Release>(forward(releasing_call(*kinds.begin())))(pointer);
+    return reinterpret_cast<Release>(forward(freeing_call(*kinds.begin())))(pointer);
   }
-  // Programs do unregister memory just in case, and then collect the error.
+  // Not a finding: programs do unregister memory that may not be registered, and then collect the error.
   if (unregisters) return allocation_at(pointer) != nullptr ? cudaErrorInvalidValue : cudaErrorHostMemoryNotRegistered;
-  // Even if the host collects the error: had the address been handed out again, this would free that allocation.
+  // A finding even if the host collects the error: had the address been reused, the call would free another allocation.
   const std::string failure = fmt::format("{} failed with cudaErrorInvalidValue", call);
-  state.report(host_finding(Kind::cuda_error, failure, failure + ": " + why_not_released(state, address, allocation)));
+  state.report(host_finding(Kind::cuda_error, failure, failure + ": " + why_not_freed(state, address, allocation)));
   return cudaErrorInvalidValue;
 }
 
@@ -118,13 +131,13 @@ void Session::free_user_allocations() {
   }
 }
 
-Address Session::expose(const Symbol& symbol) {
+Address Session::make_accessible(const Symbol& symbol) {
   result().obstacles.shared_state = "host code uses the variable " + demangle(symbol.name);
   const Address address = address_of(symbol);
   Allocations& allocations = device_.state().allocations;
   if (allocations.starting_at(address) == nullptr) {
     const MemoryKind kind = symbol.is_managed ? MemoryKind::managed_variable : MemoryKind::variable;
-    allocations.insert({{address, symbol.size, demangle(symbol.name)}, false, kind});
+    allocations.insert(make_allocation({.begin = address, .size = symbol.size, .name = demangle(symbol.name)}, kind));
   }
   return address;
 }
@@ -133,7 +146,7 @@ const Allocation* Session::allocation_at(const void* pointer) const {
   return device_.state().allocations.containing(reinterpret_cast<Address>(pointer), 1);
 }
 
-void Session::keep(Allocation allocation, bool ran_to_end) {
+void Session::make_persistent(Allocation allocation, bool ran_to_end) {
   Allocations& persistent_allocations = device_.persistent_allocations();
   if (allocation.is_persistent || persistent_allocations.starting_at(allocation.begin) != nullptr) return;
   if (ran_to_end && !allocation.is_variable()) {
@@ -152,10 +165,10 @@ void Session::submit_free(const Allocation& allocation) {
               .is_buffer = allocation.is_buffer});
 }
 
-// By value, since it may be an element of what this changes.
+// Takes a copy, since the argument may be an element of the maps that this erases from.
 void Session::release(Allocation allocation) {
   CaseState& state = device_.state();
-  // Another case of the batch may have been first.
+  // Another case of the batch may have freed a persistent allocation already.
   if (!allocation.is_persistent || device_.persistent_allocations().starting_at(allocation.begin) != nullptr)
     submit_free(allocation);
   device_.persistent_allocations().erase(allocation.begin);
