@@ -9,14 +9,15 @@ namespace {
 
 int reserved_shared_bytes(unsigned architecture) { return architecture >= 80 ? 1 << 10 : 0; }
 
-int most_shared_bytes(unsigned architecture) {
+int max_shared_bytes(unsigned architecture) {
   if (architecture == 80 || architecture == 87) return 163 << 10;
-  return (architecture < 80 ? 64 : architecture >= 90 && architecture < 120 ? 227 : 99) << 10;
+  if (architecture < 80) return 64 << 10;
+  return (architecture >= 90 && architecture < 120 ? 227 : 99) << 10;
 }
 
 }  // namespace
 
-int posed_attribute(cudaDeviceAttr which, unsigned architecture) {
+int simulated_attribute(cudaDeviceAttr which, unsigned architecture) {
   switch (which) {
     case cudaDevAttrComputeCapabilityMajor: return static_cast<int>(architecture / 10);
     case cudaDevAttrComputeCapabilityMinor: return static_cast<int>(architecture % 10);
@@ -34,16 +35,16 @@ int posed_attribute(cudaDeviceAttr which, unsigned architecture) {
     case cudaDevAttrMaxGridDimZ: return 65535;
 
     case cudaDevAttrMaxSharedMemoryPerBlock: return devices::kDefaultSharedBytes;
-    case cudaDevAttrMaxSharedMemoryPerBlockOptin: return most_shared_bytes(architecture);
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin: return max_shared_bytes(architecture);
     case cudaDevAttrReservedSharedMemoryPerBlock: return reserved_shared_bytes(architecture);
     case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
-      return most_shared_bytes(architecture) + reserved_shared_bytes(architecture);
+      return max_shared_bytes(architecture) + reserved_shared_bytes(architecture);
     case cudaDevAttrTotalConstantMemory:
     case cudaDevAttrMaxRegistersPerBlock:
     case cudaDevAttrMaxRegistersPerMultiprocessor: return 64 << 10;
     case cudaDevAttrL2CacheSize: return 4 << 20;
 
-    // Programs divide by these.
+    // Not zero, because programs divide by these.
     case cudaDevAttrClockRate:
     case cudaDevAttrMemoryClockRate: return 1'000'000;  // in kHz
     case cudaDevAttrGlobalMemoryBusWidth: return 256;

@@ -4,7 +4,8 @@
 
 namespace warpdiff::sim {
 
-// Of the GPU that the simulator poses as: a very small one of that architecture, without the features that it lacks.
-int posed_attribute(cudaDeviceAttr which, unsigned architecture);
+// A device attribute of the simulated GPU. That is a very small GPU of the given architecture, which reports none of
+// the features that the simulator lacks.
+int simulated_attribute(cudaDeviceAttr which, unsigned architecture);
 
 }  // namespace warpdiff::sim

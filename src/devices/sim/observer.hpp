@@ -1,41 +1,43 @@
-// The simulator announces what happens; checks decide what that means.
+// The interface between the simulator and its checks. The simulator announces what happens, and each observer decides
+// what that means.
 #pragma once
 
 #include <span>
 
-#include "devices/sim/decode/program.hpp"
+#include "devices/sim/decode/decoded_kernel.hpp"
 
 namespace warpdiff::sim {
 
-// One thread at one op.
-struct Site {
-  const Program* program;
+// Where an event happens: one thread of a launch, at one op.
+struct ThreadSite {
+  const DecodedKernel* kernel;
   const Launch* launch;
   const Op* op;
   ThreadIndex thread;
 
-  const Place& place() const { return program->place_of(*op); }
+  const Place& place() const { return kernel->place_of(*op); }
 };
 
 struct BadAccess {
-  Site site;
+  ThreadSite site;
   Warp& warp;
-  Address address;        // generic
-  const Extent* nearest;  // the object that it hit or came closest to, or null; allocations have no name here
+  Address address;  // generic
+  // The object that the access hit or came closest to, or null. An allocation has no name here: CaseState has it.
+  const Extent* nearest;
 };
 
 // The object that an address falls into or next to, as one warp sees it.
-struct Target {
-  const Extent* extent = nullptr;  // null if there is none, or this access may not touch it
+struct ResolvedObject {
+  const Extent* extent = nullptr;  // null if there is no object, or this access may not touch it
   Address begin = 0;
   std::uint64_t size = 0;
   std::uint8_t* storage = nullptr;
-  ptx::Space space = ptx::Space::global;  // `constant` for all that kernels cannot write
+  ptx::Space space = ptx::Space::global;  // `constant` for any object that kernels cannot write
   std::size_t storage_offset = 0;         // in a block's shared or a thread's local storage
-  std::size_t lane_stride = 0;            // nonzero where each thread has its own
-  bool is_host_memory = false;            // which the host reads and writes unseen
-  bool belongs_to_calls = false;          // a parameter or the stack, which calls write unannounced
-  const Extent* piece = nullptr;          // the only part of it that may be touched, if the target has declared one
+  std::size_t lane_stride = 0;            // nonzero if each thread has its own copy
+  bool is_host_memory = false;            // the host reads and writes it without an event
+  bool belongs_to_calls = false;          // a parameter or the stack, which calls write without an event
+  const Extent* piece = nullptr;          // the only part that may be touched, if the target declared a piece
 
   bool contains(Address address, unsigned bytes) const {
     if (piece != nullptr) [[unlikely]] {
@@ -49,31 +51,31 @@ struct Target {
 struct Accesses {
   enum Pattern : std::uint8_t {
     kScattered,
-    kUniform,     // all have one offset
-    kContiguous,  // the lanes are neighbours, and each begins where the one before it ends
+    kUniform,     // all lanes have the same offset
+    kContiguous,  // the lanes are adjacent, and each lane's bytes follow those of the lane before
   };
 
   Accesses(const Op& of_op, Warp& by_warp) : op(of_op), warp(by_warp) {}
 
   const Op& op;
   Warp& warp;
-  Target target;
+  ResolvedObject object;
   LaneMask lanes = 0;
-  LaneMask changed = 0;  // those that left other bytes than they found
+  LaneMask changed = 0;  // the lanes that changed the contents of memory
   Pattern pattern = kScattered;
   bool is_known_aligned = false;
-  std::array<std::uint64_t, kWarpSize> offsets;  // set only for those lanes
+  std::array<std::uint64_t, kWarpSize> offsets;  // valid only for `lanes`
 
   std::uint64_t first_offset() const { return offsets[std::countr_zero(lanes)]; }
 };
 
 // Warps that pass a barrier together.
-struct Meeting {
+struct BarrierPass {
   std::span<Warp* const> warps;
-  std::span<const Site> sites;  // one thread for each op that any waits at
+  std::span<const ThreadSite> sites;  // one thread for each barrier instruction at which threads wait
   unsigned barrier;
   bool is_for_whole_block;
-  std::optional<ThreadIndex> exited;  // a thread that would have been waited for
+  std::optional<ThreadIndex> exited;  // a thread that the barrier would have waited for, had it not exited
 };
 
 struct LaunchState;
@@ -82,66 +84,69 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  // The host's side. Ranges lie within one object.
+  // Events of the host. Each range lies within one object.
   virtual void on_case_begin() {}
   virtual void on_case_end() {}
-  virtual void on_fresh_memory(Address /*begin*/, std::size_t /*size*/) {}  // a whole object, from the heap too
+  virtual void on_fresh_memory(Address /*begin*/, std::size_t /*size*/) {}  // a new object, or a kernel's malloc
   virtual void on_release(const Extent& /*object*/) {}
-  virtual void on_upload(Address /*to*/, std::size_t /*size*/) {}  // or a fill
+  virtual void on_upload(Address /*to*/, std::size_t /*size*/) {}  // also for a fill
   virtual void on_copy(const GlobalObject& /*into*/, Address /*to*/, Address /*from*/, std::size_t /*size*/) {}
   virtual void on_download(ByteView /*host*/, Address /*from*/) {}
   virtual bool trace_mismatch(ByteView /*wrong*/) { return false; }  // as Device::trace_mismatch
 
-  // Blocks that are resident together have different slots, numbered from 0.
+  // Events of a launch. Blocks that are resident at the same time have different slots, numbered from 0.
   virtual void on_launch(const LaunchState& /*launch*/) {}
   virtual void on_block(unsigned /*slot*/, std::uint64_t /*index*/) {}
 
-  // The two most frequent events go only to the observers that ask for them.
+  // The two most frequent events, `on_access` and `on_step`, go only to observers that return true here.
   virtual bool follows_data() const { return false; }
 
-  // After it has happened.
+  // Called after the access.
   virtual void on_access(const Accesses& /*accesses*/) {}
 
-  // The lanes are at the op, whatever its guard says. Only for a warp that an observer has asked to `watch`.
+  // The lanes have reached the op, and its guard has not been applied yet. Called only for a warp on which an observer
+  // has called `watch`.
   virtual void on_step(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
 
-  // Likewise of a setp, but only while operands are traced.
+  // Like `on_step`, but for a setp in any warp, and only while the case traces operands.
   virtual void on_comparison(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
 
-  // The lane's printf has read those bytes.
+  // A lane's printf has read these bytes.
   virtual void on_print(const Accesses& /*accesses*/) {}
 
-  // The lanes are about to run it together.
+  // The lanes are about to run a warp collective together.
   virtual void on_collective(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
 
-  // A fence, or what completes asynchronous copies: see Op::role.
+  // A fence, or an op that commits or waits for asynchronous copies. Op::role says which.
   virtual void on_ordering(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
 
-  // Outside every object of its state space. A load yields zero, and a store is dropped.
+  // An access lies outside every object of its state space. A load yields zero, and a store is dropped.
   virtual void on_stray_access(const BadAccess& /*access*/) {}
 
-  // It is carried out bytewise.
+  // An access is misaligned. The simulator carries it out byte by byte.
   virtual void on_misaligned_access(const BadAccess& /*access*/) {}
 
-  // A warp has come to a barrier with a count of threads, which it need not wait at.
+  // A warp has arrived at a barrier that has a thread count. With bar.arrive, the warp does not wait there.
   virtual void on_arrival(Warp& /*warp*/, unsigned /*barrier*/) {}
-  virtual void on_barrier(const Meeting& /*meeting*/) {}
+  virtual void on_barrier(const BarrierPass& /*meeting*/) {}
 
-  // A warp collective names a lane that waits at another op. The lanes that are there go on without it.
-  virtual void on_split_collective(const Site& /*waiting*/, const Site& /*elsewhere*/) {}
+  // The mask of a warp collective names a lane that waits at another op. The lanes at the collective go on without it.
+  virtual void on_split_collective(const ThreadSite& /*waiting*/, const ThreadSite& /*elsewhere*/) {}
 
-  // These end the launch.
-  virtual void on_deadlock(const Site& /*site*/, unsigned /*barrier*/, unsigned /*arrived*/, unsigned /*expected*/) {}
-  virtual void on_illegal_operation(const Site& /*site*/, std::string_view /*what*/) {}
-  virtual void on_assertion(const Site& /*site*/) {}
-  virtual void on_endless_loop(const Site& /*site*/, std::optional<std::uint32_t> /*limit, unless proven*/) {}
+  // These events end the launch.
+  virtual void on_deadlock(const ThreadSite& /*site*/, unsigned /*barrier*/, unsigned /*arrived*/,
+                           unsigned /*expected*/) {}
+  virtual void on_illegal_operation(const ThreadSite& /*site*/, std::string_view /*what*/) {}
+  virtual void on_assertion(const ThreadSite& /*site*/) {}
+  // `limit` is the number of iterations that was exceeded, or empty if the loop is proven to be endless.
+  virtual void on_endless_loop(const ThreadSite& /*site*/, std::optional<std::uint32_t> /*limit*/) {}
 };
 
 using Observers = std::vector<std::unique_ptr<Observer>>;
 
-template <class Event, class... Args>
-void announce(const Observers& observers, Event event, Args&&... args) {
-  for (const auto& observer : observers) (*observer.*event)(args...);
+template <class Callback, class... Args>
+void announce(const Observers& observers, Callback callback, Args&&... args) {
+  for (const auto& observer : observers) (*observer.*callback)(args...);
 }
 
 }  // namespace warpdiff::sim

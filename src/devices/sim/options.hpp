@@ -9,7 +9,7 @@ struct Options {
   unsigned architecture = 90;
   std::uint32_t max_iterations = kDefaultMaxIterations;
   Limits limits = default_limits();
-  bool fuses = true;  // products with sums, as a GPU does
+  bool fuses = true;  // whether a mul and an add may become one fma, as on a GPU
 };
 
 }  // namespace warpdiff::sim

@@ -10,7 +10,7 @@ namespace warpdiff::sim {
 
 void Simulator::begin_case() {
   memory_.begin_case();
-  memory_.narrow_by(state().pieces);
+  memory_.use_pieces(state().pieces);
   announce(observers_, &Observer::on_case_begin);
 }
 
@@ -68,31 +68,33 @@ bool Simulator::trace_mismatch(ByteView wrong) {
 }
 
 devices::KernelLimits Simulator::limits_of(const ptx::Kernel& kernel) {
-  const Program& program = grid_for(kernel).program();
-  devices::KernelLimits limits = program.limits;
-  limits.ptx_architecture = program.module->architecture();
+  const DecodedKernel& decoded = grid_for(kernel).kernel();
+  devices::KernelLimits limits = decoded.limits;
+  limits.ptx_architecture = decoded.module->architecture();
   return limits;
 }
 
-// Few, since grids are often sized by it.
+// The number is small because launchers often size their grids by it, and small grids simulate quickly.
 int Simulator::blocks_per_multiprocessor(const Launch& launch) {
   return launch_problem(launch, limits_of(*launch.kernel)).empty() ? 2 : 0;
 }
 
-// More than it admits to when asked, since a fixed grid that a real GPU holds is no bug.
+// Accepts any grid that an H100 holds, though the occupancy query reports fewer blocks. A fixed grid that fits a real
+// GPU is not a bug.
 std::uint64_t Simulator::most_cooperative_blocks(const Launch& launch) { return blocks_in_large_gpu(launch); }
 
-int Simulator::attribute(cudaDeviceAttr which) { return posed_attribute(which, options_.architecture); }
+int Simulator::attribute(cudaDeviceAttr which) { return simulated_attribute(which, options_.architecture); }
 
 devices::Identity Simulator::identity() {
-  return {"warpdiff simulator", {"warpdiff-sim"}, options_.limits[kMaxDeviceMemory]};
+  return {.name = "warpdiff simulator", .uuid = {"warpdiff-sim"}, .memory_bytes = options_.limits[kMaxDeviceMemory]};
 }
 
 const ptx::Module& Simulator::module_of(const ptx::FatBinary& binary) {
   const ptx::Module& module = binary.ptx(options_.architecture);
   if (options_.fuses) return module;
-  const auto known = unfused_.find(&binary);
-  return known != unfused_.end() ? known->second : unfused_[&binary] = ptx::unfused(module);
+  auto known = unfused_.find(&binary);
+  if (known == unfused_.end()) known = unfused_.emplace(&binary, ptx::unfused(module)).first;
+  return known->second;
 }
 
 Grid& Simulator::grid_for(const ptx::Kernel& kernel) {

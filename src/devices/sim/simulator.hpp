@@ -24,7 +24,7 @@ class Simulator : public devices::Device {
 
   devices::Allocations& persistent_allocations() override { return persistent_allocations_; }
   cudaError_t register_host_memory(const devices::Allocation& allocation) override {
-    memory_.adopt(allocation.begin, allocation.size);
+    memory_.register_host_memory(allocation.begin, allocation.size);
     return cudaSuccess;
   }
   Address address_of(const ptx::Symbol& symbol) override;

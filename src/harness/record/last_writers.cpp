@@ -43,14 +43,14 @@ void Writers::on_launch(const sim::LaunchState& /*launch*/) { stores_of_launch_.
 
 void Writers::on_access(const sim::Accesses& accesses) {
   const sim::Op& op = accesses.op;
-  if (op.access.kind == ptx::Access::kLoad || accesses.target.space != ptx::Space::global) return;
+  if (op.access.kind == ptx::Access::kLoad || accesses.object.space != ptx::Space::global) return;
   // A failed compare-and-swap, or a maximum that was not one, leaves the value to its earlier writer.
   const sim::LaneMask lanes = op.access.kind == ptx::Access::kAtomic ? accesses.changed : accesses.lanes;
   sim::for_each_lane(lanes, [&](unsigned lane) {
-    const sim::Site site = accesses.warp.site(op, lane);
+    const sim::ThreadSite site = accesses.warp.site(op, lane);
     const auto [entry, is_new] = stores_of_launch_.try_emplace(&op, stores_.size() + Mark::kHost + 1);
     if (is_new) stores_.push_back({*site.launch, site.place()});
-    for (Mark& mark : span_of(accesses.target.begin + accesses.offsets[lane], op.access.used_size))
+    for (Mark& mark : span_of(accesses.object.begin + accesses.offsets[lane], op.access.used_size))
       mark = {entry->second, site.thread.thread, site.thread.block};
   });
 }

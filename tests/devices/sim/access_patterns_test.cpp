@@ -1,4 +1,5 @@
-// Regular accesses take short ways through the simulator and the checks. Here one lane among regular ones is at fault.
+// Regular accesses take fast paths through the simulator and the checks. In these tests, one lane among regular ones
+// has a bug.
 #include <fmt/format.h>
 
 #include <numeric>
@@ -14,7 +15,8 @@ constexpr std::array<unsigned, 4> kOddLanes{0, 1, 17, 31};
 
 class AccessPatterns : public SimulatedCase {
  protected:
-  // In a new case. `t` is the thread, `g` the address of out[t], `s` that of tile[t], and `odd` holds in one thread.
+  // Runs the code in a new case. `t` is the thread's index, `g` is the address of out[t], `s` is the address of
+  // tile[t], and `odd` is true in one thread.
   Ints run(const std::string& code, unsigned odd_thread, unsigned threads = 32, unsigned elements = 64,
            unsigned blocks = 1) {
     next_case();
@@ -71,7 +73,7 @@ TEST_F(AccessPatterns, MisalignedLanesAreFound) {
   }
 }
 
-TEST_F(AccessPatterns, AnIdleLaneIsNeitherCheckedNorChanged) {
+TEST_F(AccessPatterns, AnInactiveLaneIsNeitherCheckedNorChanged) {
   for (const unsigned lane : kOddLanes) {
     const Ints out = run(R"(mov.u32 r, 7; @odd add.s64 g, g, 999; @!odd ld.global.u32 r, [g]; @!odd add.u32 r, r, r;
                             @!odd st.global.u32 [g], t; @odd sub.s64 g, g, 999; st.global.u32 [g+128], r)",
@@ -153,7 +155,7 @@ TEST_F(AccessPatterns, TheSameLaneOfAnEarlierWarpOrBlockIsAnotherThread) {
   EXPECT_TRUE(has(Kind::data_race, "blocks are ordered only"));
 }
 
-TEST_F(AccessPatterns, AWriteMeetsEachLaneOfAnEarlierRead) {
+TEST_F(AccessPatterns, AWriteIsComparedWithEachLaneOfAnEarlierRead) {
   run("setp.ge.u32 p, t, 20; @p ld.global.u32 r, [g]; @odd st.global.u32 [out+124], t", 3);
   EXPECT_TRUE(has(Kind::data_race, "the load by block 0, thread 31 "));
   run("setp.ge.u32 p, t, 20; @p ld.global.u32 r, [g]; @odd st.global.u32 [out+76], t; @odd st.global.u32 [out+128], t",

@@ -35,7 +35,7 @@ TEST_F(Barriers, ANamedBarrierThatTooFewCanReachIsADeadlock) {
   with_count("96");
   EXPECT_TRUE(found(Kind::hang, "", "deadlock"));
   with_count("48");
-  EXPECT_TRUE(found(Kind::cuda_error, "", "no multiple of 32"));
+  EXPECT_TRUE(found(Kind::cuda_error, "", "not a multiple of 32"));
 }
 
 TEST_F(Barriers, ANamedBarrierReducesAmongItsOwnWarps) {
@@ -70,16 +70,16 @@ TEST_F(Barriers, AnMbarrierOrdersPhasesAndHangsIfOneNeverArrives) {
   EXPECT_TRUE(found(Kind::hang, "", "still looping"));
 }
 
-TEST_F(Barriers, AThreadThatSeesAPhaseEndLateLearnsNothingFromTheNext) {
-  const std::string meet =
+TEST_F(Barriers, AThreadThatSeesAPhaseEndLateIsNotOrderedAfterTheNext) {
+  const std::string arrive_and_wait =
       "{ mbarrier.arrive.shared.b64 state, [bar]; W: mbarrier.test_wait.shared.b64 p, [bar], state; @!p bra W; }";
   const auto with = [&](const std::string& between) {
-    run("@first mbarrier.init.shared.b64 [bar], 64; bar.sync 0; st.shared.u32 [slot], 1;" + meet +
+    run("@first mbarrier.init.shared.b64 [bar], 64; bar.sync 0; st.shared.u32 [slot], 1;" + arrive_and_wait +
             "xor.b32 r, slot, 128; ld.shared.u32 r, [r]; st.global.u32 [own], r;" + between +
-            "st.shared.u32 [slot], 2;" + meet,
+            "st.shared.u32 [slot], 2;" + arrive_and_wait,
         64);
   };
-  with(meet);
+  with(arrive_and_wait);
   EXPECT_TRUE(is_clean());
   with("");
   EXPECT_TRUE(has(Kind::data_race, "at tile+"));
@@ -120,7 +120,7 @@ TEST_F(Barriers, ABulkCopyCompletesTheBytesThatItsMbarrierExpects) {
   with_size("240");
   EXPECT_TRUE(found(Kind::hang, "", "still looping"));
   with_size("250");
-  EXPECT_TRUE(found(Kind::cuda_error, "", "no multiple of 16"));
+  EXPECT_TRUE(found(Kind::cuda_error, "", "not a multiple of 16"));
 }
 
 TEST_F(Barriers, AWaitForTheClockEnds) {

@@ -1,4 +1,4 @@
-// Uninitialised data, where it changes an outcome and where it does not.
+// Uninitialised data, where it has an effect and where it does not.
 #include "simulated_case.hpp"
 
 namespace warpdiff::test {
@@ -7,14 +7,14 @@ namespace {
 using Ints = std::vector<int>;
 constexpr unsigned kAll = 0xffffffff;
 
-// As a whole program, all that is downloaded counts.
+// These run as a whole program, in which every download of an undefined value is a finding.
 class Definedness : public SimulatedCase {
  protected:
   Definedness() { be_whole_program(); }
 
-  // `launch(count, out)` fills 32 slots if count is 32, and has a fault if it is 31.
+  // `launch(count, out)` must be clean if `count` is 32, and must read an unwritten slot if it is 31.
   template <class Launch>
-  void expect_twins(Launch launch, std::string_view source, std::string_view message) {
+  void expect_only_faulty_fails(Launch launch, std::string_view source, std::string_view message) {
     for (const int count : {32, 31}) {
       next_case();
       int* out = upload("out", Ints(32));
@@ -49,11 +49,12 @@ __global__ void scatter(int count, int* out) { atomicAdd(out + (slot_of(count) &
 
 TEST_F(Definedness, TheLoadIsNamedWhenItsValueReachesTheHostADecisionOrAnAddress) {
   const char* load = "return slots[threadIdx.x ^ 1]";
-  expect_twins([](int count, int* out) { copy_out<<<1, 32>>>(count, out); }, load,
-               "4-byte load at slots+124, by block 0, thread 30 of");
-  expect_twins([](int count, int* out) { sum_up<<<1, 32>>>(count, out); }, load, "reaches the host");
-  expect_twins([](int count, int* out) { decide<<<1, 32>>>(count, out); }, load, "decides what the kernel does");
-  expect_twins([](int count, int* out) { scatter<<<1, 32>>>(count, out); }, load, "becomes an address");
+  expect_only_faulty_fails([](int count, int* out) { copy_out<<<1, 32>>>(count, out); }, load,
+                           "4-byte load at slots+124, by block 0, thread 30 of");
+  expect_only_faulty_fails([](int count, int* out) { sum_up<<<1, 32>>>(count, out); }, load, "reaches the host");
+  expect_only_faulty_fails([](int count, int* out) { decide<<<1, 32>>>(count, out); }, load,
+                           "decides what the kernel does");
+  expect_only_faulty_fails([](int count, int* out) { scatter<<<1, 32>>>(count, out); }, load, "becomes an address");
 }
 
 __global__ void from_local(int count, int* out) {
@@ -65,8 +66,9 @@ __global__ void from_local(int count, int* out) {
 __global__ void accumulate(int* sums) { atomicAdd(sums + threadIdx.x, 1); }
 
 TEST_F(Definedness, LocalAndGlobalMemoryAreFollowedThroughAtomicsAndCopies) {
-  expect_twins([](int count, int* out) { from_local<<<1, 32>>>(count, out); }, "own[threadIdx.x]", "local memory");
-  expect_twins(
+  expect_only_faulty_fails([](int count, int* out) { from_local<<<1, 32>>>(count, out); }, "own[threadIdx.x]",
+                           "local memory");
+  expect_only_faulty_fails(
       [&](int count, int* out) {
         int* sums = output(32);
         cudaMemset(sums, 0, count * sizeof(int));
@@ -90,8 +92,8 @@ __global__ void sum_of_those_present(int* out) {
 }
 
 TEST_F(Definedness, AShuffleFromALaneThatIsNotThereIsUndefined) {
-  expect_twins([](int count, int* out) { sum_of_those_present<<<1, count>>>(out); }, "__shfl_down_sync",
-               "reads lane 31, which takes no part");
+  expect_only_faulty_fails([](int count, int* out) { sum_of_those_present<<<1, count>>>(out); }, "__shfl_down_sync",
+                           "reads lane 31, which takes no part");
 }
 
 __global__ void throw_away(int zero, int* out) {
@@ -155,7 +157,8 @@ __global__ void note_in_shared(int count, int* out) {
 }
 
 TEST_F(Definedness, ADecisionAboutSharedMemoryIsAWarningInAWholeProgram) {
-  expect_twins([](int count, int* out) { note_in_shared<<<1, 32>>>(count, out); }, "slots[", "stored in shared memory");
+  expect_only_faulty_fails([](int count, int* out) { note_in_shared<<<1, 32>>>(count, out); }, "slots[",
+                           "stored in shared memory");
   ASSERT_FALSE(findings().empty());
   EXPECT_TRUE(findings()[0].is_warning);
 }
@@ -209,7 +212,7 @@ __global__ void store_as_often(int count, int* out) {
   for (int time = 0; time < times; ++time) atomicAdd(out + time, 1);
 }
 
-TEST_F(TwoConditions, ConditionsThatAllComeFromTheValueExcuseNothing) {
+TEST_F(TwoConditions, ItIsAFindingIfAllConditionsComeFromTheValue) {
   run([](int* out) { store_as_often<<<1, 32>>>(31, out); });
   EXPECT_TRUE(fails());
 }
@@ -229,7 +232,7 @@ __global__ void store_in_second_round(int rounds, int* out) {
   for (int round = 0; round < rounds; ++round) store_in_round(31 + round, round, out);
 }
 
-TEST_F(TwoConditions, ABranchDecidesNothingOnceItsSidesHaveMet) {
+TEST_F(TwoConditions, ABranchDecidesNothingOnceItsSidesHaveReconverged) {
   run([](int* out) { store_in_second_round<<<1, 32>>>(2, out); });
   EXPECT_TRUE(only_warns());
 }
@@ -248,7 +251,11 @@ __global__ void move_structs(Padded* out) {
 }
 
 __global__ void set_each_bit(unsigned* word) {
-  threadIdx.x % 2 == 0 ? atomicOr(word, 1U << threadIdx.x) : atomicAnd(word, ~(1U << threadIdx.x));
+  if (threadIdx.x % 2 == 0) {
+    atomicOr(word, 1U << threadIdx.x);
+  } else {
+    atomicAnd(word, ~(1U << threadIdx.x));
+  }
 }
 
 TEST_F(Definedness, PaddingUnusedOutputAndWordsSetBitByBitAreHarmless) {

@@ -46,10 +46,10 @@ class Instructions : public RacyCase {
   }
 };
 
-// A register wider than the type takes the general way through cvt, and so is an oracle for the common forms.
+// With a register wider than the type, cvt uses its general handler, which is thus an oracle for the fast ones.
 TEST_F(Instructions, CommonConversionsOfHalvesAgreeWithTheGeneralOnes) {
   for (const std::string type : {"f16", "bf16"}) {
-    // Each half, then the floats from it up to the next, in steps that meet the tie.
+    // Converts each half, and then floats between it and the next half, in steps that include the tie.
     const std::string code = R"(.reg .b32 i, f, g, w; .reg .b16 n; mov.u32 i, lane;
         again: cvt.u16.u32 n, i; cvt.f32.)" +
                              type + " f, n; cvt.f32." + type + R"( g, i; setp.ne.or.b32 p, f, g, p;
@@ -339,12 +339,12 @@ TEST_F(Instructions, ARegisterOperandMayHaveAnOffset) {
   check({{"mov.b32 a, 5; add.u32 r, a + 2, a - 1", 11}, {"mov.b32 r, 5; @p mov.u32 r, r + 1", 5}});
 }
 
-TEST_F(Instructions, OldCodeReadsItsPositionInOtherWays) {
+TEST_F(Instructions, SpecialRegistersMayBeReadAs16BitsOrAsAVector) {
   check_lanes("mov.u16 h, %tid.x", [](unsigned lane) { return lane; });
   check_lanes("mov.v4.u32 {r, a, _, _}, %ntid; add.u32 r, r, a", [](unsigned) { return 33; });
 }
 
-TEST_F(Instructions, CollectivesWithoutAMaskTakeTheLanesThatAreThere) {
+TEST_F(Instructions, CollectivesWithoutAMaskTakeTheActiveLanes) {
   check_lanes("setp.lt.u32 q, lane, 3; @q vote.ballot.b32 r, q", [](unsigned lane) { return lane < 3 ? 7 : 0; });
   check_lanes("shfl.bfly.b32 r, lane, 1, 31", [](unsigned lane) { return lane ^ 1; });
 }

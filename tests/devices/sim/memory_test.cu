@@ -11,7 +11,7 @@ namespace {
 
 using Ints = std::vector<int>;
 
-// Its kernels read an int at a byte offset into an object.
+// The kernels of these tests read an int at a byte offset into an object.
 class Memory : public RacyCase {
  protected:
   template <class Launch>
@@ -119,7 +119,11 @@ __global__ void read_generic(int space, const int* in, const __grid_constant__ T
   __shared__ int staged[2];
   staged[1] = 20;
   int own[2] = {0, 30};
-  const void* base = space == 0 ? in : space == 1 ? staged : space == 2 ? own : space == 3 ? primes : table.values;
+  const void* base = table.values;
+  if (space == 0) base = in;
+  if (space == 1) base = staged;
+  if (space == 2) base = own;
+  if (space == 3) base = primes;
   asm volatile("" : "+l"(base)::"memory");
   *out = int_at(base, offset);
 }
@@ -176,7 +180,7 @@ __global__ void trap_on_zero(const int* in, int index) {
   if (in[index] == 0) __trap();
 }
 
-TEST_F(Memory, AMadeUpValueSilencesTheFailureThatFollows) {
+TEST_F(Memory, AnOutOfBoundsLoadSilencesTheFailureThatFollows) {
   trap_on_zero<<<1, 1>>>(upload("in", Ints{1}), 1);
   EXPECT_TRUE(found(Kind::out_of_bounds, "in[index]", "in+4"));
 }

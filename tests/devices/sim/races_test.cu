@@ -1,4 +1,4 @@
-// Each racy kernel beside its correct twin.
+// The race check. Most tests run a kernel with a race, and the same kernel without it.
 #include <cuda_pipeline_primitives.h>
 
 #include "simulated_case.hpp"
@@ -15,7 +15,7 @@ class Races : public SimulatedCase {
 
   // `launch(false)` is clean under several schedules, and `launch(true)` has a race that says `message`.
   template <class Launch>
-  void expect_twins(Launch launch, std::string_view message, bool is_warning = false) {
+  void expect_only_faulty_races(Launch launch, std::string_view message, bool is_warning = false) {
     for (const std::uint64_t schedule : {0, 1, 2}) {
       next_case(schedule);
       launch(false);
@@ -37,8 +37,8 @@ __global__ void pass_on(bool is_faulty, int distance, int* out) {
 }
 
 TEST_F(Races, LanesNeedASyncwarpAndWarpsABarrier) {
-  expect_twins([&](bool faulty) { pass_on<<<1, 64>>>(faulty, 1, output(64)); }, "no __syncwarp()");
-  expect_twins([&](bool faulty) { pass_on<<<1, 64>>>(faulty, 32, output(64)); }, "no __syncthreads()");
+  expect_only_faulty_races([&](bool faulty) { pass_on<<<1, 64>>>(faulty, 1, output(64)); }, "no __syncwarp()");
+  expect_only_faulty_races([&](bool faulty) { pass_on<<<1, 64>>>(faulty, 32, output(64)); }, "no __syncthreads()");
 }
 
 TEST_F(Races, TheReportNamesBothAccesses) {
@@ -61,7 +61,7 @@ __global__ void reuse(bool is_faulty, int* out) {
 }
 
 TEST_F(Races, AWriteMustWaitForEarlierReads) {
-  expect_twins([&](bool faulty) { reuse<<<1, 64>>>(faulty, output(64)); }, "races with the load");
+  expect_only_faulty_races([&](bool faulty) { reuse<<<1, 64>>>(faulty, output(64)); }, "races with the load");
 }
 
 __global__ void shift_in_place(int distance, int* data) {
@@ -72,18 +72,18 @@ __global__ void shift_in_place(int distance, int* data) {
 }
 
 TEST_F(Races, ReadsOfABlockThatHasEndedStillCount) {
-  expect_twins([&](bool faulty) { shift_in_place<<<2, 64>>>(faulty ? 1 : 0, zeros(129)); },
-               "races with the load by block 0, thread 63");
+  expect_only_faulty_races([&](bool faulty) { shift_in_place<<<2, 64>>>(faulty ? 1 : 0, zeros(129)); },
+                           "races with the load by block 0, thread 63");
 }
 
-__global__ void meet_in_halves(bool is_faulty, int* data) {
+__global__ void sync_in_halves(bool is_faulty, int* data) {
   data[threadIdx.x] = 1;
   __syncwarp(threadIdx.x < 16 ? 0xffff : 0xffff0000);
   data[32 + threadIdx.x] = data[threadIdx.x ^ (is_faulty ? 16 : 8)];
 }
 
 TEST_F(Races, ASyncwarpOrdersOnlyItsMembers) {
-  expect_twins([&](bool faulty) { meet_in_halves<<<1, 32>>>(faulty, zeros(64)); }, "no __syncwarp()");
+  expect_only_faulty_races([&](bool faulty) { sync_in_halves<<<1, 32>>>(faulty, zeros(64)); }, "no __syncwarp()");
 }
 
 __global__ void around_shuffle(bool writes_first, int* data) {
@@ -94,7 +94,7 @@ __global__ void around_shuffle(bool writes_first, int* data) {
 }
 
 TEST_F(Races, AShuffleOrdersEarlierReadsButPublishesNoWrite) {
-  expect_twins([&](bool faulty) { around_shuffle<<<1, 32>>>(faulty, zeros(64)); }, "no __syncwarp()");
+  expect_only_faulty_races([&](bool faulty) { around_shuffle<<<1, 32>>>(faulty, zeros(64)); }, "no __syncwarp()");
 }
 
 __global__ void set_bytes(bool is_faulty, int* words) {
@@ -104,18 +104,25 @@ __global__ void set_bytes(bool is_faulty, int* words) {
 }
 
 TEST_F(Races, NeighbouringBytesAreApartButOverlappingSizesAreNot) {
-  expect_twins([&](bool faulty) { set_bytes<<<5, 8>>>(faulty, zeros(11)); }, "1-byte store at data+36");
+  expect_only_faulty_races([&](bool faulty) { set_bytes<<<5, 8>>>(faulty, zeros(11)); }, "1-byte store at data+36");
 }
 
-__global__ void count(bool is_faulty, int* total) { is_faulty ? ++*total : atomicAdd(total, 1); }
+__global__ void count(bool is_faulty, int* total) {
+  if (is_faulty) {
+    ++*total;
+  } else {
+    atomicAdd(total, 1);
+  }
+}
 
 __global__ void count_in_scope(bool is_faulty, int* totals) {
   atomicAdd_block(totals + (is_faulty ? 0 : blockIdx.x), 1);
 }
 
 TEST_F(Races, AtomicsDoNotRaceWithinTheirScope) {
-  expect_twins([&](bool faulty) { count<<<2, 1>>>(faulty, zeros(1)); }, "blocks are ordered only by");
-  expect_twins([&](bool faulty) { count_in_scope<<<2, 64>>>(faulty, zeros(2)); }, "atomic only within its block");
+  expect_only_faulty_races([&](bool faulty) { count<<<2, 1>>>(faulty, zeros(1)); }, "blocks are ordered only by");
+  expect_only_faulty_races([&](bool faulty) { count_in_scope<<<2, 64>>>(faulty, zeros(2)); },
+                           "atomic only within its block");
 }
 
 __global__ void add_then_read(bool reads, int* data) {
@@ -125,7 +132,7 @@ __global__ void add_then_read(bool reads, int* data) {
 }
 
 TEST_F(Races, ABarrierDoesNotWaitForOtherBlocksButALaunchDoes) {
-  expect_twins(
+  expect_only_faulty_races(
       [&](bool faulty) {
         int* data = zeros(2);
         add_then_read<<<3, 64>>>(faulty, data);
@@ -138,14 +145,22 @@ __global__ void zero_then_count(bool is_faulty, bool reads, int* out) {
   __shared__ int total;
   if (reads && threadIdx.x == 0) total = 0;
   __syncthreads();
-  if (threadIdx.x == 0) reads ? * out = total : total = 0;
+  if (threadIdx.x == 0) {
+    if (reads) {
+      *out = total;
+    } else {
+      total = 0;
+    }
+  }
   if (!is_faulty) __syncthreads();
   if (threadIdx.x == 0 || threadIdx.x >= 32) out[1 + threadIdx.x] = atomicAdd(&total, 1);
 }
 
 TEST_F(Races, APlainAccessIsNotHiddenByItsOwnThreadsAtomic) {
-  expect_twins([&](bool faulty) { zero_then_count<<<1, 64>>>(faulty, false, output(65)); }, "races with the store");
-  expect_twins([&](bool faulty) { zero_then_count<<<1, 64>>>(faulty, true, output(65)); }, "races with the load");
+  expect_only_faulty_races([&](bool faulty) { zero_then_count<<<1, 64>>>(faulty, false, output(65)); },
+                           "races with the store");
+  expect_only_faulty_races([&](bool faulty) { zero_then_count<<<1, 64>>>(faulty, true, output(65)); },
+                           "races with the load");
 }
 
 __global__ void admit_ten(int* data) {
@@ -158,7 +173,7 @@ TEST_F(Races, APlainLoadThatDecidesOnAnAddIsAWarning) {
   EXPECT_TRUE(findings()[0].is_warning);
 }
 
-// As cooperative groups does it.
+// A grid sync, as cooperative groups implements it.
 __device__ void sync_grid() {
   unsigned high = 0;
   unsigned low = 0;
@@ -179,7 +194,7 @@ __global__ void exchange_in_rounds(bool is_faulty, int* data) {
 }
 
 TEST_F(Races, AGridSyncOrdersOnlyWhatCameBeforeItsOwnPhase) {
-  expect_twins(
+  expect_only_faulty_races(
       [&](bool faulty) {
         int* data = zeros(4);
         std::array<void*, 2> arguments{&faulty, &data};
@@ -212,11 +227,11 @@ __global__ void last_block_sums(Fence kind, Data* data, int* done) {
 
 TEST_F(Races, HandingDataToAnotherBlockTakesAFenceOfDeviceScope) {
   for (const Fence wrong : {kNoFence, kBlockFence}) {
-    expect_twins(
+    expect_only_faulty_races(
         [&](bool faulty) { last_block_sums<<<50, 64>>>(faulty ? wrong : kDeviceFence, zeros(3200), zeros(1)); },
         "__threadfence()");
   }
-  expect_twins(
+  expect_only_faulty_races(
       [&](bool faulty) {
         last_block_sums<volatile int><<<3, 64>>>(faulty ? kBlockFence : kDeviceFence, zeros(192), zeros(1));
       },
@@ -233,8 +248,9 @@ __global__ void chain(bool publishes_early, Flag* flags, int* sums) {
   flags[blockIdx.x] = 1;
 }
 
-TEST_F(Races, AVolatileFlagCarriesWhatWasFencedThroughManyHands) {
-  expect_twins([&](bool faulty) { chain<volatile int><<<300, 1>>>(faulty, zeros(300), output(300)); }, "load at out+0");
+TEST_F(Races, VolatileFlagsPassFencedDataAlongAChainOfBlocks) {
+  expect_only_faulty_races([&](bool faulty) { chain<volatile int><<<300, 1>>>(faulty, zeros(300), output(300)); },
+                           "load at out+0");
 }
 
 TEST_F(Races, AFlagThatIsSetByAPlainStoreIsOnlyAWarning) {
@@ -256,7 +272,7 @@ __global__ void release_and_acquire(bool is_faulty, int* data) {
 }
 
 TEST_F(Races, AReleaseStoreNeedsNoFence) {
-  expect_twins([&](bool faulty) { release_and_acquire<<<2, 1>>>(faulty, zeros(3)); }, "load at data+4");
+  expect_only_faulty_races([&](bool faulty) { release_and_acquire<<<2, 1>>>(faulty, zeros(3)); }, "load at data+4");
 }
 
 __global__ void under_lock(int locks, Fence after_taking, int* data) {
@@ -269,18 +285,23 @@ __global__ void under_lock(int locks, Fence after_taking, int* data) {
 }
 
 TEST_F(Races, OnlyTheSameLockOrdersAndItShouldBeFenced) {
-  expect_twins([&](bool faulty) { under_lock<<<4, 40>>>(faulty ? 2 : 1, kDeviceFence, zeros(3)); }, "at data+0");
-  expect_twins([&](bool faulty) { under_lock<<<4, 40>>>(1, faulty ? kBlockFence : kDeviceFence, zeros(3)); },
-               "both hold a lock", /*is_warning=*/true);
+  expect_only_faulty_races([&](bool faulty) { under_lock<<<4, 40>>>(faulty ? 2 : 1, kDeviceFence, zeros(3)); },
+                           "at data+0");
+  expect_only_faulty_races(
+      [&](bool faulty) { under_lock<<<4, 40>>>(1, faulty ? kBlockFence : kDeviceFence, zeros(3)); }, "both hold a lock",
+      /*is_warning=*/true);
 }
 
 __global__ void prepare_atomics(int* data) {
   if (static_cast<int>(threadIdx.x) > data[2]) atomicMax(data + 2, threadIdx.x);
   int seen = data[1];
-  for (int assumed = ~seen; assumed != seen;) seen = atomicCAS(data + 1, assumed = seen, seen + 1);
+  for (int assumed = ~seen; assumed != seen;) {
+    assumed = seen;
+    seen = atomicCAS(data + 1, assumed, assumed + 1);
+  }
 }
 
-TEST_F(Races, APlainLoadMayPrepareOrSaveAnAtomic) {
+TEST_F(Races, APlainLoadMayPrepareOrSkipAnAtomic) {
   int* data = zeros(3);
   prepare_atomics<<<3, 40>>>(data);
   EXPECT_TRUE(is_clean());
@@ -310,7 +331,8 @@ __global__ void lockstep_sum(bool is_faulty, volatile int* data) {
 }
 
 TEST_F(Races, VolatileDataThatReliesOnLockstepIsAWarning) {
-  expect_twins([&](bool faulty) { lockstep_sum<<<1, 32>>>(faulty, zeros(32)); }, "timing decides", /*is_warning=*/true);
+  expect_only_faulty_races([&](bool faulty) { lockstep_sum<<<1, 32>>>(faulty, zeros(32)); }, "timing decides",
+                           /*is_warning=*/true);
 }
 
 __global__ void produce_and_consume(bool is_faulty, int* out) {
@@ -323,7 +345,8 @@ __global__ void produce_and_consume(bool is_faulty, int* out) {
 }
 
 TEST_F(Races, ANamedBarrierOrdersOnlyTheWarpsThatComeToIt) {
-  expect_twins([&](bool faulty) { produce_and_consume<<<1, 96>>>(faulty, output(96)); }, "store by block 0, thread 32");
+  expect_only_faulty_races([&](bool faulty) { produce_and_consume<<<1, 96>>>(faulty, output(96)); },
+                           "store by block 0, thread 32");
 }
 
 __global__ void two_stages(int stage_to_read, int* data) {
@@ -338,7 +361,8 @@ __global__ void two_stages(int stage_to_read, int* data) {
 }
 
 TEST_F(Races, AnAsynchronousCopyMustBeWaitedFor) {
-  expect_twins([&](bool faulty) { two_stages<<<1, 32>>>(faulty ? 1 : 0, zeros(64)); }, "has not been waited for");
+  expect_only_faulty_races([&](bool faulty) { two_stages<<<1, 32>>>(faulty ? 1 : 0, zeros(64)); },
+                           "has not been waited for");
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ __global__ void diverge(int* out, int* masks) {
   masks[threadIdx.x] = __activemask();
 }
 
-TEST_F(Scheduling, LanesLoopApartAndMeetAgainInWholeAndPartialWarps) {
+TEST_F(Scheduling, LanesDivergeAndReconvergeInWholeAndPartialWarps) {
   int* out = output(37);
   int* masks = output(37);
   diverge<<<1, 37>>>(out, masks);
@@ -102,7 +102,11 @@ __global__ void reduce(int* out) {
   }
   const int count = __syncthreads_count(i % 3 == 0);
   const int votes = 2 * (__syncthreads_and(i != 99) != 0) + (__syncthreads_or(i == 99) != 0);
-  if (i == 127) out[3 * blockIdx.x] = sums[0], out[3 * blockIdx.x + 1] = count, out[3 * blockIdx.x + 2] = votes;
+  if (i == 127) {
+    out[3 * blockIdx.x] = sums[0];
+    out[3 * blockIdx.x + 1] = count;
+    out[3 * blockIdx.x + 2] = votes;
+  }
 }
 
 TEST_F(Scheduling, BarriersOrderWarpsAndReducePredicatesUnderEverySchedule) {
@@ -266,7 +270,7 @@ __global__ void spin(volatile int* flag, int rounds_until_set) {
   if (rounds_until_set > 0 && threadIdx.x == 0) *flag = 1;
 }
 
-TEST_F(Scheduling, ALoopThatRepeatsItsStateIsAHangAtOnceUnlessAnotherThreadIsGettingSomewhere) {
+TEST_F(Scheduling, ALoopThatRepeatsItsStateIsAHangAtOnceUnlessAnotherThreadMakesProgress) {
   spin<<<2, 64>>>(upload("flag", Ints{0}), kMaxIterations / 2);
   EXPECT_TRUE(is_clean());
   spin<<<2, 64>>>(upload("flag", Ints{0}), 0);
@@ -289,18 +293,18 @@ TEST_F(Scheduling, AnEndlessLoopIsAHangThatEndsTheCase) {
   EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorLaunchFailure);
 }
 
-__global__ void insist(int asserting, int trapping) {
+__global__ void assert_or_trap(int asserting, int trapping) {
   assert(threadIdx.x != asserting);
   if (threadIdx.x == trapping) __trap();
 }
 
 TEST_F(Scheduling, AssertionsAndTrapsNameTheirLineAndThread) {
-  insist<<<1, 64>>>(64, 64);
+  assert_or_trap<<<1, 64>>>(64, 64);
   EXPECT_TRUE(is_clean());
-  insist<<<1, 64>>>(35, 64);
+  assert_or_trap<<<1, 64>>>(35, 64);
   EXPECT_TRUE(found(Kind::assertion, "assert(", "block 0, thread 35 of"));
   next_case();
-  insist<<<1, 64>>>(64, 3);
+  assert_or_trap<<<1, 64>>>(64, 3);
   EXPECT_TRUE(found(Kind::assertion, "__trap()", "block 0, thread 3 of"));
 }
 

@@ -58,7 +58,9 @@ SimulatedCase::~SimulatedCase() { cuda_api::Session::current() = nullptr; }
 void SimulatedCase::be_whole_program() { machine_->simulator.state().is_whole_program = true; }
 
 void SimulatedCase::end_case() {
-  if (std::exchange(machine_->is_in_case, false)) machine_->session.end(/*ran_to_end=*/true);
+  if (!machine_->is_in_case) return;
+  machine_->is_in_case = false;
+  machine_->session.end(/*ran_to_end=*/true);
 }
 
 void SimulatedCase::next_case(std::uint64_t schedule) {
@@ -90,14 +92,14 @@ std::vector<std::pair<std::uint32_t, std::uint32_t>> SimulatedCase::edge_hits() 
 }
 
 testing::AssertionResult SimulatedCase::is_clean() const {
-  return findings().empty() && error().empty() ? testing::AssertionSuccess() : describe_outcome();
+  return findings().empty() && error().empty() ? testing::AssertionSuccess() : describe_result();
 }
 
 testing::AssertionResult SimulatedCase::found(Kind kind, std::string_view source, std::string_view message) const {
-  if (findings().size() != 1 || !error().empty()) return describe_outcome();
+  if (findings().size() != 1 || !error().empty()) return describe_result();
   const Finding& only = findings().front();
   const bool matches = only.kind == kind && contains(only.place.text, source) && contains(only.message, message);
-  return matches ? testing::AssertionSuccess() : describe_outcome();
+  return matches ? testing::AssertionSuccess() : describe_result();
 }
 
 testing::AssertionResult SimulatedCase::has(Kind kind, std::string_view message) const {
@@ -105,7 +107,7 @@ testing::AssertionResult SimulatedCase::has(Kind kind, std::string_view message)
     return finding.kind == kind && contains(finding.message, message);
   };
   return error().empty() && std::any_of(findings().begin(), findings().end(), matches) ? testing::AssertionSuccess()
-                                                                                       : describe_outcome();
+                                                                                       : describe_result();
 }
 
 void* SimulatedCase::allocate(const char* name, std::size_t size, const void* contents) {
@@ -117,7 +119,7 @@ void SimulatedCase::read(void* to, const void* from, std::size_t size) {
       Download{.to = {static_cast<std::uint8_t*>(to), size}, .from = reinterpret_cast<Address>(from)});
 }
 
-testing::AssertionResult SimulatedCase::describe_outcome() const {
+testing::AssertionResult SimulatedCase::describe_result() const {
   std::string text = count_of(findings().size(), "finding") + (error().empty() ? "" : ", and the error: " + error());
   for (const Finding& finding : findings()) {
     text += fmt::format("\n  {} at `{}`: {}", name_of(finding.kind), finding.place.text, finding.message);

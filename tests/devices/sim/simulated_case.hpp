@@ -1,4 +1,5 @@
-// A test that is one case on the simulator: its CUDA calls and launches go there. Light enough for nvcc to include.
+// A fixture whose test runs as a case on the simulator: the test's CUDA calls and launches go there. The header
+// includes little, so that nvcc can compile it.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -55,10 +56,11 @@ class SimulatedCase : public testing::Test {
 
   testing::AssertionResult is_clean() const;
 
-  // The case has just this finding, on a source line that contains `source`.
+  // The case has exactly one finding. It has this kind, its source line contains `source`, and its message contains
+  // `message`.
   testing::AssertionResult found(Kind kind, std::string_view source, std::string_view message) const;
 
-  // Among others, perhaps.
+  // The case has such a finding, and may have others.
   testing::AssertionResult has(Kind kind, std::string_view message) const;
 
  private:
@@ -66,12 +68,12 @@ class SimulatedCase : public testing::Test {
 
   void* allocate(const char* name, std::size_t size, const void* contents);
   void read(void* to, const void* from, std::size_t size);
-  testing::AssertionResult describe_outcome() const;
+  testing::AssertionResult describe_result() const;
 
   std::unique_ptr<Machine> machine_;
 };
 
-// For tests of other things, whose threads all use one address for brevity.
+// Switches the race check off, for tests of other things whose threads all use one address for brevity.
 class RacyCase : public SimulatedCase {
  protected:
   RacyCase() : SimulatedCase({Kind::data_race}) {}

@@ -1,4 +1,5 @@
-// Whatever a kernel is found guilty of, the process must come to no harm. --gtest_random_seed=N makes other kernels.
+// Runs random, mostly faulty kernels. Whatever they do, they must not damage the process. --gtest_random_seed=N makes
+// other kernels.
 #include "wild_kernels.hpp"
 
 #include "simulated_case.hpp"

@@ -1,4 +1,4 @@
-// Bounds and alignment, in every state space.
+// Reports accesses that are out of bounds or misaligned, in every state space.
 #include "devices/faults.hpp"
 #include "devices/sim/checks/checks.hpp"
 
@@ -18,7 +18,7 @@ class AccessCheck : public sim::Observer {
 
  private:
   void report(Kind kind, const sim::BadAccess& access) {
-    const sim::Site& site = access.site;
+    const sim::ThreadSite& site = access.site;
     if (state_.result.has(kind, site.place())) return;
     state_.report(
         devices::bad_access(kind, site.place(), site.op->access, describe(access), *site.launch, site.thread));

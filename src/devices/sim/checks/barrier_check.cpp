@@ -1,4 +1,4 @@
-// Threads that should meet and do not.
+// Reports barrier divergence: threads that should arrive at the same barrier or warp collective, and do not.
 #include <fmt/format.h>
 
 #include "devices/sim/checks/checks.hpp"
@@ -8,7 +8,7 @@
 namespace warpdiff::checks {
 namespace {
 
-// __syncthreads promises that all threads execute the same instruction. Cooperative groups' barrier.sync does not.
+// __syncthreads requires all threads to execute the same instruction. The barrier.sync of cooperative groups does not.
 bool is_aligned(const sim::Op& op) { return op.instruction->opcode == "bar" || op.instruction->has("aligned"); }
 
 bool is_syncwarp(const sim::Op& op) { return op.role == sim::Role::warp_barrier; }
@@ -17,14 +17,15 @@ class BarrierCheck : public sim::Observer {
  public:
   explicit BarrierCheck(devices::CaseState& state) : state_(state) {}
 
-  void on_barrier(const sim::Meeting& meeting) override {
-    const sim::Site& first = meeting.sites.front();
-    if (meeting.is_for_whole_block && meeting.barrier == 0) {
-      for (const sim::Site& other : meeting.sites.subspan(1)) report_if_aligned(first, other);
-    } else if (meeting.sites.size() > 1) {
-      for (const sim::Warp* warp : meeting.warps) check_warp(*warp);  // warps may come to a named barrier anywhere
+  void on_barrier(const sim::BarrierPass& pass) override {
+    const sim::ThreadSite& first = pass.sites.front();
+    if (pass.is_for_whole_block && pass.barrier == 0) {
+      for (const sim::ThreadSite& other : pass.sites.subspan(1)) report_if_aligned(first, other);
+    } else if (pass.sites.size() > 1) {
+      // Different warps may reach a named barrier at different instructions.
+      for (const sim::Warp* warp : pass.warps) check_warp(*warp);
     }
-    const std::optional<ThreadIndex>& exited = meeting.exited;
+    const std::optional<ThreadIndex>& exited = pass.exited;
     if (!exited || state_.result.has(Kind::barrier_divergence, first.place(), /*is_warning=*/true)) return;
     state_.report({.kind = Kind::barrier_divergence,
                    .place = first.place(),
@@ -34,40 +35,44 @@ class BarrierCheck : public sim::Observer {
   }
 
   void on_collective(const sim::Op& op, sim::Warp& warp, sim::LaneMask lanes) override {
-    const sim::LaneMask* masks = warp.values<sim::LaneMask>(op.rows[0]);
+    const sim::LaneMask* masks = warp.values<sim::LaneMask>(op.registers[0]);
     const sim::LaneMask members =
         sim::lanes_where([&](unsigned lane) { return (masks[lane] & sim::kLaneBits[lane]) != 0; });
     if ((lanes & ~members) == 0) return;
     const unsigned lane = std::countr_zero(lanes & ~members);
-    const sim::Site site = warp.site(op, lane);
+    const sim::ThreadSite site = warp.site(op, lane);
     if (state_.result.has(Kind::barrier_divergence, site.place())) return;
-    state_.report({Kind::barrier_divergence, site.place(),
-                   fmt::format("{} is lane {}, which its own mask {:#010x} leaves out",
-                               describe(*site.launch, site.thread), lane, masks[lane])});
+    state_.report({.kind = Kind::barrier_divergence,
+                   .place = site.place(),
+                   .message = fmt::format("{} is lane {}, which its own mask {:#010x} leaves out",
+                                          describe(*site.launch, site.thread), lane, masks[lane])});
   }
 
-  void on_split_collective(const sim::Site& waiting, const sim::Site& elsewhere) override {
-    // One __syncwarp in each arm of a branch is a documented way to meet.
+  void on_split_collective(const sim::ThreadSite& waiting, const sim::ThreadSite& elsewhere) override {
+    // CUDA allows lanes to synchronise through a __syncwarp in each arm of a branch.
     if (!is_syncwarp(*waiting.op) || !is_syncwarp(*elsewhere.op)) report_split(waiting, elsewhere);
   }
 
  private:
   void check_warp(const sim::Warp& warp) {
-    for (const sim::Warp::Strand& strand : warp.strands()) {
-      if (&strand != &warp.strands().front()) report_if_aligned(warp.site(warp.strands().front()), warp.site(strand));
+    for (const sim::Warp::LaneGroup& group : warp.lane_groups()) {
+      if (&group != &warp.lane_groups().front())
+        report_if_aligned(warp.site(warp.lane_groups().front()), warp.site(group));
     }
   }
 
-  void report_if_aligned(const sim::Site& one, const sim::Site& other) {
+  void report_if_aligned(const sim::ThreadSite& one, const sim::ThreadSite& other) {
     if (is_aligned(*one.op) || is_aligned(*other.op)) report_split(one, other);
   }
 
-  void report_split(const sim::Site& one, const sim::Site& other) {
+  void report_split(const sim::ThreadSite& one, const sim::ThreadSite& other) {
     const Place place = joint_place(one.place(), other.place());
     if (state_.result.has(Kind::barrier_divergence, place)) return;
-    state_.report({Kind::barrier_divergence, place,
-                   fmt::format("{} waits at {}, but thread {} waits at {}", describe(*one.launch, one.thread),
-                               describe_position(one.place()), other.thread.thread, describe_position(other.place()))});
+    state_.report({.kind = Kind::barrier_divergence,
+                   .place = place,
+                   .message = fmt::format("{} waits at {}, but thread {} waits at {}",
+                                          describe(*one.launch, one.thread), describe_position(one.place()),
+                                          other.thread.thread, describe_position(other.place()))});
   }
 
   devices::CaseState& state_;

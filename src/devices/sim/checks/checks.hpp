@@ -12,11 +12,12 @@ std::unique_ptr<sim::Observer> make_definedness_check(devices::CaseState& state)
 std::unique_ptr<sim::Observer> make_race_check(devices::CaseState& state);
 std::unique_ptr<sim::Observer> make_termination_check(devices::CaseState& state);
 
-// No check: it gathers what comparisons compare, for the search.
+// Not a check: it collects the operands of comparisons, which guide the search.
 std::unique_ptr<sim::Observer> make_operand_trace(devices::CaseState& state);
 
-// Findings of `disabled` kinds are left out of reports later, so an observer that only reports such a kind need not be
-// made. One that also stops or taints the case always is, or the consequences would be reported in its place.
+// Findings of `disabled` kinds are left out of reports later, so a check that only reports such a kind is not made. A
+// check that also stops or taints the case is always made. Otherwise the consequences of the fault would be reported in
+// its place.
 inline sim::Observers make_all(devices::CaseState& state, const Kinds& disabled = {}) {
   sim::Observers all;
   for (const auto make : {make_access_check, make_barrier_check, make_termination_check, make_operand_trace})

@@ -5,11 +5,12 @@
 
 namespace warpdiff::checks {
 
-// "sums+4", of a byte that lies inside the target.
-inline std::string describe_location(const devices::CaseState& state, const sim::Target& target, std::uint64_t offset) {
-  if (target.piece != nullptr)
-    return target.piece->name + '+' + std::to_string(target.begin + offset - target.piece->begin);
-  const Extent* named = target.extent->name.empty() ? state.allocations.starting_at(target.begin) : target.extent;
+// Names a byte inside an object, such as "sums+4".
+inline std::string describe_location(const devices::CaseState& state, const sim::ResolvedObject& object,
+                                     std::uint64_t offset) {
+  if (object.piece != nullptr)
+    return object.piece->name + '+' + std::to_string(object.begin + offset - object.piece->begin);
+  const Extent* named = object.extent->name.empty() ? state.allocations.starting_at(object.begin) : object.extent;
   return (named != nullptr ? named->name : "memory") + '+' + std::to_string(offset);
 }
 

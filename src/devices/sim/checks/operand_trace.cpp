@@ -12,14 +12,17 @@ class OperandTrace : public sim::Observer {
   void on_case_begin() override { sampler_.clear(); }
 
   void on_comparison(const sim::Op& op, sim::Warp& warp, sim::LaneMask lanes) override {
-    const sim::Row* end = op.rows.data() + op.row_count;
-    const sim::Row* first =
-        std::find_if(op.rows.data(), end, [](sim::Row row) { return row.size != sim::Row::kPredicateSize; });
+    const sim::RegisterRef* end = op.registers.data() + op.register_count;
+    const sim::RegisterRef* first = std::find_if(
+        op.registers.data(), end, [](sim::RegisterRef reg) { return reg.size != sim::RegisterRef::kPredicateSize; });
     if (end - first < 2) return;
     const bool is_float = op.instruction->has("f32") || op.instruction->has("f64") || op.instruction->has("f16");
     sim::for_each_lane(lanes, [&](unsigned lane) {
       sampler_.add(reinterpret_cast<std::uintptr_t>(&op),
-                   {warp.get(first[0], lane), warp.get(first[1], lane), first->size, is_float},
+                   {.first = warp.get(first[0], lane),
+                    .second = warp.get(first[1], lane),
+                    .width = first->size,
+                    .is_float = is_float},
                    state_.result.coverage.operands);
     });
   }

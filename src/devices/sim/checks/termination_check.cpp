@@ -1,4 +1,4 @@
-// Launches that end too early, or never.
+// Reports launches that end early or never: failed assertions, illegal operations, endless loops and deadlocks.
 #include <fmt/format.h>
 
 #include "devices/faults.hpp"
@@ -11,26 +11,28 @@ class TerminationCheck : public sim::Observer {
  public:
   explicit TerminationCheck(devices::CaseState& state) : state_(state) {}
 
-  void on_assertion(const sim::Site& site) override {
+  void on_assertion(const sim::ThreadSite& site) override {
     state_.report(devices::failed_assertion(site.place(), *site.launch, site.thread));
   }
 
-  void on_endless_loop(const sim::Site& site, std::optional<std::uint32_t> iterations) override {
+  void on_endless_loop(const sim::ThreadSite& site, std::optional<std::uint32_t> iterations) override {
     state_.result.is_hang_proven = !iterations;
     state_.report(devices::endless_loop(site.place(), iterations, *site.launch, site.thread));
   }
 
-  void on_deadlock(const sim::Site& site, unsigned barrier, unsigned arrived, unsigned expected) override {
+  void on_deadlock(const sim::ThreadSite& site, unsigned barrier, unsigned arrived, unsigned expected) override {
     Place place = site.place();
     place.key = devices::kernel_place(*site.launch->kernel).key;
-    state_.report({Kind::hang, place,
-                   fmt::format("deadlock: {} waits at barrier {} for {} threads, but only {} can come",
-                               describe(*site.launch, site.thread), barrier, expected, arrived)});
+    state_.report({.kind = Kind::hang,
+                   .place = place,
+                   .message = fmt::format("deadlock: {} waits at barrier {} for {} threads, but only {} can arrive",
+                                          describe(*site.launch, site.thread), barrier, expected, arrived)});
   }
 
-  void on_illegal_operation(const sim::Site& site, std::string_view what) override {
-    state_.report(
-        {Kind::cuda_error, site.place(), fmt::format("{}, by {}", what, describe(*site.launch, site.thread))});
+  void on_illegal_operation(const sim::ThreadSite& site, std::string_view what) override {
+    state_.report({.kind = Kind::cuda_error,
+                   .place = site.place(),
+                   .message = fmt::format("{}, by {}", what, describe(*site.launch, site.thread))});
     state_.result.stopped = true;
   }
 

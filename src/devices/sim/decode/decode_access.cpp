@@ -1,4 +1,4 @@
-// What loads, stores and atomics have in common: an address, an ordering, and hints that change nothing.
+// Decodes what loads, stores and atomics have in common: an address, a memory ordering, and cache hints.
 #include <utility>
 
 #include "devices/sim/decode/decoder.hpp"
@@ -9,30 +9,34 @@ namespace warpdiff::sim {
 using ptx::Space;
 
 Ordering decode_ordering(Decoder& decoder, bool is_atomic) {
-  enum : std::uint8_t { kRelaxed, kAcquire, kRelease, kBoth, kSequential, kVolatile };
+  enum : std::uint8_t { kRelaxed, kAcquire, kRelease, kAcquireRelease, kSequential, kVolatile };
   const auto order = decoder.take_one_of({"relaxed", "acquire", "release", "acq_rel", "sc", "volatile"});
   const auto scope = decoder.take_one_of({"cta", "cluster", "gpu", "sys", "gl"});
   decoder.take("weak");
   decoder.take("mmio");
   if (!order && !is_atomic) return {};
   const std::size_t given = order.value_or(kRelaxed);
-  return {.scope = scope && *scope < 2 ? Scope::block : Scope::device,
-          .acquires = given == kAcquire || given == kBoth || given == kSequential,
-          .releases = given == kRelease || given == kBoth || given == kSequential,
+  return {.scope = scope && *scope < 2 ? MemoryScope::block : MemoryScope::device,
+          .acquires = given == kAcquire || given == kAcquireRelease || given == kSequential,
+          .releases = given == kRelease || given == kAcquireRelease || given == kSequential,
           .is_volatile = given == kVolatile};
 }
 
 std::int64_t decode_address(Decoder& decoder, const ptx::Operand& address, Space space) {
   if (address.kind != ptx::Operand::kAddress || address.items.size() != 1) throw Error("this form of address");
   ptx::Operand base = address.items[0];
-  std::int64_t offset = base.kind == ptx::Operand::kName ? std::exchange(base.value, 0) : 0;
+  std::int64_t offset = 0;
+  if (base.kind == ptx::Operand::kName) {
+    offset = base.value;
+    base.value = 0;
+  }
   const Storage* variable = decoder.symbols().find_storage(base.name);
   if (variable != nullptr && space == Space::generic) {
-    const bool is_of_call = variable->variable->space == Space::param && !variable->is_kernel_parameter;
-    offset += static_cast<std::int64_t>(window_of(is_of_call ? Space::local : variable->variable->space));
+    const bool is_call_parameter = variable->variable->space == Space::param && !variable->is_kernel_parameter;
+    offset += static_cast<std::int64_t>(window_of(is_call_parameter ? Space::local : variable->variable->space));
   }
-  const std::optional<Row> base_register = decoder.symbols().find_register(base.name);
-  decoder.add_row(decoder.source(base, base_register && base_register->size == 4 ? 4 : 8));
+  const std::optional<RegisterRef> base_register = decoder.symbols().find_register(base.name);
+  decoder.add_register(decoder.source(base, base_register && base_register->size == 4 ? 4 : 8));
   return offset;
 }
 
@@ -47,12 +51,12 @@ void decode_access(Decoder& decoder) {
   decoder.take_one_of({"v2", "v4", "v8"});
   op.role = Role::access;
   op.ordering = decode_ordering(decoder, access->kind == ptx::Access::kAtomic);
-  op.polls = op.ordering.scope != Scope::none;
+  op.polls = op.ordering.scope != MemoryScope::none;
   op.is_widened_atomic =
       op.polls && ptx::is_widened_atomic(decoder.symbols().module(), decoder.function(), decoder.instruction());
-  decoder.take("nc");  // there are no caches to hint at
-  if (decoder.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt"}))
-    op.polls = true;  // as inline asm, it is not hoisted
+  decoder.take("nc");  // the simulator has no caches, so it ignores these hints
+  // A load with a cache operator comes from inline asm, which the compiler leaves inside a loop, so it may poll.
+  if (decoder.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt"})) op.polls = true;
   decoder.take_one_of(
       {"L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate"});
   decoder.take_one_of({"L2::evict_normal", "L2::evict_first", "L2::evict_last"});
@@ -63,8 +67,8 @@ void decode_access(Decoder& decoder) {
   op.offset = decode_address(decoder, address, access->space);
   // The parameters of calls live in local memory (PTX ISA, "Device Function Parameters").
   const Storage* variable = decoder.symbols().find_storage(address.items[0].name);
-  const bool of_kernel = variable != nullptr ? variable->is_kernel_parameter : decoder.function().is_kernel;
-  if (access->space == Space::param && !of_kernel) op.access.space = Space::local;
+  const bool is_kernel_parameter = variable != nullptr ? variable->is_kernel_parameter : decoder.function().is_kernel;
+  if (access->space == Space::param && !is_kernel_parameter) op.access.space = Space::local;
 }
 
 }  // namespace warpdiff::sim

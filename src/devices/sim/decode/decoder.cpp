@@ -15,7 +15,7 @@ Decoder::Decoder(Symbols& symbols, const ptx::Function& function, const ptx::Ins
   op_.instruction = &instruction;
   op_.function = &function;
   op_.is_guarded = instruction.guard.has_value();
-  if (instruction.guard) op_.guard = source(*instruction.guard, Row::kPredicateSize);
+  if (instruction.guard) op_.guard = source(*instruction.guard, RegisterRef::kPredicateSize);
   for (ptx::Operand& operand : operands_) {
     std::vector<ptx::Operand> components = symbols.components_of(operand);
     if (!components.empty()) operand = {.kind = ptx::Operand::kVector, .items = std::move(components)};
@@ -83,25 +83,25 @@ void Decoder::expect_operands(std::size_t count) const {
   if (operand_count() != count) throw Error("the form with {}", count_of(operand_count(), "operand"));
 }
 
-std::optional<Row> Decoder::register_of(const ptx::Operand& operand) {
+std::optional<RegisterRef> Decoder::register_of(const ptx::Operand& operand) {
   if (operand.kind != ptx::Operand::kName || operand.value != 0 || operand.has_minus) return std::nullopt;
-  std::optional<Row> row = symbols_.find_register(operand.name);
-  if (row) row->negated = operand.negated;
-  return row;
+  std::optional<RegisterRef> reg = symbols_.find_register(operand.name);
+  if (reg) reg->negated = operand.negated;
+  return reg;
 }
 
-Row Decoder::destination(const ptx::Operand& operand, std::uint8_t size) {
-  return as_result(operand.name == "_" ? symbols_.new_row(size) : register_of_size(operand, size));
+RegisterRef Decoder::destination(const ptx::Operand& operand, std::uint8_t size) {
+  return as_result(operand.name == "_" ? symbols_.new_register(size) : register_of_size(operand, size));
 }
 
-Row Decoder::register_of_size(const ptx::Operand& operand, std::uint8_t size) {
-  const std::optional<Row> row = register_of(operand);
-  if (!row || row->size != size) throw Error("the operand {}", ptx::print(operand));
-  return *row;
+RegisterRef Decoder::register_of_size(const ptx::Operand& operand, std::uint8_t size) {
+  const std::optional<RegisterRef> reg = register_of(operand);
+  if (!reg || reg->size != size) throw Error("the operand {}", ptx::print(operand));
+  return *reg;
 }
 
-Row Decoder::source(const ptx::Operand& operand, std::uint8_t size, bool is_float) {
-  if (operand.kind == ptx::Operand::kInteger && size == Row::kPredicateSize) {
+RegisterRef Decoder::source(const ptx::Operand& operand, std::uint8_t size, bool is_float) {
+  if (operand.kind == ptx::Operand::kInteger && size == RegisterRef::kPredicateSize) {
     return symbols_.constant(operand.value != 0 ? kAllLanes : 0, size);
   }
   if (operand.kind == ptx::Operand::kInteger || operand.kind == ptx::Operand::kFloat32 ||
@@ -109,8 +109,8 @@ Row Decoder::source(const ptx::Operand& operand, std::uint8_t size, bool is_floa
     return symbols_.constant(literal_bits(operand, is_float, size), size);
   }
   if (operand.has_minus) throw Error("the operand {}", ptx::print(operand));
-  if (const auto row = operand.value != 0 && !is_float ? symbols_.find_register(operand.name) : std::nullopt) {
-    if (row->size == size && size != Row::kPredicateSize) return emit_sum(*row, operand.value);
+  if (const auto reg = operand.value != 0 && !is_float ? symbols_.find_register(operand.name) : std::nullopt) {
+    if (reg->size == size && size != RegisterRef::kPredicateSize) return emit_sum(*reg, operand.value);
   }
   if (const Storage* storage = register_of(operand) ? nullptr : symbols_.find_storage(operand.name)) {
     if (!storage->on_stack) return symbols_.constant(symbols_.address_of(*storage) + operand.value, size);
@@ -120,19 +120,20 @@ Row Decoder::source(const ptx::Operand& operand, std::uint8_t size, bool is_floa
   if (const auto function = symbols_.functions().find(operand.name); function != symbols_.functions().end()) {
     return symbols_.constant(function_address(symbols_.module(), *function->second.function), size);
   }
-  return operand.name == "_" ? symbols_.new_row(size) : register_of_size(operand, size);
+  return operand.name == "_" ? symbols_.new_register(size) : register_of_size(operand, size);
 }
 
-// Ahead of the op in hand.
-Row Decoder::emit_sum(Row row, std::int64_t constant) {
-  const Row sum = symbols_.new_row(row.size);
+// Emits `register + constant` before the current op, and returns the register that holds the sum.
+RegisterRef Decoder::emit_sum(RegisterRef reg, std::int64_t constant) {
+  const RegisterRef sum = symbols_.new_register(reg.size);
   const Handler add = [](const Op& op, Warp& warp, LaneMask lanes) {
-    for_each_lane(lanes, [&](unsigned lane) { warp.set(op.rows[0], lane, warp.get(op.rows[1], lane) + op.offset); });
+    for_each_lane(lanes,
+                  [&](unsigned lane) { warp.set(op.registers[0], lane, warp.get(op.registers[1], lane) + op.offset); });
   };
   ops_.push_back({.run = add,
                   .is_guarded = op_.is_guarded,
-                  .row_count = 2,
-                  .rows = {as_result(sum), row},
+                  .register_count = 2,
+                  .registers = {as_result(sum), reg},
                   .guard = op_.guard,
                   .offset = constant,
                   .instruction = op_.instruction,
@@ -140,27 +141,27 @@ Row Decoder::emit_sum(Row row, std::int64_t constant) {
   return sum;
 }
 
-Row Decoder::wide_destination(const ptx::Operand& operand, ptx::Type type) {
-  const std::optional<Row> row = register_of(operand);
-  return row && row->size > type.size ? as_result(*row) : destination(operand, type.size);
+RegisterRef Decoder::wide_destination(const ptx::Operand& operand, ptx::Type type) {
+  const std::optional<RegisterRef> reg = register_of(operand);
+  return reg && reg->size > type.size ? as_result(*reg) : destination(operand, type.size);
 }
 
-Row Decoder::wide_source(const ptx::Operand& operand, ptx::Type type) {
-  const std::optional<Row> row = register_of(operand);
-  return row && row->size > type.size ? *row : source(operand, type.size, type.kind == ptx::Type::kFloat);
+RegisterRef Decoder::wide_source(const ptx::Operand& operand, ptx::Type type) {
+  const std::optional<RegisterRef> reg = register_of(operand);
+  return reg && reg->size > type.size ? *reg : source(operand, type.size, type.kind == ptx::Type::kFloat);
 }
 
-void Decoder::add_row(Row row) {
-  if (op_.row_count == Op::kMostRows) throw Error("the form with so many operands");
-  op_.rows[op_.row_count++] = row;
+void Decoder::add_register(RegisterRef reg) {
+  if (op_.register_count == Op::kMaxRegisters) throw Error("the form with this many operands");
+  op_.registers[op_.register_count++] = reg;
 }
 
 void Decoder::emit(Handler handler, Flow flow) {
   op_.run = handler;
   op_.flow = flow;
   ops_.push_back(op_);
-  op_.row_count = 0;
-  op_.more_rows.clear();
+  op_.register_count = 0;
+  op_.more_registers.clear();
   op_.role = Role::none;
   op_.is_pure = false;
 }

@@ -1,5 +1,5 @@
-// Turns one PTX instruction into ops. Whatever it does not understand is an Error, so nothing runs with a modifier
-// ignored. Its message completes "the simulator lacks ...".
+// Turns one PTX instruction into ops. Anything that the decoder does not understand throws an Error, so no instruction
+// runs with a modifier ignored. The Error's message completes the sentence "the simulator lacks ...".
 #pragma once
 
 #include <initializer_list>
@@ -18,43 +18,45 @@ class Decoder {
   const ptx::Function& function() const { return *op_.function; }
   Symbols& symbols() const { return symbols_; }
 
-  // Each modifier must be taken once.
+  // These consume the instruction's modifiers. Each modifier must be taken exactly once.
   bool take(std::string_view modifier);
-  bool take_flag(std::string_view modifier, std::uint32_t flag);  // sets it in the op's mode
+  bool take_flag(std::string_view modifier, std::uint32_t flag);  // if present, sets `flag` in Op::mode
   std::optional<std::size_t> take_one_of(std::initializer_list<std::string_view> modifiers);
   std::size_t expect_one_of(std::initializer_list<std::string_view> modifiers);
-  ptx::Type take_type();  // the first that is left
+  ptx::Type take_type();  // the first type among the remaining modifiers
   ptx::Space take_space();
   std::vector<std::string_view> modifiers_left() const { return modifiers_; }
 
-  // A vector register, or one of 128 bits, appears here as a vector of its components.
+  // The operands in the PTX. A vector register, or a register of 128 bits, appears as a vector of its components.
   const ptx::Operand& operand(std::size_t index) const;
-  std::span<const ptx::Operand> elements(std::size_t index, std::size_t count) const;  // one may lack its braces
+  // The elements of a vector operand. A single element needs no braces.
+  std::span<const ptx::Operand> elements(std::size_t index, std::size_t count) const;
   std::size_t operand_count() const { return operands_.size(); }
   void drop_last_operand();
   void expect_operands(std::size_t count) const;
 
-  // Rows of exactly that size. A source may also be a literal, a variable's address, or a register plus
-  // a constant.
-  Row destination(const ptx::Operand& operand, std::uint8_t size);
-  Row source(const ptx::Operand& operand, std::uint8_t size, bool is_float = false);
+  // Turn an operand into a register of exactly `size` bytes. A source may also be a literal, a variable's address, or a
+  // register plus a constant.
+  RegisterRef destination(const ptx::Operand& operand, std::uint8_t size);
+  RegisterRef source(const ptx::Operand& operand, std::uint8_t size, bool is_float = false);
 
   // ld, st and cvt accept a register that is wider than their type.
-  Row wide_destination(const ptx::Operand& operand, ptx::Type type);
-  Row wide_source(const ptx::Operand& operand, ptx::Type type);
+  RegisterRef wide_destination(const ptx::Operand& operand, ptx::Type type);
+  RegisterRef wide_source(const ptx::Operand& operand, ptx::Type type);
 
-  // Builds the op in hand, then finishes it. An instruction may become several, which share its guard.
+  // Fill in the current op with `op` and `add_register`, then finish it with `emit`. One instruction may become several
+  // ops, which share its guard.
   Op& op() { return op_; }
-  void add_row(Row row);
+  void add_register(RegisterRef reg);
   void emit(Handler handler, Flow flow = Flow::next);
 
-  // Throws if a modifier is left.
+  // Returns the emitted ops. Throws if a modifier has not been taken.
   std::vector<Op> finish();
 
  private:
-  std::optional<Row> register_of(const ptx::Operand& operand);
-  Row register_of_size(const ptx::Operand& operand, std::uint8_t size);
-  Row emit_sum(Row row, std::int64_t constant);
+  std::optional<RegisterRef> register_of(const ptx::Operand& operand);
+  RegisterRef register_of_size(const ptx::Operand& operand, std::uint8_t size);
+  RegisterRef emit_sum(RegisterRef reg, std::int64_t constant);
 
   Symbols& symbols_;
   std::vector<ptx::Operand> operands_;
@@ -63,13 +65,13 @@ class Decoder {
   std::vector<Op> ops_;
 };
 
-// For instructions that are made of simpler ops, which the checks understand.
+// The next three build a compound instruction out of simpler ops, which the checks already understand.
 
-// An ld or st of `elements` at `base + offset`. It takes the guard and the ordering of the op in hand.
-void emit_access(Decoder& decoder, const ptx::Access& access, Row base, std::int64_t offset,
-                 std::span<const Row> elements);
+// An ld or st of `elements` at `base + offset`, with the guard and the ordering of the current op.
+void emit_access(Decoder& decoder, const ptx::Access& access, RegisterRef base, std::int64_t offset,
+                 std::span<const RegisterRef> elements);
 
-// Brings the rows of the clocks that the instruction reads up to date.
+// Updates the clock registers that the instruction reads.
 void emit_clock_readings(Decoder& decoder);
 
 // A __syncwarp of all lanes.

@@ -1,5 +1,6 @@
-// A decoded instruction. A register is a row of 32 values in its warp's register file, and a predicate is a mask.
-// Literals and special registers get rows too, so that every operand is read alike.
+// An op is a decoded instruction, or one step of a compound instruction. Each register of a warp is an array of 32
+// values, one for each lane, and each predicate is a mask of lanes. Literals and special registers are also kept in
+// registers, so that handlers read every operand in the same way.
 #pragma once
 
 #include <array>
@@ -13,7 +14,8 @@ namespace warpdiff::sim {
 
 using LaneMask = std::uint32_t;
 inline constexpr LaneMask kAllLanes = ~LaneMask{0};
-inline constexpr unsigned kMultiprocessors = 4;  // grids are often sized by it, and small ones simulate quickly
+// Launchers often size their grids by the number of multiprocessors, and small grids simulate quickly.
+inline constexpr unsigned kMultiprocessors = 4;
 
 template <class Visit>
 void for_each_lane(LaneMask lanes, Visit visit) {
@@ -22,34 +24,36 @@ void for_each_lane(LaneMask lanes, Visit visit) {
 
 constexpr bool has_lane(LaneMask lanes, unsigned lane) { return (lanes >> lane & 1) != 0; }
 
-// A loop over the lanes vectorises with this table, and not with a shift.
+// The bit of each lane. A loop over the lanes vectorises if it reads this table, but not if it shifts.
 inline constexpr auto kLaneBits = [] {
   std::array<LaneMask, kWarpSize> bits{};
   for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = LaneMask{1} << lane;
   return bits;
 }();
 
-// Asks all 32.
-template <class Holds>
-[[gnu::always_inline]] inline LaneMask lanes_where(Holds holds) {
+// The lanes for which `holds(lane)` is true. It is called for all 32 lanes.
+template <class Condition>
+[[gnu::always_inline]] inline LaneMask lanes_where(Condition holds) {
   LaneMask lanes = 0;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) lanes |= kLaneBits[lane] & -LaneMask{holds(lane)};
   return lanes;
 }
 
-struct Row {
+// An op's reference to a register in its warp's register file.
+struct RegisterRef {
   static constexpr std::uint8_t kPredicateSize = 0;
 
   std::uint32_t id = 0;   // counts from 1
-  std::uint8_t size = 0;  // of one lane's value
+  std::uint8_t size = 0;  // of one lane's value, in bytes
   bool negated = false;
-  bool is_result = false;    // the op writes it
-  std::uint32_t offset = 0;  // in the register file, where rows that are never live together share a place
+  bool is_result = false;  // the op writes it
+  // In the register file. Registers that are never live at the same time may share an offset.
+  std::uint32_t offset = 0;
 };
 
-constexpr Row as_result(Row row) {
-  row.is_result = true;
-  return row;
+constexpr RegisterRef as_result(RegisterRef reg) {
+  reg.is_result = true;
+  return reg;
 }
 
 class Warp;
@@ -61,16 +65,16 @@ enum class Flow : std::uint8_t {
   next,
   fallible,  // its handler may end the launch
   branch,    // to `target`
-  call,      // to `target`, or to the function at rows[1]; it leaves the way back in rows[0]
-  ret,       // to where rows[0] says
+  call,      // to `target`, or to the address in registers[1]; it writes the return address to registers[0]
+  ret,       // to the address in registers[0]
   exit,
-  barrier,     // rows: its number, and its count of threads or 0 for all
-  collective,  // once the lanes that rows[0] names have all arrived
+  barrier,     // registers: the barrier's number, and its thread count or 0 for the whole block
+  collective,  // it runs once all lanes in the mask in registers[0] have arrived
   assertion,
-  unsupported,  // `target` indexes Program::unsupported
+  unsupported,  // `target` indexes DecodedKernel::unsupported
 };
 
-// What an op means to threads that communicate.
+// What an op means to the checks and to coverage.
 enum class Role : std::uint8_t {
   none,
   access,  // to memory, as Op::access says
@@ -80,51 +84,51 @@ enum class Role : std::uint8_t {
   comparison,   // setp
   probe,        // it only counts which way a comparison went
   copy_commit,  // closes a group of asynchronous copies
-  copy_wait,    // for all but the latest Op::mode groups
+  copy_wait,    // waits for all but the latest Op::mode groups
   copy_wait_all,
-  frame_restore,  // writes the rows of Program::frames[Op::target]
+  frame_restore,  // writes the registers of DecodedKernel::frames[Op::target]
 };
 
-// PTX ISA, "Memory Consistency Model". A cluster is one block here, and the system one device.
-enum class Scope : std::uint8_t { none, block, device };
+// PTX ISA, "Memory Consistency Model". In the simulator a cluster is one block, and the system is one device.
+enum class MemoryScope : std::uint8_t { none, block, device };
 
 struct Ordering {
-  Scope scope = Scope::none;  // none for a weak access
+  MemoryScope scope = MemoryScope::none;  // none for a weak access
   bool acquires = false;
   bool releases = false;
   bool is_volatile = false;
-  bool is_async = false;  // the write of a copy, which may happen at any time until it is waited for
+  bool is_async = false;  // the write of a cp.async, which may happen at any time until it is waited for
 };
 
-// What arithmetic reads comes first, in one cache line.
+// The fields that arithmetic handlers read come first, so that they lie in one cache line.
 struct alignas(kCacheLine) Op {
-  static constexpr std::size_t kMostRows = 10;
+  static constexpr std::size_t kMaxRegisters = 10;
 
   Handler run = nullptr;
   Flow flow = Flow::next;
   Role role = Role::none;
   bool is_guarded = false;
-  bool polls = false;    // it may be waiting for another thread
+  bool polls = false;    // a loop that runs this op may be waiting for another thread
   bool is_pure = false;  // its results depend only on its sources and the launch's parameters
   bool is_widened_atomic = false;
-  std::uint8_t row_count = 0;
-  std::uint32_t mode = 0;  // for the handler
-  std::array<Row, kMostRows> rows{};
-  Row guard;
-  std::uint32_t edge = 0;  // of a guarded op: the first of its counters
+  std::uint8_t register_count = 0;
+  std::uint32_t mode = 0;  // each handler gives this its own meaning
+  std::array<RegisterRef, kMaxRegisters> registers{};
+  RegisterRef guard;
+  std::uint32_t edge = 0;  // of a guarded op: the first of its edge counters
   std::uint32_t target = 0;
   std::int64_t offset = 0;
   Ordering ordering;
-  std::vector<Row> more_rows;  // of the few ops that have too many for `rows`
+  std::vector<RegisterRef> more_registers;  // the overflow, for the few ops that need more than kMaxRegisters
   ptx::Access access;
   const ptx::Instruction* instruction = nullptr;
   const ptx::Function* function = nullptr;
 };
 
 template <class Visit>
-void for_each_row(const Op& op, Visit visit) {
-  for (unsigned index = 0; index < op.row_count; ++index) visit(op.rows[index]);
-  for (const Row row : op.more_rows) visit(row);
+void for_each_register(const Op& op, Visit visit) {
+  for (unsigned index = 0; index < op.register_count; ++index) visit(op.registers[index]);
+  for (const RegisterRef reg : op.more_registers) visit(reg);
 }
 
 }  // namespace warpdiff::sim

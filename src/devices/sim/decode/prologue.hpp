@@ -1,11 +1,11 @@
 #pragma once
 
-#include "devices/sim/decode/program.hpp"
+#include "devices/sim/decode/decoded_kernel.hpp"
 
 namespace warpdiff::sim {
 
-// Of the ops that every thread begins with, moves those that no block changes to the front, and Program::entry past
-// them. A warp then runs them once for all the blocks that it serves.
-void gather_prologue(Program& program);
+// Finds the kernel's opening ops whose results are the same in every block, moves them to the front, and sets
+// DecodedKernel::entry to the op after them. A warp then runs them once for all the blocks that it simulates.
+void hoist_prologue(DecodedKernel& kernel);
 
 }  // namespace warpdiff::sim

@@ -7,169 +7,172 @@
 namespace warpdiff::sim {
 namespace {
 
-// In rising order of precedence.
-enum class Keeping : std::uint8_t {
-  while_live,  // a thread writes it before it reads it
-  poisoned,    // a thread may see what was there before
-  for_good,    // it is set before any thread starts
+// How long a register needs its place in the file. If several apply, the last one wins.
+enum class Lifetime : std::uint8_t {
+  while_live,  // a thread always writes it before reading it, so it can share its place
+  poisoned,    // a thread may read it before writing it, so it is filled with poison for each block
+  permanent,   // it is set before any thread starts
 };
 
-struct Life {
-  Keeping keeping = Keeping::while_live;
+struct LiveRange {
+  Lifetime lifetime = Lifetime::while_live;
   std::uint8_t size = 0;
   const ptx::Function* function = nullptr;
-  std::uint32_t first = UINT32_MAX;  // it is live at no op before this one, or after `last`
+  std::uint32_t first = UINT32_MAX;  // it is not live before the op `first`, or after `last`
   std::uint32_t last = 0;
   std::vector<std::uint32_t> readers;
-  std::vector<std::uint32_t> writers;  // those without a guard
+  std::vector<std::uint32_t> writers;  // only those without a guard
   std::uint32_t offset = 0;
 
-  void keep(Keeping at_least) { keeping = std::max(keeping, at_least); }
-  void reach(std::uint32_t pc) {
+  void raise_lifetime(Lifetime at_least) { lifetime = std::max(lifetime, at_least); }
+  void extend_to(std::uint32_t pc) {
     first = std::min(first, pc);
     last = std::max(last, pc);
   }
 };
 
-// Lanes never share a byte or a bit of a row, so what is live is a question of one thread's path.
-class Layout {
+// A liveness analysis. Lanes never share a bit of a register, so it only has to follow the path of one thread.
+class RegisterLayout {
  public:
-  explicit Layout(Program& program)
-      : program_(program),
-        lives_(program.row_count),
-        jumps_to_(program.ops.size()),
-        seen_for_(program.ops.size()),
-        written_for_(program.ops.size()) {}
+  explicit RegisterLayout(DecodedKernel& kernel)
+      : kernel_(kernel),
+        ranges_(kernel.register_count),
+        jumps_to_(kernel.ops.size()),
+        seen_for_(kernel.ops.size()),
+        written_for_(kernel.ops.size()) {}
 
   void apply() {
-    for_each_preset_row([&](Row row) { note(row, Keeping::for_good); });
-    if (program_.stack_pointer) note(*program_.stack_pointer, Keeping::poisoned);
-    for (std::uint32_t pc = 0; pc < program_.ops.size(); ++pc) note_op(pc);
-    for (Life& life : lives_) {
-      if (life.keeping == Keeping::while_live) trace_back(life);
+    for_each_preset_register([&](RegisterRef reg) { note(reg, Lifetime::permanent); });
+    if (kernel_.stack_pointer) note(*kernel_.stack_pointer, Lifetime::poisoned);
+    for (std::uint32_t pc = 0; pc < kernel_.ops.size(); ++pc) note_op(pc);
+    for (LiveRange& range : ranges_) {
+      if (range.lifetime == Lifetime::while_live) trace_back(range);
     }
-    place_apart(Keeping::poisoned);
-    program_.poisoned_size = program_.register_file_size;
-    place_apart(Keeping::for_good);
-    place_by_turns();
+    place_separately(Lifetime::poisoned);
+    kernel_.poisoned_size = kernel_.register_file_size;
+    place_separately(Lifetime::permanent);
+    place_with_reuse();
     write_offsets();
   }
 
  private:
   template <class Visit>
-  void for_each_preset_row(Visit visit) {
-    for (auto& [row, bits] : program_.constants) visit(row);
-    for (SpecialRows& rows : program_.special_registers) {
-      for (auto& [row, value_at] : rows) visit(row);
+  void for_each_preset_register(Visit visit) {
+    for (auto& [reg, bits] : kernel_.constants) visit(reg);
+    for (SpecialRegisters& registers : kernel_.special_registers) {
+      for (auto& [reg, value_at] : registers) visit(reg);
     }
   }
 
-  Life& note(Row row, Keeping keeping) {
-    Life& life = lives_[row.id];
-    life.size = row.size;
-    life.keep(keeping);
-    return life;
+  LiveRange& note(RegisterRef reg, Lifetime lifetime) {
+    LiveRange& range = ranges_[reg.id];
+    range.size = reg.size;
+    range.raise_lifetime(lifetime);
+    return range;
   }
 
-  Keeping keeping_for(std::uint32_t pc, Row row) const {
-    const Op& op = program_.ops[pc];
-    if (pc >= program_.prologue && pc < program_.entry) return Keeping::for_good;
+  Lifetime lifetime_for(std::uint32_t pc, RegisterRef reg) const {
+    const Op& op = kernel_.ops[pc];
+    if (pc >= kernel_.prologue && pc < kernel_.entry) return Lifetime::permanent;
     // A matrix instruction reads lanes that have exited.
-    const bool is_read_by_others = op.flow == Flow::collective && op.role != Role::shuffle && !row.is_result;
-    // An op behind a constant guard is run by another one, out of turn.
-    const bool is_driven = op.is_guarded && lives_[op.guard.id].keeping == Keeping::for_good;
-    return is_read_by_others || is_driven ? Keeping::poisoned : Keeping::while_live;
+    const bool is_read_by_others = op.flow == Flow::collective && op.role != Role::shuffle && !reg.is_result;
+    // An op whose guard is a constant is a helper op, which another op runs directly. See async_copy.cpp.
+    const bool is_helper = op.is_guarded && ranges_[op.guard.id].lifetime == Lifetime::permanent;
+    return is_read_by_others || is_helper ? Lifetime::poisoned : Lifetime::while_live;
   }
 
   void note_op(std::uint32_t pc) {
-    const Op& op = program_.ops[pc];
-    const auto mention = [&](Row row) {
-      if (row.id == Row{}.id) return;
-      Life& life = note(row, keeping_for(pc, row));
-      if (life.function != nullptr && life.function != op.function) life.keep(Keeping::poisoned);
-      life.function = op.function;
-      life.reach(pc);
-      if (!row.is_result) life.readers.push_back(pc);
-      if (row.is_result && !op.is_guarded) life.writers.push_back(pc);
+    const Op& op = kernel_.ops[pc];
+    const auto note_use = [&](RegisterRef reg) {
+      if (reg.id == RegisterRef{}.id) return;
+      LiveRange& range = note(reg, lifetime_for(pc, reg));
+      if (range.function != nullptr && range.function != op.function) range.raise_lifetime(Lifetime::poisoned);
+      range.function = op.function;
+      range.extend_to(pc);
+      if (!reg.is_result) range.readers.push_back(pc);
+      if (reg.is_result && !op.is_guarded) range.writers.push_back(pc);
     };
-    for_each_row(op, mention);
-    if (op.is_guarded) mention(op.guard);
+    for_each_register(op, note_use);
+    if (op.is_guarded) note_use(op.guard);
     if (op.flow == Flow::branch) jumps_to_[op.target].push_back(pc);
   }
 
-  // From its readers, against the flow, to its writers.
-  void trace_back(Life& life) {
-    for (const std::uint32_t pc : life.writers) written_for_[pc] = &life;
-    std::vector<std::uint32_t> pending = std::move(life.readers);
+  // Extends the range from each reader backwards along the control flow, until it meets a writer.
+  void trace_back(LiveRange& range) {
+    for (const std::uint32_t pc : range.writers) written_for_[pc] = &range;
+    std::vector<std::uint32_t> pending = std::move(range.readers);
     const auto visit = [&](std::uint32_t pc) {
-      life.reach(pc);
-      if (written_for_[pc] != &life && std::exchange(seen_for_[pc], &life) != &life) pending.push_back(pc);
+      range.extend_to(pc);
+      if (written_for_[pc] == &range || seen_for_[pc] == &range) return;
+      seen_for_[pc] = &range;
+      pending.push_back(pc);
     };
     while (!pending.empty()) {
       const std::uint32_t pc = pending.back();
       pending.pop_back();
-      if (pc == 0 || program_.ops[pc - 1].function != life.function) return life.keep(Keeping::poisoned);
-      const Op& before = program_.ops[pc - 1];
+      if (pc == 0 || kernel_.ops[pc - 1].function != range.function) return range.raise_lifetime(Lifetime::poisoned);
+      const Op& before = kernel_.ops[pc - 1];
       const bool leaves = before.flow == Flow::branch || before.flow == Flow::ret || before.flow == Flow::exit;
       if (!leaves || before.is_guarded) visit(pc - 1);
       for (const std::uint32_t jump : jumps_to_[pc]) visit(jump);
     }
   }
 
-  std::uint32_t new_place(std::uint8_t size) {
-    const std::size_t bytes = size == Row::kPredicateSize ? sizeof(LaneMask) : std::size_t{size} * kWarpSize;
-    const std::size_t offset = align_up(program_.register_file_size, std::min(bytes, kCacheLine));
-    program_.register_file_size = offset + bytes;
+  std::uint32_t new_offset(std::uint8_t size) {
+    const std::size_t bytes = size == RegisterRef::kPredicateSize ? sizeof(LaneMask) : std::size_t{size} * kWarpSize;
+    const std::size_t offset = align_up(kernel_.register_file_size, std::min(bytes, kCacheLine));
+    kernel_.register_file_size = offset + bytes;
     return static_cast<std::uint32_t>(offset);
   }
 
-  void place_apart(Keeping keeping) {
-    for (Life& life : lives_) {
-      if (life.keeping == keeping) life.offset = new_place(life.size);
+  void place_separately(Lifetime lifetime) {
+    for (LiveRange& range : ranges_) {
+      if (range.lifetime == lifetime) range.offset = new_offset(range.size);
     }
   }
 
-  // Only rows of one function share, since a caller's live on during a call.
-  void place_by_turns() {
-    std::vector<Life*> lives;
-    for (Life& life : lives_) {
-      if (life.keeping == Keeping::while_live && life.function != nullptr) lives.push_back(&life);
+  // Only registers of the same function share a place, since a caller's registers stay live during a call.
+  void place_with_reuse() {
+    std::vector<LiveRange*> ranges;
+    for (LiveRange& range : ranges_) {
+      if (range.lifetime == Lifetime::while_live && range.function != nullptr) ranges.push_back(&range);
     }
-    std::stable_sort(lives.begin(), lives.end(), [](const Life* a, const Life* b) { return a->first < b->first; });
+    std::stable_sort(ranges.begin(), ranges.end(),
+                     [](const LiveRange* a, const LiveRange* b) { return a->first < b->first; });
     using Places = std::multimap<std::uint32_t, std::uint32_t>;  // offsets, by the last op that needs them
     std::map<std::pair<const ptx::Function*, std::uint8_t>, Places> places_by_kind;
-    for (Life* life : lives) {
-      Places& places = places_by_kind[{life->function, life->size}];
-      const auto first_taken = places.lower_bound(life->first);
-      life->offset =
-          first_taken == places.begin() ? new_place(life->size) : places.extract(std::prev(first_taken)).mapped();
-      places.emplace(life->last, life->offset);
+    for (LiveRange* range : ranges) {
+      Places& places = places_by_kind[{range->function, range->size}];
+      const auto first_taken = places.lower_bound(range->first);
+      range->offset =
+          first_taken == places.begin() ? new_offset(range->size) : places.extract(std::prev(first_taken)).mapped();
+      places.emplace(range->last, range->offset);
     }
   }
 
   void write_offsets() {
-    const auto place = [&](Row& row) { row.offset = lives_[row.id].offset; };
-    for_each_preset_row(place);
-    if (program_.stack_pointer) place(*program_.stack_pointer);
-    for (Frame& frame : program_.frames) std::for_each(frame.rows.begin(), frame.rows.end(), place);
-    for (Op& op : program_.ops) {
-      std::for_each(op.rows.begin(), op.rows.end(), place);
-      std::for_each(op.more_rows.begin(), op.more_rows.end(), place);
+    const auto place = [&](RegisterRef& reg) { reg.offset = ranges_[reg.id].offset; };
+    for_each_preset_register(place);
+    if (kernel_.stack_pointer) place(*kernel_.stack_pointer);
+    for (FrameLayout& frame : kernel_.frames) std::for_each(frame.registers.begin(), frame.registers.end(), place);
+    for (Op& op : kernel_.ops) {
+      std::for_each(op.registers.begin(), op.registers.end(), place);
+      std::for_each(op.more_registers.begin(), op.more_registers.end(), place);
       place(op.guard);
     }
   }
 
-  Program& program_;
-  std::vector<Life> lives_;  // by Row::id
+  DecodedKernel& kernel_;
+  std::vector<LiveRange> ranges_;  // by RegisterRef::id
 
-  // By op.
+  // These three are indexed by pc.
   std::vector<std::vector<std::uint32_t>> jumps_to_;
-  std::vector<const Life*> seen_for_;
-  std::vector<const Life*> written_for_;
+  std::vector<const LiveRange*> seen_for_;
+  std::vector<const LiveRange*> written_for_;
 };
 
 }  // namespace
 
-void lay_out_registers(Program& program) { Layout(program).apply(); }
+void lay_out_registers(DecodedKernel& kernel) { RegisterLayout(kernel).apply(); }
 
 }  // namespace warpdiff::sim

@@ -1,11 +1,12 @@
-// Places rows so that a warp's registers are few enough to stay in the cache, and need not be cleared when it starts.
+// Lays out a warp's register file, so that it is small enough to stay in the cache, and so that little of it has to be
+// cleared when the warp starts.
 #pragma once
 
-#include "devices/sim/decode/program.hpp"
+#include "devices/sim/decode/decoded_kernel.hpp"
 
 namespace warpdiff::sim {
 
-// Gives each row its offset.
-void lay_out_registers(Program& program);
+// Gives each register its offset.
+void lay_out_registers(DecodedKernel& kernel);
 
 }  // namespace warpdiff::sim

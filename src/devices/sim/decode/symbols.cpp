@@ -8,7 +8,8 @@
 namespace warpdiff::sim {
 namespace {
 
-// "staged" of "kernel(int)::staged". nvcc merges a function's local arrays into one variable.
+// The name for reports, such as "staged" for "kernel(int)::staged". nvcc merges a function's local arrays into one
+// variable, which is shown as "locals".
 std::string shown_name(const ptx::Variable& variable) {
   if (variable.name.starts_with("__local_depot")) return "locals";
   const std::size_t parameter = variable.name.rfind("_param_");
@@ -18,7 +19,7 @@ std::string shown_name(const ptx::Variable& variable) {
 }
 
 constexpr std::string_view kComponents = "xyzw";
-constexpr std::string_view kColours = "rgba";  // other names for them
+constexpr std::string_view kColours = "rgba";  // other names for the same components
 
 // A register of 128 bits is kept as a vector of two.
 unsigned count_components(const ptx::Variable& variable) { return variable.type.size == 16 ? 2 : variable.vector_size; }
@@ -28,7 +29,7 @@ unsigned count_components(const ptx::Variable& variable) { return variable.type.
 void Symbols::declare(const ptx::Variable& variable) {
   if (variable.space == ptx::Space::reg) {
     has_vector_registers_ |= count_components(variable) != 1;
-    scopes_.front().registers[variable.name + (variable.register_count != 0 ? "<" : "")] = &variable;
+    scopes_.front().declarations[variable.name + (variable.register_count != 0 ? "<" : "")] = &variable;
   } else {
     declare(reserve(variable));
   }
@@ -37,30 +38,30 @@ void Symbols::declare(const ptx::Variable& variable) {
 Storage Symbols::reserve(const ptx::Variable& variable) {
   Storage storage{&variable};
   if (variable.space == ptx::Space::shared) {
-    storage.offset = program_.shared.reserve(variable.size());
-    program_.limits.static_shared_bytes += variable.size();
+    storage.offset = kernel_.shared.reserve(variable.size());
+    kernel_.limits.static_shared_bytes += variable.size();
   } else if (variable.space == ptx::Space::local || variable.space == ptx::Space::param) {
-    storage.offset = program_.local.reserve(variable.size());
+    storage.offset = kernel_.local.reserve(variable.size());
   }
   return storage;
 }
 
-Row Symbols::new_row(std::uint8_t size) { return {program_.row_count++, size}; }
+RegisterRef Symbols::new_register(std::uint8_t size) { return {.id = kernel_.register_count++, .size = size}; }
 
-const ptx::Variable* Symbols::declaration_of(const Scope& scope, const std::string& name) {
-  if (const auto single = scope.registers.find(name); single != scope.registers.end()) return single->second;
+const ptx::Variable* Symbols::declaration_of(const LexicalScope& scope, const std::string& name) {
+  if (const auto single = scope.declarations.find(name); single != scope.declarations.end()) return single->second;
   for (std::size_t split = name.find_last_not_of("0123456789") + 1; split < name.size(); ++split) {
-    const auto bank = scope.registers.find(name.substr(0, split) + '<');
+    const auto bank = scope.declarations.find(name.substr(0, split) + '<');
     unsigned index = UINT32_MAX;
     std::from_chars(name.data() + split, name.data() + name.size(), index);
-    if (bank != scope.registers.end() && index < bank->second->register_count) return bank->second;
+    if (bank != scope.declarations.end() && index < bank->second->register_count) return bank->second;
   }
   return nullptr;
 }
 
-std::optional<Row> Symbols::find_register(const std::string& name) {
-  for (Scope& scope : scopes_) {
-    if (const auto known = scope.rows.find(name); known != scope.rows.end()) return known->second;
+std::optional<RegisterRef> Symbols::find_register(const std::string& name) {
+  for (LexicalScope& scope : scopes_) {
+    if (const auto known = scope.registers.find(name); known != scope.registers.end()) return known->second;
     if (scope.storage.contains(name)) return std::nullopt;
     const std::size_t dot = name.find('.');
     const ptx::Variable* declared = declaration_of(scope, name.substr(0, dot));
@@ -68,22 +69,22 @@ std::optional<Row> Symbols::find_register(const std::string& name) {
     const unsigned components = count_components(*declared);
     if (dot == std::string::npos && components == 1) {
       const bool is_predicate = declared->type.kind == ptx::Type::kPredicate;
-      return scope.rows[name] = new_row(is_predicate ? Row::kPredicateSize : declared->type.size);
+      return scope.registers[name] = new_register(is_predicate ? RegisterRef::kPredicateSize : declared->type.size);
     }
     const std::size_t index = std::min(kComponents.find(name.back()), kColours.find(name.back()));
     if (components == 1 || dot != name.size() - 2 || index >= components) throw Error("the operand {} here", name);
-    const auto [entry, is_new] = scope.rows.try_emplace(name.substr(0, dot + 1) + kComponents[index]);
-    if (is_new) entry->second = new_row(std::min(declared->type.size, 8U));
+    const auto [entry, is_new] = scope.registers.try_emplace(name.substr(0, dot + 1) + kComponents[index]);
+    if (is_new) entry->second = new_register(std::min(declared->type.size, 8U));
     return entry->second;
   }
-  if (const auto known = special_rows_.find(name); known != special_rows_.end()) return known->second;
-  if (name == "%reserved_smem_offset_1") return special_rows_[name] = reserved_shared_memory();
-  if (const std::uint8_t size = clock_size(name)) return special_rows_[name] = new_row(size);
+  if (const auto known = special_registers_.find(name); known != special_registers_.end()) return known->second;
+  if (name == "%reserved_smem_offset_1") return special_registers_[name] = reserved_shared_memory();
+  if (const std::uint8_t size = clock_size(name)) return special_registers_[name] = new_register(size);
   const SpecialRegister* special = special_register_named(name);
   if (special == nullptr) return std::nullopt;
-  const Row row = new_row(sizeof(std::uint32_t));
-  program_.special_registers[special->varies_by].emplace_back(row, special->value_at);
-  return special_rows_[name] = row;
+  const RegisterRef reg = new_register(sizeof(std::uint32_t));
+  kernel_.special_registers[special->varies_by].emplace_back(reg, special->value_at);
+  return special_registers_[name] = reg;
 }
 
 std::vector<ptx::Operand> Symbols::components_of(const ptx::Operand& operand) const {
@@ -94,7 +95,7 @@ std::vector<ptx::Operand> Symbols::components_of(const ptx::Operand& operand) co
     return {{.name = name + ".x"}, {.name = name + ".y"}, {.name = name + ".z"}, {.kind = ptx::Operand::kInteger}};
   }
   if (!has_vector_registers_) return components;
-  for (const Scope& scope : scopes_) {
+  for (const LexicalScope& scope : scopes_) {
     if (scope.storage.contains(operand.name)) break;
     const ptx::Variable* declared = declaration_of(scope, operand.name);
     if (declared == nullptr) continue;
@@ -107,22 +108,23 @@ std::vector<ptx::Operand> Symbols::components_of(const ptx::Operand& operand) co
   return components;
 }
 
-// A GPU sets this aside in each block, and cooperative groups keeps the scratch of its large tiles there.
-Row Symbols::reserved_shared_memory() {
+// A GPU reserves this much shared memory in each block. Cooperative groups keeps the scratch space of large tiles
+// there.
+RegisterRef Symbols::reserved_shared_memory() {
   constexpr std::size_t kSize = 1024;
-  const Address begin = program_.shared.expose("reserved shared memory", program_.shared.reserve(kSize), kSize);
+  const Address begin = kernel_.shared.expose("reserved shared memory", kernel_.shared.reserve(kSize), kSize);
   return constant(begin % kWindowSize, sizeof(std::uint32_t));
 }
 
 const Storage* Symbols::find_storage(const std::string& name) const {
-  for (const Scope& scope : scopes_) {
+  for (const LexicalScope& scope : scopes_) {
     if (const auto found = scope.storage.find(name); found != scope.storage.end()) return &found->second;
   }
   return nullptr;
 }
 
 std::optional<std::uint32_t> Symbols::find_label(const std::string& name) const {
-  for (const Scope& scope : scopes_) {
+  for (const LexicalScope& scope : scopes_) {
     if (const auto found = scope.labels.find(name); found != scope.labels.end()) return found->second;
   }
   return std::nullopt;
@@ -131,47 +133,49 @@ std::optional<std::uint32_t> Symbols::find_label(const std::string& name) const 
 Address Symbols::address_of(const Storage& storage) {
   const ptx::Variable& variable = *storage.variable;
   if (variable.space == ptx::Space::global || variable.space == ptx::Space::constant) {
-    return variables_.address_of(*program_.module, variable);
+    return variables_.address_of(*kernel_.module, variable);
   }
   const auto [entry, is_new] = exposed_.try_emplace(variable.is_dynamic_shared() ? nullptr : &variable);
   if (is_new) {
-    PrivateSpace& space = storage.is_kernel_parameter            ? program_.addressed_parameters
-                          : variable.space == ptx::Space::shared ? program_.shared
-                                                                 : program_.local;
+    PrivateSpace& shared_or_local = variable.space == ptx::Space::shared ? kernel_.shared : kernel_.local;
+    PrivateSpace& space = storage.is_kernel_parameter ? kernel_.addressed_parameters : shared_or_local;
     entry->second = space.expose(shown_name(variable), storage.offset, variable.size(), variable.is_dynamic_shared(),
                                  variable.space == ptx::Space::param);
   }
   return entry->second % kWindowSize;
 }
 
-Row Symbols::carry_flag() {
-  if (!carry_flag_) carry_flag_ = new_row(Row::kPredicateSize);
+RegisterRef Symbols::carry_flag() {
+  if (!carry_flag_) carry_flag_ = new_register(RegisterRef::kPredicateSize);
   return *carry_flag_;
 }
 
-Row Symbols::way_back() {
-  if (!way_back_) way_back_ = new_row(sizeof(std::uint32_t));
-  return *way_back_;
+RegisterRef Symbols::link_register() {
+  if (!link_register_) link_register_ = new_register(sizeof(std::uint32_t));
+  return *link_register_;
 }
 
-Row Symbols::stack_pointer() {
-  if (!program_.stack_pointer) program_.stack_pointer = new_row(sizeof(std::uint32_t));
-  return *program_.stack_pointer;
+RegisterRef Symbols::stack_pointer() {
+  if (!kernel_.stack_pointer) kernel_.stack_pointer = new_register(sizeof(std::uint32_t));
+  return *kernel_.stack_pointer;
 }
 
 Address Symbols::stack_address() {
-  if (!stack_address_) stack_address_ = program_.local.expose("the stack", 0, 0, /*is_dynamic=*/true) % kWindowSize;
+  if (!stack_address_) stack_address_ = kernel_.local.expose("the stack", 0, 0, /*is_dynamic=*/true) % kWindowSize;
   return *stack_address_;
 }
 
 void Symbols::reserve_transfer_area(std::size_t size) {
-  transfer_offset_ = program_.local.reserve(size);
+  transfer_offset_ = kernel_.local.reserve(size);
   transfer_size_ = size;
 }
 
-Row Symbols::constant(std::uint64_t bits, std::uint8_t size) {
-  const auto [entry, is_new] = constant_rows_.try_emplace({bits, size});
-  if (is_new) program_.constants.emplace_back(entry->second = new_row(size), bits);
+RegisterRef Symbols::constant(std::uint64_t bits, std::uint8_t size) {
+  const auto [entry, is_new] = constant_registers_.try_emplace({bits, size});
+  if (is_new) {
+    entry->second = new_register(size);
+    kernel_.constants.emplace_back(entry->second, bits);
+  }
   return entry->second;
 }
 

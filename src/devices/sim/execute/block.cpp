@@ -7,14 +7,13 @@
 namespace warpdiff::sim {
 
 void Block::start(std::uint64_t index) {
-  shared_.assign(align_up(state_.program.shared.storage_size() + state_.launch.dynamic_shared_bytes, 16),
-                 state_.poison);
+  shared_.assign(align_up(state_.kernel.shared.storage_size() + state_.launch.dynamic_shared_bytes, 16), state_.poison);
   const unsigned count = warps_in_block(state_.launch);
   while (pool_.size() < count) pool_.push_back(std::make_unique<Warp>(state_, slot_, pool_.size()));
   warps_.clear();
-  const ThreadPosition position{state_, coordinates(index, state_.launch.grid)};
+  const ThreadPosition position{.state = state_, .block = coordinates(index, state_.launch.grid)};
   special_values_.clear();
-  for (const auto& [row, value_at] : state_.program.special_registers[SpecialRegister::kBlock])
+  for (const auto& [reg, value_at] : state_.kernel.special_registers[SpecialRegister::kBlock])
     special_values_.push_back(value_at(position));
   Random random(state_.schedule + index);
   for (unsigned warp = 0; warp < count; ++warp) {
@@ -22,7 +21,8 @@ void Block::start(std::uint64_t index) {
     warps_.push_back(pool_[warp].get());
     if (state_.schedule != 0) std::swap(warps_.back(), warps_[random.up_to(warp)]);
   }
-  if (std::exchange(has_used_barriers_, false)) {
+  if (has_used_barriers_) {
+    has_used_barriers_ = false;
     for (Barrier& barrier : barriers_) {
       barrier.arrived = 0;
       barrier.waiting.clear();
@@ -45,17 +45,17 @@ bool Block::run() {
     if (any_polls) return false;
     if (std::any_of(warps_.begin(), warps_.end(), [this](const Warp* warp) { return can_run(*warp); })) continue;
     if (waiting_warps_ == 0) return true;
-    resolve_standstill();
+    pass_barrier_or_deadlock();
   }
 }
 
-Site Block::polling_site() const {
+ThreadSite Block::polling_site() const {
   for (const Warp* warp : warps_) {
-    for (const Warp::Strand& strand : warp->strands()) {
-      if (strand.state == Warp::Strand::kGaveWay) return warp->site(strand);
+    for (const Warp::LaneGroup& group : warp->lane_groups()) {
+      if (group.state == Warp::LaneGroup::kYielded) return warp->site(group);
     }
   }
-  return warps_.front()->site(state_.program.ops[state_.program.entry], 0);
+  return warps_.front()->site(state_.kernel.ops[state_.kernel.entry], 0);
 }
 
 Warp* Block::first_unstuck_warp() const {
@@ -76,12 +76,13 @@ void Block::run_ahead() {
 }
 
 void Block::arrive(Warp& warp) {
-  const Op& op = state_.program.ops[warp.strands().front().pc];
-  const unsigned lane = std::countr_zero(warp.strands().front().lanes);
-  const auto number = static_cast<unsigned>(warp.get(op.rows[0], lane));
-  const auto expected = static_cast<unsigned>(warp.get(op.rows[1], lane));
+  const Op& op = state_.kernel.ops[warp.lane_groups().front().pc];
+  const unsigned lane = std::countr_zero(warp.lane_groups().front().lanes);
+  const auto number = static_cast<unsigned>(warp.get(op.registers[0], lane));
+  const auto expected = static_cast<unsigned>(warp.get(op.registers[1], lane));
   if (number >= kBarriers) return warp.stop_illegal(op, lane, "a barrier whose number is above 15");
-  if (expected % kWarpSize != 0) return warp.stop_illegal(op, lane, "a barrier whose count is no multiple of 32");
+  if (expected % kWarpSize != 0)
+    return warp.stop_illegal(op, lane, "a barrier whose thread count is not a multiple of 32");
   Barrier& barrier = barriers_[number];
   has_used_barriers_ = true;
   barrier.expected = expected;
@@ -99,8 +100,9 @@ void Block::arrive(Warp& warp) {
   if (expected != 0 && barrier.arrived >= expected) pass(number, /*despite_exits=*/false);
 }
 
-// Every live warp waits. Threads that have exited do not hold a barrier up (PTX ISA, "exit").
-void Block::resolve_standstill() {
+// Every warp that has not exited waits at a barrier. Threads that have exited do not hold a barrier up (PTX ISA,
+// "exit"), so one barrier may be complete. If none is, the block is deadlocked.
+void Block::pass_barrier_or_deadlock() {
   const auto all_threads = static_cast<unsigned>(warps_.size()) * kWarpSize;
   const unsigned exited_threads = all_threads - std::popcount(waiting_warps_) * kWarpSize;
   const auto expected_at = [&](const Barrier& barrier) {
@@ -116,7 +118,7 @@ void Block::resolve_standstill() {
   }
   state_.stopped = true;
   const Warp& stuck = *first->waiting.front();
-  state_.announce(&Observer::on_deadlock, stuck.site(stuck.strands().front()),
+  state_.announce(&Observer::on_deadlock, stuck.site(stuck.lane_groups().front()),
                   static_cast<unsigned>(first - barriers_.data()), first->arrived, expected_at(*first));
 }
 
@@ -124,18 +126,21 @@ void Block::pass(unsigned number, bool despite_exits) {
   Barrier& barrier = barriers_[number];
   sites_.clear();
   for (const Warp* warp : barrier.waiting) {
-    for (const Warp::Strand& strand : warp->strands()) {
-      const Site here = warp->site(strand);
-      if (std::none_of(sites_.begin(), sites_.end(), [&](const Site& site) { return site.op == here.op; })) {
+    for (const Warp::LaneGroup& group : warp->lane_groups()) {
+      const ThreadSite here = warp->site(group);
+      if (std::none_of(sites_.begin(), sites_.end(), [&](const ThreadSite& site) { return site.op == here.op; })) {
         sites_.push_back(here);
       }
     }
   }
   if (!sites_.empty()) {
-    state_.announce(&Observer::on_barrier, Meeting{barrier.waiting, sites_, number, barrier.expected == 0,
-                                                   despite_exits ? first_exited() : std::nullopt});
+    state_.announce(&Observer::on_barrier, BarrierPass{.warps = barrier.waiting,
+                                                       .sites = sites_,
+                                                       .barrier = number,
+                                                       .is_for_whole_block = barrier.expected == 0,
+                                                       .exited = despite_exits ? first_exited() : std::nullopt});
   }
-  if (std::any_of(sites_.begin(), sites_.end(), [](const Site& site) { return site.op->mode >= kCountTrue; })) {
+  if (std::any_of(sites_.begin(), sites_.end(), [](const ThreadSite& site) { return site.op->mode >= kCountTrue; })) {
     reduce_predicates(barrier);
   }
   for (Warp* warp : barrier.waiting) {
@@ -149,9 +154,9 @@ void Block::pass(unsigned number, bool despite_exits) {
 void Block::reduce_predicates(const Barrier& barrier) {
   const auto for_each_reduction = [&](auto visit) {
     for (Warp* warp : barrier.waiting) {
-      for (const Warp::Strand& strand : warp->strands()) {
-        const Op& op = state_.program.ops[strand.pc];
-        if (op.mode >= kCountTrue) visit(*warp, op, strand.lanes);
+      for (const Warp::LaneGroup& group : warp->lane_groups()) {
+        const Op& op = state_.kernel.ops[group.pc];
+        if (op.mode >= kCountTrue) visit(*warp, op, group.lanes);
       }
     }
   };
@@ -159,18 +164,19 @@ void Block::reduce_predicates(const Barrier& barrier) {
   unsigned count = 0;
   for_each_reduction([&](Warp& warp, const Op& op, LaneMask lanes) {
     threads += std::popcount(lanes);
-    count += std::popcount(lanes & warp.predicate(op.rows[3]));
+    count += std::popcount(lanes & warp.predicate(op.registers[3]));
   });
   for_each_reduction([&](Warp& warp, const Op& op, LaneMask lanes) {
     const bool holds = op.mode == kAllTrue ? count == threads : count != 0;
-    warp.broadcast(op.rows[2], lanes, op.mode == kCountTrue ? count : holds ? kAllLanes : 0);
+    const LaneMask predicate = holds ? kAllLanes : 0;
+    warp.broadcast(op.registers[2], lanes, op.mode == kCountTrue ? count : predicate);
   });
 }
 
 std::optional<ThreadIndex> Block::first_exited() const {
   for (std::size_t index = 0; index < warps_.size(); ++index) {
     const Warp& warp = *pool_[index];
-    if (warp.exited() != 0) return warp.site(state_.program.ops.front(), std::countr_zero(warp.exited())).thread;
+    if (warp.exited() != 0) return warp.site(state_.kernel.ops.front(), std::countr_zero(warp.exited())).thread;
   }
   return std::nullopt;
 }

@@ -4,23 +4,23 @@
 
 namespace warpdiff::sim {
 
-// The warps, the barriers and the shared memory of one block. It serves block after block.
+// The warps, the barriers and the shared memory of one block. The object is reused for one block after another.
 class Block {
  public:
   Block(LaunchState& state, unsigned slot) : state_(state), slot_(slot) {}
 
   void start(std::uint64_t index);
 
-  // Returns true once every thread has exited, false when some poll and the rest wait.
+  // Returns true once every thread has exited. Returns false if some threads are polling, and the rest wait for them.
   bool run();
 
   std::span<Warp* const> warps() const { return warps_; }
 
-  // Of a block that polls.
-  Site polling_site() const;
+  // The next three are for a block whose `run` has returned false.
+  ThreadSite polling_site() const;
   bool is_stuck() const { return first_unstuck_warp() == nullptr; }
 
-  // Runs one polling warp at a time, until something changes, the launch stops or the block is stuck.
+  // Runs one polling warp at a time without switching, until memory changes, the launch stops or the block is stuck.
   void run_ahead();
 
  private:
@@ -34,10 +34,10 @@ class Block {
   };
 
   bool is_waiting(const Warp& warp) const { return (waiting_warps_ >> warp.index() & 1) != 0; }
-  bool can_run(const Warp& warp) const { return !is_waiting(warp) && !warp.strands().empty(); }
+  bool can_run(const Warp& warp) const { return !is_waiting(warp) && !warp.lane_groups().empty(); }
   Warp* first_unstuck_warp() const;  // or null
   void arrive(Warp& warp);
-  void resolve_standstill();
+  void pass_barrier_or_deadlock();
   void pass(unsigned number, bool despite_exits);
   void reduce_predicates(const Barrier& barrier);
   std::optional<ThreadIndex> first_exited() const;
@@ -51,10 +51,11 @@ class Block {
   std::array<Barrier, kBarriers> barriers_;
   bool has_used_barriers_ = false;
   std::uint32_t waiting_warps_ = 0;
-  std::vector<Site> sites_;
+  std::vector<ThreadSite> sites_;
 };
 
-// A barrier's Op::mode. The last three are bar.red: its result is rows[2], and its predicate rows[3].
+// A barrier's Op::mode. The last three are forms of bar.red, whose result is registers[2] and whose predicate is
+// registers[3].
 enum BarrierAction : std::uint8_t { kWait, kOnlyArrive, kCountTrue, kAllTrue, kAnyTrue };
 
 }  // namespace warpdiff::sim

@@ -1,5 +1,6 @@
-// Proves that a loop will never end, long before its iterations run out: the warp is back in a state that it was in,
-// and nothing has changed meanwhile. It looks for a short while each time the count of iterations has doubled.
+// Proves that a loop is endless long before it reaches the limit on iterations: the warp is back in an earlier state,
+// and memory has not changed since. Hashing the state is slow, so the finder looks only at a few iterations each time
+// their count has doubled.
 #pragma once
 
 #include <bit>
@@ -12,10 +13,10 @@ namespace warpdiff::sim {
 class CycleFinder {
  public:
   static bool is_due(std::uint32_t iteration) {
-    return iteration >= kFirstLook && iteration - std::bit_floor(iteration) <= kLongestCycle;
+    return iteration >= kFirstCheckedIteration && iteration - std::bit_floor(iteration) <= kLongestCycle;
   }
 
-  // Returns true for a cycle that does not poll. One that does may yet be freed by another warp.
+  // Returns true if the warp is in a cycle that does not poll. Another warp may still end a cycle that polls.
   bool repeats(std::uint32_t iteration, std::uint64_t state_hash, std::uint64_t changes, bool has_polled) {
     has_polled_ |= has_polled;
     if (std::has_single_bit(iteration)) {
@@ -31,7 +32,7 @@ class CycleFinder {
   bool is_stuck(std::uint64_t changes) const { return stuck_at_ == changes; }
 
  private:
-  static constexpr std::uint32_t kFirstLook = 1024;
+  static constexpr std::uint32_t kFirstCheckedIteration = 1024;
   static constexpr std::uint32_t kLongestCycle = 32;
 
   std::optional<std::pair<std::uint64_t, std::uint64_t>> remembered_;

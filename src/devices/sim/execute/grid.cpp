@@ -11,7 +11,8 @@ namespace warpdiff::sim {
 
 namespace {
 
-// Where cooperative groups counts the blocks that have come to a grid sync (cooperative_groups/details/driver_abi.h).
+// Cooperative groups counts the blocks that have arrived at a grid sync in a workspace of this size
+// (cooperative_groups/details/driver_abi.h).
 constexpr std::size_t kWorkspaceSize = 8;
 
 Address add_workspace(GlobalMemory& memory) {
@@ -26,10 +27,10 @@ void LaunchState::refuse_more_steps() const {
       fmt::format("in {}, the case comes to {}", describe(launch), count_of(limits[kMaxSteps] + 1, "simulated step")));
 }
 
-Grid::Grid(Program program, GlobalMemory& memory, const Observers& observers, devices::KernelEdges& edges,
+Grid::Grid(DecodedKernel kernel, GlobalMemory& memory, const Observers& observers, devices::KernelEdges& edges,
            const Options& options)
-    : program_(std::move(program)),
-      state_{program_, memory, observers, options.limits},
+    : kernel_(std::move(kernel)),
+      state_{.kernel = kernel_, .memory = memory, .observers = observers, .limits = options.limits},
       edges_(edges),
       max_iterations_(options.max_iterations) {
   for (const auto& observer : observers) {
@@ -45,9 +46,9 @@ void Grid::run(const Launch& launch, devices::CaseState& case_state) {
   state_.poison = case_state.poison;
   state_.schedule = case_state.schedule;
   state_.stopped = false;
-  state_.parameters.assign(program_.parameters.size, 0);
-  pack_arguments(launch, program_.parameters, state_.parameters.data());
-  state_.edge_counts.assign(program_.edge_slots.size(), 0);
+  state_.parameters.assign(kernel_.parameters.size, 0);
+  pack_arguments(launch, kernel_.parameters, state_.parameters.data());
+  state_.edge_counts.assign(kernel_.edge_slots.size(), 0);
   state_.time = std::uint64_t{case_state.result.launches} << 40;
   state_.heap_allocations = 0;
   state_.steps_left = static_cast<std::int64_t>(state_.limits[kMaxSteps] - case_state.result.simulated_steps);
@@ -61,19 +62,19 @@ void Grid::run(const Launch& launch, devices::CaseState& case_state) {
   try {
     run_blocks();
   } catch (const Error&) {
-    deliver_hits();
+    report_edge_hits();
     throw;
   }
   case_state.result.simulated_steps = state_.limits[kMaxSteps] - state_.steps_left;
-  deliver_hits();
+  report_edge_hits();
 }
 
-void Grid::deliver_hits() const {
+void Grid::report_edge_hits() const {
   std::vector<Hit>& hits = state_.case_state->result.coverage.device_hits;
   const std::size_t earlier = hits.size();
-  for (std::size_t edge = Program::kUncountedEdges; edge < program_.edge_slots.size(); ++edge) {
+  for (std::size_t edge = DecodedKernel::kUncountedEdges; edge < kernel_.edge_slots.size(); ++edge) {
     const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(state_.edge_counts[edge], UINT32_MAX));
-    if (count != 0) hits.push_back({program_.edge_slots[edge], count});
+    if (count != 0) hits.push_back({kernel_.edge_slots[edge], count});
   }
   edges_.end_launch(std::span(hits).subspan(earlier));
 }
@@ -85,8 +86,9 @@ void Grid::run_blocks() {
   std::uint64_t idle_turns = 0;
   while (!state_.stopped && (resident > 0 || started < total)) {
     if (resident == 0 && started > 0 && started >= first_idle_block_) return idle_blocks_.skip_from(started);
-    const bool all_wait = std::exchange(state_.polled_for_long, false) || idle_turns > 0;
-    if (started < total && (resident == 0 || (all_wait && resident < most_resident_blocks()))) {
+    const bool all_wait = state_.polled_for_long || idle_turns > 0;
+    state_.polled_for_long = false;
+    if (started < total && (resident == 0 || (all_wait && resident < max_resident_blocks()))) {
       start_block(resident++, started++);
     }
     const std::uint64_t changes_before = state_.changes;
@@ -111,11 +113,12 @@ void Grid::start_block(std::size_t position, std::uint64_t index) {
   state_.take_steps(warps_in_block(state_.launch));
   blocks_[position]->start(index);
   if (index != 0) return;
-  // The proof costs as much as a few idle blocks, and a trace wants what they compare.
+  // Proving blocks idle costs as much as running a few of them. A case that traces operands needs their comparisons
+  // too.
   constexpr std::uint64_t kFewBlocks = 8;
   const std::uint64_t total = volume(state_.launch.grid);
-  constexpr std::uint64_t kMostTracedBlocks = 1024;
-  const bool runs_all = total < (state_.case_state->options.traces_operands ? kMostTracedBlocks : kFewBlocks);
+  constexpr std::uint64_t kMaxTracedBlocks = 1024;
+  const bool runs_all = total < (state_.case_state->options.traces_operands ? kMaxTracedBlocks : kFewBlocks);
   first_idle_block_ = runs_all ? total : idle_blocks_.find_first(*blocks_[position]);
   if (__uint128_t{first_idle_block_} * volume(state_.launch.block) > state_.limits[kMaxThreads])
     refuse_past(
@@ -124,34 +127,36 @@ void Grid::start_block(std::size_t position, std::uint64_t index) {
                     count_of(volume(state_.launch.block), "thread"), describe(state_.launch)));
 }
 
-// Warps that take turns would need far too long to reach the limit of iterations. Yet the sum of their turns proves
-// nothing: a large grid reaches it with short loops that only read.
+// Polling warps that take turns would need far too long to reach the limit on iterations, so each runs alone for a
+// while. The sum of their iterations cannot count as a hang: a large grid reaches the limit with short loops that only
+// read.
 void Grid::run_ahead(std::size_t resident) {
   const std::uint64_t changes = state_.changes;
   for (std::size_t index = 0; index < resident && state_.changes == changes; ++index) blocks_[index]->run_ahead();
 }
 
 void Grid::stop_if_stuck(std::size_t resident, bool has_more_blocks) {
-  if (has_more_blocks && resident < most_resident_blocks()) return;
+  if (has_more_blocks && resident < max_resident_blocks()) return;
   if (!std::all_of(blocks_.data(), blocks_.data() + resident, std::mem_fn(&Block::is_stuck))) return;
   state_.stopped = true;
   state_.announce(&Observer::on_endless_loop, blocks_.front()->polling_site(), std::nullopt);
 }
 
-std::size_t Grid::most_resident_blocks() const {
-  constexpr std::uint64_t kMostBytes = 1 << 30;  // of the host's memory
+std::size_t Grid::max_resident_blocks() const {
+  constexpr std::uint64_t kMaxHostBytes = 1 << 30;
   const std::uint64_t bytes =
-      warps_in_block(state_.launch) * (program_.register_file_size + kWarpSize * program_.local.storage_size()) +
-      program_.shared.storage_size() + state_.launch.dynamic_shared_bytes;
+      warps_in_block(state_.launch) * (kernel_.register_file_size + kWarpSize * kernel_.local.storage_size()) +
+      kernel_.shared.storage_size() + state_.launch.dynamic_shared_bytes;
   const std::uint64_t blocks = blocks_in_large_gpu(state_.launch);
-  return state_.launch.is_cooperative ? blocks : std::min(blocks, kMostBytes / (bytes + 1));
+  return state_.launch.is_cooperative ? blocks : std::min(blocks, kMaxHostBytes / (bytes + 1));
 }
 
 std::uint64_t blocks_in_large_gpu(const Launch& launch) {
   constexpr std::uint64_t kLargeGpuMultiprocessors = 132;
-  constexpr std::uint64_t kMostThreadsEach = 2048;
-  constexpr std::uint64_t kMostBlocksEach = 32;
-  return kLargeGpuMultiprocessors * std::min(kMostBlocksEach, kMostThreadsEach / kWarpSize / warps_in_block(launch));
+  constexpr std::uint64_t kThreadsPerMultiprocessor = 2048;
+  constexpr std::uint64_t kBlocksPerMultiprocessor = 32;
+  return kLargeGpuMultiprocessors *
+         std::min(kBlocksPerMultiprocessor, kThreadsPerMultiprocessor / kWarpSize / warps_in_block(launch));
 }
 
 }  // namespace warpdiff::sim

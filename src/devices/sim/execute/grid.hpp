@@ -7,16 +7,16 @@
 
 namespace warpdiff::sim {
 
-// Runs the launches of one kernel. Blocks run to their end in ascending order, as look-back scans need; the next one
-// starts early only when all that are resident wait for something.
+// Runs the launches of one kernel. Blocks run to completion in ascending order, which look-back scans need. The next
+// block starts early only when all resident blocks are waiting for something.
 class Grid {
  public:
-  Grid(Program program, GlobalMemory& memory, const Observers& observers, devices::KernelEdges& edges,
+  Grid(DecodedKernel kernel, GlobalMemory& memory, const Observers& observers, devices::KernelEdges& edges,
        const Options& options);
 
-  const Program& program() const { return program_; }
+  const DecodedKernel& kernel() const { return kernel_; }
 
-  // Adds its coverage to the case's outcome.
+  // Adds the launch's coverage to the case's result.
   void run(const Launch& launch, devices::CaseState& case_state);
 
  private:
@@ -24,10 +24,10 @@ class Grid {
   void start_block(std::size_t position, std::uint64_t index);
   void run_ahead(std::size_t resident);
   void stop_if_stuck(std::size_t resident, bool has_more_blocks);
-  void deliver_hits() const;
-  std::size_t most_resident_blocks() const;
+  void report_edge_hits() const;
+  std::size_t max_resident_blocks() const;
 
-  Program program_;
+  DecodedKernel kernel_;
   LaunchState state_;
   IdleBlocks idle_blocks_{state_};
   devices::KernelEdges& edges_;
@@ -37,7 +37,7 @@ class Grid {
   std::vector<std::unique_ptr<Block>> blocks_;  // the resident ones first, in ascending order
 };
 
-// How many of the launch's blocks an H100 could hold at once, at best.
+// An upper bound on how many of the launch's blocks an H100 holds at once.
 std::uint64_t blocks_in_large_gpu(const Launch& launch);
 
 }  // namespace warpdiff::sim

@@ -6,32 +6,33 @@
 namespace warpdiff::sim {
 namespace {
 
-constexpr std::size_t kMostSteps = 64;
+constexpr std::size_t kMaxAnalysedOps = 64;
 
 }  // namespace
 
 IdleBlocks::IdleBlocks(LaunchState& state) : state_(state) {
-  const Program& program = state.program;
-  std::set<std::uint32_t> unnoted;
-  for (const auto& [row, bits] : program.constants) unnoted.insert(row.id);
+  const DecodedKernel& kernel = state.kernel;
+  std::set<std::uint32_t> invariant_ids;
+  for (const auto& [reg, bits] : kernel.constants) invariant_ids.insert(reg.id);
   for (const auto varies_by : {SpecialRegister::kLaunch, SpecialRegister::kThread}) {
-    for (const auto& [row, value_at] : program.special_registers[varies_by]) unnoted.insert(row.id);
+    for (const auto& [reg, value_at] : kernel.special_registers[varies_by]) invariant_ids.insert(reg.id);
   }
-  for (std::uint32_t pc = program.prologue; pc < program.entry; ++pc) {
-    for_each_row(program.ops[pc], [&](Row row) { unnoted.insert(row.id); });
+  for (std::uint32_t pc = kernel.prologue; pc < kernel.entry; ++pc) {
+    for_each_register(kernel.ops[pc], [&](RegisterRef reg) { invariant_ids.insert(reg.id); });
   }
-  for (const Op& op : std::span(program.ops).subspan(program.entry)) {
-    if ((!op.is_pure && op.role != Role::probe && op.flow != Flow::branch) || steps_.size() == kMostSteps) break;
-    if (steps_.emplace_back(step_of(op)).operation == Operation::other) continue;
-    for_each_row(op, [&](Row row) {
-      if (row.size != Row::kPredicateSize && unnoted.erase(row.id) != 0) fixed_rows_.push_back(row);
+  for (const Op& op : std::span(kernel.ops).subspan(kernel.entry)) {
+    if ((!op.is_pure && op.role != Role::probe && op.flow != Flow::branch) || steps_.size() == kMaxAnalysedOps) break;
+    steps_.push_back(step_of(op));
+    if (steps_.back().operation == RangeOperation::other) continue;
+    for_each_register(op, [&](RegisterRef reg) {
+      if (reg.size != RegisterRef::kPredicateSize && invariant_ids.erase(reg.id) != 0) fixed_registers_.push_back(reg);
     });
   }
 }
 
-IdleBlocks::Step IdleBlocks::step_of(const Op& op) {
-  using enum Operation;
-  using Named = std::pair<std::string_view, Operation>;
+IdleBlocks::RangeStep IdleBlocks::step_of(const Op& op) {
+  using enum RangeOperation;
+  using Named = std::pair<std::string_view, RangeOperation>;
   constexpr std::array<Named, 13> kOperations{{{"mov", copy},
                                                {"cvt", copy},
                                                {"add", add},
@@ -57,21 +58,25 @@ IdleBlocks::Step IdleBlocks::step_of(const Op& op) {
   }
   const auto* found =
       std::find_if(kOperations.begin(), kOperations.end(), [&](const Named& named) { return named.first == name; });
-  return found != kOperations.end() ? Step{found->second, value_bits} : Step{};
+  return found != kOperations.end() ? RangeStep{found->second, value_bits} : RangeStep{};
 }
 
-IdleBlocks::Range IdleBlocks::whole_range(Row row) {
-  return {0, row.size == Row::kPredicateSize ? 1 : low_bits(8 * row.size)};
+IdleBlocks::Interval IdleBlocks::whole_range(RegisterRef reg) {
+  return {0, reg.size == RegisterRef::kPredicateSize ? 1 : low_bits(8 * reg.size)};
 }
 
 std::uint64_t IdleBlocks::find_first(const Block& started) {
   std::uint64_t first_idle = volume(state_.launch.grid);
-  note_fixed_rows(started);
+  note_fixed_registers(started);
   if (!are_idle_from(first_idle - 1)) return first_idle;
   --first_idle;
   for (std::uint64_t first_unknown = 0; first_unknown < first_idle;) {
     const std::uint64_t middle = first_unknown + (first_idle - first_unknown) / 2;
-    are_idle_from(middle) ? first_idle = middle : first_unknown = middle + 1;
+    if (are_idle_from(middle)) {
+      first_idle = middle;
+    } else {
+      first_unknown = middle + 1;
+    }
   }
   return first_idle;
 }
@@ -79,55 +84,55 @@ std::uint64_t IdleBlocks::find_first(const Block& started) {
 void IdleBlocks::skip_from(std::uint64_t first) {
   are_idle_from(first);
   const std::uint64_t threads = (volume(state_.launch.grid) - first) * volume(state_.launch.block);
-  state_.edge_counts[state_.program.entry_edge] += threads;
+  state_.edge_counts[state_.kernel.entry_edge] += threads;
   for (const std::uint32_t edge : edges_) state_.edge_counts[edge] += threads;
 }
 
-void IdleBlocks::note_fixed_rows(const Block& started) {
+void IdleBlocks::note_fixed_registers(const Block& started) {
   known_.clear();
-  for (const Row row : fixed_rows_) {
-    Range range{~std::uint64_t{0}, 0};
+  for (const RegisterRef reg : fixed_registers_) {
+    Interval range{~std::uint64_t{0}, 0};
     for (Warp* warp : started.warps()) {
       for_each_lane(warp->launched(), [&](unsigned lane) {
-        range = {std::min(range.low, warp->get(row, lane)), std::max(range.high, warp->get(row, lane))};
+        range = {std::min(range.low, warp->get(reg, lane)), std::max(range.high, warp->get(reg, lane))};
       });
     }
-    known_.emplace_back(row.id, range);
+    known_.emplace_back(reg.id, range);
   }
   fixed_count_ = known_.size();
 }
 
-// A box of coordinates that holds the blocks from `first` on.
-void IdleBlocks::note_block_rows(std::uint64_t first) {
+// Sets the ranges of %ctaid to a box that contains all blocks from `first` on.
+void IdleBlocks::note_block_registers(std::uint64_t first) {
   const dim3 grid = state_.launch.grid;
   const uint3 high{grid.x - 1, grid.y - 1, grid.z - 1};
   uint3 low = coordinates(first, grid);
   if (low.z != high.z) low.y = 0;
   if (low.z != high.z || low.y != high.y) low.x = 0;
   known_.resize(fixed_count_);
-  for (const auto& [row, value_at] : state_.program.special_registers[SpecialRegister::kBlock]) {
+  for (const auto& [reg, value_at] : state_.kernel.special_registers[SpecialRegister::kBlock]) {
     if (!is_block_coordinate(value_at)) continue;
-    known_.emplace_back(row.id, Range{value_at({state_, low}), value_at({state_, high})});
+    known_.emplace_back(reg.id, Interval{value_at({state_, low}), value_at({state_, high})});
   }
 }
 
 bool IdleBlocks::are_idle_from(std::uint64_t first) {
-  const Program& program = state_.program;
-  note_block_rows(first);
+  const DecodedKernel& kernel = state_.kernel;
+  note_block_registers(first);
   edges_.clear();
-  for (std::uint32_t pc = program.entry;; ++pc) {
-    const Op& op = program.ops[pc];
+  for (std::uint32_t pc = kernel.entry;; ++pc) {
+    const Op& op = kernel.ops[pc];
     const std::optional<bool> runs = passes_guard(op);
     if (!runs) return false;
     if (!*runs || op.role == Role::probe) continue;
     if (op.flow == Flow::exit) return true;
     if (op.flow == Flow::branch && op.target > pc) {
       pc = op.target - 1;
-    } else if (op.is_pure && pc - program.entry < steps_.size()) {
-      const Range result = result_of(op, steps_[pc - program.entry]);
-      for_each_row(op, [&](Row row) {
-        if (row.is_result)
-          known_.emplace_back(row.id, result.high <= whole_range(row).high ? result : whole_range(row));
+    } else if (op.is_pure && pc - kernel.entry < steps_.size()) {
+      const Interval result = result_of(op, steps_[pc - kernel.entry]);
+      for_each_register(op, [&](RegisterRef reg) {
+        if (reg.is_result)
+          known_.emplace_back(reg.id, result.high <= whole_range(reg).high ? result : whole_range(reg));
       });
     } else {
       return false;
@@ -135,46 +140,47 @@ bool IdleBlocks::are_idle_from(std::uint64_t first) {
   }
 }
 
-// If all threads agree.
+// Returns nothing unless the guard has the same value in all threads.
 std::optional<bool> IdleBlocks::passes_guard(const Op& op) {
   if (!op.is_guarded) return true;
-  const Range guard = range_of(op.guard);
+  const Interval guard = range_of(op.guard);
   if (guard.low != guard.high) return std::nullopt;
   edges_.push_back(op.edge + (guard.low != 0 ? ptx::kTrueEdge : ptx::kFalseEdge));
   return guard.low != 0;
 }
 
-IdleBlocks::Range IdleBlocks::range_of(Row row) const {
+IdleBlocks::Interval IdleBlocks::range_of(RegisterRef reg) const {
   const auto found =
-      std::find_if(known_.rbegin(), known_.rend(), [&](const auto& known) { return known.first == row.id; });
-  if (found == known_.rend()) return whole_range(row);
-  const Range range = found->second;
-  return row.negated ? Range{1 - range.high, 1 - range.low} : range;
+      std::find_if(known_.rbegin(), known_.rend(), [&](const auto& known) { return known.first == reg.id; });
+  if (found == known_.rend()) return whole_range(reg);
+  const Interval range = found->second;
+  return reg.negated ? Interval{1 - range.high, 1 - range.low} : range;
 }
 
-// Each operation rises or falls steadily with each operand, as long as nothing overflows.
-IdleBlocks::Range IdleBlocks::result_of(const Op& op, Step step) const {
-  if (step.operation == Operation::other) return {};
-  const Range a = range_of(op.rows[1]);
-  const Range b = op.row_count > 2 ? range_of(op.rows[2]) : Range{0, 0};
-  const Range c = op.row_count > 3 ? range_of(op.rows[3]) : Range{0, 0};
+// Each operation is monotonic in each operand as long as nothing overflows, so the ends of the ranges are enough.
+IdleBlocks::Interval IdleBlocks::result_of(const Op& op, RangeStep step) const {
+  if (step.operation == RangeOperation::other) return {};
+  const Interval a = range_of(op.registers[1]);
+  const Interval b = op.register_count > 2 ? range_of(op.registers[2]) : Interval{0, 0};
+  const Interval c = op.register_count > 3 ? range_of(op.registers[3]) : Interval{0, 0};
   if (std::max(a.high, b.high) > low_bits(step.value_bits)) return {};
   using Wide = __uint128_t;
   const auto narrowed = [](Wide low, Wide high) {
-    return high >> 64 == 0 ? Range{static_cast<std::uint64_t>(low), static_cast<std::uint64_t>(high)} : Range{};
+    return high >> 64 == 0 ? Interval{static_cast<std::uint64_t>(low), static_cast<std::uint64_t>(high)} : Interval{};
   };
   switch (step.operation) {
-    case Operation::copy: return a;
-    case Operation::add: return narrowed(Wide{a.low} + b.low, Wide{a.high} + b.high);
-    case Operation::multiply: return narrowed(Wide{a.low} * b.low + c.low, Wide{a.high} * b.high + c.high);
-    case Operation::shift_left: return b.high < 64 ? narrowed(Wide{a.low} << b.low, Wide{a.high} << b.high) : Range{};
-    case Operation::shift_right: return b.high < 64 ? Range{a.low >> b.high, a.high >> b.low} : Range{};
-    case Operation::less: return {a.high < b.low, a.low < b.high};
-    case Operation::less_or_equal: return {a.high <= b.low, a.low <= b.high};
-    case Operation::greater: return {a.low > b.high, a.high > b.low};
-    case Operation::greater_or_equal: return {a.low >= b.high, a.high >= b.low};
-    case Operation::both: return {a.low & b.low, a.high & b.high};
-    case Operation::either: return {a.low | b.low, a.high | b.high};
+    case RangeOperation::copy: return a;
+    case RangeOperation::add: return narrowed(Wide{a.low} + b.low, Wide{a.high} + b.high);
+    case RangeOperation::multiply: return narrowed(Wide{a.low} * b.low + c.low, Wide{a.high} * b.high + c.high);
+    case RangeOperation::shift_left:
+      return b.high < 64 ? narrowed(Wide{a.low} << b.low, Wide{a.high} << b.high) : Interval{};
+    case RangeOperation::shift_right: return b.high < 64 ? Interval{a.low >> b.high, a.high >> b.low} : Interval{};
+    case RangeOperation::less: return {a.high < b.low, a.low < b.high};
+    case RangeOperation::less_or_equal: return {a.high <= b.low, a.low <= b.high};
+    case RangeOperation::greater: return {a.low > b.high, a.high > b.low};
+    case RangeOperation::greater_or_equal: return {a.low >= b.high, a.high >= b.low};
+    case RangeOperation::both: return {a.low & b.low, a.high & b.high};
+    case RangeOperation::either: return {a.low | b.low, a.high | b.high};
     default: return {};
   }
 }

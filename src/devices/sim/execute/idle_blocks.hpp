@@ -1,5 +1,5 @@
-// A launcher with a fixed grid starts many blocks whose threads all leave at the first `if (i < n)`. Arithmetic on
-// ranges proves that for the rest of the grid at once, so those blocks need not run.
+// A launcher with a fixed grid starts many blocks whose threads all exit at the first `if (i < n)`. Interval arithmetic
+// proves that for the rest of the grid at once, so those blocks need not run.
 #pragma once
 
 #include "devices/sim/execute/block.hpp"
@@ -10,20 +10,21 @@ class IdleBlocks {
  public:
   explicit IdleBlocks(LaunchState& state);
 
-  // Every thread of the blocks from that one on exits, and only computes before. `started` is any block of the launch.
+  // Returns the first idle block: from there on, every thread exits after nothing but arithmetic. `started` is any
+  // block of the launch that has been started.
   std::uint64_t find_first(const Block& started);
 
-  // Leaves the edge counts as running those blocks would have.
+  // Adds the edge counts that running the blocks from `first` on would have given.
   void skip_from(std::uint64_t first);
 
  private:
-  // Of values without a sign. A predicate is 0 or 1.
-  struct Range {
+  // A range of unsigned values. A predicate is 0 or 1.
+  struct Interval {
     std::uint64_t low = 0;
     std::uint64_t high = ~std::uint64_t{0};
   };
 
-  enum class Operation : std::uint8_t {
+  enum class RangeOperation : std::uint8_t {
     other,
     copy,
     add,
@@ -38,26 +39,27 @@ class IdleBlocks {
     either
   };
 
-  struct Step {
-    Operation operation = Operation::other;
-    unsigned value_bits = 0;  // what its operands must fit into, so that no sign or narrower type matters
+  struct RangeStep {
+    RangeOperation operation = RangeOperation::other;
+    unsigned value_bits = 0;  // the operands must fit into this many bits, so that signs and narrow types do not matter
   };
 
-  static Step step_of(const Op& op);
-  static Range whole_range(Row row);
-  void note_fixed_rows(const Block& started);
-  void note_block_rows(std::uint64_t first);
+  static RangeStep step_of(const Op& op);
+  static Interval whole_range(RegisterRef reg);
+  void note_fixed_registers(const Block& started);
+  void note_block_registers(std::uint64_t first);
   bool are_idle_from(std::uint64_t first);
   std::optional<bool> passes_guard(const Op& op);
-  Range range_of(Row row) const;
-  Range result_of(const Op& op, Step step) const;
+  Interval range_of(RegisterRef reg) const;
+  Interval result_of(const Op& op, RangeStep step) const;
 
   LaunchState& state_;
-  std::vector<Step> steps_;      // of the ops from the entry on
-  std::vector<Row> fixed_rows_;  // those that the steps read, and that are set before any thread starts
-  std::vector<std::pair<std::uint32_t, Range>> known_;  // by Row::id; the last for a row counts
-  std::size_t fixed_count_ = 0;                         // of `known_`
-  std::vector<std::uint32_t> edges_;                    // on the way that was proven last
+  std::vector<RangeStep> steps_;  // one for each op from the kernel's entry on
+  // The registers that the steps read, and that are set before any thread starts.
+  std::vector<RegisterRef> fixed_registers_;
+  std::vector<std::pair<std::uint32_t, Interval>> known_;  // by RegisterRef::id; a later entry overrides an earlier one
+  std::size_t fixed_count_ = 0;                            // how many entries of `known_` are for `fixed_registers_`
+  std::vector<std::uint32_t> edges_;                       // the edges of the path that was last proven idle
 };
 
 }  // namespace warpdiff::sim

@@ -6,13 +6,13 @@ namespace warpdiff::sim {
 
 // What all threads of the running launch share.
 struct LaunchState {
-  const Program& program;
+  const DecodedKernel& kernel;
   GlobalMemory& memory;
   const Observers& observers;
   Limits limits;
   std::vector<Observer*> data_observers;
 
-  std::uint64_t number = 0;  // of this kernel's launches, from 1
+  std::uint64_t number = 0;  // counts this kernel's launches, from 1
   std::uint32_t max_iterations = 0;
   Launch launch;
   devices::CaseState* case_state = nullptr;
@@ -22,24 +22,26 @@ struct LaunchState {
   std::vector<std::uint64_t> edge_counts;
   bool stopped = false;
   Address grid_workspace = 0;  // of a cooperative launch
-  std::uint64_t time = 0;      // what the clocks show: it moves only when they are read or a thread sleeps
+  std::uint64_t time = 0;      // what the clocks show; it advances only when they are read or a thread sleeps
   unsigned heap_allocations = 0;
 
-  // Changes of memory that others can see, and exits. Threads that poll while this stands still are waiting.
+  // Counts what other threads can notice: changes to shared or global memory, and exits. A thread that polls while this
+  // count stays the same is waiting.
   std::uint64_t changes = 0;
-  bool polled_for_long = false;  // a loop may be waiting although `changes` moves
+  bool polled_for_long = false;  // a loop has polled so often that it may be waiting, although `changes` grows
 
-  std::int64_t steps_left = 0;  // of the case's
+  std::int64_t steps_left = 0;  // for the whole case
 
   void take_steps(unsigned count) {
-    if ((steps_left -= count) < 0) [[unlikely]]
+    steps_left -= count;
+    if (steps_left < 0) [[unlikely]]
       refuse_more_steps();
   }
   [[noreturn]] void refuse_more_steps() const;
 
-  template <class Event, class... Args>
-  void announce(Event event, Args&&... args) const {
-    sim::announce(observers, event, args...);
+  template <class Callback, class... Args>
+  void announce(Callback callback, Args&&... args) const {
+    sim::announce(observers, callback, args...);
   }
 };
 

@@ -1,4 +1,5 @@
-// The hot functions are compiled once for each set of vector instructions, from one source, so all give the same bits.
+// The hot functions are compiled once for each of the host's vector instruction sets. All versions come from one
+// source, so they give the same bits.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +9,11 @@ namespace warpdiff::sim {
 
 enum class Simd : std::uint8_t { portable, avx2, avx512 };  // each includes those before it
 
-// What `name` asks for, or `widest` if it is empty. Throws if it is unknown, or wider than that.
+// The instruction set called `name`, or `widest` if the name is empty. Throws if the name is unknown, or if its set is
+// wider than `widest`.
 Simd choose_simd(std::string_view name, Simd widest);
 
-// By WARPDIFF_SIMD and this processor.
+// The instruction set in use, which depends on WARPDIFF_SIMD and on this processor.
 Simd chosen_simd();
 
 namespace simd_detail {
@@ -32,13 +34,14 @@ struct Versions<kFunction> {
 
 }  // namespace simd_detail
 
-// The chosen version of a function. Only what is inlined into it gains, and Clang flattens just one level, so loops
-// further down belong in `always_inline` functions.
+// The version of a function for the chosen instruction set. Only code that is inlined into it uses that set, and Clang
+// flattens just one level of calls, so put deeper loops in `always_inline` functions.
 template <auto kFunction>
 auto vectorised() -> decltype(kFunction) {
   using Versions = simd_detail::Versions<kFunction>;
   const Simd simd = chosen_simd();
-  return simd == Simd::avx512 ? Versions::avx512 : simd == Simd::avx2 ? Versions::avx2 : kFunction;
+  if (simd == Simd::avx512) return Versions::avx512;
+  return simd == Simd::avx2 ? Versions::avx2 : kFunction;
 }
 
 }  // namespace warpdiff::sim

@@ -18,9 +18,9 @@ struct ThreadPosition {
   unsigned warp;
 };
 
-// One that keeps its value for a thread's life.
+// A special register that keeps its value for the life of a thread.
 struct SpecialRegister {
-  // One that varies by thread depends on nothing else but the shape of a block.
+  // A register that varies by thread depends only on the thread's index and the shape of the block.
   enum VariesBy : std::uint8_t { kLaunch, kBlock, kThread };
   using ValueAt = std::uint32_t (*)(const ThreadPosition&);
 
@@ -31,10 +31,10 @@ struct SpecialRegister {
 // Null if there is none of that name.
 const SpecialRegister* special_register_named(std::string_view name);
 
-// %ctaid.x, .y or .z.
+// Whether the register is %ctaid.x, .y or .z.
 bool is_block_coordinate(SpecialRegister::ValueAt value_at);
 
-// The size of the clock or timer of that name, or 0.
+// The size in bytes of the clock or timer register of that name, or 0 if there is none.
 std::uint8_t clock_size(std::string_view name);
 
 }  // namespace warpdiff::sim

@@ -1,7 +1,8 @@
-// cp.async and cp.async.bulk, as loads and stores that happen at once. The race check knows how long the store of
-// a cp.async is really in flight.
+// cp.async and cp.async.bulk, as loads and stores that happen at once. The race check models how long the store of a
+// cp.async is really in flight.
 //
-// A copy whose size is known only at run time is an op that drives the ops after it, which are never run otherwise.
+// If the size of a copy is known only at run time, its op is followed by helper ops: loads and stores that it runs
+// directly, as often as it needs. Their guard is always false, so they never run otherwise.
 #include "devices/sim/instructions/mbarrier.hpp"
 #include "devices/sim/memory/memory_access.hpp"
 
@@ -14,57 +15,61 @@ using U32 = std::uint32_t;
 
 constexpr unsigned kBulkUnit = 16;
 
-struct Pointer {
-  Row base;
+struct AddressOperand {
+  RegisterRef base;
   std::int64_t offset;
 };
 
-Pointer pointer_of(Decoder& d, std::size_t operand, Space space) {
+AddressOperand address_operand(Decoder& d, std::size_t operand, Space space) {
   const std::int64_t offset = decode_address(d, d.operand(operand), space);
-  return {d.op().rows[--d.op().row_count], offset};
+  return {d.op().registers[--d.op().register_count], offset};
 }
 
-std::vector<Row> new_words(Decoder& d, std::size_t bytes) {
-  std::vector<Row> words(bytes / sizeof(U32));
-  for (Row& word : words) word = d.symbols().new_row(sizeof(U32));
+std::vector<RegisterRef> new_words(Decoder& d, std::size_t bytes) {
+  std::vector<RegisterRef> words(bytes / sizeof(U32));
+  for (RegisterRef& word : words) word = d.symbols().new_register(sizeof(U32));
   return words;
 }
 
-void emit_move(Decoder& d, Access::Kind kind, Space space, Pointer pointer, std::span<const Row> rows) {
-  const Access access{.kind = kind, .space = space, .type = *ptx::type_named(rows[0].size == 1 ? "b8" : "b32")};
-  emit_access(d, access, pointer.base, pointer.offset, rows);
+void emit_move(Decoder& d, Access::Kind kind, Space space, AddressOperand address,
+               std::span<const RegisterRef> registers) {
+  const Access access{.kind = kind, .space = space, .type = *ptx::type_named(registers[0].size == 1 ? "b8" : "b32")};
+  emit_access(d, access, address.base, address.offset, registers);
 }
 
 template <class Emit>
-void emit_driven(Decoder& d, Emit emit) {
+void emit_helper_ops(Decoder& d, Emit emit) {
   const bool was_guarded = std::exchange(d.op().is_guarded, true);
-  const Row guard = std::exchange(d.op().guard, d.symbols().constant(0, Row::kPredicateSize));
+  const RegisterRef guard = std::exchange(d.op().guard, d.symbols().constant(0, RegisterRef::kPredicateSize));
   emit();
   d.op().is_guarded = was_guarded;
   d.op().guard = guard;
 }
 
-// rows: the source, how much of it counts or whether none does, and the words. It drives a load of them all, and one of
-// a byte.
+// registers: the source address; the number of bytes to read, or a predicate that says to read none; and the loaded
+// words. Two helper ops follow: a load of all words, and a load of one byte.
 void load_and_pad(const Op& op, Warp& warp, LaneMask lanes) {
   const Op& load_all = (&op)[1];
   const Op& load_byte = (&op)[2];
   const unsigned size = load_all.access.size();
   LaneMask whole = 0;
   for_each_lane(lanes, [&](unsigned lane) {
-    const bool is_flag = op.rows[1].size == Row::kPredicateSize;
-    const std::uint64_t count = !is_flag                                     ? warp.get(op.rows[1], lane)
-                                : has_lane(warp.predicate(op.rows[1]), lane) ? 0
-                                                                             : size;
+    const bool is_predicate = op.registers[1].size == RegisterRef::kPredicateSize;
+    std::uint64_t count = size;
+    if (!is_predicate) {
+      count = warp.get(op.registers[1], lane);
+    } else if (has_lane(warp.predicate(op.registers[1]), lane)) {
+      count = 0;
+    }
     whole |= LaneMask{count >= size} << lane;
     if (count >= size) return;
     std::array<U32, kBulkUnit / sizeof(U32)> words{};
     for (unsigned at = 0; at < count; ++at) {
-      warp.set(load_byte.rows[0], lane, warp.get(op.rows[0], lane) + at);
+      warp.set(load_byte.registers[0], lane, warp.get(op.registers[0], lane) + at);
       load_byte.run(load_byte, warp, LaneMask{1} << lane);
-      words[at / sizeof(U32)] |= warp.get(load_byte.rows[1], lane) << 8 * (at % sizeof(U32));
+      words[at / sizeof(U32)] |= warp.get(load_byte.registers[1], lane) << 8 * (at % sizeof(U32));
     }
-    for (unsigned word = 2; word < op.row_count; ++word) warp.set(op.rows[word], lane, words[word - 2]);
+    for (unsigned word = 2; word < op.register_count; ++word) warp.set(op.registers[word], lane, words[word - 2]);
   });
   load_all.run(load_all, warp, whole);
 }
@@ -81,43 +86,43 @@ void copy_small(Decoder& d) {
   const std::size_t operands = d.operand_count() - (take_cache_hints(d) ? 1 : 0);
   const std::int64_t size = d.operand(2).value;
   if (size != 4 && size != 8 && size != 16) throw Error("copies of {} bytes", size);
-  const Pointer to = pointer_of(d, 0, Space::shared);
-  const Pointer from = pointer_of(d, 1, Space::global);
-  const std::vector<Row> words = new_words(d, size);
+  const AddressOperand to = address_operand(d, 0, Space::shared);
+  const AddressOperand from = address_operand(d, 1, Space::global);
+  const std::vector<RegisterRef> words = new_words(d, size);
   const auto load_all = [&] { emit_move(d, Access::kLoad, Space::global, from, words); };
   if (operands == 3 || (d.operand(3).kind == ptx::Operand::kInteger && d.operand(3).value == size)) {
     load_all();
   } else {
-    const std::optional<Row> given = d.symbols().find_register(d.operand(3).name);
-    d.add_row(from.base);
-    d.add_row(d.source(d.operand(3), given ? given->size : sizeof(U32)));
-    for (const Row word : words) d.add_row(as_result(word));
+    const std::optional<RegisterRef> given = d.symbols().find_register(d.operand(3).name);
+    d.add_register(from.base);
+    d.add_register(d.source(d.operand(3), given ? given->size : sizeof(U32)));
+    for (const RegisterRef word : words) d.add_register(as_result(word));
     d.emit(load_and_pad);
-    emit_driven(d, [&] {
+    emit_helper_ops(d, [&] {
       load_all();
-      const Row byte = d.symbols().new_row(1);
-      emit_move(d, Access::kLoad, Space::global, {d.symbols().new_row(sizeof(Address)), from.offset}, {&byte, 1});
+      const RegisterRef byte = d.symbols().new_register(1);
+      emit_move(d, Access::kLoad, Space::global, {d.symbols().new_register(sizeof(Address)), from.offset}, {&byte, 1});
     });
   }
   d.op().ordering.is_async = true;
   emit_move(d, Access::kStore, Space::shared, to, words);
 }
 
-// rows: the destination, the source, and the size. It drives a load and a store.
+// registers: the destination, the source, and the size. Two helper ops follow: a load and a store.
 void run_bulk_copy(const Op& op, Warp& warp, LaneMask lanes) {
-  constexpr std::uint64_t kLargest = 1 << 20;  // what an mbarrier can count
+  constexpr std::uint64_t kLargest = 1 << 20;  // an mbarrier cannot count more bytes
   const Op& load = (&op)[1];
   const Op& store = (&op)[2];
   for_each_lane(lanes, [&](unsigned lane) {
-    const std::uint64_t size = warp.get(op.rows[2], lane);
+    const std::uint64_t size = warp.get(op.registers[2], lane);
     if (size % kBulkUnit != 0 || size >= kLargest) {
       return warp.stop_illegal(op, lane,
                                fmt::format("a bulk copy of {} bytes, which is {}", size,
-                                           size >= kLargest ? "too many" : "no multiple of 16"));
+                                           size >= kLargest ? "too many" : "not a multiple of 16"));
     }
     for (std::uint64_t at = 0; at < size; at += kBulkUnit) {
-      warp.set(load.rows[0], lane, warp.get(op.rows[1], lane) + at);
-      warp.set(store.rows[0], lane, warp.get(op.rows[0], lane) + at);
+      warp.set(load.registers[0], lane, warp.get(op.registers[1], lane) + at);
+      warp.set(store.registers[0], lane, warp.get(op.registers[0], lane) + at);
       load.run(load, warp, LaneMask{1} << lane);
       store.run(store, warp, LaneMask{1} << lane);
     }
@@ -127,24 +132,30 @@ void run_bulk_copy(const Op& op, Warp& warp, LaneMask lanes) {
 void copy_bulk(Decoder& d) {
   take_cache_hints(d);
   if (d.take("commit_group")) return;
-  if (d.take("wait_group")) return void(d.take("read"));
-  if (d.take("prefetch")) return void(d.take("L2") && d.take("global"));
-  const bool goes_out = d.expect_one_of({"mbarrier::complete_tx::bytes", "bulk_group"}) == 1;
+  if (d.take("wait_group")) {
+    d.take("read");
+    return;
+  }
+  if (d.take("prefetch")) {
+    if (d.take("L2")) d.take("global");
+    return;
+  }
+  const bool is_to_global = d.expect_one_of({"mbarrier::complete_tx::bytes", "bulk_group"}) == 1;
   d.expect_one_of({"global"});
   d.expect_one_of({"shared::cta", "shared::cluster", "shared"});
-  const Space to_space = goes_out ? Space::global : Space::shared;
-  const Space from_space = goes_out ? Space::shared : Space::global;
-  const Pointer to = pointer_of(d, 0, to_space);
-  const Pointer from = pointer_of(d, 1, from_space);
-  const Row size = d.source(d.operand(2), sizeof(U32));
-  for (const Row row : {to.base, from.base, size}) d.add_row(row);
+  const Space to_space = is_to_global ? Space::global : Space::shared;
+  const Space from_space = is_to_global ? Space::shared : Space::global;
+  const AddressOperand to = address_operand(d, 0, to_space);
+  const AddressOperand from = address_operand(d, 1, from_space);
+  const RegisterRef size = d.source(d.operand(2), sizeof(U32));
+  for (const RegisterRef reg : {to.base, from.base, size}) d.add_register(reg);
   d.emit(run_bulk_copy, Flow::fallible);
-  emit_driven(d, [&] {
-    const std::vector<Row> words = new_words(d, kBulkUnit);
-    emit_move(d, Access::kLoad, from_space, {d.symbols().new_row(sizeof(Address)), from.offset}, words);
-    emit_move(d, Access::kStore, to_space, {d.symbols().new_row(sizeof(Address)), to.offset}, words);
+  emit_helper_ops(d, [&] {
+    const std::vector<RegisterRef> words = new_words(d, kBulkUnit);
+    emit_move(d, Access::kLoad, from_space, {d.symbols().new_register(sizeof(Address)), from.offset}, words);
+    emit_move(d, Access::kStore, to_space, {d.symbols().new_register(sizeof(Address)), to.offset}, words);
   });
-  if (!goes_out) emit_completed_bytes(d, d.operand(3), size);
+  if (!is_to_global) emit_completed_bytes(d, d.operand(3), size);
 }
 
 void emit_role(Decoder& d, Role role, U32 mode = 0) {
@@ -164,7 +175,7 @@ void cp(Decoder& d) {
   d.expect_one_of({"arrive"});
   d.expect_one_of({"b64"});
   emit_role(d, Role::copy_wait_all);
-  // Without .noinc it first raises the count that it then lowers.
+  // Without .noinc, the instruction raises the pending count before it arrives, so the two cancel.
   const unsigned arrivals = d.take("noinc") ? 1 : 0;
   emit_copy_arrival(d, d.operand(0), d.take_space(), arrivals);
 }

@@ -1,8 +1,8 @@
-// atom and red. rows: the address's base, the result, the operand, and for cas the new value. A vector has a row for
-// each element of these, which go on in more_rows.
+// atom and red. registers: the base of the address, the result, the operand, and for cas the new value. A vector atomic
+// has one register for each element of these, and those that do not fit are in more_registers.
 #include <algorithm>
 
-#include "devices/sim/instructions/extremes.hpp"
+#include "devices/sim/instructions/min_max.hpp"
 #include "devices/sim/instructions/narrow_floats.hpp"
 #include "devices/sim/memory/memory_access.hpp"
 
@@ -11,7 +11,18 @@ namespace {
 
 constexpr std::size_t kWidestAtomic = 16;
 
-enum Operation : std::uint8_t { kAdd, kExchange, kCompareAndSwap, kAnd, kOr, kXor, kMin, kMax, kIncrement, kDecrement };
+enum AtomicOperation : std::uint8_t {
+  kAdd,
+  kExchange,
+  kCompareAndSwap,
+  kAnd,
+  kOr,
+  kXor,
+  kMin,
+  kMax,
+  kIncrement,
+  kDecrement
+};
 
 // f16, bf16 or a pair of them. Op::target is their Mode.
 template <class Bits>
@@ -22,7 +33,7 @@ struct Halves {
 template <class Bits>
 Halves<Bits> updated(const Op& op, bool /*is_shared*/, Halves<Bits> old, Halves<Bits> operand) {
   const Mode mode{op.target};
-  const auto operation = [&](double a, double b) { return op.mode == kAdd ? a + b : extreme(mode, a, b); };
+  const auto operation = [&](double a, double b) { return op.mode == kAdd ? a + b : min_or_max_of(mode, a, b); };
   return {on_halves<Bits>(mode, operation, old.bits, operand.bits)};
 }
 
@@ -31,7 +42,7 @@ T updated(const Op& op, bool is_shared, T old, T operand) {
   if constexpr (std::is_same_v<T, double>) {
     if (!std::isnan(old + operand)) return old + operand;
     if (is_shared || !std::isunordered(old, operand)) return first_nan_from(old, operand);
-    return std::isnan(operand) ? operand : old;  // global memory does not quiet it
+    return std::isnan(operand) ? operand : old;  // in global memory, a signalling NaN stays signalling
   } else if constexpr (std::is_same_v<T, float>) {
     // PTX ISA, "atom": single precision flushes subnormals in global memory, but not in shared.
     const Mode mode{is_shared ? 0 : kFlushToZero};
@@ -58,7 +69,8 @@ void run_atomic(const Op& op, Warp& warp, LaneMask lanes) {
   for_each_access(op, warp, lanes, [&](unsigned lane, std::uint8_t* bytes) {
     const auto value = [&](unsigned operand, unsigned element) -> T& {
       const unsigned index = 1 + operand * count + element;
-      return warp.values<T>(index < Op::kMostRows ? op.rows[index] : op.more_rows[index - Op::kMostRows])[lane];
+      return warp.values<T>(index < Op::kMaxRegisters ? op.registers[index]
+                                                      : op.more_registers[index - Op::kMaxRegisters])[lane];
     };
     std::array<T, kWidestAtomic / sizeof(T)> old{};
     if (bytes != nullptr) {
@@ -78,10 +90,13 @@ void run_atomic(const Op& op, Warp& warp, LaneMask lanes) {
   });
 }
 
-void add_rows(Decoder& d) {
+void add_registers(Decoder& d) {
   Op& op = d.op();
   const ptx::Access& access = op.access;
-  const auto add = [&](Row row) { op.row_count < Op::kMostRows ? d.add_row(row) : op.more_rows.push_back(row); };
+  const auto add = [&](RegisterRef reg) {
+    if (op.register_count < Op::kMaxRegisters) return d.add_register(reg);
+    op.more_registers.push_back(reg);
+  };
   const bool has_result = access.address_operand != 0 && d.operand(0).name != "_";
   for (unsigned element = 0; element < access.vector_size; ++element) {
     add(d.destination(has_result ? d.elements(0, access.vector_size)[element] : ptx::Operand::named("_"),
@@ -101,7 +116,8 @@ void atomic_on_halves(Decoder& d) {
   d.expect_one_of({"noftz"});
   op.mode = operation == kMax ? kGreatest : 0;
   with_halves(d, op.access.type, [&]<class T>(T) {
-    op.target = std::exchange(op.mode, operation);
+    op.target = op.mode;
+    op.mode = operation;
     d.emit(run_atomic<Halves<T>>);
   });
 }
@@ -114,10 +130,11 @@ void atomic(Decoder& d) {
   d.op().mode = is_float ? d.expect_one_of({"add"})
                          : d.expect_one_of({"add", "exch", "cas", "and", "or", "xor", "min", "max", "inc", "dec"});
   d.expect_operands(access.address_operand + (d.op().mode == kCompareAndSwap ? 3 : 2));
-  add_rows(d);
+  add_registers(d);
   if (access.type.kind == ptx::Type::kOtherFloat) return atomic_on_halves(d);
   const auto emit = [&]<class T>(T) { d.emit(run_atomic<T>); };
-  return is_float ? with_float(access.type, emit) : with_integer(access.type, emit);
+  if (is_float) return with_float(access.type, emit);
+  with_integer(access.type, emit);
 }
 
 }  // namespace

@@ -35,51 +35,54 @@ void shl(Decoder& d) {
 
 void shr(Decoder& d) {
   with_integer(d.take_type(), [&]<class T>(T) {
-    vectorwise(d, [](T a, U32 by) -> T { return by < kWidth<T> ? a >> by : a < 0 ? static_cast<T>(-1) : 0; });
+    vectorwise(d, [](T a, U32 by) -> T {
+      const T sign_fill = a < 0 ? static_cast<T>(-1) : 0;
+      return by < kWidth<T> ? a >> by : sign_fill;
+    });
   });
 }
 
 constexpr U32 kClamp = 2;
 
-U32 limited(Mode mode, U32 count) { return mode.has(kClamp) ? std::min(count, 32U) : count % 32; }
+U32 limited_count(Mode mode, U32 count) { return mode.has(kClamp) ? std::min(count, 32U) : count % 32; }
 
 void shf(Decoder& d) {
   constexpr U32 kRight = 1;
   d.expect_one_of({"b32"});
   d.op().mode = d.expect_one_of({"l", "r"}) * kRight + d.expect_one_of({"wrap", "clamp"}) * kClamp;
   vectorwise(d, [](Mode mode, U32 low, U32 high, U32 count) -> U32 {
-    const U32 by = limited(mode, count);
+    const U32 by = limited_count(mode, count);
     const U64 both = U64{high} << 32 | low;
     return mode.has(kRight) ? both >> by : both << by >> 32;
   });
 }
 
-U32 looked_up(U32 a, U32 b, U32 c, U32 table) {
+U32 apply_truth_table(U32 a, U32 b, U32 c, U32 table) {
   U32 result = 0;
-  for (unsigned row = 0; row < 8; ++row) {
-    if ((table >> row & 1) != 0)
-      result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+  for (unsigned entry = 0; entry < 8; ++entry) {
+    if ((table >> entry & 1) != 0)
+      result |= ((entry & 4) != 0 ? a : ~a) & ((entry & 2) != 0 ? b : ~b) & ((entry & 1) != 0 ? c : ~c);
   }
   return result;
 }
 
 void lop3(Decoder& d) {
-  const auto look_up = [](U32 a, U32 b, U32 c, U32 table) { return looked_up(a, b, c, table); };
+  const auto look_up = [](U32 a, U32 b, U32 c, U32 table) { return apply_truth_table(a, b, c, table); };
   d.expect_one_of({"b32"});
   const std::optional<std::size_t> join = d.take_one_of({"or", "and"});
   if (!join) return lanewise(d, look_up);
 
   d.expect_operands(6);
   if (d.operand(0).kind != ptx::Operand::kPair) throw Error("the form without a predicate to set");
-  Row word = d.destination(d.operand(0).items[0], sizeof(U32));
-  d.add_row(word);
-  for (const std::size_t index : {1, 2, 3, 4}) d.add_row(d.source(d.operand(index), sizeof(U32)));
+  RegisterRef word = d.destination(d.operand(0).items[0], sizeof(U32));
+  d.add_register(word);
+  for (const std::size_t index : {1, 2, 3, 4}) d.add_register(d.source(d.operand(index), sizeof(U32)));
   d.emit(handler_of(look_up));
   word.is_result = false;
   d.op().mode = *join;
-  d.add_row(d.destination(d.operand(0).items[1], Row::kPredicateSize));
-  d.add_row(word);
-  d.add_row(d.source(d.operand(5), Row::kPredicateSize));
+  d.add_register(d.destination(d.operand(0).items[1], RegisterRef::kPredicateSize));
+  d.add_register(word);
+  d.add_register(d.source(d.operand(5), RegisterRef::kPredicateSize));
   d.emit(handler_of(
       [](Mode both, U32 bits, bool other) { return both.has(1) ? bits != 0 && other : bits != 0 || other; }));
 }
@@ -97,15 +100,14 @@ U32 chosen_byte(U32 low, U32 high, U32 selector) {
   return at(0) | at(1) | at(2) | at(3);
 }
 
-// For selectors that are a literal, which is Op::mode, and spread no sign.
-void permute_alike(const Op& op, Warp& warp, LaneMask lanes) {
+// A fast prmt for literal selectors that replicate no sign bit. Op::mode holds the selectors.
+void permute_by_literal(const Op& op, Warp& warp, LaneMask lanes) {
   const auto at = [&](unsigned place) {
     const U32 selector = op.mode >> 4 * place;
-    return [words = warp.values<U32>(op.rows[(selector & 4) != 0 ? 2 : 1]), shift = 8 * (selector & 3)](unsigned lane) {
-      return words[lane] >> shift & 0xff;
-    };
+    return [words = warp.values<U32>(op.registers[(selector & 4) != 0 ? 2 : 1]),
+            shift = 8 * (selector & 3)](unsigned lane) { return words[lane] >> shift & 0xff; };
   };
-  write_vector<U32>(warp, op.rows[0], lanes, [a = at(0), b = at(1), c = at(2), d = at(3)](unsigned lane) {
+  write_vector<U32>(warp, op.registers[0], lanes, [a = at(0), b = at(1), c = at(2), d = at(3)](unsigned lane) {
     return a(lane) | b(lane) << 8 | c(lane) << 16 | d(lane) << 24;
   });
 }
@@ -122,7 +124,7 @@ void prmt(Decoder& d) {
   const auto named = d.take_one_of({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
   if (!named && d.operand(3).kind == ptx::Operand::kInteger && (d.operand(3).value & 0x8888) == 0) {
     d.op().mode = static_cast<U32>(d.operand(3).value);
-    return emit_pure<U32, U32, U32, U32>(d, vectorised<permute_alike>());
+    return emit_pure<U32, U32, U32, U32>(d, vectorised<permute_by_literal>());
   }
   if (!named) return vectorwise(d, [](U32 low, U32 high, U32 selectors) { return permuted(low, high, selectors); });
   d.op().mode = *named;
@@ -157,14 +159,17 @@ void bfind(Decoder& d) {
   });
 }
 
-// The position of the set bit that is `offset` such bits from `base`, counting one at `base` itself.
+// The position of the `offset`th set bit, counting from `base`. A set bit at `base` itself counts as the first.
 void fns(Decoder& d) {
   d.expect_one_of({"b32"});
   lanewise(d, [](U32 mask, U32 base, std::int32_t offset) -> U32 {
     if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~0U;
     std::int64_t left = std::abs(std::int64_t{offset});
-    for (U32 position = base; position<32; position += offset> 0 ? 1 : ~0U) {
-      if ((mask >> position & 1) != 0 && --left == 0) return position;
+    const U32 step = offset > 0 ? 1 : ~0U;
+    for (U32 position = base; position < 32; position += step) {
+      if ((mask >> position & 1) == 0) continue;
+      --left;
+      if (left == 0) return position;
     }
     return ~0U;
   });
@@ -203,7 +208,7 @@ void bmsk(Decoder& d) {
   d.expect_one_of({"b32"});
   d.op().mode = d.expect_one_of({"wrap", "clamp"}) * kClamp;
   vectorwise(d, [](Mode mode, U32 start, U32 length) -> U32 {
-    return ((U64{1} << limited(mode, length)) - 1) << limited(mode, start);
+    return ((U64{1} << limited_count(mode, length)) - 1) << limited_count(mode, start);
   });
 }
 
@@ -211,7 +216,7 @@ void szext(Decoder& d) {
   constexpr U32 kSigned = 1;
   d.op().mode = d.expect_one_of({"u32", "s32"}) * kSigned + d.expect_one_of({"wrap", "clamp"}) * kClamp;
   lanewise(d, [](Mode mode, U32 a, U32 count) -> U32 {
-    const U32 width = limited(mode, count);
+    const U32 width = limited_count(mode, count);
     return mode.has(kSigned) && width != 0 ? sign_extend(a, width) : a & low_bits(width);
   });
 }

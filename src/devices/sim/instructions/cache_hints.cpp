@@ -1,4 +1,4 @@
-// Instructions that only advise a cache. The simulator has none, and they may name any address.
+// Instructions that only advise a cache. The simulator has no caches, so they do nothing. Any address is allowed.
 #include "devices/sim/decode/decoder.hpp"
 #include "devices/sim/execute/warp.hpp"
 
@@ -16,7 +16,7 @@ void prefetch(Decoder& d) {
   emit_nothing(d);
 }
 
-// applypriority, and discard, after which memory may hold anything: here it keeps what it had.
+// applypriority and discard. After a discard, memory may hold anything; in the simulator it keeps its contents.
 void advise_on_line(Decoder& d) {
   d.take("global");
   d.expect_one_of({"L2", "L2::evict_normal"});
@@ -31,8 +31,8 @@ void createpolicy(Decoder& d) {
   d.expect_one_of({"L2", "L2::evict_last", "L2::evict_normal", "L2::evict_first", "L2::evict_unchanged"});
   d.take_one_of({"L2::evict_first", "L2::evict_unchanged"});
   d.expect_one_of({"b64"});
-  d.add_row(d.destination(d.operand(0), sizeof(std::uint64_t)));
-  d.emit([](const Op& op, Warp& warp, LaneMask lanes) { warp.broadcast(op.rows[0], lanes, 0); });
+  d.add_register(d.destination(d.operand(0), sizeof(std::uint64_t)));
+  d.emit([](const Op& op, Warp& warp, LaneMask lanes) { warp.broadcast(op.registers[0], lanes, 0); });
 }
 
 }  // namespace

@@ -7,26 +7,26 @@
 namespace warpdiff::sim {
 namespace {
 
-// What a GPU allows a thread at most.
+// The largest stack that a GPU allows a thread.
 constexpr std::size_t kLargestStack = 512 << 10;
 
-enum Direction : std::uint8_t { kPut, kTake };
+enum TransferDirection : std::uint8_t { kPut, kTake };
 
-// Op::mode bytes, from Op::offset to Op::target in each thread's local storage.
+// Copies Op::mode bytes from Op::offset to Op::target, within each thread's local storage.
 void copy_local(const Op& op, Warp& warp, LaneMask lanes) {
   for_each_lane(
       lanes, [&](unsigned lane) { std::memmove(warp.local(lane) + op.target, warp.local(lane) + op.offset, op.mode); });
 }
 
-void set_bits(Warp& warp, Row row, unsigned lane, std::uint64_t bits) {
-  warp.broadcast(row, LaneMask{1} << lane, row.size == Row::kPredicateSize ? (bits & 1) << lane : bits);
+void set_bits(Warp& warp, RegisterRef reg, unsigned lane, std::uint64_t bits) {
+  warp.broadcast(reg, LaneMask{1} << lane, reg.size == RegisterRef::kPredicateSize ? (bits & 1) << lane : bits);
 }
 
-void transfer_row(const Op& op, Warp& warp, LaneMask lanes) {
+void transfer_register(const Op& op, Warp& warp, LaneMask lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
     std::uint8_t* slot = warp.local(lane) + op.offset;
-    if (op.rows[0].is_result) return set_bits(warp, op.rows[0], lane, load_unaligned<std::uint64_t>(slot));
-    const std::uint64_t bits = warp.bits_of(op.rows[0], lane);
+    if (op.registers[0].is_result) return set_bits(warp, op.registers[0], lane, load_unaligned<std::uint64_t>(slot));
+    const std::uint64_t bits = warp.bits_of(op.registers[0], lane);
     std::memcpy(slot, &bits, sizeof bits);
   });
 }
@@ -41,7 +41,7 @@ std::vector<ptx::Operand> without_vectors(Symbols& symbols, std::span<const ptx:
   return scalars;
 }
 
-void emit_transfer(Decoder& d, std::span<const ptx::Operand> values, Direction direction) {
+void emit_transfer(Decoder& d, std::span<const ptx::Operand> values, TransferDirection direction) {
   Symbols& symbols = d.symbols();
   std::size_t used = 0;
   for (const ptx::Operand& value : without_vectors(symbols, values)) {
@@ -50,7 +50,7 @@ void emit_transfer(Decoder& d, std::span<const ptx::Operand> values, Direction d
     if (is_parameter && storage->is_kernel_parameter) throw Error("a kernel's parameter as an argument");
     const std::size_t slot = symbols.transfer_offset() + used;
     used += align_up(is_parameter ? storage->variable->size() : 1, kTransferSlot);
-    if (used > symbols.transfer_size()) throw Error("calls that fit no function");
+    if (used > symbols.transfer_size()) throw Error("calls whose arguments fit no function");
     if (is_parameter) {
       d.op().offset = static_cast<std::int64_t>(direction == kPut ? storage->offset : slot);
       d.op().target = direction == kPut ? slot : storage->offset;
@@ -58,33 +58,34 @@ void emit_transfer(Decoder& d, std::span<const ptx::Operand> values, Direction d
       d.emit(copy_local);
       continue;
     }
-    const std::optional<Row> row = symbols.find_register(value.name);
-    const std::uint8_t size = row ? row->size : value.kind == ptx::Operand::kFloat32 ? 4 : 8;
-    d.add_row(direction == kPut ? d.source(value, size) : d.destination(value, size));
+    const std::optional<RegisterRef> reg = symbols.find_register(value.name);
+    const std::uint8_t literal_size = value.kind == ptx::Operand::kFloat32 ? 4 : 8;
+    const std::uint8_t size = reg ? reg->size : literal_size;
+    d.add_register(direction == kPut ? d.source(value, size) : d.destination(value, size));
     d.op().offset = static_cast<std::int64_t>(slot);
-    d.emit(transfer_row);
+    d.emit(transfer_register);
   }
 }
 
-void emit_transfer(Decoder& d, const std::vector<ptx::Variable>& formals, Direction direction) {
+void emit_transfer(Decoder& d, const std::vector<ptx::Variable>& formals, TransferDirection direction) {
   std::vector<ptx::Operand> names;
   names.reserve(formals.size());
   for (const ptx::Variable& formal : formals) names.push_back(ptx::Operand::named(formal.name));
   emit_transfer(d, names, direction);
 }
 
-// Op::target indexes Program::frames.
+// Op::target indexes DecodedKernel::frames.
 void save_frame(const Op& op, Warp& warp, LaneMask lanes) {
-  const Frame& frame = warp.state().program.frames[op.target];
+  const FrameLayout& frame = warp.state().kernel.frames[op.target];
   for_each_lane(lanes, [&](unsigned lane) {
     Bytes& saved = warp.saved_frames(lane);
-    // All registers are kept here, and on a GPU only the few that are live.
+    // The limit is generous, because the simulator saves all registers and a GPU saves only the few that are live.
     if (saved.size() > 16 * kLargestStack) return warp.stop_illegal(op, lane, "a stack overflow");
     saved.insert(saved.end(), warp.local(lane) + frame.local_begin, warp.local(lane) + frame.local_end);
     std::size_t at = saved.size();
-    saved.resize(at + frame.rows.size() * sizeof(std::uint64_t));
-    for (const Row row : frame.rows) {
-      const std::uint64_t bits = warp.bits_of(row, lane);
+    saved.resize(at + frame.registers.size() * sizeof(std::uint64_t));
+    for (const RegisterRef reg : frame.registers) {
+      const std::uint64_t bits = warp.bits_of(reg, lane);
       std::memcpy(&saved[at], &bits, sizeof bits);
       at += sizeof bits;
     }
@@ -92,45 +93,46 @@ void save_frame(const Op& op, Warp& warp, LaneMask lanes) {
 }
 
 void restore_frame(const Op& op, Warp& warp, LaneMask lanes) {
-  const Frame& frame = warp.state().program.frames[op.target];
+  const FrameLayout& frame = warp.state().kernel.frames[op.target];
   const std::size_t local_size = frame.local_end - frame.local_begin;
   for_each_lane(lanes, [&](unsigned lane) {
     Bytes& saved = warp.saved_frames(lane);
-    const std::size_t begin = saved.size() - local_size - frame.rows.size() * sizeof(std::uint64_t);
+    const std::size_t begin = saved.size() - local_size - frame.registers.size() * sizeof(std::uint64_t);
     std::copy_n(&saved[begin], local_size, warp.local(lane) + frame.local_begin);
     std::size_t at = begin + local_size;
-    for (const Row row : frame.rows) {
-      set_bits(warp, row, lane, load_unaligned<std::uint64_t>(&saved[at]));
+    for (const RegisterRef reg : frame.registers) {
+      set_bits(warp, reg, lane, load_unaligned<std::uint64_t>(&saved[at]));
       at += sizeof(std::uint64_t);
     }
     saved.resize(begin);
   });
 }
 
-void emit_copy(Decoder& d, Row to, Row from) {
-  d.add_row(as_result(to));
-  d.add_row(from);
+void emit_copy(Decoder& d, RegisterRef to, RegisterRef from) {
+  d.add_register(as_result(to));
+  d.add_register(from);
   d.emit([](const Op& op, Warp& warp, LaneMask lanes) {
-    for_each_lane(lanes, [&](unsigned lane) { warp.set(op.rows[0], lane, warp.get(op.rows[1], lane)); });
+    for_each_lane(lanes, [&](unsigned lane) { warp.set(op.registers[0], lane, warp.get(op.registers[1], lane)); });
   });
 }
 
-// rows: the address, the stack pointer, and the size. Op::mode is the alignment, and Op::offset the stack's address.
+// registers: the address, the stack pointer, and the size. Op::mode is the alignment, and Op::offset the stack's
+// address.
 void run_alloca(const Op& op, Warp& warp, LaneMask lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
-    const std::uint64_t begin = align_up(warp.get(op.rows[1], lane), op.mode);
-    const std::uint64_t size = warp.get(op.rows[2], lane);
+    const std::uint64_t begin = align_up(warp.get(op.registers[1], lane), op.mode);
+    const std::uint64_t size = warp.get(op.registers[2], lane);
     if (begin > kLargestStack || size > kLargestStack - begin) return warp.stop_illegal(op, lane, "a stack overflow");
     warp.grow_stack(std::bit_ceil(align_up(begin + size, kTransferSlot)));
-    warp.set(op.rows[1], lane, begin + size);
-    warp.set(op.rows[0], lane, op.offset + begin);
+    warp.set(op.registers[1], lane, begin + size);
+    warp.set(op.registers[0], lane, op.offset + begin);
   });
 }
 
-void emit_alloca(Decoder& d, Row address, Row size, std::uint64_t alignment) {
-  d.add_row(as_result(address));
-  d.add_row(d.symbols().stack_pointer());
-  d.add_row(size);
+void emit_alloca(Decoder& d, RegisterRef address, RegisterRef size, std::uint64_t alignment) {
+  d.add_register(as_result(address));
+  d.add_register(d.symbols().stack_pointer());
+  d.add_register(size);
   d.op().mode = std::clamp<std::uint64_t>(alignment, kTransferSlot, kLargestStack);
   d.op().offset = static_cast<std::int64_t>(d.symbols().stack_address());
   d.emit(run_alloca, Flow::fallible);
@@ -144,7 +146,7 @@ void ret(Decoder& d) {
   const Signature& own = own_signature(d);
   emit_transfer(d, d.function().results, kPut);
   if (own.stack_at_entry) emit_copy(d, d.symbols().stack_pointer(), *own.stack_at_entry);
-  d.add_row(own.return_address);
+  d.add_register(own.return_address);
   d.emit(nullptr, Flow::ret);
 }
 
@@ -156,8 +158,8 @@ void emit_jump_and_return(Decoder& d, const ptx::Operand& callee, const Signatur
     d.op().target = *frame;
     d.emit(save_frame, Flow::fallible);
   }
-  d.add_row(d.symbols().way_back());
-  if (named == nullptr) d.add_row(d.source(callee, sizeof(Address)));
+  d.add_register(d.symbols().link_register());
+  if (named == nullptr) d.add_register(d.source(callee, sizeof(Address)));
   d.op().target = named != nullptr ? named->label : 0;
   d.op().mode = frame ? 1 : 0;
   d.emit(nullptr, Flow::call);
@@ -179,7 +181,7 @@ void call(Decoder& d) {
   const auto found = d.symbols().functions().find(callee->name);
   const Signature* named = found != d.symbols().functions().end() ? &found->second : nullptr;
   if (named != nullptr && named->function->parameters.size() != arguments.size()) {
-    throw Error("calls that do not fit their callee");
+    throw Error("calls with the wrong number of arguments");
   }
   emit_transfer(d, arguments, kPut);
   if (named == nullptr || (named->function->is_defined && !named->function->is_kernel)) {
@@ -208,7 +210,7 @@ void stackrestore(Decoder& d) { emit_copy(d, d.symbols().stack_pointer(), d.sour
 }  // namespace
 
 std::size_t transfer_size_of(const ptx::Function& function) {
-  std::size_t most = 2 * kTransferSlot;  // what the system calls take
+  std::size_t most = 2 * kTransferSlot;  // the system calls need this much
   for (const auto* list : {&function.parameters, &function.results}) {
     std::size_t size = 0;
     for (const ptx::Variable& variable : *list) {
@@ -223,14 +225,14 @@ std::size_t transfer_size_of(const ptx::Function& function) {
 void emit_entry(Decoder& decoder) {
   if (decoder.function().is_kernel) return;
   const Signature& own = own_signature(decoder);
-  emit_copy(decoder, own.return_address, decoder.symbols().way_back());
+  emit_copy(decoder, own.return_address, decoder.symbols().link_register());
   if (own.stack_at_entry) emit_copy(decoder, *own.stack_at_entry, decoder.symbols().stack_pointer());
   emit_transfer(decoder, decoder.function().parameters, kTake);
 }
 
 void declare_on_stack(Decoder& decoder, const ptx::Variable& variable) {
   Symbols& symbols = decoder.symbols();
-  const Row address = symbols.new_row(sizeof(Address));
+  const RegisterRef address = symbols.new_register(sizeof(Address));
   emit_alloca(decoder, address, symbols.constant(variable.size(), sizeof(Address)), variable.effective_alignment());
   symbols.declare(Storage{.variable = &variable, .on_stack = address});
 }

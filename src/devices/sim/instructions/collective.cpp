@@ -1,4 +1,5 @@
-// Barriers and warp collectives. For the latter, rows[0] is the mask of members and rows[1] the result.
+// Barriers and warp collectives. In a collective, registers[0] is the mask of member lanes and registers[1] is the
+// result.
 #include "devices/sim/instructions/collective.hpp"
 
 #include <algorithm>
@@ -11,30 +12,30 @@ namespace {
 
 using U32 = std::uint32_t;
 
-void add_members(Decoder& d) { d.add_row(d.source(d.operand(d.operand_count() - 1), sizeof(LaneMask))); }
+void add_members(Decoder& d) { d.add_register(d.source(d.operand(d.operand_count() - 1), sizeof(LaneMask))); }
 
-void run_activemask(const Op& op, Warp& warp, LaneMask lanes) { warp.broadcast(op.rows[0], lanes, lanes); }
+void run_activemask(const Op& op, Warp& warp, LaneMask lanes) { warp.broadcast(op.registers[0], lanes, lanes); }
 
-// Before sm_70, shfl and vote may lack .sync and its last operand. Their members are then the lanes that are there.
+// Before sm_70, shfl and vote may lack .sync and its mask operand. Their members are then the active lanes.
 void add_members_if_named(Decoder& d, std::size_t other_operands) {
   const bool names_members = d.take("sync");
   d.expect_operands(other_operands + (names_members ? 1 : 0));
   if (names_members) return add_members(d);
-  const Row active = d.symbols().new_row(sizeof(LaneMask));
-  d.add_row(as_result(active));
+  const RegisterRef active = d.symbols().new_register(sizeof(LaneMask));
+  d.add_register(as_result(active));
   d.emit(run_activemask);
-  d.add_row(active);
+  d.add_register(active);
 }
 
-// A word, and a predicate that may be left out.
+// Adds a 32-bit result, and a predicate result that the instruction may leave out.
 void add_results(Decoder& d) {
   const ptx::Operand& result = d.operand(0);
   const bool is_pair = result.kind == ptx::Operand::kPair;
-  d.add_row(d.destination(is_pair ? result.items[0] : result, sizeof(U32)));
-  d.add_row(d.destination(is_pair ? result.items[1] : ptx::Operand::named("_"), Row::kPredicateSize));
+  d.add_register(d.destination(is_pair ? result.items[0] : result, sizeof(U32)));
+  d.add_register(d.destination(is_pair ? result.items[1] : ptx::Operand::named("_"), RegisterRef::kPredicateSize));
 }
 
-void emit_meeting(Decoder& d) {
+void emit_syncwarp(Decoder& d) {
   d.op().role = Role::warp_barrier;
   d.emit([](const Op&, Warp&, LaneMask) {}, Flow::collective);
 }
@@ -43,7 +44,7 @@ void bar(Decoder& d) {
   if (d.take("warp")) {
     d.expect_one_of({"sync"});
     add_members(d);
-    return emit_meeting(d);
+    return emit_syncwarp(d);
   }
   d.take("cta");
   d.take("aligned");
@@ -53,12 +54,12 @@ void bar(Decoder& d) {
   const std::size_t number = reduces ? 1 : 0;
   const bool has_count = d.operand_count() == (reduces ? 4 : 2);
   if (!has_count) d.expect_operands(reduces ? 3 : 1);
-  d.add_row(d.source(d.operand(number), sizeof(U32)));
-  d.add_row(has_count ? d.source(d.operand(number + 1), sizeof(U32)) : d.symbols().constant(0, sizeof(U32)));
+  d.add_register(d.source(d.operand(number), sizeof(U32)));
+  d.add_register(has_count ? d.source(d.operand(number + 1), sizeof(U32)) : d.symbols().constant(0, sizeof(U32)));
   if (reduces) {
     d.take_type();
-    d.add_row(d.destination(d.operand(0), d.op().mode == kCountTrue ? sizeof(U32) : Row::kPredicateSize));
-    d.add_row(d.source(d.operand(d.operand_count() - 1), Row::kPredicateSize));
+    d.add_register(d.destination(d.operand(0), d.op().mode == kCountTrue ? sizeof(U32) : RegisterRef::kPredicateSize));
+    d.add_register(d.source(d.operand(d.operand_count() - 1), RegisterRef::kPredicateSize));
   }
   d.emit(nullptr, Flow::barrier);
 }
@@ -67,9 +68,9 @@ enum Shuffle : std::uint8_t { kUp, kDown, kButterfly, kIndex };
 
 template <Shuffle kShuffle>
 ShuffleSources sources_for(const Op& op, Warp& warp, LaneMask lanes) {
-  const LaneMask* members = warp.values<LaneMask>(op.rows[0]);
-  const auto* operands = warp.values<std::int32_t>(op.rows[4]);
-  const auto* bounds = warp.values<std::int32_t>(op.rows[5]);
+  const LaneMask* members = warp.values<LaneMask>(op.registers[0]);
+  const auto* operands = warp.values<std::int32_t>(op.registers[4]);
+  const auto* bounds = warp.values<std::int32_t>(op.registers[5]);
   std::array<U32, kWarpSize> sources;
   const LaneMask in_range = lanes_where([&](unsigned lane) {
     const auto self = static_cast<int>(lane);
@@ -83,19 +84,20 @@ ShuffleSources sources_for(const Op& op, Warp& warp, LaneMask lanes) {
     sources[lane] = is_in_range ? source : self;
     return is_in_range;
   });
-  return {sources, in_range, lanes_where([&](unsigned lane) {
-            return has_lane((lanes & members[lane]) | kLaneBits[lane], sources[lane]);
-          })};
+  return {.lanes = sources, .in_range = in_range, .taking_part = lanes_where([&](unsigned lane) {
+                                                    return has_lane((lanes & members[lane]) | kLaneBits[lane],
+                                                                    sources[lane]);
+                                                  })};
 }
 
-// rows[2]: whether the source lane was in range; then the value, the lane operand, and the clamp and segment mask.
+// registers[2]: whether the source lane was in range; then the value, the lane operand, and the clamp and segment mask.
 void run_shuffle(const Op& op, Warp& warp, LaneMask lanes) {
   const ShuffleSources sources = shuffle_sources(op, warp, lanes);
-  const U32* values = warp.values<U32>(op.rows[3]);
-  write_vector<U32>(warp, op.rows[1], lanes, [&](unsigned lane) { return values[sources.lanes[lane]]; });
+  const U32* values = warp.values<U32>(op.registers[3]);
+  write_vector<U32>(warp, op.registers[1], lanes, [&](unsigned lane) { return values[sources.lanes[lane]]; });
   if (const LaneMask undefined = lanes & ~sources.taking_part; undefined != 0)
-    warp.broadcast(op.rows[1], undefined, warp.state().poison * 0x01010101U);
-  warp.set_predicate(op.rows[2], lanes, sources.in_range);
+    warp.broadcast(op.registers[1], undefined, warp.state().poison * 0x01010101U);
+  warp.set_predicate(op.registers[2], lanes, sources.in_range);
 }
 
 void shfl(Decoder& d) {
@@ -103,7 +105,7 @@ void shfl(Decoder& d) {
   d.op().mode = d.expect_one_of({"up", "down", "bfly", "idx"});
   add_members_if_named(d, 4);
   add_results(d);
-  for (const std::size_t index : {1, 2, 3}) d.add_row(d.source(d.operand(index), sizeof(U32)));
+  for (const std::size_t index : {1, 2, 3}) d.add_register(d.source(d.operand(index), sizeof(U32)));
   d.op().role = Role::shuffle;
   d.emit(vectorised<run_shuffle>(), Flow::collective);
 }
@@ -111,21 +113,23 @@ void shfl(Decoder& d) {
 enum Vote : std::uint8_t { kAll, kAny, kUniform, kBallot };
 
 void run_vote(const Op& op, Warp& warp, LaneMask lanes) {
-  const LaneMask* members = warp.values<LaneMask>(op.rows[0]);
-  const LaneMask ayes = lanes & warp.predicate(op.rows[2]);
+  const LaneMask* members = warp.values<LaneMask>(op.registers[0]);
+  const LaneMask true_lanes = lanes & warp.predicate(op.registers[2]);
   if (op.mode == kBallot)
-    return write_vector<LaneMask>(warp, op.rows[1], lanes, [&](unsigned lane) { return members[lane] & ayes; });
-  const LaneMask any = lanes_where([&](unsigned lane) { return (members[lane] & ayes) != 0; });
-  const LaneMask all = lanes_where([&](unsigned lane) { return (members[lane] & lanes & ~ayes) == 0; });
-  warp.set_predicate(op.rows[1], lanes, op.mode == kAny ? any : op.mode == kAll ? all : all | ~any);
+    return write_vector<LaneMask>(warp, op.registers[1], lanes,
+                                  [&](unsigned lane) { return members[lane] & true_lanes; });
+  const LaneMask any = lanes_where([&](unsigned lane) { return (members[lane] & true_lanes) != 0; });
+  const LaneMask all = lanes_where([&](unsigned lane) { return (members[lane] & lanes & ~true_lanes) == 0; });
+  if (op.mode == kAny) return warp.set_predicate(op.registers[1], lanes, any);
+  warp.set_predicate(op.registers[1], lanes, op.mode == kAll ? all : all | ~any);
 }
 
 void vote(Decoder& d) {
   d.op().mode = d.expect_one_of({"all", "any", "uni", "ballot"});
   d.take_type();
   add_members_if_named(d, 2);
-  d.add_row(d.destination(d.operand(0), d.op().mode == kBallot ? sizeof(LaneMask) : Row::kPredicateSize));
-  d.add_row(d.source(d.operand(1), Row::kPredicateSize));
+  d.add_register(d.destination(d.operand(0), d.op().mode == kBallot ? sizeof(LaneMask) : RegisterRef::kPredicateSize));
+  d.add_register(d.source(d.operand(1), RegisterRef::kPredicateSize));
   d.emit(vectorised<run_vote>(), Flow::collective);
 }
 
@@ -144,14 +148,14 @@ U32 combined(const Op& op, U32 a, U32 b) {
 }
 
 void run_reduction(const Op& op, Warp& warp, LaneMask lanes) {
-  const U32* values = warp.values<U32>(op.rows[2]);
+  const U32* values = warp.values<U32>(op.registers[2]);
   while (lanes != 0) {
     const unsigned first = std::countr_zero(lanes);
-    const LaneMask others = warp.values<LaneMask>(op.rows[0])[first] & lanes & (lanes - 1);
+    const LaneMask others = warp.values<LaneMask>(op.registers[0])[first] & lanes & (lanes - 1);
     U32 result = values[first];
     for_each_lane(others, [&](unsigned lane) { result = combined(op, result, values[lane]); });
     const LaneMask group = others | LaneMask{1} << first;
-    warp.broadcast(op.rows[1], group, result);
+    warp.broadcast(op.registers[1], group, result);
     lanes &= ~group;
   }
 }
@@ -162,26 +166,26 @@ void redux(Decoder& d) {
   d.op().target = d.expect_one_of({"s32", "u32", "b32"}) == 0 ? 1U << 31 : 0;
   d.expect_operands(3);
   add_members(d);
-  d.add_row(d.destination(d.operand(0), sizeof(U32)));
-  d.add_row(d.source(d.operand(1), sizeof(U32)));
+  d.add_register(d.destination(d.operand(0), sizeof(U32)));
+  d.add_register(d.source(d.operand(1), sizeof(U32)));
   d.emit(run_reduction, Flow::collective);
 }
 
-// rows[2]: whether all members agree; then the value.
+// registers[2]: whether all members agree; then the value.
 void run_match(const Op& op, Warp& warp, LaneMask lanes) {
   std::array<LaneMask, kWarpSize> results{};
   LaneMask unanimous = 0;
   for_each_lane(lanes, [&](unsigned lane) {
-    const LaneMask members = warp.values<LaneMask>(op.rows[0])[lane] & lanes;
+    const LaneMask members = warp.values<LaneMask>(op.registers[0])[lane] & lanes;
     LaneMask alike = 0;
     for_each_lane(members, [&](unsigned other) {
-      alike |= LaneMask{warp.get(op.rows[3], other) == warp.get(op.rows[3], lane)} << other;
+      alike |= LaneMask{warp.get(op.registers[3], other) == warp.get(op.registers[3], lane)} << other;
     });
     unanimous |= LaneMask{alike == members} << lane;
     results[lane] = op.mode == kAny || alike == members ? alike : 0;
   });
-  for_each_lane(lanes, [&](unsigned lane) { warp.set(op.rows[1], lane, results[lane]); });
-  warp.set_predicate(op.rows[2], lanes, unanimous);
+  for_each_lane(lanes, [&](unsigned lane) { warp.set(op.registers[1], lane, results[lane]); });
+  warp.set_predicate(op.registers[2], lanes, unanimous);
 }
 
 void match(Decoder& d) {
@@ -190,18 +194,19 @@ void match(Decoder& d) {
   d.expect_operands(3);
   add_members(d);
   add_results(d);
-  d.add_row(d.source(d.operand(1), d.expect_one_of({"b32", "b64"}) == 0 ? 4 : 8));
+  d.add_register(d.source(d.operand(1), d.expect_one_of({"b32", "b64"}) == 0 ? 4 : 8));
   d.emit(run_match, Flow::collective);
 }
 
 void run_election(const Op& op, Warp& warp, LaneMask lanes) {
   LaneMask leaders = 0;
   for_each_lane(lanes, [&](unsigned lane) {
-    const unsigned leader = std::countr_zero((warp.values<LaneMask>(op.rows[0])[lane] & lanes) | LaneMask{1} << lane);
-    warp.set(op.rows[1], lane, leader);
+    const unsigned leader =
+        std::countr_zero((warp.values<LaneMask>(op.registers[0])[lane] & lanes) | LaneMask{1} << lane);
+    warp.set(op.registers[1], lane, leader);
     leaders |= LaneMask{1} << leader;
   });
-  warp.set_predicate(op.rows[2], lanes, leaders);
+  warp.set_predicate(op.registers[2], lanes, leaders);
 }
 
 void elect(Decoder& d) {
@@ -214,7 +219,7 @@ void elect(Decoder& d) {
 
 void activemask(Decoder& d) {
   d.expect_one_of({"b32"});
-  d.add_row(d.destination(d.operand(0), sizeof(LaneMask)));
+  d.add_register(d.destination(d.operand(0), sizeof(LaneMask)));
   d.emit(run_activemask);
 }
 
@@ -227,8 +232,8 @@ ShuffleSources shuffle_sources(const Op& op, Warp& warp, LaneMask lanes) {
 }
 
 void emit_warp_barrier(Decoder& decoder) {
-  decoder.add_row(decoder.symbols().constant(kAllLanes, sizeof(LaneMask)));
-  emit_meeting(decoder);
+  decoder.add_register(decoder.symbols().constant(kAllLanes, sizeof(LaneMask)));
+  emit_syncwarp(decoder);
 }
 
 void add_collective_opcodes(OpcodeTable& table) {

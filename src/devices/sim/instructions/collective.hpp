@@ -4,12 +4,12 @@
 
 namespace warpdiff::sim {
 
-// Where the lanes of a shfl get their values from. What a lane that takes no part gives is undefined (PTX ISA,
-// "shfl.sync").
+// The lane from which each lane of a shfl reads. A value from a lane that takes no part in the shuffle is undefined
+// (PTX ISA, "shfl.sync").
 struct ShuffleSources {
   std::array<std::uint32_t, kWarpSize> lanes;
-  LaneMask in_range;  // the others keep their own values
-  LaneMask taking_part;
+  LaneMask in_range;     // lanes whose source is in range; the others keep their own values
+  LaneMask taking_part;  // lanes whose source takes part in the shuffle
 };
 
 // `lanes` run the op together.

@@ -12,9 +12,9 @@ constexpr U32 kInfinity = 0x7f80'0000;
 constexpr U16 kHalfNan = 0x7fff;
 constexpr U32 kF16Infinity = 0x7c00;
 constexpr unsigned kF16Shift = 13;          // the bits of fraction that f16 lacks
-constexpr U32 kF16Bias = (127 - 15) << 23;  // between the exponents, in the place of f32's
+constexpr U32 kF16Bias = (127 - 15) << 23;  // the difference of the exponent biases, at f32's exponent field
 
-// To nearest, and ties to even.
+// Rounds to nearest, with ties to even.
 U32 shifted_and_rounded(U32 bits, unsigned shift) {
   return (bits + (1U << (shift - 1)) - 1 + (bits >> shift & 1)) >> shift;
 }
@@ -22,19 +22,21 @@ U32 shifted_and_rounded(U32 bits, unsigned shift) {
 S32 truncated(float value) {
   constexpr float kLimit = 0x1p31F;
   const auto inside = static_cast<S32>(std::fabs(value) < kLimit ? value : 0);
-  return value >= kLimit ? INT32_MAX : value <= -kLimit ? INT32_MIN : inside;
+  const S32 unless_too_high = value <= -kLimit ? INT32_MIN : inside;
+  return value >= kLimit ? INT32_MAX : unless_too_high;
 }
 
 U32 from_f16(U32 bits) {
   const U32 magnitude = bits & kHalfNan;
   const auto subnormal = std::bit_cast<U32>(static_cast<float>(static_cast<S32>(magnitude)) * 0x1p-24F);
   const U32 finite = magnitude < 0x400 ? subnormal : (magnitude << kF16Shift) + kF16Bias;
-  return magnitude > kF16Infinity ? ~kSign : (magnitude == kF16Infinity ? kInfinity : finite) | (bits << 16 & kSign);
+  const U32 number = (magnitude == kF16Infinity ? kInfinity : finite) | (bits << 16 & kSign);
+  return magnitude > kF16Infinity ? ~kSign : number;
 }
 
 U16 to_f16(U32 bits) {
   const U32 magnitude = bits & ~kSign;
-  // The last place of 0.5 is that of a subnormal f16, so the addition rounds.
+  // One ulp of 0.5 equals one ulp of a subnormal f16, so adding 0.5 does the rounding.
   const U32 subnormal = std::bit_cast<U32>(std::bit_cast<float>(magnitude) + 0.5F) - std::bit_cast<U32>(0.5F);
   const U32 normal = std::min(shifted_and_rounded(magnitude - kF16Bias, kF16Shift), kF16Infinity);
   const U32 rounded = magnitude < std::bit_cast<U32>(0x1p-14F) ? subnormal : normal;
@@ -59,7 +61,7 @@ Handler common_conversion(ptx::Type to, ptx::Type from, Mode mode) {
   if (is("f32", "bf16")) return vector_handler_of([](U16 a) { return U32{a} << 16; });
   if (is("bf16", "f32")) return vector_handler_of([](U32 a) { return to_bf16(a); });
   if (is("f32", "f32", kSaturate)) return vector_handler_of([](float a) { return saturated(a); });  // in expf
-  if (is("s32", "f32", kToWhole | static_cast<U32>(Rounding::toward_zero)))
+  if (is("s32", "f32", kRoundToInteger | static_cast<U32>(Rounding::toward_zero)))
     return vector_handler_of([](float a) { return truncated(a); });
   return nullptr;
 }

@@ -4,7 +4,7 @@
 
 namespace warpdiff::sim {
 
-inline constexpr std::uint32_t kToWhole = kFirstFreeModeBit;  // in the Mode of a cvt
+inline constexpr std::uint32_t kRoundToInteger = kFirstFreeModeBit;  // in the Mode of a cvt: round to an integer
 
 // A vector handler for one of the commonest forms of cvt that involve a float, or null.
 Handler common_conversion(ptx::Type to, ptx::Type from, Mode mode);

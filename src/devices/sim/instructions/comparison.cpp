@@ -12,7 +12,7 @@ constexpr std::uint32_t kEqual = kLess << 1;
 constexpr std::uint32_t kGreater = kLess << 2;
 constexpr std::uint32_t kUnordered = kLess << 3;
 
-// How its outcome joins a further predicate: by xor, unless one of these is set.
+// How the outcome is combined with the extra predicate operand: by xor, unless one of these is set.
 constexpr std::uint32_t kAnd = kLess << 4;
 constexpr std::uint32_t kOr = kLess << 5;
 
@@ -38,10 +38,10 @@ bool holds(Mode mode, T a, T b) {
 // Between integers, each comparison is one relation or its opposite.
 template <class T, class Relation, std::uint32_t kRelation>
 void compare_integers(const Op& op, Warp& warp, LaneMask lanes) {
-  const T* a = warp.values<T>(op.rows[1]);
-  const T* b = warp.values<T>(op.rows[2]);
+  const T* a = warp.values<T>(op.registers[1]);
+  const T* b = warp.values<T>(op.registers[2]);
   const LaneMask outcome = lanes_where([&](unsigned lane) { return Relation{}(a[lane], b[lane]); });
-  warp.set_predicate(op.rows[0], lanes, Mode{op.mode}.has(kRelation) ? outcome : ~outcome);
+  warp.set_predicate(op.registers[0], lanes, Mode{op.mode}.has(kRelation) ? outcome : ~outcome);
 }
 
 template <class T>
@@ -53,20 +53,26 @@ Handler integer_comparison(Mode mode) {
   return vectorised<compare_integers<std::make_unsigned_t<T>, std::equal_to<>, kEqual>>();
 }
 
-// In the general forms, rows are the result, setp's second result, the two operands, and the further predicate. For
-// set, Op::offset is "true" and Op::target is "true" for the upper half of a pair.
-void deliver(const Op& op, Warp& warp, LaneMask lanes, LaneMask first, LaneMask second) {
+// In the general forms, the registers are the result, setp's second result, the two operands, and the extra predicate.
+// For set, Op::offset has the bits of a true result, and Op::target has those for the upper half of a pair.
+void write_outcome(const Op& op, Warp& warp, LaneMask lanes, LaneMask first, LaneMask second) {
   const Mode mode{op.mode};
-  const LaneMask further = warp.predicate(op.rows[4]);
+  const LaneMask extra = warp.predicate(op.registers[4]);
   for (LaneMask* outcome : {&first, &second}) {
-    *outcome = mode.has(kAnd) ? *outcome & further : mode.has(kOr) ? *outcome | further : *outcome ^ further;
+    if (mode.has(kAnd)) {
+      *outcome &= extra;
+    } else if (mode.has(kOr)) {
+      *outcome |= extra;
+    } else {
+      *outcome ^= extra;
+    }
   }
-  if (op.rows[0].size == Row::kPredicateSize) {
-    warp.set_predicate(op.rows[0], lanes, first);
-    return warp.set_predicate(op.rows[1], lanes, second);
+  if (op.registers[0].size == RegisterRef::kPredicateSize) {
+    warp.set_predicate(op.registers[0], lanes, first);
+    return warp.set_predicate(op.registers[1], lanes, second);
   }
   for_each_lane(lanes, [&](unsigned lane) {
-    warp.set(op.rows[0], lane, (has_lane(first, lane) ? op.offset : 0) | (has_lane(second, lane) ? op.target : 0));
+    warp.set(op.registers[0], lane, (has_lane(first, lane) ? op.offset : 0) | (has_lane(second, lane) ? op.target : 0));
   });
 }
 
@@ -74,9 +80,10 @@ template <class T>
 void compare(const Op& op, Warp& warp, LaneMask lanes) {
   LaneMask outcome = 0;
   for_each_lane(lanes, [&](unsigned lane) {
-    outcome |= LaneMask{holds({op.mode}, warp.values<T>(op.rows[2])[lane], warp.values<T>(op.rows[3])[lane])} << lane;
+    outcome |= LaneMask{holds({op.mode}, warp.values<T>(op.registers[2])[lane], warp.values<T>(op.registers[3])[lane])}
+               << lane;
   });
-  deliver(op, warp, lanes, outcome, ~outcome);
+  write_outcome(op, warp, lanes, outcome, ~outcome);
 }
 
 void compare_halves(const Op& op, Warp& warp, LaneMask lanes) {
@@ -84,27 +91,30 @@ void compare_halves(const Op& op, Warp& warp, LaneMask lanes) {
   const auto outcome_at = [&](unsigned shift) {
     LaneMask outcome = 0;
     for_each_lane(lanes, [&](unsigned lane) {
-      const auto operand = [&](Row row) { return half_operand(mode, warp.get(row, lane) >> shift); };
-      outcome |= LaneMask{holds(mode, operand(op.rows[2]), operand(op.rows[3]))} << lane;
+      const auto operand = [&](RegisterRef reg) { return half_operand(mode, warp.get(reg, lane) >> shift); };
+      outcome |= LaneMask{holds(mode, operand(op.registers[2]), operand(op.registers[3]))} << lane;
     });
     return outcome;
   };
   const LaneMask low = outcome_at(0);
-  deliver(op, warp, lanes, low, op.rows[2].size == 4 ? outcome_at(16) : ~low);
+  write_outcome(op, warp, lanes, low, op.registers[2].size == 4 ? outcome_at(16) : ~low);
 }
 
 void decode_general(Decoder& d, Type type, std::uint8_t result_size) {
   const bool joins = d.take_flag("and", kAnd) || d.take_flag("or", kOr) || d.take("xor");
   d.expect_operands(joins ? 4 : 3);
   const ptx::Operand& result = d.operand(0);
-  const bool is_pair = result.kind == ptx::Operand::kPair && result_size == Row::kPredicateSize;
-  d.add_row(d.destination(is_pair ? result.items[0] : result, result_size));
-  d.add_row(d.destination(is_pair ? result.items[1] : ptx::Operand::named("_"), Row::kPredicateSize));
-  for (const std::size_t index : {1, 2}) d.add_row(d.source(d.operand(index), type.size, type.kind == Type::kFloat));
-  d.add_row(joins ? d.source(d.operand(3), Row::kPredicateSize) : d.symbols().constant(0, Row::kPredicateSize));
+  const bool is_pair = result.kind == ptx::Operand::kPair && result_size == RegisterRef::kPredicateSize;
+  d.add_register(d.destination(is_pair ? result.items[0] : result, result_size));
+  d.add_register(d.destination(is_pair ? result.items[1] : ptx::Operand::named("_"), RegisterRef::kPredicateSize));
+  for (const std::size_t index : {1, 2})
+    d.add_register(d.source(d.operand(index), type.size, type.kind == Type::kFloat));
+  d.add_register(joins ? d.source(d.operand(3), RegisterRef::kPredicateSize)
+                       : d.symbols().constant(0, RegisterRef::kPredicateSize));
   if (type.kind == Type::kOtherFloat) return with_halves(d, type, [&](auto) { d.emit(compare_halves); });
   const auto emit = [&]<class T>(T) { d.emit(compare<T>); };
-  return type.is_integer() ? with_integer(type, emit) : with_float(type, emit);
+  if (type.is_integer()) return with_integer(type, emit);
+  with_float(type, emit);
 }
 
 void setp(Decoder& d) {
@@ -113,7 +123,7 @@ void setp(Decoder& d) {
   d.take_flag("ftz", kFlushToZero);
   const Type type = d.take_type();
   if (d.operand_count() != 3 || d.operand(0).kind == ptx::Operand::kPair || type.kind == Type::kOtherFloat) {
-    return decode_general(d, type, Row::kPredicateSize);
+    return decode_general(d, type, RegisterRef::kPredicateSize);
   }
   if (type.is_integer()) {
     return with_integer(type, [&]<class T>(T) { emit_pure<bool, T, T>(d, integer_comparison<T>({d.op().mode})); });
@@ -128,9 +138,14 @@ void set(Decoder& d) {
   const Type type = d.take_type();
   if (result.size > 4) throw unknown_type(result);
   const bool is_packed = type.name.ends_with("x2");
-  const std::uint32_t truth = result.is_integer()           ? low_bits(is_packed ? 16 : 32)
-                              : result.kind == Type::kFloat ? std::bit_cast<std::uint32_t>(1.0F)
-                                                            : narrowed(1, format_of(result), Rounding::to_even);
+  std::uint32_t truth = 0;
+  if (result.is_integer()) {
+    truth = low_bits(is_packed ? 16 : 32);
+  } else if (result.kind == Type::kFloat) {
+    truth = std::bit_cast<std::uint32_t>(1.0F);
+  } else {
+    truth = narrowed(1, format_of(result), Rounding::to_even);
+  }
   d.op().offset = truth;
   d.op().target = is_packed ? truth << 16 : 0;
   decode_general(d, type, result.size);
@@ -138,7 +153,8 @@ void set(Decoder& d) {
 
 template <class Visit>
 void with_selectable(Type type, Visit visit) {
-  return type.is_integer() ? with_unsigned(type, visit) : with_float(type, visit);
+  if (type.is_integer()) return with_unsigned(type, visit);
+  with_float(type, visit);
 }
 
 void selp(Decoder& d) {

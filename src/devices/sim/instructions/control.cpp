@@ -1,4 +1,4 @@
-// PTX ISA, "Control Flow Instructions", but for calls.
+// PTX ISA, "Control Flow Instructions", except call and ret, which are in calls.cpp.
 #include <sstream>
 
 #include "devices/sim/decode/decoder.hpp"
@@ -36,22 +36,22 @@ std::vector<std::string> branch_targets(const ptx::Function& function, const std
   throw Error("the list of targets {}", name);
 }
 
-// rows: whether the index is Op::mode, and the index.
+// registers: a predicate that is set where the index equals Op::mode, and the index.
 void match_index(const Op& op, Warp& warp, LaneMask lanes) {
   LaneMask matches = 0;
-  for_each_lane(lanes, [&](unsigned lane) { matches |= LaneMask{warp.get(op.rows[1], lane) == op.mode} << lane; });
-  warp.set_predicate(op.rows[0], lanes, matches);
+  for_each_lane(lanes, [&](unsigned lane) { matches |= LaneMask{warp.get(op.registers[1], lane) == op.mode} << lane; });
+  warp.set_predicate(op.registers[0], lanes, matches);
 }
 
 void brx(Decoder& d) {
   d.expect_one_of({"idx"});
   d.take("uni");
   if (d.op().is_guarded) throw Error("the guarded form");
-  const Row index = d.source(d.operand(0), sizeof(std::uint32_t));
-  d.op().guard = d.symbols().new_row(Row::kPredicateSize);
+  const RegisterRef index = d.source(d.operand(0), sizeof(std::uint32_t));
+  d.op().guard = d.symbols().new_register(RegisterRef::kPredicateSize);
   for (const std::string& target : branch_targets(d.function(), d.operand(1).name)) {
-    d.add_row(as_result(d.op().guard));
-    d.add_row(index);
+    d.add_register(as_result(d.op().guard));
+    d.add_register(index);
     d.emit(match_index);
     d.op().is_guarded = true;
     emit_branch(d, target);
@@ -60,7 +60,7 @@ void brx(Decoder& d) {
   }
   d.emit(
       [](const Op& op, Warp& warp, LaneMask lanes) {
-        warp.stop_illegal(op, std::countr_zero(lanes), "a branch whose index is past its table");
+        warp.stop_illegal(op, std::countr_zero(lanes), "an indirect branch whose index is past the end of its table");
       },
       Flow::fallible);
 }

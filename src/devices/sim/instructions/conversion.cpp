@@ -1,5 +1,5 @@
-// cvt. It has hundreds of forms, so for all but the commonest, one handler takes each value through a type that holds
-// all of them exactly.
+// cvt has hundreds of forms. All but the commonest share one handler, which converts through long double, since that
+// holds every source value exactly.
 #include <algorithm>
 
 #include "devices/sim/instructions/common_conversions.hpp"
@@ -12,11 +12,11 @@ using Exact = long double;
 using ptx::Type;
 static_assert(std::numeric_limits<Exact>::digits >= 64);
 
-constexpr std::uint32_t kStaysFinite = kToWhole << 1;
-constexpr std::uint32_t kPair = kToWhole << 2;
+constexpr std::uint32_t kStaysFinite = kRoundToInteger << 1;
+constexpr std::uint32_t kPair = kRoundToInteger << 2;
 
-// The type of one element.
-struct Side {
+// The type of one element of the source or the result.
+struct ScalarType {
   Type::Kind kind;
   std::uint8_t width;
   std::uint8_t exponent_bits;  // these two are for floats
@@ -31,17 +31,21 @@ struct Side {
 
 // Packed into Op::offset.
 struct Conversion {
-  Side to;
-  Side from;
+  ScalarType to;
+  ScalarType from;
 };
 
-Side side_of(Type type) {
-  if (type.is_integer()) return {type.kind, static_cast<std::uint8_t>(8 * type.size)};
-  const Format format = type.kind != Type::kFloat ? format_of(type) : type.size == 4 ? Format{8, 23} : Format{11, 52};
-  return {type.kind, static_cast<std::uint8_t>(format.width()), format.exponent_bits, format.has_infinity};
+ScalarType scalar_type_of(Type type) {
+  if (type.is_integer()) return {.kind = type.kind, .width = static_cast<std::uint8_t>(8 * type.size)};
+  const Format wide_format = type.size == 4 ? Format{8, 23} : Format{11, 52};
+  const Format format = type.kind == Type::kFloat ? wide_format : format_of(type);
+  return {.kind = type.kind,
+          .width = static_cast<std::uint8_t>(format.width()),
+          .exponent_bits = format.exponent_bits,
+          .has_infinity = format.has_infinity};
 }
 
-Exact value_of(std::uint64_t bits, Side from, Mode mode) {
+Exact value_of(std::uint64_t bits, ScalarType from, Mode mode) {
   switch (from.kind) {
     case Type::kOtherFloat: return widened(bits, from.format());
     case Type::kFloat:
@@ -52,43 +56,45 @@ Exact value_of(std::uint64_t bits, Side from, Mode mode) {
   }
 }
 
-std::uint64_t saturated_integer(Exact value, Conversion how) {
-  const unsigned width = how.to.width;
+std::uint64_t saturated_integer(Exact value, Conversion conversion) {
+  const unsigned width = conversion.to.width;
   // PTX ISA, "cvt": NaN gives 0, or the top bit alone where either side has 64 bits.
-  if (std::isnan(value)) return how.from.width == 64 || width == 64 ? how.to.extended(1ULL << (width - 1)) : 0;
-  if (how.to.kind != Type::kSigned) return static_cast<std::uint64_t>(std::clamp<Exact>(value, 0, low_bits(width)));
+  if (std::isnan(value))
+    return conversion.from.width == 64 || width == 64 ? conversion.to.extended(1ULL << (width - 1)) : 0;
+  if (conversion.to.kind != Type::kSigned)
+    return static_cast<std::uint64_t>(std::clamp<Exact>(value, 0, low_bits(width)));
   const Exact highest = low_bits(width - 1);
   return static_cast<std::int64_t>(std::clamp(value, -highest - 1, highest));
 }
 
-// Rounded to odd, so that rounding again gives what rounding once would.
-double sticky_double(Exact value) {
+// Rounds to odd, so that a second rounding gives the same result as a single rounding would.
+double rounded_to_odd(Exact value) {
   const auto near = static_cast<double>(value);
   if (near == value || std::bit_cast<std::uint64_t>(near) % 2 != 0) return near;
   return std::nextafter(near, value > near ? INFINITY : -INFINITY);
 }
 
-std::uint64_t float_bits(Exact value, Side to, Mode mode) {
+std::uint64_t float_bits(Exact value, ScalarType to, Mode mode) {
   if (to.width == 64) return std::bit_cast<std::uint64_t>(finished(mode, static_cast<double>(value)));
   if (to.width == 32) {
     return std::bit_cast<std::uint32_t>(finished(mode, static_cast<float>(value), [&] { return value; }));
   }
   if (mode.has(kSaturate)) value = saturated(value);
   if (mode.has(kRelu) && value <= 0) value = 0;
-  const std::uint32_t bits = narrowed(sticky_double(value), to.format(), rounding_of(mode), mode.has(kStaysFinite));
+  const std::uint32_t bits = narrowed(rounded_to_odd(value), to.format(), rounding_of(mode), mode.has(kStaysFinite));
   return to.format() == kTf32 ? bits << (32 - to.width) : bits;
 }
 
-// Most conversions give the one NaN of their result's type. These are the others.
-std::optional<std::uint64_t> special_nan(std::uint64_t bits, Conversion how, Mode mode) {
-  const auto [to, from] = how;
+// Most conversions turn a NaN into the canonical NaN of the result's type. This returns the bits for those that do not.
+std::optional<std::uint64_t> special_nan(std::uint64_t bits, Conversion conversion, Mode mode) {
+  const auto [to, from] = conversion;
   if (!to.is_float() || mode.has(kSaturate)) return std::nullopt;
   if (rounding_of(mode) == Rounding::ties_away) {  // ptxas does this one with integer arithmetic
     constexpr std::uint64_t kUnit = 1 << 13;
     return bits / kUnit * kUnit - (mode.has(kStaysFinite) ? kUnit : 0);
   }
   const bool is_move = to.kind == Type::kFloat && to.exponent_bits == from.exponent_bits;
-  if (is_move && !mode.has(kFlushToZero | kToWhole)) return bits << (to.width - from.width);
+  if (is_move && !mode.has(kFlushToZero | kRoundToInteger)) return bits << (to.width - from.width);
   if (to.width != 64 && from.width != 64) return std::nullopt;
   if (from.width == 32 && mode.has(kFlushToZero)) bits = low_bits(31);
   const unsigned fraction_bits = to.format().fraction_bits;
@@ -97,58 +103,60 @@ std::optional<std::uint64_t> special_nan(std::uint64_t bits, Conversion how, Mod
   return sign | low_bits(to.exponent_bits + 1) << (fraction_bits - 1) | payload;
 }
 
-std::uint64_t converted(std::uint64_t bits, Conversion how, Mode mode) {
-  Exact value = value_of(bits, how.from, mode);
-  if (const auto nan = std::isnan(value) ? special_nan(bits, how, mode) : std::nullopt) return *nan;
-  if (mode.has(kToWhole)) value = std::rint(value);
-  return how.to.is_float() ? float_bits(value, how.to, mode) : saturated_integer(value, how);
+std::uint64_t converted(std::uint64_t bits, Conversion conversion, Mode mode) {
+  Exact value = value_of(bits, conversion.from, mode);
+  if (const auto nan = std::isnan(value) ? special_nan(bits, conversion, mode) : std::nullopt) return *nan;
+  if (mode.has(kRoundToInteger)) value = std::rint(value);
+  return conversion.to.is_float() ? float_bits(value, conversion.to, mode) : saturated_integer(value, conversion);
 }
 
 void convert(const Op& op, Warp& warp, LaneMask lanes) {
-  const auto how = std::bit_cast<Conversion>(op.offset);
+  const auto conversion = std::bit_cast<Conversion>(op.offset);
   const Mode mode{op.mode};
   const HostRounding rounding(mode);
   for_each_lane(lanes, [&](unsigned lane) {
-    const std::uint64_t low = warp.get(op.rows[op.row_count - 1], lane);
-    std::uint64_t result = converted(low, how, mode);
+    const std::uint64_t low = warp.get(op.registers[op.register_count - 1], lane);
+    std::uint64_t result = converted(low, conversion, mode);
     if (mode.has(kPair)) {
-      const std::uint64_t high = op.row_count == 3 ? warp.get(op.rows[1], lane) : low >> how.from.width;
-      result |= converted(high, how, mode) << how.to.width;
+      const std::uint64_t high =
+          op.register_count == 3 ? warp.get(op.registers[1], lane) : low >> conversion.from.width;
+      result |= converted(high, conversion, mode) << conversion.to.width;
     }
-    warp.set(op.rows[0], lane, result);
+    warp.set(op.registers[0], lane, result);
   });
 }
 
 // `To` and `From` are as wide as the registers, which may be wider than the types.
 template <class To, class From>
 void convert_integer(const Op& op, Warp& warp, LaneMask lanes) {
-  const auto extension = [](Side side) {
-    const auto kept = static_cast<To>(low_bits(side.width));
-    const auto sign = static_cast<To>(side.kind == Type::kSigned ? 1ULL << (side.width - 1) : 0);
+  const auto extension = [](ScalarType type) {
+    const auto kept = static_cast<To>(low_bits(type.width));
+    const auto sign = static_cast<To>(type.kind == Type::kSigned ? 1ULL << (type.width - 1) : 0);
     return [=](To bits) { return static_cast<To>(((bits & kept) ^ sign) - sign); };
   };
-  const auto how = std::bit_cast<Conversion>(op.offset);
-  write_vector<To>(warp, op.rows[0], lanes,
-                   [to = extension(how.to), from = extension(how.from), values = warp.values<From>(op.rows[1])](
-                       unsigned lane) { return to(from(static_cast<To>(values[lane]))); });
+  const auto conversion = std::bit_cast<Conversion>(op.offset);
+  write_vector<To>(
+      warp, op.registers[0], lanes,
+      [to = extension(conversion.to), from = extension(conversion.from),
+       values = warp.values<From>(op.registers[1])](unsigned lane) { return to(from(static_cast<To>(values[lane]))); });
 }
 
 Handler integer_conversion(const Op& op) {
   Handler handler = nullptr;
-  with_register(op.rows[0], [&]<class To>(To) {
-    with_register(op.rows[1], [&]<class From>(From) { handler = vectorised<convert_integer<To, From>>(); });
+  with_register(op.registers[0], [&]<class To>(To) {
+    with_register(op.registers[1], [&]<class From>(From) { handler = vectorised<convert_integer<To, From>>(); });
   });
   return handler;
 }
 
 Handler handler_for(const Op& op, Type to, Type from) {
   if (to.is_integer() && from.is_integer() && op.mode == 0) return integer_conversion(op);
-  const bool fills_registers = op.rows[0].size == to.size && op.rows[1].size == from.size;
+  const bool fills_registers = op.registers[0].size == to.size && op.registers[1].size == from.size;
   const Handler common = fills_registers ? common_conversion(to, from, {op.mode}) : nullptr;
   return common != nullptr ? common : convert;
 }
 
-// The Mode is the place of the type in the list below: two for each width, the unsigned first.
+// The Mode is the index of the type in the list in `pack`, which has two types for each width, the unsigned one first.
 std::uint32_t packed(Mode mode, std::int32_t high, std::int32_t low, std::uint32_t rest) {
   const unsigned width = 2U << mode.bits / 2;
   const std::int32_t least = mode.has(1) ? -(1 << (width - 1)) : 0;
@@ -173,14 +181,14 @@ void cvt(Decoder& d) {
   const Type to = d.take_type();
   const Type from = d.take_type();
   if (from.name == "tf32") throw unknown_type(from);
-  d.op().offset = std::bit_cast<std::int64_t>(Conversion{side_of(to), side_of(from)});
+  d.op().offset = std::bit_cast<std::int64_t>(Conversion{.to = scalar_type_of(to), .from = scalar_type_of(from)});
   if (const auto rounding = d.take_one_of({"rni", "rzi", "rmi", "rpi"})) {
-    d.op().mode = kToWhole | *rounding;
+    d.op().mode = kRoundToInteger | *rounding;
   } else if (!to.is_integer()) {
     take_rounding(d);
   }
   if (to.name == "tf32") d.take_flag("rna", static_cast<std::uint32_t>(Rounding::ties_away));
-  d.take_flag("ftz", to.name == "f16" ? 0 : kFlushToZero);  // a GPU ignores it on the way to f16
+  d.take_flag("ftz", to.name == "f16" ? 0 : kFlushToZero);  // a GPU ignores .ftz in a conversion to f16
   d.take_flag("sat", kSaturate);
   if (to.kind == Type::kOtherFloat) {
     d.take_flag("relu", kRelu);
@@ -188,8 +196,8 @@ void cvt(Decoder& d) {
   }
   if (to.name.ends_with("x2")) d.op().mode |= kPair;
   d.expect_operands(to.name.ends_with("x2") && !from.name.ends_with("x2") ? 3 : 2);
-  d.add_row(d.wide_destination(d.operand(0), to));
-  for (std::size_t index = 1; index < d.operand_count(); ++index) d.add_row(d.wide_source(d.operand(index), from));
+  d.add_register(d.wide_destination(d.operand(0), to));
+  for (std::size_t index = 1; index < d.operand_count(); ++index) d.add_register(d.wide_source(d.operand(index), from));
   d.op().is_pure = true;
   d.emit(handler_for(d.op(), to, from));
 }

@@ -1,13 +1,14 @@
-// PTX ISA, "Floating-Point Instructions". A form that the ISA lets be approximate gets the correctly rounded result.
+// PTX ISA, "Floating-Point Instructions". Where the ISA allows an approximation, the simulator gives the correctly
+// rounded result.
 #include <functional>
 
-#include "devices/sim/instructions/extremes.hpp"
+#include "devices/sim/instructions/min_max.hpp"
 
 namespace warpdiff::sim {
 namespace {
 
-// An operation that is too slow to be done for idle lanes.
-struct Slow {};
+// The base of operations that are too slow to be computed for inactive lanes too.
+struct SlowOperation {};
 
 // `Operation` takes as many operands as `Unused` has types.
 template <class Operation, class... Unused>
@@ -16,8 +17,8 @@ void arithmetic(Decoder& d) {
   d.take_flag("ftz", kFlushToZero);
   with_float(d.take_type(), [&]<class T>(T) {
     if (sizeof(T) == sizeof(float)) d.take_flag("sat", kSaturate);
-    if constexpr (!std::is_base_of_v<Slow, Operation>) {
-      if (d.op().mode == 0) {  // by far the commonest, and a loop that tests no mode vectorises
+    if constexpr (!std::is_base_of_v<SlowOperation, Operation>) {
+      if (d.op().mode == 0) {  // by far the commonest form; its loop tests no mode, so it vectorises
         return vectorwise(d, [](Each<T, Unused>... operands) -> T { return calculate({}, Operation{}, operands...); });
       }
     }
@@ -43,7 +44,7 @@ void div(Decoder& d) {
   }
   d.take_flag("ftz", kFlushToZero);
   d.expect_one_of({"f32"});
-  // It multiplies by the reciprocal, which .ftz turns to zero for the largest divisors.
+  // div.approx multiplies by the reciprocal, which is flushed to zero for the largest divisors.
   lanewise(d, [](Mode mode, float a, float b) {
     a = flushed(mode, a);
     return finished(mode, std::fabs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / flushed(mode, b));
@@ -65,18 +66,18 @@ void on_upper_word(Decoder& d, Operation /*operation*/) {
   });
 }
 
-bool is_coarse(const Decoder& d) { return d.instruction().has("ftz") && d.instruction().has("f64"); }
+bool is_upper_word_form(const Decoder& d) { return d.instruction().has("ftz") && d.instruction().has("f64"); }
 
 void rcp(Decoder& d) {
-  if (d.take("approx") && is_coarse(d)) return on_upper_word(d, [](double a, auto cut) { return 1 / cut(a); });
+  if (d.take("approx") && is_upper_word_form(d)) return on_upper_word(d, [](double a, auto cut) { return 1 / cut(a); });
   unary(d, [](auto a) { return 1 / a; });
 }
 
-struct Root : Slow {
+struct Root : SlowOperation {
   auto operator()(auto a) const { return std::sqrt(a); }
 };
 
-struct InverseRoot : Slow {
+struct InverseRoot : SlowOperation {
   template <class T>
   T operator()(T a) const {
     return static_cast<T>(1 / std::sqrt(static_cast<long double>(a)));
@@ -90,11 +91,11 @@ void sqrt(Decoder& d) {
 
 void rsqrt(Decoder& d) {
   d.expect_one_of({"approx"});
-  if (is_coarse(d)) return on_upper_word(d, [](double a, auto cut) { return 1 / std::sqrt(cut(a)); });
+  if (is_upper_word_form(d)) return on_upper_word(d, [](double a, auto cut) { return 1 / std::sqrt(cut(a)); });
   unary(d, InverseRoot{});
 }
 
-// Through double precision, so that the result hardly depends on the host's maths library.
+// Computed in double precision, so that the result hardly depends on the host's maths library.
 template <double (*kFunction)(double)>
 void transcendental(Decoder& d) {
   d.expect_one_of({"approx"});
@@ -109,27 +110,28 @@ void abs(Decoder& d) {
   unary(d, [](auto a) { return std::fabs(a); });
 }
 
-// As `extreme` with no other mode, but without a branch.
+// Like `min_or_max_of` with no modifier, but without a branch.
 template <class T, bool kIsMax>
-T plain_extreme(T a, T b) {
+T plain_min_or_max(T a, T b) {
   using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
   const auto a_bits = std::bit_cast<Bits>(a);
   const auto b_bits = std::bit_cast<Bits>(b);
   const auto if_equal = std::bit_cast<T>(kIsMax ? a_bits & b_bits : a_bits | b_bits);  // they may be two zeros
-  const T unless_equal = (kIsMax ? b > a : b < a) ? b : a;
+  const bool b_wins = kIsMax ? b > a : b < a;
+  const T unless_equal = b_wins ? b : a;
   const T chosen = a == b ? if_equal : unless_equal;
   return calculate(
       {}, [](auto value) { return value; }, std::isnan(a) ? b : chosen);
 }
 
 void min_or_max(Decoder& d) {
-  take_extreme_modes(d);
+  take_min_max_modes(d);
   with_float(d.take_type(), [&]<class T>(T) {
-    if (d.op().mode == 0) return vectorwise(d, [](T a, T b) { return plain_extreme<T, false>(a, b); });
-    if (d.op().mode == kGreatest) return vectorwise(d, [](T a, T b) { return plain_extreme<T, true>(a, b); });
+    if (d.op().mode == 0) return vectorwise(d, [](T a, T b) { return plain_min_or_max<T, false>(a, b); });
+    if (d.op().mode == kGreatest) return vectorwise(d, [](T a, T b) { return plain_min_or_max<T, true>(a, b); });
     lanewise(d, [](Mode mode, T a, T b) -> T {
       return calculate(
-          mode, [mode](auto x, auto y) { return extreme(mode, x, y); }, a, b);
+          mode, [mode](auto x, auto y) { return min_or_max_of(mode, x, y); }, a, b);
     });
   });
 }
@@ -139,7 +141,7 @@ void copysign(Decoder& d) {
              [&]<class T>(T) { lanewise(d, [](T sign, T value) { return std::copysign(value, sign); }); });
 }
 
-// The Mode is the set of classes that pass. To the ISA, zero is normal.
+// The Mode is the set of classes that pass the test. The ISA counts zero as normal.
 void testp(Decoder& d) {
   constexpr std::uint32_t kNormal = 1 << FP_NORMAL | 1 << FP_ZERO;
   constexpr std::uint32_t kFinite = kNormal | 1 << FP_SUBNORMAL;

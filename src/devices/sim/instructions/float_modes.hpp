@@ -1,4 +1,4 @@
-// What rounding modifiers, .ftz, .sat and .relu do to operands and results, as bits of a Mode.
+// The rounding modifiers, .ftz, .sat and .relu as bits of a Mode, and what they do to operands and results.
 #pragma once
 
 #include <cfenv>
@@ -24,13 +24,17 @@ inline void take_rounding(Decoder& decoder) {
   decoder.op().mode |= decoder.take_one_of({"rn", "rz", "rm", "rp"}).value_or(0);
 }
 
-// Makes the host round as the Mode says.
+// Makes the host round as the Mode says, for as long as this object lives.
 class HostRounding {
  public:
   explicit HostRounding(Mode mode) : is_directed_(rounding_of(mode) != Rounding::to_even) {
     if (!is_directed_) return;
     const Rounding rounding = rounding_of(mode);
-    std::fesetround(rounding == Rounding::down ? FE_DOWNWARD : rounding == Rounding::up ? FE_UPWARD : FE_TOWARDZERO);
+    switch (rounding) {
+      case Rounding::down: std::fesetround(FE_DOWNWARD); break;
+      case Rounding::up: std::fesetround(FE_UPWARD); break;
+      default: std::fesetround(FE_TOWARDZERO);
+    }
   }
   HostRounding(const HostRounding&) = delete;
   HostRounding& operator=(const HostRounding&) = delete;
@@ -55,7 +59,7 @@ T saturated(T value) {
   return value > 0 ? std::min(value, T{1}) : T{0};
 }
 
-// A GPU's single-precision arithmetic has only this NaN.
+// Applies .sat and .ftz to a result. A GPU's single-precision arithmetic yields only one NaN, 0x7fffffff.
 template <class T>
 T finished(Mode mode, T value) {
   if (mode.has(kSaturate)) return saturated(flushed(mode, value));
@@ -65,8 +69,9 @@ T finished(Mode mode, T value) {
   return flushed(mode, value);
 }
 
-// .ftz judges a result by how it would round if exponents had no lower limit, so some that IEEE 754 rounds up to the
-// least normal number are flushed too. `precise` gives the result as a double, and is rarely called.
+// .ftz flushes a result that would be subnormal if it were rounded with no lower limit on exponents. So it also flushes
+// some results that IEEE 754 rounds up to the least normal number. `precise` gives the result as a double, and is
+// rarely called.
 template <class Precise>
 float finished(Mode mode, float value, Precise precise) {
   constexpr float kLeast = std::numeric_limits<float>::min();
@@ -78,13 +83,15 @@ float finished(Mode mode, float value, Precise precise) {
 
 inline double quieted(double nan) { return std::bit_cast<double>(std::bit_cast<std::uint64_t>(nan) | 1ULL << 51); }
 
-// Double precision passes an operand's NaN on. The host does too, but by other rules.
+// In double precision a GPU propagates the NaN of an operand. So does the host, but it chooses the operand by other
+// rules.
 inline double nan_from(double a) { return std::isnan(a) ? quieted(a) : std::bit_cast<double>(0xfff8'0000'0000'0000); }
 inline double nan_from(double a, double b) { return nan_from(std::isnan(b) ? b : a); }
 inline double first_nan_from(double a, double b) { return nan_from(std::isnan(a) ? a : b); }
 inline double nan_from(double a, double b, double c) { return std::isnan(b) ? quieted(b) : nan_from(a, c); }
 
-// An IEEE 754 operation on f32 or f64, with all that the Mode asks for but its rounding.
+// An IEEE 754 operation on f32 or f64. It applies everything in the Mode except the rounding, which is left to
+// HostRounding.
 template <class Operation, class... T>
 auto calculate(Mode mode, Operation operation, T... operands) {
   const auto result = operation(flushed(mode, operands)...);
@@ -97,7 +104,7 @@ auto calculate(Mode mode, Operation operation, T... operands) {
   }
 }
 
-// For a lambda with as many operands of type T as a pack has types.
+// `Each<T, Pack>...` gives a lambda one operand of type T for each type in the pack.
 template <class T, class>
 using Each = T;
 

@@ -5,7 +5,7 @@
 namespace warpdiff::sim {
 namespace {
 
-// In the order of Element.
+// In the order of MatrixElement.
 constexpr std::array<std::pair<std::string_view, unsigned>, 13> kElements{{
     {"f16", 16},
     {"bf16", 16},
@@ -22,7 +22,7 @@ constexpr std::array<std::pair<std::string_view, unsigned>, 13> kElements{{
     {"s32", 32},
 }};
 
-constexpr std::array<Shape, 15> kShapes{{
+constexpr std::array<MatrixShape, 15> kShapes{{
     {8, 8, 4},
     {8, 8, 16},
     {8, 8, 32},
@@ -42,30 +42,30 @@ constexpr std::array<Shape, 15> kShapes{{
 
 }  // namespace
 
-unsigned width_of(Element element) { return kElements[static_cast<std::size_t>(element)].second; }
+unsigned width_of(MatrixElement element) { return kElements[static_cast<std::size_t>(element)].second; }
 
-std::optional<Element> take_element_if_any(Decoder& d) {
+std::optional<MatrixElement> take_element_if_any(Decoder& d) {
   for (const std::string_view modifier : d.modifiers_left()) {
     for (std::size_t index = 0; index < kElements.size(); ++index) {
-      if (modifier == kElements[index].first && d.take(modifier)) return static_cast<Element>(index);
+      if (modifier == kElements[index].first && d.take(modifier)) return static_cast<MatrixElement>(index);
     }
   }
   return std::nullopt;
 }
 
-Element take_element(Decoder& d) {
-  if (const std::optional<Element> element = take_element_if_any(d)) return *element;
+MatrixElement take_element(Decoder& d) {
+  if (const std::optional<MatrixElement> element = take_element_if_any(d)) return *element;
   throw Error("this type");
 }
 
-Shape take_shape(Decoder& d) {
-  for (const Shape& shape : kShapes) {
+MatrixShape take_shape(Decoder& d) {
+  for (const MatrixShape& shape : kShapes) {
     if (d.take(fmt::format("m{}n{}k{}", shape.m, shape.n, shape.k))) return shape;
   }
   throw Error("this shape");
 }
 
-Fragment Fragment::of(Matrix matrix, Shape shape, Element element, bool is_wmma) {
+Fragment Fragment::of(Matrix matrix, MatrixShape shape, MatrixElement element, bool is_wmma) {
   // A GPU computes the widest shape as the transposed product, so B is laid out like an A there.
   const bool is_swapped = shape.n == 32;
   const bool is_accumulator = matrix == Matrix::accumulator;
@@ -73,10 +73,11 @@ Fragment Fragment::of(Matrix matrix, Shape shape, Element element, bool is_wmma)
   fragment.width = width_of(element);
   fragment.lines_are_columns = matrix == Matrix::b || (is_accumulator && is_swapped);
   fragment.lines = fragment.lines_are_columns ? shape.n : shape.m;
-  fragment.length = !is_accumulator ? shape.k : is_swapped ? shape.m : shape.n;
+  const unsigned accumulator_length = is_swapped ? shape.m : shape.n;
+  fragment.length = is_accumulator ? accumulator_length : shape.k;
   fragment.band = fragment.lines == 8 || (matrix == Matrix::b && !is_swapped) ? 8 : 16;
   fragment.run = is_accumulator ? 2 : fragment.per_register();
-  fragment.is_padded = is_wmma && !is_accumulator && element == Element::f16;
+  fragment.is_padded = is_wmma && !is_accumulator && element == MatrixElement::f16;
   if (fragment.length < 4 * fragment.run || fragment.run < fragment.per_register() || fragment.registers() > 8) {
     throw Error("this type in this shape");
   }
@@ -90,19 +91,19 @@ Fragment::Position Fragment::position_of_element(unsigned element) const {
   return {tile / (across * along) * band + tile % across * 8, tile / across % along * 4 * run + element % run};
 }
 
-std::vector<Row> matrix_sources(Decoder& d, std::size_t operand, unsigned count, Element element) {
-  const bool is_float = element == Element::f32 || element == Element::f64;
-  std::vector<Row> rows;
+std::vector<RegisterRef> matrix_sources(Decoder& d, std::size_t operand, unsigned count, MatrixElement element) {
+  const bool is_float = element == MatrixElement::f32 || element == MatrixElement::f64;
+  std::vector<RegisterRef> registers;
   for (const ptx::Operand& item : d.elements(operand, count)) {
-    rows.push_back(d.source(item, element == Element::f64 ? 8 : 4, is_float));
+    registers.push_back(d.source(item, element == MatrixElement::f64 ? 8 : 4, is_float));
   }
-  return rows;
+  return registers;
 }
 
-std::vector<Row> matrix_destinations(Decoder& d, std::size_t operand, unsigned count, std::uint8_t size) {
-  std::vector<Row> rows;
-  for (const ptx::Operand& item : d.elements(operand, count)) rows.push_back(d.destination(item, size));
-  return rows;
+std::vector<RegisterRef> matrix_destinations(Decoder& d, std::size_t operand, unsigned count, std::uint8_t size) {
+  std::vector<RegisterRef> registers;
+  for (const ptx::Operand& item : d.elements(operand, count)) registers.push_back(d.destination(item, size));
+  return registers;
 }
 
 void take_synchronisation(Decoder& d) {

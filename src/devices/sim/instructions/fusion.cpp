@@ -10,12 +10,13 @@ namespace {
 constexpr std::uint32_t kNegatesProduct = kFirstFreeModeBit;
 constexpr std::uint32_t kNegatesAddend = kNegatesProduct << 1;
 
-// What is left of the mul: its operands may be overwritten before the sum is due. rows: two copies, two originals.
+// The handler of a mul that has been fused. It only copies the factors, since their registers may be overwritten before
+// the sum runs. registers: the two copies, then the two factors.
 template <class T>
-void keep_factors(const Op& op, Warp& warp, LaneMask lanes) {
+void copy_factors(const Op& op, Warp& warp, LaneMask lanes) {
   for (const unsigned index : {0, 1}) {
-    const T* factor = warp.values<T>(op.rows[2 + index]);
-    write_vector<T>(warp, op.rows[index], lanes, [&](unsigned lane) { return factor[lane]; });
+    const T* factor = warp.values<T>(op.registers[2 + index]);
+    write_vector<T>(warp, op.registers[index], lanes, [&](unsigned lane) { return factor[lane]; });
   }
 }
 
@@ -58,45 +59,46 @@ bool can_fuse(const Op& product, const Op& sum) {
 }
 
 void fuse(Op& product, Op& sum, unsigned product_index, Symbols& symbols) {
-  const Row first = symbols.new_row(product.rows[0].size);
-  const Row second = symbols.new_row(product.rows[0].size);
+  const RegisterRef first = symbols.new_register(product.registers[0].size);
+  const RegisterRef second = symbols.new_register(product.registers[0].size);
   if (sum.instruction->opcode == "sub") sum.mode |= product_index == 1 ? kNegatesAddend : kNegatesProduct;
-  sum.rows = {sum.rows[0], first, second, sum.rows[3 - product_index]};
-  product.rows = {as_result(first), as_result(second), product.rows[1], product.rows[2]};
-  sum.row_count = product.row_count = 4;
+  sum.registers = {sum.registers[0], first, second, sum.registers[3 - product_index]};
+  product.registers = {as_result(first), as_result(second), product.registers[1], product.registers[2]};
+  sum.register_count = product.register_count = 4;
 
   const ptx::Type type = *fusable_type(sum);
-  with_bits(type, [&]<class T>(T) { product.run = vectorised<keep_factors<T>>(); });
+  with_bits(type, [&]<class T>(T) { product.run = vectorised<copy_factors<T>>(); });
   if (type.kind == ptx::Type::kFloat)
     return with_float(type, [&]<class T>(T) { sum.run = fused_handler<T>({sum.mode}); });
   sum.run = type.size == 2 ? fused_handler<std::uint16_t>({sum.mode}) : fused_handler<std::uint32_t>({sum.mode});
 }
 
-// By the id of each row.
-std::unordered_map<std::uint32_t, unsigned> count_mentions(const std::vector<Op>& ops) {
-  std::unordered_map<std::uint32_t, unsigned> mentions;
+// How often each register is read or written, by its id.
+std::unordered_map<std::uint32_t, unsigned> count_uses(const std::vector<Op>& ops) {
+  std::unordered_map<std::uint32_t, unsigned> uses;
   for (const Op& op : ops) {
-    for (const std::span<const Row> rows : {std::span(op.rows.data(), op.row_count), std::span(op.more_rows)}) {
-      for (const Row& row : rows) mentions[row.id] += row.size != 0 ? 1 : 0;
+    for (const std::span<const RegisterRef> registers :
+         {std::span(op.registers.data(), op.register_count), std::span(op.more_registers)}) {
+      for (const RegisterRef& reg : registers) uses[reg.id] += reg.size != 0 ? 1 : 0;
     }
   }
-  return mentions;
+  return uses;
 }
 
 }  // namespace
 
 void fuse_multiplications(std::vector<Op>& ops, const std::set<std::uint32_t>& labelled, Symbols& symbols) {
-  auto mentions = count_mentions(ops);
-  std::map<std::uint32_t, Op*> products;  // those of this block that are used once, by their row
+  auto uses = count_uses(ops);
+  std::map<std::uint32_t, Op*> products;  // this basic block's products that are used once, by register
   for (std::uint32_t position = 0; position < ops.size(); ++position) {
     Op& op = ops[position];
     if (labelled.contains(position) || op.flow == Flow::branch || op.flow == Flow::call) products.clear();
     if (op.flow != Flow::next || op.role == Role::probe) continue;
     const std::string& opcode = op.instruction->opcode;
-    if (opcode == "mul" && mentions[op.rows[0].id] == 2) products[op.rows[0].id] = &op;
+    if (opcode == "mul" && uses[op.registers[0].id] == 2) products[op.registers[0].id] = &op;
     if (opcode != "add" && opcode != "sub") continue;
     for (const unsigned index : {1, 2}) {
-      const auto product = products.find(op.rows[index].id);
+      const auto product = products.find(op.registers[index].id);
       if (product == products.end() || !can_fuse(*product->second, op)) continue;
       fuse(*product->second, op, index, symbols);
       break;

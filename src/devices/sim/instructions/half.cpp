@@ -1,7 +1,7 @@
 // PTX ISA, "Half Precision Floating-Point Instructions": f16, bf16 and their pairs.
 #include <functional>
 
-#include "devices/sim/instructions/extremes.hpp"
+#include "devices/sim/instructions/min_max.hpp"
 #include "devices/sim/instructions/narrow_floats.hpp"
 
 namespace warpdiff::sim {
@@ -42,10 +42,10 @@ void abs(Decoder& d) {
 }
 
 void min_or_max(Decoder& d) {
-  take_extreme_modes(d);
+  take_min_max_modes(d);
   with_halves(d, d.take_type(), [&]<class T>(T) {
     lanewise(d, [](Mode mode, T a, T b) {
-      const auto choose = [mode](double x, double y) { return extreme(mode, x, y); };
+      const auto choose = [mode](double x, double y) { return min_or_max_of(mode, x, y); };
       return on_halves<T>(mode, choose, a, b);
     });
   });

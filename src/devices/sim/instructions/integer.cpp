@@ -12,7 +12,7 @@ using S64 = std::int64_t;
 using U32 = std::uint32_t;
 
 template <class T>
-using Twice = std::conditional_t<
+using DoubleWidth = std::conditional_t<
     std::is_signed_v<T>,
     std::conditional_t<sizeof(T) == 2, std::int32_t, std::conditional_t<sizeof(T) == 4, std::int64_t, __int128_t>>,
     std::conditional_t<sizeof(T) == 2, std::uint32_t, std::conditional_t<sizeof(T) == 4, std::uint64_t, __uint128_t>>>;
@@ -25,7 +25,7 @@ auto wrapping(T value) {
 
 template <class T>
 T high_half(T a, T b) {
-  return static_cast<T>(Twice<T>{a} * Twice<T>{b} >> kWidth<T>);
+  return static_cast<T>(DoubleWidth<T>{a} * DoubleWidth<T>{b} >> kWidth<T>);
 }
 
 S32 clamped(S64 value) { return static_cast<S32>(std::clamp<S64>(value, INT32_MIN, INT32_MAX)); }
@@ -42,7 +42,7 @@ S64 field_of(U32 bits, unsigned index, unsigned width, bool is_signed) {
   return is_signed ? sign_extend(bits, width) : static_cast<S64>(bits & low_bits(width));
 }
 
-// The forms on two 16-bit halves. Returns false for any other type.
+// Decodes the forms on two 16-bit halves. Returns false for any other type.
 template <class Operation>
 bool take_pair_form(Decoder& d, Operation /*operation*/) {
   constexpr U32 kSigned = 1;
@@ -82,40 +82,42 @@ void abs(Decoder& d) {
   with_integer(d.take_type(), [&]<class T>(T) { vectorwise(d, [](T a) -> T { return a < 0 ? -wrapping(a) : a; }); });
 }
 
-enum Half : std::uint8_t { kLow, kHigh, kWide };
+enum ProductPart : std::uint8_t { kLow, kHigh, kWide };
 
 void mul(Decoder& d) {
-  const std::size_t half = d.expect_one_of({"lo", "hi", "wide"});
+  const std::size_t part = d.expect_one_of({"lo", "hi", "wide"});
   const ptx::Type type = d.take_type();
-  if (half == kLow) {
+  if (part == kLow) {
     return with_unsigned(type, [&]<class T>(T) { vectorwise(d, [](T a, T b) -> T { return wrapping(a) * b; }); });
   }
   with_integer(type, [&]<class T>(T) {
     const auto high = [](T a, T b) { return high_half(a, b); };
-    if constexpr (sizeof(T) == 4) {  // how a compiler divides by a constant
-      if (half == kHigh) return vectorwise(d, high);
+    if constexpr (sizeof(T) == 4) {  // common, since compilers divide by a constant this way
+      if (part == kHigh) return vectorwise(d, high);
     }
-    if (half == kHigh) return lanewise(d, high);
-    if constexpr (sizeof(T) < 8) return vectorwise(d, [](T a, T b) { return Twice<T>{a} * Twice<T>{b}; });
+    if (part == kHigh) return lanewise(d, high);
+    if constexpr (sizeof(T) < 8) return vectorwise(d, [](T a, T b) { return DoubleWidth<T>{a} * DoubleWidth<T>{b}; });
     throw unknown_type(type);
   });
 }
 
 void mad(Decoder& d) {
   if (d.instruction().has("cc")) return decode_with_carry(d);
-  const std::size_t half = d.expect_one_of({"lo", "hi", "wide"});
-  if (half == kHigh && take_s32_form(d, "sat")) {
+  const std::size_t part = d.expect_one_of({"lo", "hi", "wide"});
+  if (part == kHigh && take_s32_form(d, "sat")) {
     return lanewise(d, [](S32 a, S32 b, S32 c) { return clamped(S64{high_half(a, b)} + c); });
   }
   const ptx::Type type = d.take_type();
-  if (half == kLow) {
+  if (part == kLow) {
     return with_unsigned(type,
                          [&]<class T>(T) { vectorwise(d, [](T a, T b, T c) -> T { return wrapping(a) * b + c; }); });
   }
   with_integer(type, [&]<class T>(T) {
-    if (half == kHigh) return lanewise(d, [](T a, T b, T c) -> T { return wrapping(high_half(a, b)) + c; });
+    if (part == kHigh) return lanewise(d, [](T a, T b, T c) -> T { return wrapping(high_half(a, b)) + c; });
     if constexpr (sizeof(T) < 8) {
-      return vectorwise(d, [](T a, T b, Twice<T> c) -> Twice<T> { return wrapping(Twice<T>{a} * Twice<T>{b}) + c; });
+      return vectorwise(d, [](T a, T b, DoubleWidth<T> c) -> DoubleWidth<T> {
+        return wrapping(DoubleWidth<T>{a} * DoubleWidth<T>{b}) + c;
+      });
     }
     throw unknown_type(type);
   });
@@ -173,7 +175,7 @@ void sad(Decoder& d) {
   });
 }
 
-// The ISA leaves division by zero to the machine; it does not trap.
+// The ISA leaves the result of a division by zero to the machine. It does not trap.
 void div(Decoder& d) {
   with_integer(d.take_type(), [&]<class T>(T) {
     lanewise(d, [](T a, T b) -> T {

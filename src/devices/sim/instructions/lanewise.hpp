@@ -1,6 +1,9 @@
-// Most instructions are a pure function of each lane's operands. Give `lanewise` that function as a lambda: its
-// signature says what the operands are, the result first. `bool` is a predicate, and a leading Mode is Op::mode.
-// `vectorwise` is for the common ones that vector instructions do well. It computes idle lanes too, from any bits.
+// Most instructions are a pure function of each lane's operands. Give `lanewise` that function as a lambda. Its return
+// type and parameter types say what the result and the operands are: `bool` is a predicate, and a first parameter of
+// type Mode receives Op::mode.
+//
+// `vectorwise` does the same for common instructions that the host's vector instructions do well. It also computes the
+// inactive lanes, whose operands may hold any bits.
 #pragma once
 
 #include <type_traits>
@@ -11,6 +14,7 @@
 
 namespace warpdiff::sim {
 
+// An op's modifiers, as bits whose meaning depends on the instruction.
 struct Mode {
   std::uint32_t bits;
   bool has(std::uint32_t flag) const { return (bits & flag) != 0; }
@@ -19,30 +23,30 @@ struct Mode {
 namespace lanewise_detail {
 
 template <class T>
-constexpr std::uint8_t kRowSize = std::is_same_v<T, bool> ? Row::kPredicateSize : sizeof(T);
+constexpr std::uint8_t kRegisterSize = std::is_same_v<T, bool> ? RegisterRef::kPredicateSize : sizeof(T);
 
 template <class T>
-struct Reader {
-  Reader(Warp& warp, Row row) : values(warp.values<T>(row)) {}
+struct LaneReader {
+  LaneReader(Warp& warp, RegisterRef reg) : values(warp.values<T>(reg)) {}
   T operator[](unsigned lane) const { return values[lane]; }
   const T* values;
 };
 
 template <>
-struct Reader<bool> {
-  Reader(Warp& warp, Row row) : mask(warp.predicate(row)) {}
+struct LaneReader<bool> {
+  LaneReader(Warp& warp, RegisterRef reg) : mask(warp.predicate(reg)) {}
   bool operator[](unsigned lane) const { return (mask & kLaneBits[lane]) != 0; }
   LaneMask mask;
 };
 
 template <class Result, class Compute>
-void write_lanes(Warp& warp, Row row, LaneMask lanes, Compute compute) {
+void write_lanes(Warp& warp, RegisterRef reg, LaneMask lanes, Compute compute) {
   if constexpr (std::is_same_v<Result, bool>) {
     LaneMask mask = 0;
     for_each_lane(lanes, [&](unsigned lane) { mask |= LaneMask{compute(lane)} << lane; });
-    warp.set_predicate(row, lanes, mask);
+    warp.set_predicate(reg, lanes, mask);
   } else {
-    for_each_lane(lanes, [&, values = warp.values<Result>(row)](unsigned lane) { values[lane] = compute(lane); });
+    for_each_lane(lanes, [&, values = warp.values<Result>(reg)](unsigned lane) { values[lane] = compute(lane); });
   }
 }
 
@@ -61,26 +65,27 @@ template <class T>
 
 }  // namespace lanewise_detail
 
-// Sets the lanes of a row to `compute(lane)`, which it calls for all 32.
+// Sets the lanes of a register to `compute(lane)`, which it calls for all 32.
 template <class Result, class Compute>
-[[gnu::always_inline]] inline void write_vector(Warp& warp, Row row, LaneMask lanes, Compute compute) {
+[[gnu::always_inline]] inline void write_vector(Warp& warp, RegisterRef reg, LaneMask lanes, Compute compute) {
   if constexpr (std::is_same_v<Result, bool>) {
-    warp.set_predicate(row, lanes, lanes_where(compute));
+    warp.set_predicate(reg, lanes, lanes_where(compute));
   } else {
-    std::array<Result, kWarpSize> results;  // apart from the operands, or the loop would not vectorise
+    std::array<Result, kWarpSize> results;  // a local copy: the loop would not vectorise if it could alias the operands
     for (unsigned lane = 0; lane < kWarpSize; ++lane) results[lane] = compute(lane);
-    lanewise_detail::store_lanes(warp.values<Result>(row), results.data(), lanes);
+    lanewise_detail::store_lanes(warp.values<Result>(reg), results.data(), lanes);
   }
 }
 
 // Decodes the operands for a handler that takes those types.
 template <class Result, class... Operands>
 void emit_pure(Decoder& decoder, Handler handler) {
-  using lanewise_detail::kRowSize;
+  using lanewise_detail::kRegisterSize;
   decoder.expect_operands(1 + sizeof...(Operands));
-  decoder.add_row(decoder.destination(decoder.operand(0), kRowSize<Result>));
+  decoder.add_register(decoder.destination(decoder.operand(0), kRegisterSize<Result>));
   std::size_t index = 1;
-  (decoder.add_row(decoder.source(decoder.operand(index++), kRowSize<Operands>, std::is_floating_point_v<Operands>)),
+  (decoder.add_register(
+       decoder.source(decoder.operand(index++), kRegisterSize<Operands>, std::is_floating_point_v<Operands>)),
    ...);
   decoder.op().is_pure = true;
   decoder.emit(handler);
@@ -89,10 +94,10 @@ void emit_pure(Decoder& decoder, Handler handler) {
 namespace lanewise_detail {
 
 template <class Function, bool kTakesMode, class Result, class... Operands>
-struct Instruction {
+struct LaneFunction {
   template <std::size_t... kIndex>
   static auto computation(const Op& op, Warp& warp, std::index_sequence<kIndex...> /*unused*/) {
-    return [mode = Mode{op.mode}, ... in = Reader<Operands>(warp, op.rows[kIndex + 1])](unsigned lane) {
+    return [mode = Mode{op.mode}, ... in = LaneReader<Operands>(warp, op.registers[kIndex + 1])](unsigned lane) {
       if constexpr (kTakesMode) {
         return Function{}(mode, in[lane]...);
       } else {
@@ -102,55 +107,56 @@ struct Instruction {
     };
   }
 
-  template <class Scope>
+  template <class ModeGuard>
   static void run(const Op& op, Warp& warp, LaneMask lanes) {
-    [[maybe_unused]] const Scope scope(Mode{op.mode});
-    write_lanes<Result>(warp, op.rows[0], lanes, computation(op, warp, std::index_sequence_for<Operands...>{}));
+    [[maybe_unused]] const ModeGuard guard(Mode{op.mode});
+    write_lanes<Result>(warp, op.registers[0], lanes, computation(op, warp, std::index_sequence_for<Operands...>{}));
   }
 
   static void run_vector(const Op& op, Warp& warp, LaneMask lanes) {
-    write_vector<Result>(warp, op.rows[0], lanes, computation(op, warp, std::index_sequence_for<Operands...>{}));
+    write_vector<Result>(warp, op.registers[0], lanes, computation(op, warp, std::index_sequence_for<Operands...>{}));
   }
 
   static void decode(Decoder& decoder, Handler handler) { emit_pure<Result, Operands...>(decoder, handler); }
 };
 
 template <class Function, class Result, class... Operands>
-Instruction<Function, false, Result, Operands...> instruction_of(Result (Function::*)(Operands...) const);
+LaneFunction<Function, false, Result, Operands...> lane_function_of(Result (Function::*)(Operands...) const);
 template <class Function, class Result, class... Operands>
-Instruction<Function, true, Result, Operands...> instruction_of(Result (Function::*)(Mode, Operands...) const);
+LaneFunction<Function, true, Result, Operands...> lane_function_of(Result (Function::*)(Mode, Operands...) const);
 
 }  // namespace lanewise_detail
 
-// A `Scope` is made from the Mode, and lives while the lanes are computed.
-template <class Scope = Mode, class Function>
+// A `ModeGuard`, such as HostRounding, is constructed from the Mode, and lives while the lanes are computed.
+template <class ModeGuard = Mode, class Function>
 Handler handler_of(Function /*function*/) {
-  return decltype(lanewise_detail::instruction_of(&Function::operator()))::template run<Scope>;
+  return decltype(lanewise_detail::lane_function_of(&Function::operator()))::template run<ModeGuard>;
 }
 
-template <class Scope = Mode, class Function>
+template <class ModeGuard = Mode, class Function>
 void lanewise(Decoder& decoder, Function function) {
-  decltype(lanewise_detail::instruction_of(&Function::operator()))::decode(decoder, handler_of<Scope>(function));
+  decltype(lanewise_detail::lane_function_of(&Function::operator()))::decode(decoder, handler_of<ModeGuard>(function));
 }
 
 template <class Function>
 Handler vector_handler_of(Function /*function*/) {
-  return vectorised<decltype(lanewise_detail::instruction_of(&Function::operator()))::run_vector>();
+  return vectorised<decltype(lanewise_detail::lane_function_of(&Function::operator()))::run_vector>();
 }
 
 template <class Function>
 void vectorwise(Decoder& decoder, Function function) {
-  decltype(lanewise_detail::instruction_of(&Function::operator()))::decode(decoder, vector_handler_of(function));
+  decltype(lanewise_detail::lane_function_of(&Function::operator()))::decode(decoder, vector_handler_of(function));
 }
 
-// An operation on one or two predicates, which it is given as whole masks.
+// Like `lanewise`, for an operation on one or two predicates. The operation gets them as whole masks.
 template <class Operation, class... Masks>
 void maskwise(Decoder& decoder) {
   const Handler handler = [](const Op& op, Warp& warp, LaneMask lanes) {
     if constexpr (sizeof...(Masks) == 1) {
-      warp.set_predicate(op.rows[0], lanes, Operation{}(warp.predicate(op.rows[1])));
+      warp.set_predicate(op.registers[0], lanes, Operation{}(warp.predicate(op.registers[1])));
     } else {
-      warp.set_predicate(op.rows[0], lanes, Operation{}(warp.predicate(op.rows[1]), warp.predicate(op.rows[2])));
+      warp.set_predicate(op.registers[0], lanes,
+                         Operation{}(warp.predicate(op.registers[1]), warp.predicate(op.registers[2])));
     }
   };
   emit_pure<bool, Masks...>(decoder, handler);
@@ -158,9 +164,9 @@ void maskwise(Decoder& decoder) {
 
 inline Error unknown_type(ptx::Type type) { return Error("the type .{}", type.name); }
 
-// Each calls `visit` with a zero of the C++ type that stands for `type`.
+// Each of the following calls `visit` with a zero of the C++ type that stands for `type`.
 
-// Whatever its kind, for instructions that only see bits.
+// An unsigned integer of the type's size, for instructions that only move bits.
 template <class Visit>
 void with_bits(ptx::Type type, Visit visit) {
   if (type.size == 2) return visit(std::uint16_t{});
@@ -170,9 +176,9 @@ void with_bits(ptx::Type type, Visit visit) {
 }
 
 template <class Visit>
-void with_register(Row row, Visit visit) {
-  if (row.size == 1) return visit(std::uint8_t{});
-  with_bits({.size = row.size}, visit);
+void with_register(RegisterRef reg, Visit visit) {
+  if (reg.size == 1) return visit(std::uint8_t{});
+  with_bits({.size = reg.size}, visit);
 }
 
 template <class Visit>
@@ -184,14 +190,16 @@ void with_unsigned(ptx::Type type, Visit visit) {
 template <class Visit>
 void with_integer(ptx::Type type, Visit visit) {
   with_unsigned(type, [&]<class T>(T zero) {
-    return type.kind == ptx::Type::kSigned ? visit(std::make_signed_t<T>{}) : visit(zero);
+    if (type.kind == ptx::Type::kSigned) return visit(std::make_signed_t<T>{});
+    visit(zero);
   });
 }
 
 template <class Visit>
 void with_float(ptx::Type type, Visit visit) {
   if (type.kind != ptx::Type::kFloat) throw unknown_type(type);
-  return type.size == 4 ? visit(float{}) : visit(double{});
+  if (type.size == 4) return visit(float{});
+  visit(double{});
 }
 
 template <class T>

@@ -1,4 +1,4 @@
-// ld and st. rows[0] is the address's base, and the rest are the elements.
+// ld and st. registers[0] is the base of the address, and the other registers are the elements.
 #include "devices/sim/instructions/lanewise.hpp"
 #include "devices/sim/memory/memory_access.hpp"
 
@@ -8,15 +8,15 @@ namespace {
 // T is signed where a wider register is to be sign-extended.
 template <class T>
 void load_elements(const Op& op, Warp& warp, unsigned lane, const std::uint8_t* bytes) {
-  for (unsigned element = 1; element < op.row_count; ++element, bytes += sizeof(T)) {
-    warp.set(op.rows[element], lane, static_cast<std::uint64_t>(load_unaligned<T>(bytes)));
+  for (unsigned element = 1; element < op.register_count; ++element, bytes += sizeof(T)) {
+    warp.set(op.registers[element], lane, static_cast<std::uint64_t>(load_unaligned<T>(bytes)));
   }
 }
 
 template <class T>
 void store_elements(const Op& op, Warp& warp, unsigned lane, std::uint8_t* bytes) {
-  for (unsigned element = 1; element < op.row_count; ++element, bytes += sizeof(T)) {
-    const auto value = static_cast<T>(warp.get(op.rows[element], lane));
+  for (unsigned element = 1; element < op.register_count; ++element, bytes += sizeof(T)) {
+    const auto value = static_cast<T>(warp.get(op.registers[element], lane));
     std::memcpy(bytes, &value, sizeof value);
   }
 }
@@ -40,33 +40,34 @@ template <class T>
   });
 }
 
-// The next two are for whole elements in registers of one width. They leave any fault to the two above.
+// `load_together` and `store_together` are the fast paths, for whole elements in registers of one width. If any lane is
+// out of bounds or misaligned, they fall back to `load` and `store`.
 
-// Whether a whole warp's values lie in memory as they would in a row.
-bool is_like_row(const Accesses& accesses) {
-  return accesses.pattern == Accesses::kContiguous && accesses.lanes == kAllLanes && accesses.op.row_count == 2 &&
-         accesses.target.lane_stride == 0;
+// Whether a whole warp's values lie in memory just as they do in a register.
+bool has_register_layout(const Accesses& accesses) {
+  return accesses.pattern == Accesses::kContiguous && accesses.lanes == kAllLanes && accesses.op.register_count == 2 &&
+         accesses.object.lane_stride == 0;
 }
 
 template <class T, class Register>
 void load_together(const Op& op, Warp& warp, LaneMask lanes) {
   Accesses accesses(op, warp);
   if (!resolve_together(accesses, lanes)) return load<T>(op, warp, lanes);
-  const std::uint8_t* storage = accesses.target.storage;
-  const std::size_t lane_stride = accesses.target.lane_stride;
+  const std::uint8_t* storage = accesses.object.storage;
+  const std::size_t lane_stride = accesses.object.lane_stride;
   const auto value_at = [](const std::uint8_t* bytes) { return static_cast<Register>(load_unaligned<T>(bytes)); };
-  if (is_like_row(accesses)) {
-    write_vector<Register>(warp, op.rows[1], kAllLanes, [&, first = storage + accesses.offsets[0]](unsigned lane) {
+  if (has_register_layout(accesses)) {
+    write_vector<Register>(warp, op.registers[1], kAllLanes, [&, first = storage + accesses.offsets[0]](unsigned lane) {
       return value_at(first + lane * sizeof(T));
     });
     return announce_accesses(accesses);
   }
-  for (unsigned element = 1; element < op.row_count; ++element, storage += sizeof(T)) {
+  for (unsigned element = 1; element < op.register_count; ++element, storage += sizeof(T)) {
     if (accesses.pattern == Accesses::kUniform && lane_stride == 0) {
-      warp.broadcast(op.rows[element], lanes, value_at(storage + accesses.first_offset()));
+      warp.broadcast(op.registers[element], lanes, value_at(storage + accesses.first_offset()));
       continue;
     }
-    auto* values = warp.values<Register>(op.rows[element]);
+    auto* values = warp.values<Register>(op.registers[element]);
     for_each_lane(
         lanes, [&](unsigned lane) { values[lane] = value_at(storage + lane * lane_stride + accesses.offsets[lane]); });
   }
@@ -77,10 +78,10 @@ template <class T, class Register>
 void store_together(const Op& op, Warp& warp, LaneMask lanes) {
   Accesses accesses(op, warp);
   if (!resolve_together(accesses, lanes)) return store<T>(op, warp, lanes);
-  std::uint8_t* storage = accesses.target.storage;
-  const std::size_t lane_stride = accesses.target.lane_stride;
-  if (is_like_row(accesses)) {
-    const auto* values = warp.values<Register>(op.rows[1]);
+  std::uint8_t* storage = accesses.object.storage;
+  const std::size_t lane_stride = accesses.object.lane_stride;
+  if (has_register_layout(accesses)) {
+    const auto* values = warp.values<Register>(op.registers[1]);
     std::uint8_t* first = storage + accesses.offsets[0];
     std::array<T, kWarpSize> fresh;
     for (unsigned lane = 0; lane < kWarpSize; ++lane) fresh[lane] = static_cast<T>(values[lane]);
@@ -90,8 +91,8 @@ void store_together(const Op& op, Warp& warp, LaneMask lanes) {
     return announce_accesses(accesses);
   }
   LaneMask changed = 0;
-  for (unsigned element = 1; element < op.row_count; ++element, storage += sizeof(T)) {
-    const auto* values = warp.values<Register>(op.rows[element]);
+  for (unsigned element = 1; element < op.register_count; ++element, storage += sizeof(T)) {
+    const auto* values = warp.values<Register>(op.registers[element]);
     for_each_lane(lanes, [&](unsigned lane) {
       std::uint8_t* bytes = storage + lane * lane_stride + accesses.offsets[lane];
       const auto value = static_cast<T>(values[lane]);
@@ -108,10 +109,10 @@ Handler access_handler(const Op& op) {
   using Bits = std::make_unsigned_t<T>;
   const bool is_load = op.access.kind == ptx::Access::kLoad;
   Handler handler = is_load ? load<T> : store<Bits>;
-  const bool is_of_one_width =
-      std::all_of(&op.rows[1], op.rows.data() + op.row_count, [&](Row row) { return row.size == op.rows[1].size; });
+  const bool is_of_one_width = std::all_of(&op.registers[1], op.registers.data() + op.register_count,
+                                           [&](RegisterRef reg) { return reg.size == op.registers[1].size; });
   if (!is_of_one_width || op.access.used_size != op.access.size()) return handler;
-  with_register(op.rows[1], [&]<class Register>(Register) {
+  with_register(op.registers[1], [&]<class Register>(Register) {
     if constexpr (sizeof(Register) >= std::max<std::size_t>(sizeof(T), 2)) {
       using Loaded = std::conditional_t<sizeof(Register) == sizeof(T), Bits, T>;
       handler = is_load ? vectorised<load_together<Loaded, Register>>() : vectorised<store_together<Bits, Register>>();
@@ -120,13 +121,13 @@ Handler access_handler(const Op& op) {
   return handler;
 }
 
-// A parameter that is named needs no check at run time: Op::offset is its place in storage.
+// A parameter that is accessed by its name needs no check at run time. Op::offset is its offset in storage.
 
 template <class T>
 void load_kernel_parameter(const Op& op, Warp& warp, LaneMask lanes) {
   const std::uint8_t* bytes = warp.state().parameters.data() + op.offset;
-  for (unsigned element = 1; element < op.row_count; ++element, bytes += sizeof(T)) {
-    warp.broadcast(op.rows[element], lanes, static_cast<std::uint64_t>(load_unaligned<T>(bytes)));
+  for (unsigned element = 1; element < op.register_count; ++element, bytes += sizeof(T)) {
+    warp.broadcast(op.registers[element], lanes, static_cast<std::uint64_t>(load_unaligned<T>(bytes)));
   }
 }
 
@@ -156,7 +157,7 @@ const Storage* decode_parameter_access(Decoder& d) {
   d.take_one_of({"v2", "v4"});
   d.op().access = *access;
   d.op().offset = static_cast<std::int64_t>(storage->offset) + address.value;
-  d.add_row({});
+  d.add_register({});
   return storage;
 }
 
@@ -174,8 +175,10 @@ void emit_load_or_store(Decoder& d, const Storage* parameter) {
   d.op().is_pure = parameter != nullptr && parameter->is_kernel_parameter;
   const auto emit = [&]<class T>(T) { d.emit(handler_for<T>(d.op(), parameter)); };
   const bool is_signed = access.type.kind == ptx::Type::kSigned;
-  if (access.type.size == 1) return is_signed ? emit(std::int8_t{}) : emit(std::uint8_t{});
-  return is_signed ? with_integer(access.type, emit) : with_bits(access.type, emit);
+  if (access.type.size == 1 && is_signed) return emit(std::int8_t{});
+  if (access.type.size == 1) return emit(std::uint8_t{});
+  if (is_signed) return with_integer(access.type, emit);
+  with_bits(access.type, emit);
 }
 
 void load_or_store(Decoder& d) {
@@ -185,15 +188,15 @@ void load_or_store(Decoder& d) {
   const ptx::Access& access = d.op().access;
   const bool is_load = access.kind == ptx::Access::kLoad;
   for (const ptx::Operand& element : d.elements(is_load ? 0 : 1, access.vector_size)) {
-    d.add_row(is_load ? d.wide_destination(element, access.type) : d.wide_source(element, access.type));
+    d.add_register(is_load ? d.wide_destination(element, access.type) : d.wide_source(element, access.type));
   }
   emit_load_or_store(d, parameter);
 }
 
 }  // namespace
 
-void emit_access(Decoder& decoder, const ptx::Access& access, Row base, std::int64_t offset,
-                 std::span<const Row> elements) {
+void emit_access(Decoder& decoder, const ptx::Access& access, RegisterRef base, std::int64_t offset,
+                 std::span<const RegisterRef> elements) {
   Op& op = decoder.op();
   op.access = access;
   op.access.vector_size = elements.size();
@@ -201,10 +204,10 @@ void emit_access(Decoder& decoder, const ptx::Access& access, Row base, std::int
   op.access.used_size = op.access.size();
   op.offset = offset;
   base.is_result = false;
-  decoder.add_row(base);
-  for (Row element : elements) {
+  decoder.add_register(base);
+  for (RegisterRef element : elements) {
     element.is_result = access.kind == ptx::Access::kLoad;
-    decoder.add_row(element);
+    decoder.add_register(element);
   }
   emit_load_or_store(decoder, nullptr);
 }

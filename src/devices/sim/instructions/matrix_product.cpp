@@ -1,5 +1,5 @@
-// D = A * B + C over a warp. rows[0] is the mask of all lanes, and more_rows has the registers of D, A, B and C.
-// Where ptxas builds a form for sm_90 out of several instructions, the same steps are taken here.
+// D = A * B + C over a warp. registers[0] is the mask of all lanes, and more_registers has the registers of D, A, B and
+// C. Where ptxas builds a form for sm_90 out of several instructions, the simulator takes the same steps.
 #include "devices/sim/instructions/matrix_product.hpp"
 
 #include <algorithm>
@@ -16,77 +16,79 @@ constexpr std::uint32_t kXor = kWmma << 1;
 constexpr std::uint32_t kAByColumns = kWmma << 2;
 constexpr std::uint32_t kBByColumns = kWmma << 3;
 
-constexpr std::size_t kDeepestFp8 = 32;
+constexpr std::size_t kMaxFp8Depth = 32;
 
 // Packed into Op::offset.
-struct Product {
-  Shape shape;
-  Element d;
-  Element a;
-  Element b;
-  Element c;
+struct ProductTypes {
+  MatrixShape shape;
+  MatrixElement d;
+  MatrixElement a;
+  MatrixElement b;
+  MatrixElement c;
 };
 
-bool is_fp8(Element element) { return element == Element::e4m3 || element == Element::e5m2; }
+bool is_fp8(MatrixElement element) { return element == MatrixElement::e4m3 || element == MatrixElement::e5m2; }
 
-Format format_of(Element element) {
+Format format_of(MatrixElement element) {
   switch (element) {
-    case Element::f16: return kF16;
-    case Element::bf16: return kBf16;
-    case Element::e4m3: return {4, 3, false};
-    case Element::e5m2: return {5, 2};
+    case MatrixElement::f16: return kF16;
+    case MatrixElement::bf16: return kBf16;
+    case MatrixElement::e4m3: return {4, 3, false};
+    case MatrixElement::e5m2: return {5, 2};
     default: return kF32;
   }
 }
 
-double value_of(std::uint64_t bits, Element element) {
+double value_of(std::uint64_t bits, MatrixElement element) {
   constexpr std::uint32_t kTf32Bits = 0xffffe000;
   if (width_of(element) < 32) return widened(bits, format_of(element));
-  return std::bit_cast<float>(static_cast<std::uint32_t>(element == Element::tf32 ? bits & kTf32Bits : bits));
+  return std::bit_cast<float>(static_cast<std::uint32_t>(element == MatrixElement::tf32 ? bits & kTf32Bits : bits));
 }
 
-std::uint64_t bits_of(double value, Element element) {
-  if (element == Element::f16) return narrowed(value, kF16, Rounding::to_even);
+std::uint64_t bits_of(double value, MatrixElement element) {
+  if (element == MatrixElement::f16) return narrowed(value, kF16, Rounding::to_even);
   return std::bit_cast<std::uint32_t>(finished({}, static_cast<float>(value)));
 }
 
-// One operand of the op.
-struct Registers {
+// One matrix operand: its layout, and its registers.
+struct MatrixOperand {
   Fragment fragment;
-  const Row* rows;
+  const RegisterRef* registers;
 
-  // Calls `visit(row, shift, lane, line, index)` for every element of the matrix.
+  // Calls `visit(reg, shift, lane, line, index)` for every element of the matrix.
   template <class Visit>
   void for_each_element(Visit visit) const {
     const unsigned per_register = fragment.per_register();
     for (unsigned element = 0; element < fragment.elements(); ++element) {
       const Fragment::Position at = fragment.position_of_element(element);
-      const Row row = rows[element / per_register];
+      const RegisterRef reg = registers[element / per_register];
       const unsigned shift = element % per_register * fragment.width;
       for (unsigned lane = 0; lane < kWarpSize; ++lane) {
         const Fragment::Position own = fragment.position_of_lane(lane);
-        visit(row, shift, lane, at.line + own.line, at.index + own.index);
+        visit(reg, shift, lane, at.line + own.line, at.index + own.index);
       }
     }
   }
 
-  // Line after line.
+  // Reads the whole matrix, line after line.
   template <class Convert>
   auto gather(Warp& warp, Convert convert) const {
     std::vector<decltype(convert(0))> matrix(std::size_t{fragment.lines} * fragment.length);
-    for_each_element([&](Row row, unsigned shift, unsigned lane, unsigned line, unsigned index) {
-      matrix[line * fragment.length + index] = convert(warp.get(row, lane) >> shift & low_bits(fragment.width));
+    for_each_element([&](RegisterRef reg, unsigned shift, unsigned lane, unsigned line, unsigned index) {
+      matrix[line * fragment.length + index] = convert(warp.get(reg, lane) >> shift & low_bits(fragment.width));
     });
     return matrix;
   }
 };
 
-struct Operands {
-  explicit Operands(const Op& op) : product(std::bit_cast<Product>(op.offset)) {
-    const Row* next = op.more_rows.data();
-    const auto take = [&](Matrix matrix, Element element) {
+struct ProductOperands {
+  explicit ProductOperands(const Op& op) : product(std::bit_cast<ProductTypes>(op.offset)) {
+    const RegisterRef* next = op.more_registers.data();
+    const auto take = [&](Matrix matrix, MatrixElement element) {
       const Fragment fragment = Fragment::of(matrix, product.shape, element, Mode{op.mode}.has(kWmma));
-      return Registers{fragment, std::exchange(next, next + fragment.registers())};
+      const MatrixOperand operand{.fragment = fragment, .registers = next};
+      next += fragment.registers();
+      return operand;
     };
     d = take(Matrix::accumulator, product.d);
     a = take(Matrix::a, product.a);
@@ -94,32 +96,33 @@ struct Operands {
     c = take(Matrix::accumulator, product.c);
   }
 
-  // `dot` gets a row of A, a column of B and the bits of an element of C. It gives the bits of that of D.
+  // `dot` gets a row of A, a column of B and the bits of an element of C. It returns the bits of the matching element
+  // of D.
   template <class T, class Dot>
   void multiply(Warp& warp, LaneMask lanes, const std::vector<T>& rows, const std::vector<T>& columns, Dot dot) const {
     const std::vector<std::uint64_t> sums = c.gather(warp, [](std::uint64_t bits) { return bits; });
     const std::size_t k = product.shape.k;
-    d.for_each_element([&](Row row, unsigned shift, unsigned lane, unsigned line, unsigned index) {
+    d.for_each_element([&](RegisterRef reg, unsigned shift, unsigned lane, unsigned line, unsigned index) {
       if (!has_lane(lanes, lane)) return;
       const auto [m, n] = d.fragment.lines_are_columns ? std::pair(index, line) : std::pair(line, index);
       const std::uint64_t bits =
           dot(std::span(&rows[m * k], k), std::span(&columns[n * k], k), sums[line * d.fragment.length + index]);
-      warp.set(row, lane, shift == 0 ? bits : warp.get(row, lane) | bits << shift);
+      warp.set(reg, lane, shift == 0 ? bits : warp.get(reg, lane) | bits << shift);
     });
   }
 
-  Product product;
-  Registers d{};
-  Registers a{};
-  Registers b{};
-  Registers c{};
+  ProductTypes product;
+  MatrixOperand d{};
+  MatrixOperand a{};
+  MatrixOperand b{};
+  MatrixOperand c{};
 };
 
 void multiply_integers(const Op& op, Warp& warp, LaneMask lanes) {
-  const Operands operands(op);
+  const ProductOperands operands(op);
   const Mode mode{op.mode};
-  const auto integers = [&](const Registers& registers, Element element) {
-    const bool is_signed = element == Element::s8 || element == Element::s4;
+  const auto integers = [&](const MatrixOperand& registers, MatrixElement element) {
+    const bool is_signed = element == MatrixElement::s8 || element == MatrixElement::s4;
     return registers.gather(warp, [&](std::uint64_t bits) {
       return static_cast<std::int16_t>(is_signed ? sign_extend(bits, registers.fragment.width) : bits);
     });
@@ -138,7 +141,7 @@ void multiply_integers(const Op& op, Warp& warp, LaneMask lanes) {
 
 // A chain of IEEE 754 fused multiply-adds.
 void multiply_doubles(const Op& op, Warp& warp, LaneMask lanes) {
-  const Operands operands(op);
+  const ProductOperands operands(op);
   const HostRounding rounding({op.mode});
   const auto as_double = [](std::uint64_t bits) { return std::bit_cast<double>(bits); };
   const auto dot = [&](auto a, auto b, std::uint64_t c) {
@@ -151,12 +154,12 @@ void multiply_doubles(const Op& op, Warp& warp, LaneMask lanes) {
 }
 
 // sm_90 has no fp8 in mma. It widens to f16, sums the lower and then the upper pairs of each register, and adds C last.
-double fp8_sum(double c, Format accumulator, std::span<const Term> a, std::span<const Term> b) {
+double fp8_sum(double c, Format accumulator, std::span<const TensorTerm> a, std::span<const TensorTerm> b) {
   const std::size_t count = a.size() / 2;
   double sum = 0;
   for (const std::size_t first : {0, 2}) {
-    std::array<Term, kDeepestFp8 / 2> some_of_a;
-    std::array<Term, kDeepestFp8 / 2> some_of_b;
+    std::array<TensorTerm, kMaxFp8Depth / 2> some_of_a;
+    std::array<TensorTerm, kMaxFp8Depth / 2> some_of_b;
     for (std::size_t index = 0; index < count; ++index) {
       some_of_a[index] = a[index / 2 * 4 + first + index % 2];
       some_of_b[index] = b[index / 2 * 4 + first + index % 2];
@@ -167,14 +170,14 @@ double fp8_sum(double c, Format accumulator, std::span<const Term> a, std::span<
 }
 
 void multiply_floats(const Op& op, Warp& warp, LaneMask lanes) {
-  const Operands operands(op);
-  const Product& product = operands.product;
-  const auto terms = [&](const Registers& registers, Element element) {
+  const ProductOperands operands(op);
+  const ProductTypes& product = operands.product;
+  const auto terms = [&](const MatrixOperand& registers, MatrixElement element) {
     const Format format = is_fp8(element) ? kF16 : format_of(element);
-    return registers.gather(warp, [&](std::uint64_t bits) { return Term(value_of(bits, element), format); });
+    return registers.gather(warp, [&](std::uint64_t bits) { return TensorTerm(value_of(bits, element), format); });
   };
-  const Format accumulator = product.c == Element::f16 && product.d == Element::f16 ? kF16 : kF32;
-  const std::size_t step = product.a == Element::tf32 && Mode{op.mode}.has(kWmma) ? 4 : product.shape.k;
+  const Format accumulator = product.c == MatrixElement::f16 && product.d == MatrixElement::f16 ? kF16 : kF32;
+  const std::size_t step = product.a == MatrixElement::tf32 && Mode{op.mode}.has(kWmma) ? 4 : product.shape.k;
   const auto dot = [&](auto a, auto b, std::uint64_t c) {
     double sum = value_of(c, product.c);
     if (is_fp8(product.a)) return bits_of(fp8_sum(sum, accumulator, a, b), product.d);
@@ -189,11 +192,11 @@ void multiply_floats(const Op& op, Warp& warp, LaneMask lanes) {
 // mma.m8n8k4 on f16 is four products, each over two quads of lanes that lie 16 apart. sm_90 does them in plain f32.
 namespace quads {
 
-constexpr unsigned kResults = 8;  // of a lane
+constexpr unsigned kResults = 8;  // in each lane
 
-unsigned registers_of(Element accumulator) { return kResults * width_of(accumulator) / 32; }
+unsigned registers_of(MatrixElement accumulator) { return kResults * width_of(accumulator) / 32; }
 
-// A lane's element of a matrix, as its lane and its number there.
+// Where an element of a matrix is held: the lane, and the element's index in that lane.
 using Holder = std::pair<unsigned, unsigned>;
 
 // The lanes of a product are numbered from 0 to 7 here.
@@ -201,76 +204,78 @@ Holder holder_of_factor(unsigned line, unsigned k, bool lane_holds_line) {
   return lane_holds_line ? Holder{line, k} : Holder{(line & 4) | k, line % 4};
 }
 
-// It turns a row and a column into a holder, and back.
-Holder swizzled(Holder at, Element accumulator) {
+// Turns a row and a column into a Holder. It is its own inverse.
+Holder swizzled(Holder at, MatrixElement accumulator) {
   const auto [first, second] = at;
-  return accumulator == Element::f16 ? at : Holder{(first & 5) | (second & 2), (second & 5) | (first & 2)};
+  return accumulator == MatrixElement::f16 ? at : Holder{(first & 5) | (second & 2), (second & 5) | (first & 2)};
 }
 
 void multiply(const Op& op, Warp& warp, LaneMask lanes) {
-  const auto product = std::bit_cast<Product>(op.offset);
+  const auto product = std::bit_cast<ProductTypes>(op.offset);
   const Mode mode{op.mode};
-  const Row* a = op.more_rows.data() + registers_of(product.d);
-  const Row* b = a + 2;
-  const Row* c = b + 2;
+  const RegisterRef* a = op.more_registers.data() + registers_of(product.d);
+  const RegisterRef* b = a + 2;
+  const RegisterRef* c = b + 2;
   std::array<std::array<std::uint32_t, kResults>, kWarpSize> results{};
   for_each_lane(lanes, [&](unsigned lane) {
-    const auto read = [&](const Row* rows, Holder holder, Element element) {
+    const auto read = [&](const RegisterRef* registers, Holder holder, MatrixElement element) {
       const unsigned bit = holder.second * width_of(element);
       const unsigned source = (lane & 12) + holder.first % 4 + holder.first / 4 * 16;
-      return static_cast<float>(value_of(warp.get(rows[bit / 32], source) >> bit % 32, element));
+      return static_cast<float>(value_of(warp.get(registers[bit / 32], source) >> bit % 32, element));
     };
     for (unsigned element = 0; element < kResults; ++element) {
       const auto [row, column] = swizzled({lane % 4 + lane / 16 * 4, element}, product.d);
       std::array<float, 4> terms{};
       for (unsigned k = 0; k < terms.size(); ++k) {
-        terms[k] = read(a, holder_of_factor(row, k, !mode.has(kAByColumns)), Element::f16) *
-                   read(b, holder_of_factor(column, k, mode.has(kBByColumns)), Element::f16);
+        terms[k] = read(a, holder_of_factor(row, k, !mode.has(kAByColumns)), MatrixElement::f16) *
+                   read(b, holder_of_factor(column, k, mode.has(kBByColumns)), MatrixElement::f16);
       }
       const float addend = read(c, swizzled({row, column}, product.c), product.c);
-      const float sum = product.d == Element::f16 ? addend + (terms[0] + terms[1]) + (terms[2] + terms[3])
-                                                  : addend + std::accumulate(terms.begin(), terms.end(), 0.0F);
+      const float sum = product.d == MatrixElement::f16 ? addend + (terms[0] + terms[1]) + (terms[2] + terms[3])
+                                                        : addend + std::accumulate(terms.begin(), terms.end(), 0.0F);
       const unsigned bit = element * width_of(product.d);
       results[lane][bit / 32] |= bits_of(sum, product.d) << bit % 32;
     }
   });
   for (unsigned index = 0; index < registers_of(product.d); ++index) {
-    for_each_lane(lanes, [&](unsigned lane) { warp.set(op.more_rows[index], lane, results[lane][index]); });
+    for_each_lane(lanes, [&](unsigned lane) { warp.set(op.more_registers[index], lane, results[lane][index]); });
   }
 }
 
 }  // namespace quads
 
-Product take_product(Decoder& d) {
-  Product product{take_shape(d), take_element(d), take_element(d)};
-  if (const std::optional<Element> b = take_element_if_any(d)) {
+ProductTypes take_product(Decoder& d) {
+  ProductTypes product{.shape = take_shape(d), .d = take_element(d), .a = take_element(d)};
+  if (const std::optional<MatrixElement> b = take_element_if_any(d)) {
     product.b = *b;
     product.c = take_element(d);
-  } else {  // wmma does not spell factors of f16
-    product.c = std::exchange(product.a, product.b = Element::f16);
+  } else {  // wmma leaves out the types of A and B if they are f16, so the second type was that of C
+    product.c = product.a;
+    product.a = product.b = MatrixElement::f16;
   }
   return product;
 }
 
-// The accumulators say what kind of arithmetic it is.
-Handler take_arithmetic(Decoder& d, const Product& product) {
-  const auto kind_of = [](Element element) {
-    return element >= Element::s8 ? Element::s32 : element == Element::f64 ? Element::f64 : Element::f32;
+// The type of the accumulators decides between integer, single-precision and double-precision arithmetic.
+Handler take_arithmetic(Decoder& d, const ProductTypes& product) {
+  const auto kind_of = [](MatrixElement element) {
+    if (element >= MatrixElement::s8) return MatrixElement::s32;
+    return element == MatrixElement::f64 ? MatrixElement::f64 : MatrixElement::f32;
   };
-  const Element kind = kind_of(product.d);
-  const auto accumulates = [&](Element element) { return element == kind || element == Element::f16; };
+  const MatrixElement kind = kind_of(product.d);
+  const auto accumulates = [&](MatrixElement element) { return element == kind || element == MatrixElement::f16; };
   if (!accumulates(product.d) || !accumulates(product.c) || kind_of(product.c) != kind || kind_of(product.a) != kind ||
       kind_of(product.b) != kind || width_of(product.a) != width_of(product.b)) {
     throw Error("this mix of types");
   }
-  if (is_fp8(product.a) && product.shape.k > kDeepestFp8) throw Error("this type in this shape");
-  if (kind == Element::f32) return multiply_floats;
-  if (kind == Element::f64) {
+  if (is_fp8(product.a) && product.shape.k > kMaxFp8Depth) throw Error("this type in this shape");
+  if (kind == MatrixElement::f32) return multiply_floats;
+  if (kind == MatrixElement::f64) {
     take_rounding(d);
     return multiply_doubles;
   }
   d.take_flag("satfinite", kSaturate);
-  if (product.a == Element::b1) {
+  if (product.a == MatrixElement::b1) {
     d.expect_one_of({"popc"});
     if (!d.take_flag("xor", kXor)) d.expect_one_of({"and"});
   }
@@ -290,16 +295,16 @@ void decode_matrix_product(Decoder& d) {
   if (d.instruction().has("sp") || d.instruction().has("sp::ordered_metadata")) throw Error("sparse matrices");
   const bool is_wmma = d.instruction().opcode == "wmma";
   take_synchronisation(d);
-  const Product product = take_product(d);
+  const ProductTypes product = take_product(d);
   Op& op = d.op();
   op.offset = std::bit_cast<std::int64_t>(product);
   op.mode = is_wmma ? kWmma : 0;
   for (const std::uint32_t flag : {kAByColumns, kBByColumns}) op.mode |= take_is_by_columns(d) ? flag : 0;
   const Handler arithmetic = take_arithmetic(d, product);
-  const bool is_by_quads = product.shape == Shape{8, 8, 4} && product.a == Element::f16;
+  const bool is_by_quads = product.shape == MatrixShape{8, 8, 4} && product.a == MatrixElement::f16;
   d.expect_operands(4);
 
-  d.add_row(d.symbols().constant(kAllLanes, sizeof(LaneMask)));
+  d.add_register(d.symbols().constant(kAllLanes, sizeof(LaneMask)));
   const std::array matrices{Matrix::accumulator, Matrix::a, Matrix::b, Matrix::accumulator};
   const std::array elements{product.d, product.a, product.b, product.c};
   for (std::size_t operand = 0; operand < matrices.size(); ++operand) {
@@ -310,9 +315,10 @@ void decode_matrix_product(Decoder& d) {
       used = fragment.registers();
       count = fragment.is_padded ? 8 : used;
     }
-    const std::vector<Row> rows = operand == 0 ? matrix_destinations(d, 0, count, product.d == Element::f64 ? 8 : 4)
-                                               : matrix_sources(d, operand, count, elements[operand]);
-    op.more_rows.insert(op.more_rows.end(), rows.begin(), rows.begin() + used);
+    const std::uint8_t result_size = product.d == MatrixElement::f64 ? 8 : 4;
+    const std::vector<RegisterRef> registers = operand == 0 ? matrix_destinations(d, 0, count, result_size)
+                                                            : matrix_sources(d, operand, count, elements[operand]);
+    op.more_registers.insert(op.more_registers.end(), registers.begin(), registers.begin() + used);
   }
   d.emit(is_by_quads ? quads::multiply : arithmetic, Flow::collective);
 }

@@ -7,37 +7,38 @@
 namespace warpdiff::sim {
 namespace {
 
-// rows[0] is the whole, and the rest are its parts from the lowest up.
+// registers[0] is the whole, and the rest are its parts from the lowest up.
 void pack(const Op& op, Warp& warp, LaneMask lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
     std::uint64_t whole = 0;
-    for (unsigned part = 1; part < op.row_count; ++part)
-      whole |= warp.get(op.rows[part], lane) << 8 * op.rows[1].size * (part - 1);
-    warp.set(op.rows[0], lane, whole);
+    for (unsigned part = 1; part < op.register_count; ++part)
+      whole |= warp.get(op.registers[part], lane) << 8 * op.registers[1].size * (part - 1);
+    warp.set(op.registers[0], lane, whole);
   });
 }
 
 void unpack(const Op& op, Warp& warp, LaneMask lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
-    const std::uint64_t whole = warp.get(op.rows[0], lane);
-    for (unsigned part = 1; part < op.row_count; ++part)
-      warp.set(op.rows[part], lane, whole >> 8 * op.rows[1].size * (part - 1));
+    const std::uint64_t whole = warp.get(op.registers[0], lane);
+    for (unsigned part = 1; part < op.register_count; ++part)
+      warp.set(op.registers[part], lane, whole >> 8 * op.registers[1].size * (part - 1));
   });
 }
 
-void add_rows(Decoder& d, Row whole, std::span<const Row> parts, bool writes_whole) {
+void add_registers(Decoder& d, RegisterRef whole, std::span<const RegisterRef> parts, bool writes_whole) {
   whole.is_result = writes_whole;
-  d.add_row(whole);
-  for (Row part : parts) {
+  d.add_register(whole);
+  for (RegisterRef part : parts) {
     part.is_result = !writes_whole;
-    d.add_row(part);
+    d.add_register(part);
   }
 }
 
-// Either side may be a vector, and they need not have as many elements. `size` is that of a whole side.
+// The source and the destination may each be a vector, with different numbers of elements. `size` is the total size of
+// each.
 void move_vector(Decoder& d, ptx::Type type, unsigned size) {
   d.expect_operands(2);
-  std::array<std::vector<Row>, 2> sides;
+  std::array<std::vector<RegisterRef>, 2> sides;
   for (const std::size_t side : {1, 0}) {
     const std::size_t count = std::max<std::size_t>(d.operand(side).items.size(), 1);
     if (!std::has_single_bit(count) || count > size || size / count > 8) throw unknown_type(type);
@@ -48,18 +49,20 @@ void move_vector(Decoder& d, ptx::Type type, unsigned size) {
     }
   }
   auto& [to, from] = sides;
-  if (to.size() == from.size()) {  // through copies, since it may permute a vector in place
-    for (Row& source : from) {
-      const Row original = std::exchange(source, d.symbols().new_row(source.size));
+  if (to.size() == from.size()) {  // through temporaries, since the mov may permute a vector in place
+    for (RegisterRef& source : from) {
+      const RegisterRef original = source;
+      source = d.symbols().new_register(original.size);
       emit_pack(d, source, {&original, 1});
     }
   }
   const bool packs = to.size() <= from.size();
-  const std::span<const Row> wholes = packs ? to : from;
-  const std::span<const Row> parts = packs ? from : to;
+  const std::span<const RegisterRef> wholes = packs ? to : from;
+  const std::span<const RegisterRef> parts = packs ? from : to;
   const std::size_t each = parts.size() / wholes.size();
   for (std::size_t index = 0; index < wholes.size(); ++index) {
-    (packs ? emit_pack : emit_unpack)(d, wholes[index], parts.subspan(index * each, each));
+    const auto emit = packs ? emit_pack : emit_unpack;
+    emit(d, wholes[index], parts.subspan(index * each, each));
   }
 }
 
@@ -69,16 +72,17 @@ void mov(Decoder& d) {
   if (d.operand(0).kind == ptx::Operand::kVector || d.operand(1).kind == ptx::Operand::kVector)
     return move_vector(d, type, vector ? type.size << (*vector + 1) : type.size);
   if (vector) throw Error("this form");
-  if (type.size == 2 && special_register_named(d.operand(1).name) != nullptr) {  // they once had 16 bits
-    const Row special = d.source(d.operand(1), 4);
+  if (type.size == 2 && special_register_named(d.operand(1).name) != nullptr) {  // old PTX reads them as 16 bits
+    const RegisterRef special = d.source(d.operand(1), 4);
     return emit_pack(d, d.destination(d.operand(0), type.size), {&special, 1});
   }
   if (type.kind == ptx::Type::kPredicate) return maskwise<std::identity, bool>(d);
   const auto copy = [&]<class T>(T) { vectorwise(d, [](T a) { return a; }); };
-  return type.kind == ptx::Type::kFloat ? with_float(type, copy) : with_bits(type, copy);
+  if (type.kind == ptx::Type::kFloat) return with_float(type, copy);
+  with_bits(type, copy);
 }
 
-// The Mode is the upper half of the space's window.
+// The Mode is the upper 32 bits of the address of the state space's window.
 void cvta(Decoder& d) {
   d.expect_one_of({"u64"});
   d.op().mode = window_of(d.take_space()) / kWindowSize;
@@ -89,13 +93,13 @@ void cvta(Decoder& d) {
   vectorwise(d, [](Mode window, Address address) { return window.bits * kWindowSize + address % kWindowSize; });
 }
 
-// rows: the result and the generic address. Op::mode is the space. Kernel parameters count as global memory too (PTX
-// ISA, "isspacep"), and constants lie among the simulator's global objects.
+// registers: the result and the generic address. Op::mode is the space. Kernel parameters count as global memory too
+// (PTX ISA, "isspacep"), and constants lie among the simulator's global objects.
 void test_space(const Op& op, Warp& warp, LaneMask lanes) {
   using ptx::Space;
   LaneMask inside = 0;
   for_each_lane(lanes, [&](unsigned lane) {
-    const Address address = warp.get(op.rows[1], lane);
+    const Address address = warp.get(op.registers[1], lane);
     const GlobalObject* object = warp.state().memory.objects().containing(address, 1);
     Space space = object != nullptr && object->is_constant ? Space::constant : Space::global;
     for (const Space other : {Space::shared, Space::local, Space::param}) {
@@ -104,7 +108,7 @@ void test_space(const Op& op, Warp& warp, LaneMask lanes) {
     const auto asked = static_cast<Space>(op.mode);
     inside |= LaneMask{space == asked || (space == Space::param && asked == Space::global)} << lane;
   });
-  warp.set_predicate(op.rows[0], lanes, inside);
+  warp.set_predicate(op.registers[0], lanes, inside);
 }
 
 void isspacep(Decoder& d) {
@@ -112,20 +116,20 @@ void isspacep(Decoder& d) {
   if (space == ptx::Space::generic) throw Error("the form without a state space");
   d.op().mode = static_cast<std::uint32_t>(space);
   d.expect_operands(2);
-  d.add_row(d.destination(d.operand(0), Row::kPredicateSize));
-  d.add_row(d.source(d.operand(1), sizeof(Address)));
+  d.add_register(d.destination(d.operand(0), RegisterRef::kPredicateSize));
+  d.add_register(d.source(d.operand(1), sizeof(Address)));
   d.emit(test_space);
 }
 
 }  // namespace
 
-void emit_pack(Decoder& d, Row whole, std::span<const Row> parts) {
-  add_rows(d, whole, parts, /*writes_whole=*/true);
+void emit_pack(Decoder& d, RegisterRef whole, std::span<const RegisterRef> parts) {
+  add_registers(d, whole, parts, /*writes_whole=*/true);
   d.emit(pack);
 }
 
-void emit_unpack(Decoder& d, Row whole, std::span<const Row> parts) {
-  add_rows(d, whole, parts, /*writes_whole=*/false);
+void emit_unpack(Decoder& d, RegisterRef whole, std::span<const RegisterRef> parts) {
+  add_registers(d, whole, parts, /*writes_whole=*/false);
   d.emit(unpack);
 }
 

@@ -19,9 +19,9 @@ void set_result(const Op& op, Warp& warp, unsigned lane, std::uint64_t result) {
 }
 
 // One thread's call of vprintf. Its arguments lie in a buffer, each aligned to its size.
-class Printer {
+class PrintfCall {
  public:
-  Printer(const Op& op, Warp& warp, unsigned lane)
+  PrintfCall(const Op& op, Warp& warp, unsigned lane)
       : op_(op), warp_(warp), lane_(lane), next_argument_(argument(op, warp, lane, 1)) {}
 
   // Returns the count of arguments, as CUDA's printf does.
@@ -46,12 +46,12 @@ class Printer {
  private:
   std::uint8_t read_byte(Address address) {
     Accesses read(op_, warp_);
-    read.target = find_target(warp_, op_.access, address);
+    read.object = resolve_object(warp_, op_.access, address);
     read.lanes = LaneMask{1} << lane_;
-    if (!check_access(op_, warp_, lane_, address, read.target)) return 0;
-    read.offsets[lane_] = address - read.target.begin;
+    if (!check_access(op_, warp_, lane_, address, read.object)) return 0;
+    read.offsets[lane_] = address - read.object.begin;
     warp_.state().announce(&Observer::on_print, read);
-    return read.target.storage[lane_ * read.target.lane_stride + read.offsets[lane_]];
+    return read.object.storage[lane_ * read.object.lane_stride + read.offsets[lane_]];
   }
 
   std::string read_string(Address address, std::size_t longest) {
@@ -80,7 +80,8 @@ class Printer {
     return text;
   }
 
-  // `details` lie between the % and the conversion's letter. Only what is known to be safe reaches the host's printf.
+  // Formats one conversion. `details` is the text between the % and `letter`. Only specifications that are known to be
+  // safe reach the host's printf.
   std::string convert(const std::string& details, char letter) {
     static const std::regex& kDetails =
         *new std::regex(R"(([-#0 +]*)(\*|\d{0,4})(?:\.(\*|\d{0,4}))?(h{0,2}|l{1,2}|[Ljzt]))");
@@ -90,7 +91,8 @@ class Printer {
       return '%' + details + letter;
     }
     const auto number = [&](const std::string& given) {
-      return given == "*" ? std::clamp(take<int>(), -9999, 9999) : given.empty() ? 0 : std::stoi(given);
+      if (given == "*") return std::clamp(take<int>(), -9999, 9999);
+      return given.empty() ? 0 : std::stoi(given);
     };
     const int width = number(parts[2]);
     const int precision = parts[3].matched ? number(parts[3]) : -1;
@@ -116,7 +118,7 @@ class Printer {
 };
 
 void run_printf(const Op& op, Warp& warp, LaneMask lanes) {
-  for_each_lane(lanes, [&](unsigned lane) { set_result(op, warp, lane, Printer(op, warp, lane).print()); });
+  for_each_lane(lanes, [&](unsigned lane) { set_result(op, warp, lane, PrintfCall(op, warp, lane).print()); });
 }
 
 void run_malloc(const Op& op, Warp& warp, LaneMask lanes) {
@@ -151,7 +153,9 @@ void run_free(const Op& op, Warp& warp, LaneMask lanes) {
 }  // namespace
 
 Handler system_call_named(std::string_view name) {
-  return name == "vprintf" ? run_printf : name == "malloc" ? run_malloc : name == "free" ? run_free : nullptr;
+  if (name == "vprintf") return run_printf;
+  if (name == "malloc") return run_malloc;
+  return name == "free" ? run_free : nullptr;
 }
 
 }  // namespace warpdiff::sim

@@ -9,7 +9,7 @@ constexpr int kKeptBits = 25;
 constexpr int kExponentOfZero = -1000;  // so that it takes no part in the alignment
 constexpr int kLeastAlignment = -133;
 
-// Toward zero, except that it overflows to infinity.
+// Rounds to f32 toward zero, except that it overflows to infinity.
 double cut_to_single(double value) {
   if (std::fabs(value) >= 0x1p128) return std::copysign(INFINITY, value);
   const auto nearest = static_cast<float>(value);
@@ -19,13 +19,13 @@ double cut_to_single(double value) {
 
 }  // namespace
 
-Term::Term(double number, Format format) : value(number), exponent(kExponentOfZero) {
+TensorTerm::TensorTerm(double number, Format format) : value(number), exponent(kExponentOfZero) {
   const int binade = static_cast<int>(std::bit_cast<std::uint64_t>(number) >> 52 & 0x7ff) - 1023;
   if (number != 0) exponent = std::max(binade, format.least_exponent());
 }
 
-double tensor_sum(double sum, Format accumulator, std::span<const Term> a, std::span<const Term> b) {
-  int top = std::max(Term(sum, accumulator).exponent, kLeastAlignment);
+double tensor_sum(double sum, Format accumulator, std::span<const TensorTerm> a, std::span<const TensorTerm> b) {
+  int top = std::max(TensorTerm(sum, accumulator).exponent, kLeastAlignment);
   double plain = sum;
   for (std::size_t index = 0; index < a.size(); ++index) {
     top = std::max(top, a[index].exponent + b[index].exponent);

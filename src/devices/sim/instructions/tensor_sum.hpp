@@ -1,5 +1,5 @@
-// How a tensor core of sm_90 adds products. It is no IEEE 754 sum: each term is exact, then cut off 25 bits below the
-// largest exponent among them, and only the total is normalised.
+// How a tensor core of sm_90 adds products, which differs from IEEE 754. Each product is exact. All terms are then cut
+// off 25 bits below the largest exponent among them, and only the total is normalised.
 #pragma once
 
 #include <span>
@@ -11,15 +11,15 @@ namespace warpdiff::sim {
 inline constexpr Format kF32{8, 23};
 
 // A number, and the exponent that its encoding has: a subnormal is not normalised.
-struct Term {
-  Term() = default;
-  Term(double number, Format format);
+struct TensorTerm {
+  TensorTerm() = default;
+  TensorTerm(double number, Format format);
 
   double value;
   int exponent;
 };
 
 // sum + a[0] * b[0] + a[1] * b[1] + ..., in the accumulator's format, which is f32 or f16.
-double tensor_sum(double sum, Format accumulator, std::span<const Term> a, std::span<const Term> b);
+double tensor_sum(double sum, Format accumulator, std::span<const TensorTerm> a, std::span<const TensorTerm> b);
 
 }  // namespace warpdiff::sim

@@ -1,5 +1,5 @@
-// PTX ISA, "Video Instructions". GPUs since sm_70 lack nearly all of them, and ptxas builds them from other
-// instructions. Where that gives other results than the ISA's text, the GPU's count.
+// PTX ISA, "Video Instructions". GPUs since sm_70 lack nearly all of them, so ptxas builds them from other
+// instructions. Where that gives other results than the ISA describes, the simulator follows the GPU.
 #include <algorithm>
 
 #include "devices/sim/instructions/lanewise.hpp"
@@ -10,7 +10,7 @@ namespace {
 using S64 = std::int64_t;
 using U32 = std::uint32_t;
 
-enum Operation : std::uint8_t {
+enum VideoOperation : std::uint8_t {
   kAdd,
   kSubtract,
   kAverage,
@@ -28,18 +28,18 @@ enum Operation : std::uint8_t {
   kAtLeast,
 };
 
-// What then happens with c.
-enum Secondary : std::uint8_t { kNone, kAccumulate, kLeast, kGreatest };
+// How the result of the operation is then combined with the operand c.
+enum SecondaryOperation : std::uint8_t { kNone, kAccumulate, kLeast, kGreatest };
 
-// Packed into Op::offset. The selectors of a scalar instruction are Fields. In a SIMD instruction, each hexadecimal
-// digit of a source's selector picks a field of a and b together, and the result's is a mask of fields.
+// Packed into Op::offset. In a scalar instruction, each selector is a BitField. In a SIMD instruction, each hexadecimal
+// digit of a source's selector picks one of the fields of a and b, and the result's selector is a mask of fields.
 struct Video {
-  Operation operation;
-  Secondary secondary;
+  VideoOperation operation;
+  SecondaryOperation secondary;
   std::array<std::uint16_t, 3> selectors;  // of d, a and b
 };
 
-struct Field {
+struct BitField {
   std::uint8_t shift;
   std::uint8_t width;
 };
@@ -65,7 +65,7 @@ S64 clamped(S64 value, unsigned width, bool is_signed) {
   return std::clamp(value, is_signed ? -highest(width, true) - 1 : 0, highest(width, is_signed));
 }
 
-S64 primary(Operation operation, Mode mode, S64 a, S64 b) {
+S64 primary(VideoOperation operation, Mode mode, S64 a, S64 b) {
   const S64 count = mode.has(kWraps) ? b & 31 : std::min<S64>(b, 32);
   switch (operation) {
     case kAdd: return a + b;
@@ -91,23 +91,25 @@ U32 multiply_add(Mode mode, S64 a, S64 b, U32 c) {
   if (mode.has(kNegatesProduct)) sum = -sum;
   sum += (mode.has(kNegatesAddend) ? -sign_extend(c, 32) : sign_extend(c, 32)) + (mode.has(kPlusOne) ? 1 : 0);
   const bool is_signed = mode.has(kSignedA | kSignedB | kNegatesProduct | kNegatesAddend);
-  const unsigned scale = mode.has(kScalesBy7) ? 7 : mode.has(kScalesBy15) ? 15 : 0;
+  unsigned scale = 0;
+  if (mode.has(kScalesBy7)) scale = 7;
+  if (mode.has(kScalesBy15)) scale = 15;
   sum = is_signed ? sum >> scale : static_cast<S64>(static_cast<std::uint64_t>(sum) >> scale);
   return mode.has(kSaturates) ? clamped(sum, 32, is_signed) : sum;
 }
 
-bool is_shift(Operation operation) { return operation == kShiftLeft || operation == kShiftRight; }
+bool is_shift(VideoOperation operation) { return operation == kShiftLeft || operation == kShiftRight; }
 
-// On a GPU, a shift is held to the range of a word whatever the field. For the rest, a negative value becomes a narrow
-// field's maximum, and an unsigned word has no upper limit.
-S64 saturated(Operation operation, S64 value, unsigned width, bool is_signed) {
+// On a GPU, a shift saturates to 32 bits, whatever the width of the field. In the other operations, a negative value
+// becomes the maximum of a narrow field, and an unsigned 32-bit result has no upper limit.
+S64 saturated(VideoOperation operation, S64 value, unsigned width, bool is_signed) {
   if (is_shift(operation)) return clamped(sign_extend(value, 34), 32, is_signed);
   if (width < 32) return value < 0 ? highest(width, is_signed) : std::min(value, highest(width, is_signed));
   return is_signed ? clamped(value, width, is_signed) : std::max<S64>(value, 0);
 }
 
 U32 scalar(const Video& video, Mode mode, U32 a, U32 b, U32 c) {
-  const auto [to, first, second] = std::bit_cast<std::array<Field, 3>>(video.selectors);
+  const auto [to, first, second] = std::bit_cast<std::array<BitField, 3>>(video.selectors);
   const S64 x = extended(a >> first.shift, first.width, mode.has(kSignedA));
   const S64 y = extended(b >> second.shift, second.width, mode.has(kSignedB));
   if (video.operation == kMultiply) return multiply_add(mode, x, y, c);
@@ -120,7 +122,7 @@ U32 scalar(const Video& video, Mode mode, U32 a, U32 b, U32 c) {
     const bool stays = to.shift == 16 && to.width == 16;  // on a GPU, .h1 gets the result's upper half
     return (static_cast<U32>(value) << (stays ? 0 : to.shift) & mask) | (c & ~mask);
   }
-  // On a GPU, these have become signed words by now.
+  // On a GPU, the results of these operations have been cut to signed 32-bit values by now.
   if (video.operation <= kSubtract || (is_shift(video.operation) && mode.has(kSaturates)))
     value = sign_extend(value, 32);
   const bool is_less = is_signed ? value < sign_extend(c, 32) : static_cast<std::uint64_t>(value) < c;
@@ -145,25 +147,25 @@ U32 simd(const Video& video, Mode mode, U32 a, U32 b, U32 c) {
   return result;
 }
 
-// rows: d, a, b and c.
+// registers: d, a, b and c.
 template <U32 (*kCompute)(const Video&, Mode, U32, U32, U32)>
 void run_video(const Op& op, Warp& warp, LaneMask lanes) {
   const auto video = std::bit_cast<Video>(op.offset);
   for_each_lane(lanes, [&](unsigned lane) {
-    const auto operand = [&](unsigned index) { return warp.values<U32>(op.rows[index])[lane]; };
-    warp.set(op.rows[0], lane, kCompute(video, {op.mode}, operand(1), operand(2), operand(3)));
+    const auto operand = [&](unsigned index) { return warp.values<U32>(op.registers[index])[lane]; };
+    warp.set(op.registers[0], lane, kCompute(video, {op.mode}, operand(1), operand(2), operand(3)));
   });
 }
 
-// `suffix` is "b1" of r.b1, or empty.
+// `suffix` is the selector of an operand, such as "b1" for r.b1. It may be empty.
 std::uint16_t scalar_selector(std::string_view suffix) {
-  constexpr std::array<std::pair<std::string_view, Field>, 7> kFields{{{"", {0, 32}},
-                                                                       {"b0", {0, 8}},
-                                                                       {"b1", {8, 8}},
-                                                                       {"b2", {16, 8}},
-                                                                       {"b3", {24, 8}},
-                                                                       {"h0", {0, 16}},
-                                                                       {"h1", {16, 16}}}};
+  constexpr std::array<std::pair<std::string_view, BitField>, 7> kFields{{{"", {0, 32}},
+                                                                          {"b0", {0, 8}},
+                                                                          {"b1", {8, 8}},
+                                                                          {"b2", {16, 8}},
+                                                                          {"b3", {24, 8}},
+                                                                          {"h0", {0, 16}},
+                                                                          {"h1", {16, 16}}}};
   for (const auto& [name, field] : kFields) {
     if (name == suffix) return std::bit_cast<std::uint16_t>(field);
   }
@@ -171,7 +173,8 @@ std::uint16_t scalar_selector(std::string_view suffix) {
 }
 
 std::uint16_t simd_selector(std::string_view suffix, unsigned fields, std::size_t operand) {
-  if (suffix.empty()) suffix = fields == 2 ? (operand == 2 ? "h32" : "h10") : (operand == 2 ? "b7654" : "b3210");
+  if (suffix.empty() && fields == 2) suffix = operand == 2 ? "h32" : "h10";
+  if (suffix.empty()) suffix = operand == 2 ? "b7654" : "b3210";
   bool is_valid = suffix[0] == (fields == 2 ? 'h' : 'b') && (operand == 0 || suffix.size() == fields + 1);
   unsigned selector = 0;
   for (const char digit : suffix.substr(1)) {
@@ -192,7 +195,7 @@ std::string take_suffix(ptx::Operand& operand) {
   return suffix;
 }
 
-void take_modes(Decoder& d, Operation operation) {
+void take_modes(Decoder& d, VideoOperation operation) {
   for (const U32 sign : {kSignedResult, kSignedA, kSignedB}) {
     if (sign == kSignedResult && operation >= kEqual) continue;
     const ptx::Type type = d.take_type();
@@ -207,13 +210,13 @@ void take_modes(Decoder& d, Operation operation) {
 }
 
 // A scalar instruction has one field.
-void decode_video(Decoder& d, Operation operation, unsigned fields) {
+void decode_video(Decoder& d, VideoOperation operation, unsigned fields) {
   if (operation == kEqual)
-    operation = static_cast<Operation>(kEqual + d.expect_one_of({"eq", "ne", "lt", "le", "gt", "ge"}));
+    operation = static_cast<VideoOperation>(kEqual + d.expect_one_of({"eq", "ne", "lt", "le", "gt", "ge"}));
   take_modes(d, operation);
-  Video video{operation, d.take("add") ? kAccumulate : kNone};
-  if (const auto extreme = fields == 1 ? d.take_one_of({"min", "max"}) : std::nullopt) {
-    video.secondary = *extreme == 0 ? kLeast : kGreatest;
+  Video video{.operation = operation, .secondary = d.take("add") ? kAccumulate : kNone};
+  if (const auto min_or_max = fields == 1 ? d.take_one_of({"min", "max"}) : std::nullopt) {
+    video.secondary = *min_or_max == 0 ? kLeast : kGreatest;
   }
   if (fields != 1 || d.operand_count() != 3) d.expect_operands(4);
   for (std::size_t index = 0; index < d.operand_count(); ++index) {
@@ -222,17 +225,19 @@ void decode_video(Decoder& d, Operation operation, unsigned fields) {
       const std::string suffix = take_suffix(operand);
       video.selectors[index] = fields == 1 ? scalar_selector(suffix) : simd_selector(suffix, fields, index);
     }
-    if (operation == kMultiply && std::exchange(operand.has_minus, false)) {
+    if (operation == kMultiply && operand.has_minus) {
+      operand.has_minus = false;
       d.op().mode ^= index == 3 ? kNegatesAddend : kNegatesProduct;
     }
-    d.add_row(index == 0 ? d.destination(operand, sizeof(U32)) : d.source(operand, sizeof(U32)));
+    d.add_register(index == 0 ? d.destination(operand, sizeof(U32)) : d.source(operand, sizeof(U32)));
   }
-  if (d.operand_count() == 3) d.add_row(d.symbols().constant(0, sizeof(U32)));
+  if (d.operand_count() == 3) d.add_register(d.symbols().constant(0, sizeof(U32)));
   d.op().offset = std::bit_cast<S64>(video);
-  d.emit(fields == 1 ? run_video<scalar> : fields == 2 ? run_video<simd<2>> : run_video<simd<4>>);
+  if (fields == 1) return d.emit(run_video<scalar>);
+  d.emit(fields == 2 ? run_video<simd<2>> : run_video<simd<4>>);
 }
 
-template <Operation kOperation, unsigned kFields = 1>
+template <VideoOperation kOperation, unsigned kFields = 1>
 void video(Decoder& d) {
   decode_video(d, kOperation, kFields);
 }

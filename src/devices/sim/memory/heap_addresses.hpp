@@ -6,8 +6,9 @@
 
 namespace warpdiff::sim {
 
-// Hands out made-up addresses. Cases take turns among zones, so that a pointer kept from an earlier case meets nothing.
-// Only four high bits tell the zones apart, so code that hashes or compares pointers runs alike in any of them.
+// Hands out simulated addresses. Each case takes them from the next of 16 zones, so that a pointer kept from an earlier
+// case points to no object. The zones differ only in four high bits, so code that hashes or compares pointers behaves
+// alike in all of them.
 class HeapAddresses {
  public:
   explicit HeapAddresses(Address begin) : begin_(begin) {}
@@ -17,7 +18,7 @@ class HeapAddresses {
     next_ = zone_ * kZoneSize;
   }
 
-  // A case that outgrows its zone goes on in the following ones, and in the end starts over.
+  // A case that fills its zone continues in the following zones, and wraps around after the last.
   Address take(std::uint64_t size) {
     if (next_ + size >= kZones * kZoneSize) next_ = 0;
     const std::uint64_t offset = next_;
@@ -41,7 +42,7 @@ class HeapAddresses {
 
   Address begin_;
   std::uint64_t zone_ = kZones - 1;
-  std::uint64_t next_ = 0;  // from `begin_`
+  std::uint64_t next_ = 0;  // an offset from `begin_`
   std::array<std::uint64_t, kZones> used_{};
 };
 

@@ -10,13 +10,13 @@
 namespace warpdiff::sim {
 namespace {
 
-// Not powers of two, which an index that overflows tends to be off by.
+// The gaps between objects are not powers of two, because an index that overflows is often off by one of those.
 constexpr Address kGlobalGap = 0x1234'5600;
-constexpr Address kCrowdedGap = 0x12'3400;
+constexpr Address kGapAmongManyObjects = 0x12'3400;
 
-constexpr std::uint64_t kMostPrivateBytes = 512 << 10;
+constexpr std::uint64_t kMaxPrivateBytes = 512 << 10;
 
-// Takes no zero, as mmap does not.
+// mmap refuses a size of zero.
 std::size_t mapped_size(std::size_t size) { return std::max<std::size_t>(size, 1); }
 
 }  // namespace
@@ -24,8 +24,8 @@ std::size_t mapped_size(std::size_t size) { return std::max<std::size_t>(size, 1
 std::size_t PrivateSpace::reserve(std::size_t size) {
   const std::size_t offset = storage_size_;
   storage_size_ = align_up(offset + size, 16);
-  if (size > kMostPrivateBytes)
-    throw Error("a shared or local variable has {}: no GPU allows that", count_of(size, "byte"));
+  if (size > kMaxPrivateBytes)
+    throw Error("a shared or local variable has {}, which is more than any GPU allows", count_of(size, "byte"));
   return offset;
 }
 
@@ -39,9 +39,9 @@ Address PrivateSpace::expose(std::string name, std::size_t storage_offset, std::
   return window_ + begin;
 }
 
-void StorageRelease::operator()(std::uint8_t* bytes) const {
-  if (source == kHeap) delete[] bytes;
-  if (source == kMapping) munmap(bytes, mapped_size(size));
+void StorageDeleter::operator()(std::uint8_t* bytes) const {
+  if (owner == kHeap) delete[] bytes;
+  if (owner == kMapping) munmap(bytes, mapped_size(size));
 }
 
 Address GlobalMemory::allocate(std::size_t size, bool is_host_visible) {
@@ -55,9 +55,9 @@ const GlobalObject& GlobalMemory::allocate_on_heap(std::string name, std::size_t
   return object;
 }
 
-void GlobalMemory::adopt(Address host_memory, std::size_t size) {
+void GlobalMemory::register_host_memory(Address host_memory, std::size_t size) {
   objects_.insert(
-      {{host_memory, size, {}}, {reinterpret_cast<std::uint8_t*>(host_memory), {StorageRelease::kUser, 0}}});
+      {{host_memory, size, {}}, {reinterpret_cast<std::uint8_t*>(host_memory), {StorageDeleter::kUser, 0}}});
 }
 
 const GlobalObject& GlobalMemory::add_variable(std::string name, std::size_t size, bool is_constant, bool is_managed) {
@@ -84,7 +84,7 @@ devices::Region GlobalMemory::region_of(Address address) const {
   if (device_heap_.is_of_earlier_case(address) || host_heap_.is_of_earlier_case(address)) {
     return devices::Region::of_earlier_case;
   }
-  // With what lies just before the first allocation.
+  // This includes the addresses just before the first object.
   const bool is_own = address >= kFirstVariable - kWindowSize && address < host_heap_.end();
   return is_own ? devices::Region::own : devices::Region::foreign;
 }
@@ -97,18 +97,18 @@ std::uint8_t* GlobalMemory::host_pointer(Address address, std::size_t size) cons
 void GlobalMemory::require_room(std::size_t size) const {
   if (size <= limits_[kMaxDeviceMemory] - bytes_in_use_) return;
   refuse_past(limits_, kMaxDeviceMemory,
-              fmt::format("the simulator is asked for {} of device memory, beside {} in use", count_of(size, "byte"),
-                          bytes_in_use_));
+              fmt::format("the simulator is asked for {} of device memory, with {} already in use",
+                          count_of(size, "byte"), bytes_in_use_));
 }
 
 Address GlobalMemory::place(HeapAddresses& heap, std::size_t size) const {
   require_room(size);
-  constexpr std::size_t kCrowd = 8192;
+  constexpr std::size_t kManyObjects = 8192;
   const std::vector<GlobalObject>& all = objects_.all();
-  const Address gap = all.size() < kCrowd ? kGlobalGap : kCrowdedGap;
+  const Address gap = all.size() < kManyObjects ? kGlobalGap : kGapAmongManyObjects;
   for (;;) {
     const Address begin = heap.take(align_up(size, 512) + gap);
-    // What earlier cases left behind may be in the way.
+    // Objects that outlived earlier cases may be in the way.
     const auto next = std::partition_point(all.begin(), all.end(), [&](const GlobalObject& object) {
       return object.begin + object.size + gap / 2 <= begin;
     });
@@ -118,16 +118,17 @@ Address GlobalMemory::place(HeapAddresses& heap, std::size_t size) const {
 
 GlobalObject& GlobalMemory::add(Address begin, std::size_t size, bool is_host_visible) {
   GlobalObject object{{begin, size, {}},
-                      {nullptr, {is_host_visible ? StorageRelease::kMapping : StorageRelease::kHeap, size}}};
+                      {nullptr, {is_host_visible ? StorageDeleter::kMapping : StorageDeleter::kHeap, size}}};
   if (is_host_visible) {
-    // Only a wish, so it replaces nothing. Any other address serves too.
+    // The address is only a hint, so the mapping replaces no other. If mmap chooses another address, that works too.
     constexpr Address kPageSize = 4096;
     void* mapping = mmap(reinterpret_cast<void*>(align_up(begin, kPageSize)), mapped_size(size), PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping != MAP_FAILED) object.storage.reset(static_cast<std::uint8_t*>(mapping));
     object.begin = reinterpret_cast<Address>(mapping);
   } else {
-    object.storage.reset(new (std::nothrow) std::uint8_t[align_up(size, 4)]);  // for ptx::is_widened_atomic
+    // Rounded up to whole words, for atomics that libcu++ has widened: see ptx::is_widened_atomic.
+    object.storage.reset(new (std::nothrow) std::uint8_t[align_up(size, 4)]);
   }
   if (!object.storage) throw Error("out of host memory for a device allocation of {}", count_of(size, "byte"));
   bytes_in_use_ += size;

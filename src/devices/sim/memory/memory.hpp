@@ -1,5 +1,6 @@
-// The simulator's address spaces. Addresses are made up, and objects lie far apart, so that a stray access meets no
-// other object, and never the host's memory. What host code touches directly is mapped at its made-up address.
+// The simulator's address spaces. Device addresses are not host pointers, and objects lie far apart, so an
+// out-of-bounds access hits no other object, and never the host's memory. Memory that host code touches directly, such
+// as managed memory, is also mapped on the host at its simulated address.
 #pragma once
 
 #include <memory>
@@ -17,7 +18,7 @@ inline constexpr Address kSharedWindow = 0x1e00'0000'0000;
 inline constexpr Address kLocalWindow = 0x1f00'0000'0000;
 inline constexpr Address kWindowSize = Address{1} << 32;
 
-// A function's address counts from here, by its index in its module.
+// The addresses of device functions start here, in the order of the functions in their module.
 inline constexpr Address kFirstFunction = 0x1700'0000'0000;
 
 constexpr Address window_of(ptx::Space space) {
@@ -29,7 +30,7 @@ constexpr Address window_of(ptx::Space space) {
   }
 }
 
-// A variable that each launch, block or thread has its own of. Its extent is in generic addresses.
+// A variable of which each launch, block or thread has its own copy. Its extent is in generic addresses.
 struct PrivateObject : Extent {
   std::size_t storage_offset = 0;
   bool is_dynamic = false;  // extern __shared__, sized by the launch; or a thread's stack
@@ -41,7 +42,7 @@ class PrivateSpace {
  public:
   explicit PrivateSpace(ptx::Space space) : window_(window_of(space)) {}
 
-  // Returns its offset in the storage of a block or thread.
+  // Returns the variable's offset in the storage of a block or thread.
   std::size_t reserve(std::size_t size);
 
   // Gives reserved storage a generic address.
@@ -55,30 +56,32 @@ class PrivateSpace {
   std::size_t storage_size() const { return storage_size_; }
 
  private:
-  static constexpr Address kStride = 0x20'1400;  // no power of two, which an index that overflows tends to be off by
+  // The distance between variables. It is not a power of two, because an index that overflows is often off by one of
+  // those.
+  static constexpr Address kStride = 0x20'1400;
 
   Address window_;
   std::vector<PrivateObject> objects_;
   std::size_t storage_size_ = 0;
 };
 
-// Gives back the bytes of a GlobalObject.
-struct StorageRelease {
-  enum Source : std::uint8_t { kHeap, kMapping, kUser };
+// The deleter of a GlobalObject's storage.
+struct StorageDeleter {
+  enum Owner : std::uint8_t { kHeap, kMapping, kUser };
 
-  Source source = kHeap;
+  Owner owner = kHeap;
   std::size_t size = 0;
 
   void operator()(std::uint8_t* bytes) const;
 };
 
 struct GlobalObject : Extent {
-  std::unique_ptr<std::uint8_t, StorageRelease> storage;
+  std::unique_ptr<std::uint8_t, StorageDeleter> storage;
   bool is_constant = false;
   bool is_from_heap = false;  // from a kernel's malloc
 
-  // Pinned, managed or registered: host code reads and writes it unseen.
-  bool is_host_visible() const { return storage.get_deleter().source != StorageRelease::kHeap; }
+  // Whether it is pinned, managed or registered memory, which host code reads and writes without an event.
+  bool is_host_visible() const { return storage.get_deleter().owner != StorageDeleter::kHeap; }
 };
 
 // Allocations and module variables, __constant__ ones included.
@@ -88,7 +91,7 @@ class GlobalMemory {
 
   Address allocate(std::size_t size, bool is_host_visible = false);
   const GlobalObject& allocate_on_heap(std::string name, std::size_t size);
-  void adopt(Address host_memory, std::size_t size);
+  void register_host_memory(Address host_memory, std::size_t size);
   const GlobalObject& add_variable(std::string name, std::size_t size, bool is_constant, bool is_managed = false);
   void release(Address begin);
 
@@ -97,12 +100,12 @@ class GlobalMemory {
 
   const ExtentMap<GlobalObject>& objects() const { return objects_; }
 
-  void narrow_by(const devices::Pieces& pieces) { pieces_ = &pieces; }
+  void use_pieces(const devices::Pieces& pieces) { pieces_ = &pieces; }
   const Extent* piece_near(const GlobalObject& object, Address address) const {
     return pieces_ != nullptr ? pieces_->nearest(object, address) : nullptr;
   }
 
-  // The range must be valid.
+  // The range must lie inside one object.
   std::uint8_t* host_pointer(Address address, std::size_t size) const;
 
  private:

@@ -9,59 +9,63 @@ namespace {
 
 using ptx::Space;
 
-[[gnu::always_inline]] inline Target shared_target(Warp& warp, Address address) {
+[[gnu::always_inline]] inline ResolvedObject shared_object(Warp& warp, Address address) {
   const LaunchState& state = warp.state();
-  const PrivateObject* object = state.program.shared.nearest(address);
+  const PrivateObject* object = state.kernel.shared.nearest(address);
   if (object == nullptr) return {};
-  const std::size_t offset = object->is_dynamic ? state.program.shared.storage_size() : object->storage_offset;
+  const std::size_t offset = object->is_dynamic ? state.kernel.shared.storage_size() : object->storage_offset;
   const std::size_t size = object->is_dynamic ? state.launch.dynamic_shared_bytes : object->size;
-  return {object, object->begin, size, warp.shared() + offset, Space::shared, offset};
+  return {.extent = object,
+          .begin = object->begin,
+          .size = size,
+          .storage = warp.shared() + offset,
+          .space = Space::shared,
+          .storage_offset = offset};
 }
 
-[[gnu::always_inline]] inline Target local_target(Warp& warp, Address address) {
-  const PrivateSpace& local = warp.state().program.local;
+[[gnu::always_inline]] inline ResolvedObject local_object(Warp& warp, Address address) {
+  const PrivateSpace& local = warp.state().kernel.local;
   const PrivateObject* object = local.nearest(address);
   if (object == nullptr) return {};
   const std::size_t offset = object->is_dynamic ? local.storage_size() : object->storage_offset;
   const std::size_t size = object->is_dynamic ? warp.stack_size() : object->size;
-  return {object,
-          object->begin,
-          size,
-          warp.local(0) + offset,
-          Space::local,
-          offset,
-          warp.local_stride(),
-          false,
-          object->is_dynamic || object->is_parameter};
+  return {.extent = object,
+          .begin = object->begin,
+          .size = size,
+          .storage = warp.local(0) + offset,
+          .space = Space::local,
+          .storage_offset = offset,
+          .lane_stride = warp.local_stride(),
+          .belongs_to_calls = object->is_dynamic || object->is_parameter};
 }
 
-[[gnu::always_inline]] inline Target parameter_target(Warp& warp, const ptx::Access& access, Address address) {
-  const PrivateObject* object = warp.state().program.addressed_parameters.nearest(address);
+[[gnu::always_inline]] inline ResolvedObject parameter_object(Warp& warp, const ptx::Access& access, Address address) {
+  const PrivateObject* object = warp.state().kernel.addressed_parameters.nearest(address);
   if (object == nullptr || access.kind != ptx::Access::kLoad) return {};
-  return {object, object->begin, object->size, warp.state().parameters.data() + object->storage_offset,
-          Space::constant};
+  return {.extent = object,
+          .begin = object->begin,
+          .size = object->size,
+          .storage = warp.state().parameters.data() + object->storage_offset,
+          .space = Space::constant};
 }
 
-[[gnu::always_inline]] inline Target global_target(Warp& warp, const ptx::Access& access, Address address) {
+[[gnu::always_inline]] inline ResolvedObject global_object(Warp& warp, const ptx::Access& access, Address address) {
   const auto& objects = warp.state().memory.objects();
   const GlobalObject* object = objects.containing(address, 1);
   if (object == nullptr) object = objects.nearest(address);
   if (object == nullptr) return {};
   const bool allowed = object->is_constant ? access.kind == ptx::Access::kLoad : access.space != Space::constant;
   if (!allowed) return {};
-  return {object,
-          object->begin,
-          object->size,
-          object->storage.get(),
-          object->is_constant ? Space::constant : Space::global,
-          0,
-          0,
-          object->is_host_visible(),
-          false,
-          warp.state().memory.piece_near(*object, address)};
+  return {.extent = object,
+          .begin = object->begin,
+          .size = object->size,
+          .storage = object->storage.get(),
+          .space = object->is_constant ? Space::constant : Space::global,
+          .is_host_memory = object->is_host_visible(),
+          .piece = warp.state().memory.piece_near(*object, address)};
 }
 
-// The bitwise or of `term(lane)` over the lanes. It calls `term` for the others too.
+// The bitwise or of `term(lane)` over `lanes`. It calls `term` for the other lanes too, so that the loop vectorises.
 template <class Term>
 [[gnu::always_inline]] inline std::uint64_t union_of(LaneMask lanes, Term term) {
   std::uint64_t bits = 0;
@@ -90,22 +94,22 @@ template <class Base>
   return is_uniform ? Accesses::kUniform : Accesses::kContiguous;
 }
 
-// Fills in the offsets and their pattern, if all are aligned and inside the target. `first` is the first lane's
-// address.
+// Fills in the offsets and their pattern. Returns false unless all lanes are aligned and inside the object. `first` is
+// the first lane's address.
 template <class Base>
 bool resolve_lanes(Accesses& accesses, LaneMask lanes, Address first) {
   const Op& op = accesses.op;
   const ptx::Access& access = op.access;
-  const Base* bases = accesses.warp.values<Base>(op.rows[0]);
-  const std::uint64_t last = accesses.target.size - access.used_size;
-  const Address to_offset = access.used_offset - accesses.target.begin;
-  const Address misaligned = access.size() - 1;
+  const Base* bases = accesses.warp.values<Base>(op.registers[0]);
+  const std::uint64_t last = accesses.object.size - access.used_size;
+  const Address to_offset = access.used_offset - accesses.object.begin;
+  const Address alignment_mask = access.size() - 1;
   const Accesses::Pattern pattern = pattern_of(bases, lanes, access);
   if (pattern != Accesses::kScattered) {
     const std::uint32_t step = pattern == Accesses::kUniform ? 0 : access.used_size;
     const std::uint64_t origin = first + to_offset - std::uint64_t{step} * std::countr_zero(lanes);
     const std::uint64_t highest = origin + std::uint64_t{step} * (std::bit_width(lanes) - 1);
-    if (first + to_offset > last || highest > last || (first & misaligned) != 0) return false;
+    if (first + to_offset > last || highest > last || (first & alignment_mask) != 0) return false;
     for (unsigned lane = 0; lane < kWarpSize; ++lane) accesses.offsets[lane] = origin + std::uint64_t{lane} * step;
     accesses.pattern = pattern;
     return true;
@@ -113,39 +117,41 @@ bool resolve_lanes(Accesses& accesses, LaneMask lanes, Address first) {
   const Address window = window_of(access.space);
   const Address in_window = window != 0 ? kWindowSize - 1 : ~Address{0};
   const auto constant = static_cast<Address>(op.offset);
-  std::array<std::uint64_t, kWarpSize> offsets;  // apart from the bases, or the loop would not vectorise
+  std::array<std::uint64_t, kWarpSize> offsets;  // a local copy: the loop would not vectorise if it could alias `bases`
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
     offsets[lane] = ((bases[lane] + constant) & in_window) + window + to_offset;
   accesses.offsets = offsets;
-  constexpr std::uint64_t kSign = std::uint64_t{1}
-                                  << 63;  // of an offset below 0, or of the room after one above `last`
+  // The sign bit is set in an offset below 0, and in `last - offset` for an offset above `last`.
+  constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
   return union_of(lanes, [&](unsigned lane) {
            const std::uint64_t offset = offsets[lane];
-           return ((offset | (last - offset)) & kSign) | ((offset - to_offset) & misaligned);
+           return ((offset | (last - offset)) & kSign) | ((offset - to_offset) & alignment_mask);
          }) == 0;
 }
 
 }  // namespace
 
-Target find_target(Warp& warp, const ptx::Access& access, Address address) {
+ResolvedObject resolve_object(Warp& warp, const ptx::Access& access, Address address) {
   const auto falls_in = [&](Space space) {
     return address - window_of(space) < kWindowSize && (access.space == space || access.space == Space::generic);
   };
-  if (falls_in(Space::shared)) return shared_target(warp, address);
-  if (falls_in(Space::local)) return local_target(warp, address);
-  if (falls_in(Space::param)) return parameter_target(warp, access, address);
-  return global_target(warp, access, address);
+  if (falls_in(Space::shared)) return shared_object(warp, address);
+  if (falls_in(Space::local)) return local_object(warp, address);
+  if (falls_in(Space::param)) return parameter_object(warp, access, address);
+  return global_object(warp, access, address);
 }
 
-bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, const Target& target) {
+bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, const ResolvedObject& object) {
   const bool is_inside =
-      target.contains(address + op.access.used_offset, op.is_widened_atomic ? 1 : op.access.used_size);
+      object.contains(address + op.access.used_offset, op.is_widened_atomic ? 1 : op.access.used_size);
   const bool is_aligned = address % op.access.size() == 0;
   if (is_inside && is_aligned) return true;
   std::optional<Extent> nearest;
-  if (target.extent != nullptr) nearest = {target.begin, target.size, target.extent->name};
-  if (target.piece != nullptr) nearest = *target.piece;
-  const BadAccess bad{warp.site(op, lane), warp, address, nearest ? &*nearest : nullptr};
+  if (object.extent != nullptr)
+    nearest = Extent{.begin = object.begin, .size = object.size, .name = object.extent->name};
+  if (object.piece != nullptr) nearest = *object.piece;
+  const BadAccess bad{
+      .site = warp.site(op, lane), .warp = warp, .address = address, .nearest = nearest ? &*nearest : nullptr};
   warp.state().announce(is_inside ? &Observer::on_misaligned_access : &Observer::on_stray_access, bad);
   return is_inside;
 }
@@ -156,9 +162,10 @@ bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, cons
   const Op& op = accesses.op;
   if (lanes == 0) return false;
   const Address first = address_in(op, accesses.warp, std::countr_zero(lanes));
-  const Target& target = accesses.target = find_target(accesses.warp, op.access, first + op.access.used_offset);
-  if (target.size < op.access.used_size || target.piece != nullptr) return false;
-  if (!(op.rows[0].size == 4 ? kNarrow : kWide)(accesses, lanes, first)) return false;
+  accesses.object = resolve_object(accesses.warp, op.access, first + op.access.used_offset);
+  const ResolvedObject& object = accesses.object;
+  if (object.size < op.access.used_size || object.piece != nullptr) return false;
+  if (!(op.registers[0].size == 4 ? kNarrow : kWide)(accesses, lanes, first)) return false;
   accesses.lanes = lanes;
   accesses.is_known_aligned = true;
   return true;
@@ -168,20 +175,20 @@ bool resolve_lane(Accesses& accesses, unsigned lane) {
   const ptx::Access& access = accesses.op.access;
   const Address address = address_in(accesses.op, accesses.warp, lane);
   const Address first_used = address + access.used_offset;
-  if (!accesses.target.contains(first_used, access.used_size) || address % access.size() != 0) {
+  if (!accesses.object.contains(first_used, access.used_size) || address % access.size() != 0) {
     announce_accesses(accesses);
-    accesses.target = find_target(accesses.warp, access, first_used);
-    if (!check_access(accesses.op, accesses.warp, lane, address, accesses.target)) return false;
+    accesses.object = resolve_object(accesses.warp, access, first_used);
+    if (!check_access(accesses.op, accesses.warp, lane, address, accesses.object)) return false;
   }
   accesses.lanes |= LaneMask{1} << lane;
-  accesses.offsets[lane] = first_used - accesses.target.begin;
+  accesses.offsets[lane] = first_used - accesses.object.begin;
   return true;
 }
 
 void announce_accesses(Accesses& accesses) {
   if (accesses.lanes == 0) return;
   LaunchState& state = accesses.warp.state();
-  if (accesses.changed != 0 && accesses.target.space != Space::local) ++state.changes;
+  if (accesses.changed != 0 && accesses.object.space != Space::local) ++state.changes;
   for (Observer* observer : state.data_observers) observer->on_access(accesses);
   accesses.lanes = accesses.changed = 0;
 }

@@ -1,4 +1,5 @@
-// From the addresses of a load, store or atomic to host memory. rows[0] of the op is the address's base.
+// Resolves the addresses of a load, store or atomic to storage on the host, and announces the accesses to the
+// observers. The op's registers[0] is the base of the address.
 #pragma once
 
 #include "devices/sim/execute/warp.hpp"
@@ -7,28 +8,30 @@ namespace warpdiff::sim {
 
 inline constexpr std::size_t kWidestAccess = 64;
 
-Target find_target(Warp& warp, const ptx::Access& access, Address address);
+ResolvedObject resolve_object(Warp& warp, const ptx::Access& access, Address address);
 
-// Announces what is wrong with a lane's access. Returns false if it must not happen.
-bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, const Target& target);
+// Announces a lane's access if it is out of bounds or misaligned. Returns false if the access must be skipped.
+bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, const ResolvedObject& object);
 
-// Of the lanes so far, which it then forgets.
+// Announces the lanes that have been added to `accesses`, and then removes them.
 void announce_accesses(Accesses& accesses);
 
-// The handler of ops that only order others.
+// The handler of ops that only order other accesses, such as fences.
 void announce_ordering(const Op& op, Warp& warp, LaneMask lanes);
 
 // The generic address that a lane accesses.
 inline Address address_in(const Op& op, Warp& warp, unsigned lane) {
   const Address window = window_of(op.access.space);
-  const Address address = warp.get(op.rows[0], lane) + op.offset;
+  const Address address = warp.get(op.registers[0], lane) + op.offset;
   return window != 0 ? window + address % kWindowSize : address;
 }
 
-// The usual case: every lane is aligned, and inside one object. If so, it fills in all but `changed`.
+// The fast path. If every lane is aligned and inside the same object, fills in everything but `changed` and returns
+// true.
 bool resolve_together(Accesses& accesses, LaneMask lanes);
 
-// Adds one lane, after announcing the earlier ones if its object is another. Returns false if it must not happen.
+// Adds one lane. If it touches another object than the earlier lanes, announces those first. Returns false if the
+// access must be skipped.
 bool resolve_lane(Accesses& accesses, unsigned lane);
 
 // Calls `visit(lane, bytes)` for each lane, with null for an access out of bounds. Only the bytes that
@@ -37,9 +40,9 @@ template <class Visit>
 void for_each_access(const Op& op, Warp& warp, LaneMask lanes, Visit visit) {
   const ptx::Access& access = op.access;
   Accesses accesses(op, warp);
-  const Target& target = accesses.target;
+  const ResolvedObject& object = accesses.object;
   const auto carry_out = [&](unsigned lane) {
-    std::uint8_t* used = target.storage + lane * target.lane_stride + accesses.offsets[lane];
+    std::uint8_t* used = object.storage + lane * object.lane_stride + accesses.offsets[lane];
     if (access.kind == ptx::Access::kLoad) return visit(lane, used - access.used_offset);
     const auto changes = [&](auto size) {
       std::array<std::uint8_t, kWidestAccess> before;
@@ -47,28 +50,38 @@ void for_each_access(const Op& op, Warp& warp, LaneMask lanes, Visit visit) {
       visit(lane, used - access.used_offset);
       return std::memcmp(before.data(), used, size) != 0;
     };
-    // A size that the compiler knows saves two calls.
-    const bool has_changed = access.used_size == 4   ? changes(std::integral_constant<unsigned, 4>{})
-                             : access.used_size == 8 ? changes(std::integral_constant<unsigned, 8>{})
-                                                     : changes(access.used_size);
+    // With a constant size, the compiler inlines memcpy and memcmp.
+    bool has_changed = false;
+    if (access.used_size == 4) {
+      has_changed = changes(std::integral_constant<unsigned, 4>{});
+    } else if (access.used_size == 8) {
+      has_changed = changes(std::integral_constant<unsigned, 8>{});
+    } else {
+      has_changed = changes(access.used_size);
+    }
     accesses.changed |= LaneMask{has_changed} << lane;
   };
   const bool are_together = resolve_together(accesses, lanes);
   for_each_lane(lanes, [&](unsigned lane) {
-    are_together || resolve_lane(accesses, lane) ? carry_out(lane) : visit(lane, nullptr);
+    if (are_together || resolve_lane(accesses, lane)) {
+      carry_out(lane);
+    } else {
+      visit(lane, nullptr);
+    }
   });
   announce_accesses(accesses);
 }
 
 class Decoder;
 
-// Takes .relaxed, .acquire and their like, and the scope. An atomic op is at least relaxed.
+// Takes the modifiers of the memory ordering, such as .relaxed and .acquire, and of its scope. An atomic op is at least
+// relaxed.
 Ordering decode_ordering(Decoder& decoder, bool is_atomic);
 
-// Makes an address operand of that space the op's next row, and returns its constant offset.
+// Adds the base of an address operand as the op's next register, and returns the operand's constant offset.
 std::int64_t decode_address(Decoder& decoder, const ptx::Operand& address, ptx::Space space);
 
-// Takes the modifiers that every access has, and makes the address rows[0].
+// Takes the modifiers that every access has, and adds the base of the address as registers[0].
 void decode_access(Decoder& decoder);
 
 }  // namespace warpdiff::sim

@@ -13,7 +13,8 @@ Address ModuleVariables::address_of(const ptx::Module& module, const ptx::Variab
   if (variable.linkage == "extern") throw Error("variables of other modules, such as {}", demangle(variable.name));
   const GlobalObject& object = memory_.add_variable(demangle(variable.name), variable.size(),
                                                     variable.space == ptx::Space::constant, variable.managed);
-  const Address address = addresses_[&variable] = object.begin;
+  const Address address = object.begin;
+  addresses_[&variable] = address;
   std::uint8_t* next = object.storage.get();
   for (const ptx::Initializer& initializer : variable.initializers) {
     const std::uint64_t value = value_of(module, initializer, variable.type);
@@ -41,7 +42,8 @@ std::uint64_t ModuleVariables::value_of(const ptx::Module& module, const ptx::In
 std::uint64_t literal_bits(const ptx::Operand& literal, bool as_float, unsigned size) {
   const auto bits = static_cast<std::uint64_t>(literal.value);
   const bool is_integer = literal.kind == ptx::Operand::kInteger;
-  if (is_integer ? !as_float : size == (literal.kind == ptx::Operand::kFloat32 ? 4 : 8)) return bits;
+  const unsigned float_size = literal.kind == ptx::Operand::kFloat32 ? 4 : 8;
+  if (is_integer ? !as_float : size == float_size) return bits;
   auto number = static_cast<double>(literal.value);
   if (literal.kind == ptx::Operand::kFloat32) number = std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   if (literal.kind == ptx::Operand::kFloat64) number = std::bit_cast<double>(bits);

@@ -11,90 +11,99 @@ namespace warpdiff::checks::definedness {
 
 void Origins::begin_case() {
   ++case_number_;
-  doubted_.clear();
+  deferred_warnings_.clear();
 }
 
 void Origins::end_case() {
-  for (const auto& [origin, branch] : std::exchange(doubted_, {})) {
-    const Source source{.origin = origin};
-    if (is_reported(source)) continue;
-    warn(source, fmt::format("decides a branch at {}; what lies behind it has a further condition, and did not run",
-                             describe_position(branch)));
+  for (const auto& [origin, branch] : deferred_warnings_) {
+    const Provenance provenance{.origin = origin};
+    if (is_reported(provenance)) continue;
+    warn(provenance, fmt::format("decides a branch at {}; a store, atomic, assert or printf under that branch has a "
+                                 "further condition, and did not run in this case",
+                                 describe_position(branch)));
   }
+  deferred_warnings_.clear();
 }
 
 template <class Describe>
-Source Origins::add(const sim::Site& site, bool is_from_global_memory, Describe describe) {
-  constexpr std::size_t kMostOrigins = 1 << 14;
-  const auto [known, is_new] = by_op_.try_emplace(site.op, std::min(origins_.size(), kMostOrigins - 1));
+Provenance Origins::add(const sim::ThreadSite& site, bool is_from_global_memory, Describe describe) {
+  constexpr std::size_t kMaxOrigins = 1 << 14;
+  const auto [known, is_new] = by_op_.try_emplace(site.op, std::min(origins_.size(), kMaxOrigins - 1));
   if (is_new) {
     origins_.resize(known->second + 1);
-    origins_.back() = {.place = site.place(), .is_from_library = site.program->is_from_library(*site.op)};
+    origins_.back() = {.place = site.place(), .is_from_library = site.kernel->is_from_library(*site.op)};
   }
-  Origin& origin = origins_[known->second];
-  if (std::exchange(origin.case_number, case_number_) != case_number_) {
+  OriginLoad& origin = origins_[known->second];
+  if (origin.case_number != case_number_) {
+    origin.case_number = case_number_;
     origin.what = describe(warpdiff::describe(*site.launch, site.thread));
     origin.is_from_global_memory = is_from_global_memory;
   }
   return {.origin = known->second};
 }
 
-Source Origins::of_load(const sim::Accesses& accesses, unsigned lane) {
+Provenance Origins::of_load(const sim::Accesses& accesses, unsigned lane) {
   const ptx::Access& access = accesses.op.access;
-  const bool is_global = accesses.target.space == ptx::Space::global;
+  const bool is_global = accesses.object.space == ptx::Space::global;
   return add(accesses.warp.site(accesses.op, lane), is_global, [&](const std::string& thread) {
     return fmt::format("{}-byte {} at {}, by {}, reads {} memory that nothing has written", access.size(),
                        access.kind == ptx::Access::kLoad ? "load" : "atomic",
-                       describe_location(state_, accesses.target, accesses.offsets[lane]), thread,
-                       ptx::name_of(accesses.target.space));
+                       describe_location(state_, accesses.object, accesses.offsets[lane]), thread,
+                       ptx::name_of(accesses.object.space));
   });
 }
 
-Source Origins::of_shuffle(const sim::Op& op, const sim::Warp& warp, unsigned lane, unsigned absent_lane) {
+Provenance Origins::of_shuffle(const sim::Op& op, const sim::Warp& warp, unsigned lane, unsigned absent_lane) {
   return add(warp.site(op, lane), /*is_from_global_memory=*/false, [&](const std::string& thread) {
     return fmt::format("a shuffle by {} reads lane {}, which takes no part in it", thread, absent_lane);
   });
 }
 
-void Origins::report(Source source, std::string_view consequence) {
-  // A made-up value may have become an index.
-  if (state_.result.tainted || is_reported(source)) return;
-  state_.report(finding_of(source, consequence));
-  accuse(source);
+void Origins::report(Provenance provenance, std::string_view consequence) {
+  // In a tainted case, the zero from an out-of-bounds load may have become an index.
+  if (state_.result.tainted || is_reported(provenance)) return;
+  state_.report(finding_of(provenance, consequence));
+  set_cause(provenance);
 }
 
-void Origins::suspect(Source source) {
-  const auto weight = [&](Source one) { return ((*this)[one].is_from_library ? 0 : 2) + one.is_computed; };
-  if (!state_.result.suspected_read || weight(source) > weight(suspected_)) accuse(source);
+// A library knows better than this check which of its own values are garbage, so its loads are only possible causes.
+void Origins::report_use(Provenance provenance, const sim::ThreadSite& site, std::string_view use) {
+  if ((*this)[provenance].is_from_library) return offer_cause(provenance);
+  if (!is_reported(provenance)) report(provenance, fmt::format("{} at {}", use, describe_position(site.place())));
 }
 
-void Origins::accuse(Source source) {
-  suspected_ = source;
+void Origins::offer_cause(Provenance provenance) {
+  const auto weight = [&](Provenance one) { return ((*this)[one].is_from_library ? 0 : 2) + one.is_computed; };
+  if (!state_.result.suspected_read || weight(provenance) > weight(cause_)) set_cause(provenance);
+}
+
+void Origins::set_cause(Provenance provenance) {
+  cause_ = provenance;
   state_.result.may_depend_on_poison = true;
-  state_.result.suspected_read = finding_of(source, "changes the result");
+  state_.result.suspected_read = finding_of(provenance, "changes the result");
 }
 
-void Origins::warn_if_untried(Source source, std::string_view consequence) {
-  if (state_.is_whole_program) warn(source, consequence);
+void Origins::warn_in_whole_program(Provenance provenance, std::string_view consequence) {
+  if (state_.is_whole_program) warn(provenance, consequence);
 }
 
-void Origins::doubt(Source source, const sim::Site& branch) {
-  if (!doubted_.contains(source.origin)) doubted_[source.origin] = branch.place();
+void Origins::defer_warning(Provenance provenance, const sim::ThreadSite& branch) {
+  if (!deferred_warnings_.contains(provenance.origin)) deferred_warnings_[provenance.origin] = branch.place();
 }
 
-void Origins::warn(Source source, std::string_view consequence) {
-  const Origin& origin = (*this)[source];
+void Origins::warn(Provenance provenance, std::string_view consequence) {
+  const OriginLoad& origin = (*this)[provenance];
   if (origin.is_from_library || state_.result.tainted ||
       state_.result.has(Kind::uninitialized_read, origin.place, /*is_warning=*/true)) {
     return;
   }
-  Finding warning = finding_of(source, consequence);
+  Finding warning = finding_of(provenance, consequence);
   warning.is_warning = true;
   state_.report(std::move(warning));
 }
 
-Finding Origins::finding_of(Source source, std::string_view consequence) const {
-  const Origin& origin = (*this)[source];
+Finding Origins::finding_of(Provenance provenance, std::string_view consequence) const {
+  const OriginLoad& origin = (*this)[provenance];
   return {.kind = Kind::uninitialized_read,
           .place = origin.place,
           .message = fmt::format("{}; the value {}", origin.what, consequence),

@@ -1,20 +1,21 @@
-// The loads that have read what nothing wrote, and the findings that name them.
+// The origins of undefined values, which are the loads that first read unwritten memory, and the findings that name
+// them.
 #pragma once
 
 #include <map>
 #include <unordered_map>
 
 #include "devices/device.hpp"
-#include "devices/sim/checks/definedness/marks.hpp"
+#include "devices/sim/checks/definedness/shadow.hpp"
 #include "devices/sim/execute/warp.hpp"
 
 namespace warpdiff::checks::definedness {
 
 class Origins {
  public:
-  struct Origin {
+  struct OriginLoad {
     Place place;
-    std::string what;  // the case's first such read
+    std::string what;  // describes the load's first such read in this case
     bool is_from_library = false;
     bool is_from_global_memory = false;
     std::uint64_t case_number = 0;
@@ -24,35 +25,44 @@ class Origins {
 
   void begin_case();
   void end_case();
-  const Origin& operator[](Source source) const { return origins_[source.origin]; }
+  const OriginLoad& operator[](Provenance provenance) const { return origins_[provenance.origin]; }
 
-  Source of_load(const sim::Accesses& accesses, unsigned lane);
-  Source of_shuffle(const sim::Op& op, const sim::Warp& warp, unsigned lane, unsigned absent_lane);
+  Provenance of_load(const sim::Accesses& accesses, unsigned lane);
+  Provenance of_shuffle(const sim::Op& op, const sim::Warp& warp, unsigned lane, unsigned absent_lane);
 
   // `consequence` completes "the value ...".
-  void report(Source source, std::string_view consequence);
-  bool is_reported(Source source) const { return state_.result.has(Kind::uninitialized_read, (*this)[source].place); }
+  void report(Provenance provenance, std::string_view consequence);
+  // Reports a use at another place than the load. `use` is worded like `consequence`.
+  void report_use(Provenance provenance, const sim::ThreadSite& site, std::string_view use);
+  bool is_reported(Provenance provenance) const {
+    return state_.result.has(Kind::uninitialized_read, (*this)[provenance].place);
+  }
 
-  // The value may not matter. Other poisons will tell, and then this is the finding.
-  void suspect(Source source);
-  void accuse(Source source);                                         // in place of any earlier suspect
-  void warn_if_untried(Source source, std::string_view consequence);  // a whole program gets no other poisons
+  // The value may change the case's result. If running the case with other poisons shows that it does, the cause
+  // becomes the finding. `offer_cause` replaces an earlier cause only if this one is likelier, and `set_cause` always
+  // does.
+  void offer_cause(Provenance provenance);
+  void set_cause(Provenance provenance);
 
-  // It has decided a branch that might have led to an effect. A warning, unless the case reports it.
-  void doubt(Source source, const sim::Site& branch);
+  // A whole program is not run again with other poisons, so it gets a warning instead.
+  void warn_in_whole_program(Provenance provenance, std::string_view consequence);
+
+  // The value has decided a branch that could lead to a visible effect. That becomes a warning at the end of the case,
+  // unless the origin has a finding by then.
+  void defer_warning(Provenance provenance, const sim::ThreadSite& branch);
 
  private:
   template <class Describe>
-  Source add(const sim::Site& site, bool is_from_global_memory, Describe describe);
-  Finding finding_of(Source source, std::string_view consequence) const;
-  void warn(Source source, std::string_view consequence);
+  Provenance add(const sim::ThreadSite& site, bool is_from_global_memory, Describe describe);
+  Finding finding_of(Provenance provenance, std::string_view consequence) const;
+  void warn(Provenance provenance, std::string_view consequence);
 
   devices::CaseState& state_;
-  std::vector<Origin> origins_{1};  // they last as long as marks may, in memory that outlives its case
+  std::vector<OriginLoad> origins_{1};  // never cleared, since memory and its shadow may outlive a case
   std::unordered_map<const sim::Op*, std::uint16_t> by_op_;
   std::uint64_t case_number_ = 1;
-  Source suspected_;
-  std::map<std::uint16_t, Place> doubted_;  // the first branch of each origin
+  Provenance cause_;
+  std::map<std::uint16_t, Place> deferred_warnings_;  // the first branch that each origin decided
 };
 
 }  // namespace warpdiff::checks::definedness

@@ -6,9 +6,9 @@ namespace warpdiff::checks::race {
 namespace {
 
 using sim::LaneMask;
-using sim::Scope;
+using sim::MemoryScope;
 
-// Two keys that collide would only order more.
+// A collision of two keys can only hide a race, and never causes a false alarm.
 std::uint64_t key_in_block(std::uint64_t location, std::uint64_t block) {
   return location + (block + 1) * 0x9e37'79b9'7f4a'7c15;
 }
@@ -24,89 +24,97 @@ void HappensBefore::begin_launch(unsigned warps_in_block) {
 }
 
 void HappensBefore::begin_block(unsigned slot, std::uint64_t index) {
-  while (blocks_.size() <= slot) blocks_.push_back(std::make_unique<BlockState>());
-  BlockState& block = *blocks_[slot];
+  while (blocks_.size() <= slot) blocks_.push_back(std::make_unique<BlockOrder>());
+  BlockOrder& block = *blocks_[slot];
   block.index = static_cast<std::uint32_t>(index);
   block.begun = now_;
-  if (!std::exchange(block.is_used, false) && block.warps.size() == warps_in_block_) return;
-  block.met = 0;
+  if (!block.is_used && block.warps.size() == warps_in_block_) return;
+  block.is_used = false;
+  block.synced_at = 0;
   block.at_barrier = {};
   block.warps.clear();
   block.warps.resize(warps_in_block_);
 }
 
-void HappensBefore::meet_block(const sim::Meeting& meeting) {
-  BlockState& block = block_of(*meeting.warps.front());
-  Knowledge sum = std::exchange(block.at_barrier[meeting.barrier], {});
-  if (meeting.is_for_whole_block || meeting.warps.size() == block.warps.size()) {
-    block.met = now_;
-    for (WarpState& warp : block.warps) {
-      gather(sum, warp, sim::kAllLanes);
+void HappensBefore::pass_barrier(const sim::BarrierPass& pass) {
+  BlockOrder& block = block_of(*pass.warps.front());
+  Predecessors all = std::exchange(block.at_barrier[pass.barrier], {});
+  if (pass.is_for_whole_block || pass.warps.size() == block.warps.size()) {
+    block.synced_at = now_;
+    for (WarpOrder& warp : block.warps) {
+      gather(all, warp, sim::kAllLanes);
       warp.epoch = now_;
     }
   }
-  for (const sim::Warp* warp : meeting.warps) share(sum, state_of(*warp), sim::kAllLanes);
+  for (const sim::Warp* warp : pass.warps) share(all, state_of(*warp), sim::kAllLanes);
 }
 
 void HappensBefore::arrive(const sim::Warp& warp, unsigned barrier) {
-  meet_lanes(warp, sim::kAllLanes, /*only_reads=*/false);
-  BlockState& block = *blocks_[warp.block_slot()];
-  Knowledge& sum = block.at_barrier[barrier];
-  gather(sum, state_of(warp), 1);
-  sum.in_block = graph_.add(
-      sum.in_block, {.block = block.index, .warp = static_cast<std::uint8_t>(warp.index()), .until = now_}, now_);
+  sync_lanes(warp, sim::kAllLanes, /*only_reads=*/false);
+  BlockOrder& block = *blocks_[warp.block_slot()];
+  Predecessors& all = block.at_barrier[barrier];
+  gather(all, state_of(warp), 1);
+  all.in_block = graph_.add(
+      all.in_block, {.block = block.index, .warp = static_cast<std::uint8_t>(warp.index()), .until = now_}, now_);
 }
 
-void HappensBefore::meet_lanes(const sim::Warp& warp, LaneMask lanes, bool only_reads) {
-  WarpState& state = state_of(warp);
-  const bool is_of_all = (warp.launched() & ~warp.exited() & ~lanes) == 0;
+void HappensBefore::sync_lanes(const sim::Warp& warp, LaneMask lanes, bool only_reads) {
+  WarpOrder& state = state_of(warp);
+  const bool is_whole_warp = (warp.launched() & ~warp.exited() & ~lanes) == 0;
   state.epoch = now_;
-  note_meeting(state.meetings[1], lanes, is_of_all);
-  if (!only_reads) note_meeting(state.meetings[0], lanes, is_of_all);
-  Knowledge sum;
-  gather(sum, state, lanes);
-  share(sum, state, lanes);
+  note_lane_sync(state.lane_syncs[1], lanes, is_whole_warp);
+  if (!only_reads) note_lane_sync(state.lane_syncs[0], lanes, is_whole_warp);
+  Predecessors all;
+  gather(all, state, lanes);
+  share(all, state, lanes);
 }
 
-void HappensBefore::fence(const sim::Warp& warp, unsigned lane, Scope scope) {
-  const BlockState& block = *blocks_[warp.block_slot()];
-  WarpState& state = state_of(warp);
-  Knowledge& known = state.known[lane];
-  Node sum = known.in_block;
+void HappensBefore::fence(const sim::Warp& warp, unsigned lane, MemoryScope scope) {
+  const BlockOrder& block = *blocks_[warp.block_slot()];
+  WarpOrder& state = state_of(warp);
+  Predecessors& predecessors = state.predecessors[lane];
+  NodeId all = predecessors.in_block;
   const auto add = [&](unsigned warp_index, unsigned lane_index, bool only_reads, Time until) {
-    const Past past{block.index, static_cast<std::uint8_t>(warp_index), static_cast<std::uint8_t>(lane_index),
-                    only_reads, until};
-    sum = graph_.add(sum, past, now_);
+    const PastAccesses past{.block = block.index,
+                            .warp = static_cast<std::uint8_t>(warp_index),
+                            .lane = static_cast<std::uint8_t>(lane_index),
+                            .only_reads = only_reads,
+                            .until = until};
+    all = graph_.add(all, past, now_);
   };
-  if (block.met != 0) add(Past::kEvery, Past::kEvery, false, block.met);
+  if (block.synced_at != 0) add(PastAccesses::kEvery, PastAccesses::kEvery, false, block.synced_at);
   for (const bool only_reads : {false, true}) {
-    const LaneMeetings& meetings = state.meetings[only_reads ? 1 : 0];
-    if (meetings.of_all > block.met) add(warp.index(), Past::kEvery, only_reads, meetings.of_all);
-    for (unsigned other = 0; meetings.of_pairs && other < kWarpSize; ++other) {
-      const Time met = (*meetings.of_pairs)[lane][other];
-      if (met > std::max(block.met, meetings.of_all)) add(warp.index(), other, only_reads, met);
+    const LaneSyncTimes& lane_syncs = state.lane_syncs[only_reads ? 1 : 0];
+    if (lane_syncs.whole_warp > block.synced_at)
+      add(warp.index(), PastAccesses::kEvery, only_reads, lane_syncs.whole_warp);
+    for (unsigned other = 0; lane_syncs.pairs && other < kWarpSize; ++other) {
+      const Time synced_at = (*lane_syncs.pairs)[lane][other];
+      if (synced_at > std::max(block.synced_at, lane_syncs.whole_warp)) add(warp.index(), other, only_reads, synced_at);
     }
   }
   add(warp.index(), lane, false, now_);
-  known =
-      scope == Scope::device ? Knowledge{0, graph_.join(known.on_device, sum, now_)} : Knowledge{sum, known.on_device};
-  state.knows_any = true;
+  if (scope == MemoryScope::device) {
+    predecessors = {.in_block = 0, .on_device = graph_.join(predecessors.on_device, all, now_)};
+  } else {
+    predecessors.in_block = all;
+  }
+  state.has_predecessors = true;
   state.epoch = now_;
   if (latest_fences_.size() <= block.index) latest_fences_.resize(block.index + 1);
-  latest_fences_[block.index] = scope == Scope::device ? known.on_device : known.in_block;
+  latest_fences_[block.index] = scope == MemoryScope::device ? predecessors.on_device : predecessors.in_block;
 }
 
-void HappensBefore::release(const sim::Warp& warp, unsigned lane, std::uint64_t location, Scope scope) {
-  const Knowledge& known = state_of(warp).known[lane];
-  const auto publish = [&](auto& flags, std::uint64_t key, Node node) {
+void HappensBefore::release(const sim::Warp& warp, unsigned lane, std::uint64_t location, MemoryScope scope) {
+  const Predecessors& predecessors = state_of(warp).predecessors[lane];
+  const auto publish = [&](auto& flags, std::uint64_t key, NodeId node) {
     if (node == 0) return;
-    Node& flag = flags[key];
+    NodeId& flag = flags[key];
     flag = graph_.join(flag, node, now_);
   };
   const std::uint64_t in_block = key_in_block(location, warp.block());
-  publish(block_flags_, in_block, known.in_block);
-  if (scope == Scope::device) publish(device_flags_, location, known.on_device);
-  if (scope == Scope::block) publish(block_flags_, in_block, known.on_device);
+  publish(block_flags_, in_block, predecessors.in_block);
+  if (scope == MemoryScope::device) publish(device_flags_, location, predecessors.on_device);
+  if (scope == MemoryScope::block) publish(block_flags_, in_block, predecessors.on_device);
 }
 
 void HappensBefore::acquire(const sim::Warp& warp, unsigned lane, std::uint64_t location) {
@@ -115,50 +123,52 @@ void HappensBefore::acquire(const sim::Warp& warp, unsigned lane, std::uint64_t 
     const auto found = flags.find(key);
     return found != flags.end() ? found->second : 0;
   };
-  // A reader of too narrow a scope races on the flag itself, which is the better report.
-  const Knowledge learnt{released(block_flags_, key_in_block(location, warp.block())),
-                         released(device_flags_, location)};
-  WarpState& state = state_of(warp);
-  add_to(state.known[lane], learnt);
-  state.knows_any |= learnt.in_block != 0 || learnt.on_device != 0;
+  // The reader's scope is ignored. If it is too narrow, the reader races on the flag itself, which is the better
+  // report.
+  const Predecessors acquired{.in_block = released(block_flags_, key_in_block(location, warp.block())),
+                              .on_device = released(device_flags_, location)};
+  WarpOrder& state = state_of(warp);
+  add_to(state.predecessors[lane], acquired);
+  state.has_predecessors |= acquired.in_block != 0 || acquired.on_device != 0;
 }
 
 void HappensBefore::forward(const sim::Warp& warp, std::uint64_t from, std::uint64_t to) {
   const auto copy = [](auto& flags, std::uint64_t from_key, std::uint64_t to_key) {
-    if (const auto found = flags.find(from_key); found != flags.end()) flags[to_key] = Node{found->second};
+    if (const auto found = flags.find(from_key); found != flags.end()) flags[to_key] = NodeId{found->second};
   };
   copy(device_flags_, from, to);
   copy(block_flags_, key_in_block(from, warp.block()), key_in_block(to, warp.block()));
 }
 
 void HappensBefore::acquire_block(const sim::Warp& warp, unsigned lane, std::uint32_t block, Time until) {
-  WarpState& state = state_of(warp);
-  add_to(state.known[lane], {0, graph_.add(latest_fences_[block], {.block = block, .until = until}, now_)});
-  state.knows_any = true;
+  WarpOrder& state = state_of(warp);
+  add_to(state.predecessors[lane],
+         {.in_block = 0, .on_device = graph_.add(latest_fences_[block], {.block = block, .until = until}, now_)});
+  state.has_predecessors = true;
 }
 
-void HappensBefore::add_to(Knowledge& sum, const Knowledge& more) {
-  sum = {graph_.join(sum.in_block, more.in_block, now_), graph_.join(sum.on_device, more.on_device, now_)};
+void HappensBefore::add_to(Predecessors& all, const Predecessors& more) {
+  all = {graph_.join(all.in_block, more.in_block, now_), graph_.join(all.on_device, more.on_device, now_)};
 }
 
-void HappensBefore::gather(Knowledge& sum, const WarpState& warp, LaneMask lanes) {
-  if (warp.knows_any) sim::for_each_lane(lanes, [&](unsigned lane) { add_to(sum, warp.known[lane]); });
+void HappensBefore::gather(Predecessors& all, const WarpOrder& warp, LaneMask lanes) {
+  if (warp.has_predecessors) sim::for_each_lane(lanes, [&](unsigned lane) { add_to(all, warp.predecessors[lane]); });
 }
 
-// It must include what the lanes know.
-void HappensBefore::share(const Knowledge& knowledge, WarpState& warp, LaneMask lanes) {
-  if (knowledge.in_block == 0 && knowledge.on_device == 0) return;
-  sim::for_each_lane(lanes, [&](unsigned lane) { warp.known[lane] = knowledge; });
-  warp.knows_any = true;
+// `predecessors` replaces what the lanes have, so it must include that.
+void HappensBefore::share(const Predecessors& predecessors, WarpOrder& warp, LaneMask lanes) {
+  if (predecessors.in_block == 0 && predecessors.on_device == 0) return;
+  sim::for_each_lane(lanes, [&](unsigned lane) { warp.predecessors[lane] = predecessors; });
+  warp.has_predecessors = true;
 }
 
-void HappensBefore::note_meeting(LaneMeetings& meetings, LaneMask lanes, bool is_of_all) const {
-  if (is_of_all) {
-    meetings.of_all = now_;
+void HappensBefore::note_lane_sync(LaneSyncTimes& lane_syncs, LaneMask lanes, bool is_whole_warp) const {
+  if (is_whole_warp) {
+    lane_syncs.whole_warp = now_;
     return;
   }
-  if (!meetings.of_pairs) meetings.of_pairs = std::make_unique<LaneMeetings::Pairs>();
-  LaneMeetings::Pairs& pairs = *meetings.of_pairs;
+  if (!lane_syncs.pairs) lane_syncs.pairs = std::make_unique<LaneSyncTimes::Pairs>();
+  LaneSyncTimes::Pairs& pairs = *lane_syncs.pairs;
   std::array<Time, kWarpSize> latest{};
   sim::for_each_lane(lanes, [&](unsigned lane) {
     for (unsigned other = 0; other < kWarpSize; ++other) latest[other] = std::max(latest[other], pairs[lane][other]);

@@ -12,27 +12,27 @@
 
 namespace warpdiff::checks::race {
 
-// When lanes last met.
-struct LaneMeetings {
+// When the lanes of a warp last synchronised with each other.
+struct LaneSyncTimes {
   using Pairs = std::array<std::array<Time, kWarpSize>, kWarpSize>;
-  Time of_all = 0;
-  std::unique_ptr<Pairs> of_pairs;  // later meetings of fewer than all
+  Time whole_warp = 0;
+  std::unique_ptr<Pairs> pairs;  // for later synchronisations of only some lanes
 };
 
-// What barriers alone put before the next access of a warp.
+// Which accesses are ordered before a warp's next access by barriers and warp collectives alone, without flags.
 struct BarrierOrder {
   std::uint32_t block;
   unsigned warp;
-  Time block_met;
-  const LaneMeetings* meetings;  // for all accesses, and for reads
+  Time block_synced_at;
+  const LaneSyncTimes* lane_syncs;  // two: [0] orders all accesses, and [1] only reads
 
-  bool has_behind(const Past& access, unsigned lane) const {
+  bool orders(const PastAccesses& access, unsigned lane) const {
     if (access.block != block) return false;
-    if (access.until <= block_met) return true;
+    if (access.until <= block_synced_at) return true;
     if (access.warp != warp) return false;
-    const LaneMeetings& met = meetings[access.only_reads ? 1 : 0];
-    return access.lane == lane || access.until <= met.of_all ||
-           (met.of_pairs && access.until <= (*met.of_pairs)[lane][access.lane]);
+    const LaneSyncTimes& times = lane_syncs[access.only_reads ? 1 : 0];
+    return access.lane == lane || access.until <= times.whole_warp ||
+           (times.pairs && access.until <= (*times.pairs)[lane][access.lane]);
   }
 };
 
@@ -44,83 +44,89 @@ class HappensBefore {
   void begin_launch(unsigned warps_in_block);
   void begin_block(unsigned slot, std::uint64_t index);
 
-  void meet_block(const sim::Meeting& meeting);
+  void pass_barrier(const sim::BarrierPass& pass);
   void arrive(const sim::Warp& warp, unsigned barrier);
-  void meet_lanes(const sim::Warp& warp, sim::LaneMask lanes, bool only_reads);
-  void fence(const sim::Warp& warp, unsigned lane, sim::Scope scope);
+  void sync_lanes(const sim::Warp& warp, sim::LaneMask lanes, bool only_reads);
+  void fence(const sim::Warp& warp, unsigned lane, sim::MemoryScope scope);
 
-  // Through a flag, which `location` identifies.
-  void release(const sim::Warp& warp, unsigned lane, std::uint64_t location, sim::Scope scope);
+  // These three order accesses through the flag at `location`. `forward` copies what has been released at one location
+  // to another.
+  void release(const sim::Warp& warp, unsigned lane, std::uint64_t location, sim::MemoryScope scope);
   void acquire(const sim::Warp& warp, unsigned lane, std::uint64_t location);
-  void forward(const sim::Warp& warp, std::uint64_t from, std::uint64_t to);  // what has been released so far
+  void forward(const sim::Warp& warp, std::uint64_t from, std::uint64_t to);
 
-  // For a flag that was set by a plain store, which released nothing: all that its block had done or fenced.
+  // For a flag that was set by a plain store, which releases nothing. Acquires everything that the storing block had
+  // done or fenced before `until`.
   void acquire_block(const sim::Warp& warp, unsigned lane, std::uint32_t block, Time until);
 
   bool has_fenced(std::uint32_t block) const { return block < latest_fences_.size() && latest_fences_[block] != 0; }
 
-  Time latest_barrier(const sim::Warp& warp) const { return blocks_[warp.block_slot()]->met; }
+  Time latest_barrier(const sim::Warp& warp) const { return blocks_[warp.block_slot()]->synced_at; }
 
-  // The warp's accesses from then on are all ordered alike.
+  // The time of the warp's last synchronisation. All its accesses since then are ordered alike.
   Time epoch(const sim::Warp& warp) const {
-    const BlockState& block = *blocks_[warp.block_slot()];
+    const BlockOrder& block = *blocks_[warp.block_slot()];
     return std::max(block.begun, block.warps[warp.index()].epoch);
   }
 
   BarrierOrder barrier_order(const sim::Warp& warp) const {
-    const BlockState& block = *blocks_[warp.block_slot()];
-    return {block.index, warp.index(), block.met, block.warps[warp.index()].meetings.data()};
+    const BlockOrder& block = *blocks_[warp.block_slot()];
+    return {.block = block.index,
+            .warp = warp.index(),
+            .block_synced_at = block.synced_at,
+            .lane_syncs = block.warps[warp.index()].lane_syncs.data()};
   }
 
-  // Whether a flag puts the access before what the lane does next.
-  bool is_behind_flag(const Past& access, const sim::Warp& warp, unsigned lane) {
-    const Knowledge& known = state_of(warp).known[lane];
-    return graph_.holds(known.in_block, known.on_device, access);
+  // Whether a flag orders the access before the lane's next access.
+  bool is_ordered_by_flag(const PastAccesses& access, const sim::Warp& warp, unsigned lane) {
+    const Predecessors& predecessors = state_of(warp).predecessors[lane];
+    return graph_.contains(predecessors.in_block, predecessors.on_device, access);
   }
 
  private:
-  // What is ordered before a thread, by how far a flag that it writes would carry that.
-  struct Knowledge {
-    Node in_block = 0;
-    Node on_device = 0;
+  // The accesses that are ordered before a thread. They are split by who acquires them if the thread releases a flag:
+  // only its block, or the whole device.
+  struct Predecessors {
+    NodeId in_block = 0;
+    NodeId on_device = 0;
   };
 
-  struct WarpState {
+  struct WarpOrder {
     Time epoch = 0;
-    std::array<LaneMeetings, 2> meetings;  // for all accesses, and for reads
-    bool knows_any = false;
-    std::array<Knowledge, kWarpSize> known{};
+    std::array<LaneSyncTimes, 2> lane_syncs;  // [0] orders all accesses, and [1] only reads
+    bool has_predecessors = false;
+    std::array<Predecessors, kWarpSize> predecessors{};
   };
 
-  struct BlockState {
+  struct BlockOrder {
     std::uint32_t index = 0;
     Time begun = 0;
-    Time met = 0;
-    bool is_used = true;  // else it is as new
-    std::vector<WarpState> warps;
-    std::array<Knowledge, 16> at_barrier{};
+    Time synced_at = 0;
+    bool is_used = true;  // false while nothing has touched it since it was reset
+    std::vector<WarpOrder> warps;
+    std::array<Predecessors, 16> at_barrier{};
   };
 
-  BlockState& block_of(const sim::Warp& warp) {
-    BlockState& block = *blocks_[warp.block_slot()];
+  BlockOrder& block_of(const sim::Warp& warp) {
+    BlockOrder& block = *blocks_[warp.block_slot()];
     block.is_used = true;
     return block;
   }
-  WarpState& state_of(const sim::Warp& warp) { return block_of(warp).warps[warp.index()]; }
-  void add_to(Knowledge& sum, const Knowledge& more);
-  void gather(Knowledge& sum, const WarpState& warp, sim::LaneMask lanes);
-  static void share(const Knowledge& knowledge, WarpState& warp, sim::LaneMask lanes);
-  void note_meeting(LaneMeetings& meetings, sim::LaneMask lanes, bool is_of_all) const;
+  WarpOrder& state_of(const sim::Warp& warp) { return block_of(warp).warps[warp.index()]; }
+  void add_to(Predecessors& all, const Predecessors& more);
+  void gather(Predecessors& all, const WarpOrder& warp, sim::LaneMask lanes);
+  static void share(const Predecessors& predecessors, WarpOrder& warp, sim::LaneMask lanes);
+  void note_lane_sync(LaneSyncTimes& lane_syncs, sim::LaneMask lanes, bool is_whole_warp) const;
 
   const Time& now_;
   SyncGraph graph_;
   unsigned warps_in_block_ = 0;
-  std::vector<std::unique_ptr<BlockState>> blocks_;  // by slot
-  std::vector<Node> latest_fences_;                  // by block
+  std::vector<std::unique_ptr<BlockOrder>> blocks_;  // by slot
+  std::vector<NodeId> latest_fences_;                // by block
 
   // What has been released at each location, to the device and to each block.
-  std::unordered_map<std::uint64_t, Node> device_flags_;
-  std::unordered_map<std::uint64_t, Node> block_flags_;
+  std::unordered_map<std::uint64_t, NodeId> device_flags_;
+  std::unordered_map<std::uint64_t, NodeId> block_flags_;
 };
 
 }  // namespace warpdiff::checks::race

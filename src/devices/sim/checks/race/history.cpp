@@ -7,45 +7,45 @@
 namespace warpdiff::checks::race {
 namespace {
 
-// 3 for another block, 2 for another warp, 1 for another lane.
-int distance(const std::vector<Event>& events, Stamp from, Stamp to) {
+// How far apart the threads of two accesses are: 3 for another block, 2 for another warp, 1 for another lane.
+int distance(const std::vector<AccessRecord>& records, AccessStamp from, AccessStamp to) {
   if (!from) return 0;
-  const Event& a = events[from.event];
-  const Event& b = events[to.event];
+  const AccessRecord& a = records[from.record];
+  const AccessRecord& b = records[to.record];
   if (a.block != b.block) return 3;
   return a.warp != b.warp ? 2 : static_cast<int>(from.lane != to.lane);
 }
 
 }  // namespace
 
-std::unique_ptr<PagePool::Page> PagePool::take() {
+std::unique_ptr<PagePool::CellPage> PagePool::take() {
   ++in_use_;
-  if (spare_.empty()) return std::make_unique<Page>();
-  std::unique_ptr<Page> page = std::move(spare_.back());
+  if (spare_.empty()) return std::make_unique<CellPage>();
+  std::unique_ptr<CellPage> page = std::move(spare_.back());
   spare_.pop_back();
   page->fill({});
   return page;
 }
 
-void PagePool::give_up(std::unique_ptr<Page> page) {
+void PagePool::give_back(std::unique_ptr<CellPage> page) {
   if (!page) return;
   --in_use_;
   spare_.push_back(std::move(page));
 }
 
-void History::clear() {
-  for (auto& page : pages_) pool_->give_up(std::move(page));
+void AccessHistory::clear() {
+  for (auto& page : pages_) pool_->give_back(std::move(page));
   pages_.clear();
   drop_deferred();
   latest_write = 0;
 }
 
-void History::reset() {
+void AccessHistory::reset() {
   clear();
   shift_ = kWidestShift;
 }
 
-void History::fit(const sim::Accesses& accesses) {
+void AccessHistory::fit(const sim::Accesses& accesses) {
   if (shift_ == 0) return;
   std::uint64_t boundaries = accesses.op.access.used_size | accesses.first_offset();
   if (!accesses.is_known_aligned)
@@ -53,14 +53,16 @@ void History::fit(const sim::Accesses& accesses) {
   fit(boundaries);
 }
 
-void History::defer(const sim::Accesses& accesses, std::uint32_t event) {
-  if (deferred_.size() == kMostDeferred) drop_deferred();
-  const std::size_t start = accesses.target.storage_offset;
+void AccessHistory::defer(const sim::Accesses& accesses, std::uint32_t record) {
+  if (deferred_.size() == kMaxDeferred) drop_deferred();
+  const std::size_t start = accesses.object.storage_offset;
   const bool is_scattered = accesses.pattern == sim::Accesses::kScattered;
   deferred_.emplace_back() = {
-      event, accesses.lanes,
-      static_cast<std::uint32_t>(is_scattered ? scattered_.size() : start + accesses.first_offset()),
-      static_cast<std::uint8_t>(accesses.op.access.used_size), accesses.pattern};
+      .record = record,
+      .lanes = accesses.lanes,
+      .first = static_cast<std::uint32_t>(is_scattered ? scattered_.size() : start + accesses.first_offset()),
+      .size = static_cast<std::uint8_t>(accesses.op.access.used_size),
+      .pattern = accesses.pattern};
   if (!is_scattered) return;
   std::array<std::uint32_t, kWarpSize> offsets{};
   const auto note = [&](unsigned lane) { offsets[lane] = static_cast<std::uint32_t>(start + accesses.offsets[lane]); };
@@ -72,9 +74,10 @@ void History::defer(const sim::Accesses& accesses, std::uint32_t event) {
   scattered_.push_back(offsets);
 }
 
-// Their threads may be gone, so the earlier read that a cell keeps is the one from farthest away.
-void History::enter(const std::vector<Event>& events) {
-  const std::uint32_t first_event = deferred_.front().event;
+// The threads of these reads may have exited, so their order is no longer known. Of the earlier reads, a cell keeps the
+// one whose thread is farthest away.
+void AccessHistory::enter(const std::vector<AccessRecord>& records) {
+  const std::uint32_t first_record = deferred_.front().record;
   for (const DeferredReads reads : deferred_) {
     const std::uint32_t* listed = reads.pattern == sim::Accesses::kScattered ? scattered_[reads.first].data() : nullptr;
     const std::uint32_t step = reads.pattern == sim::Accesses::kContiguous ? reads.size : 0;
@@ -82,10 +85,10 @@ void History::enter(const std::vector<Event>& events) {
     fit(reads.size |
         (listed != nullptr ? std::accumulate(listed, listed + kWarpSize, 0U, std::bit_or{}) : reads.first));
     const auto offset_of = [&](unsigned lane) { return listed != nullptr ? listed[lane] : origin + lane * step; };
-    for_each_cell(reads.lanes, reads.size, offset_of, [&](unsigned lane, Cell& cell) {
-      const Stamp stamp{reads.event, lane};
-      if (cell.reads[1].event < first_event ||
-          distance(events, cell.reads[0], stamp) >= distance(events, cell.reads[1], stamp)) {
+    for_each_cell(reads.lanes, reads.size, offset_of, [&](unsigned lane, ShadowCell& cell) {
+      const AccessStamp stamp{.record = reads.record, .lane = lane};
+      if (cell.reads[1].record < first_record ||
+          distance(records, cell.reads[0], stamp) >= distance(records, cell.reads[1], stamp)) {
         cell.reads[1] = cell.reads[0];
       }
       cell.reads[0] = stamp;
@@ -94,21 +97,22 @@ void History::enter(const std::vector<Event>& events) {
   drop_deferred();
 }
 
-void History::add_page(std::size_t page) {
+void AccessHistory::add_page(std::size_t page) {
   if (page >= pages_.size()) pages_.resize(page + 1);
   pages_[page] = pool_->take();
 }
 
-void History::split(std::uint64_t offsets_and_sizes) {
+void AccessHistory::split(std::uint64_t offsets_and_sizes) {
   const unsigned old_shift = std::exchange(shift_, std::countr_zero(offsets_and_sizes));
   auto old_pages = std::exchange(pages_, {});
   for (std::size_t page = 0; page < old_pages.size(); ++page) {
     for (std::size_t index = 0; old_pages[page] && index < PagePool::kCells; ++index) {
-      const Cell& old = (*old_pages[page])[index];
+      const ShadowCell& old = (*old_pages[page])[index];
       if (!old.writes[0] && !old.reads[0]) continue;
-      for_each_cell((page * PagePool::kCells + index) << old_shift, 1U << old_shift, [&](Cell& part) { part = old; });
+      for_each_cell((page * PagePool::kCells + index) << old_shift, 1U << old_shift,
+                    [&](ShadowCell& part) { part = old; });
     }
-    pool_->give_up(std::move(old_pages[page]));
+    pool_->give_back(std::move(old_pages[page]));
   }
 }
 
@@ -117,16 +121,16 @@ void GlobalHistories::drop_deferred() {
 }
 
 void GlobalHistories::clear() {
-  constexpr std::size_t kMostSpare = 8;
+  constexpr std::size_t kMaxSpare = 8;
   recent_ = {};
   while (!histories_.empty()) {
     Histories::node_type node = histories_.extract(histories_.begin());
     node.mapped().reset();
-    if (spare_.size() < kMostSpare) spare_.push_back(std::move(node));
+    if (spare_.size() < kMaxSpare) spare_.push_back(std::move(node));
   }
 }
 
-History& GlobalHistories::find(Address begin) {
+AccessHistory& GlobalHistories::find(Address begin) {
   if (spare_.empty() || histories_.contains(begin)) return histories_.try_emplace(begin, pool_).first->second;
   Histories::node_type node = std::move(spare_.back());
   spare_.pop_back();

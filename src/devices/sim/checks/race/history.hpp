@@ -1,4 +1,4 @@
-// Who last touched each piece of memory in this launch.
+// The race check's shadow memory: which threads last accessed each byte in this launch.
 #pragma once
 
 #include <memory>
@@ -8,90 +8,95 @@
 
 namespace warpdiff::checks::race {
 
-// Whether a thread holds a lock, and how far the fence reaches that followed its taking.
+// Whether a thread holds a lock, and the scope of the fence that it ran after taking the lock.
 enum class Lock : std::uint8_t { none, unfenced, fenced_in_block, fenced };
 
-// An access of a warp. One serves all repeats of its op until the warp next synchronises.
-struct Event {
+// An access by a warp. One record serves all repeats of its op until the warp next synchronises.
+struct AccessRecord {
   std::uint32_t block;
   std::uint32_t op;
   std::uint8_t warp;
   Lock lock;
-  bool is_in_flight;
+  bool is_in_flight;  // the write of a cp.async that has not been waited for
 };
 
-// One lane's part in a numbered access of its warp. 0 is none.
-struct Stamp {
-  static constexpr std::uint32_t kMostEvents = 1 << 24;
+// One lane's access: the index of its warp's record, and the lane. Record 0 stands for no access.
+struct AccessStamp {
+  static constexpr std::uint32_t kMaxRecords = 1 << 24;
 
-  std::uint32_t event : 24 = 0;
+  std::uint32_t record : 24 = 0;
   std::uint32_t lane : 5 = 0;
-  std::uint32_t is_repeat : 1 = 0;    // a write that raced with another of the same value
-  std::uint32_t is_observed : 1 = 0;  // a write that some thread has read as a flag
-  std::uint32_t unused : 1 = 0;       // named, since a stamp is also read as one word
+  std::uint32_t is_repeat : 1 = 0;         // a write that raced with another write of the same value
+  std::uint32_t was_read_as_flag : 1 = 0;  // a write that some thread has read as a flag
+  std::uint32_t unused : 1 = 0;            // not left as padding, since a stamp is also read as one word
 
-  explicit operator bool() const { return event != 0; }
+  explicit operator bool() const { return record != 0; }
 };
 
-// `first_time` is that of event 0.
-inline Past past_of(Stamp stamp, const Event& event, Time first_time, bool writes) {
-  return {event.block, event.warp, static_cast<std::uint8_t>(stamp.lane), !writes, first_time + stamp.event + 1};
+// `first_time` is the time of record 0.
+inline PastAccesses past_of(AccessStamp stamp, const AccessRecord& record, Time first_time, bool writes) {
+  return {.block = record.block,
+          .warp = record.warp,
+          .lane = static_cast<std::uint8_t>(stamp.lane),
+          .only_reads = !writes,
+          .until = first_time + stamp.record + 1};
 }
 
-// Each pair is the latest access of its kind, and an earlier one that the latest is not ordered after.
-struct Cell {
-  std::array<Stamp, 2> writes;
-  std::array<Stamp, 2> reads;
-  Stamp plain_write;  // the latest, while only atomics have followed it
+// The history of a few bytes. Each pair holds the latest access of its kind, and an earlier one that is not ordered
+// before it.
+struct ShadowCell {
+  std::array<AccessStamp, 2> writes;
+  std::array<AccessStamp, 2> reads;
+  AccessStamp plain_write;  // the latest plain write, as long as only atomics have followed it
 };
 
 class PagePool {
  public:
   static constexpr std::size_t kCells = 256;
-  using Page = std::array<Cell, kCells>;
+  using CellPage = std::array<ShadowCell, kCells>;
 
-  std::unique_ptr<Page> take();  // empty
-  void give_up(std::unique_ptr<Page> page);
-  std::size_t bytes_in_use() const { return in_use_ * sizeof(Page); }
+  std::unique_ptr<CellPage> take();  // its cells are empty
+  void give_back(std::unique_ptr<CellPage> page);
+  std::size_t bytes_in_use() const { return in_use_ * sizeof(CellPage); }
 
  private:
-  std::vector<std::unique_ptr<Page>> spare_;
+  std::vector<std::unique_ptr<CellPage>> spare_;
   std::size_t in_use_ = 0;
 };
 
-// Reads that could not race with any write so far. They enter the cells only if a write follows, and mostly none does.
+// Reads that cannot race with any write so far. They are entered into the cells only if a write follows, which is rare.
 struct DeferredReads {
-  std::uint32_t event;
+  std::uint32_t record;
   std::uint32_t lanes;
-  std::uint32_t first;  // the first lane's offset; for scattered ones, the index of a list of all
+  std::uint32_t first;  // the first lane's offset; for scattered reads, the index of the list of their offsets
   std::uint8_t size;
   sim::Accesses::Pattern pattern;
 };
 
-// Of one object. A cell stands for as many bytes as the smallest access so far.
-class History {
+// The history of one object. Each cell stands for as many bytes as the smallest access so far.
+class AccessHistory {
  public:
-  explicit History(PagePool& pool) : pool_(&pool) {}
-  History(History&&) = default;
-  History& operator=(History&&) = delete;
-  ~History() { clear(); }
+  explicit AccessHistory(PagePool& pool) : pool_(&pool) {}
+  AccessHistory(AccessHistory&&) = default;
+  AccessHistory& operator=(AccessHistory&&) = delete;
+  ~AccessHistory() { clear(); }
 
   void clear();
-  void reset();  // also the size of its cells
+  void reset();  // like `clear`, and also resets the size of the cells
 
   Time latest_write = 0;
 
-  static constexpr std::size_t kMostDeferred = 1 << 17;
-  void defer(const sim::Accesses& accesses, std::uint32_t event);
-  void enter_deferred(const std::vector<Event>& events) {
-    if (!deferred_.empty()) enter(events);
+  static constexpr std::size_t kMaxDeferred = 1 << 17;
+  void defer(const sim::Accesses& accesses, std::uint32_t record);
+  void enter_deferred(const std::vector<AccessRecord>& records) {
+    if (!deferred_.empty()) enter(records);
   }
   void drop_deferred() {
     deferred_.clear();
     scattered_.clear();
   }
 
-  // Makes cells begin at each multiple of the lowest bit that is set.
+  // Splits the cells if necessary, so that one begins at each multiple of the lowest bit that is set.
   void fit(std::uint64_t offsets_and_sizes) {
     if ((offsets_and_sizes & ((1U << shift_) - 1)) != 0) split(offsets_and_sizes);
   }
@@ -103,7 +108,7 @@ class History {
     for (std::uint64_t index = offset >> shift_; index < (offset + size) >> shift_; ++index) visit(cell(index));
   }
 
-  // Calls `visit(lane, cell)`, lane after lane. `offset_of(lane)` is where its `size` bytes begin.
+  // Calls `visit(lane, cell)` for each cell of each lane in turn. A lane's `size` bytes begin at `offset_of(lane)`.
   template <class OffsetOf, class Visit>
   void for_each_cell(sim::LaneMask lanes, unsigned size, OffsetOf offset_of, Visit visit) {
     const unsigned count = size >> shift_;
@@ -115,7 +120,7 @@ class History {
  private:
   static constexpr unsigned kWidestShift = 4;
 
-  Cell& cell(std::uint64_t index) {
+  ShadowCell& cell(std::uint64_t index) {
     const std::size_t page = index / PagePool::kCells;
     if (page >= pages_.size() || !pages_[page]) [[unlikely]] {
       add_page(page);
@@ -123,11 +128,11 @@ class History {
     return (*pages_[page])[index % PagePool::kCells];
   }
 
-  // Neighbouring lanes mostly stay within a page.
+  // Looks a page up only when a lane leaves the page of the lane before it, which is rare.
   template <class Count, class OffsetOf, class Visit>
   void walk(sim::LaneMask lanes, Count count, OffsetOf offset_of, Visit visit) {
     const unsigned shift = shift_;
-    Cell* page = nullptr;
+    ShadowCell* page = nullptr;
     std::uint64_t page_begin = UINT64_MAX / 2;
     for (; lanes != 0; lanes &= lanes - 1) {
       const unsigned lane = std::countr_zero(lanes);
@@ -144,7 +149,7 @@ class History {
     }
   }
 
-  void enter(const std::vector<Event>& events);
+  void enter(const std::vector<AccessRecord>& records);
   void add_page(std::size_t page);
   void split(std::uint64_t offsets_and_sizes);
 
@@ -152,15 +157,15 @@ class History {
   std::vector<DeferredReads> deferred_;
   std::vector<std::array<std::uint32_t, kWarpSize>> scattered_;
   unsigned shift_ = kWidestShift;
-  std::vector<std::unique_ptr<PagePool::Page>> pages_;
+  std::vector<std::unique_ptr<PagePool::CellPage>> pages_;
 };
 
-// One for each global object that the launch has touched.
+// A history for each global object that the launch has touched.
 class GlobalHistories {
  public:
   explicit GlobalHistories(PagePool& pool) : pool_(pool) {}
 
-  History& of(Address begin) {
+  AccessHistory& of(Address begin) {
     Recent& recent = recent_[(begin * kSpread >> 32) % recent_.size()];
     if (recent.begin != begin) recent = {begin, &find(begin)};
     return *recent.history;
@@ -169,21 +174,21 @@ class GlobalHistories {
   void clear();
 
  private:
-  using Histories = std::unordered_map<Address, History>;
+  using Histories = std::unordered_map<Address, AccessHistory>;
 
   struct Recent {
     Address begin = 0;
-    History* history = nullptr;
+    AccessHistory* history = nullptr;
   };
 
   static constexpr std::uint64_t kSpread = 0x9e37'79b9'7f4a'7c15;
 
-  History& find(Address begin);
+  AccessHistory& find(Address begin);
 
   PagePool& pool_;
   Histories histories_;
   std::array<Recent, 16> recent_;
-  std::vector<Histories::node_type> spare_;  // with the room that they have grown
+  std::vector<Histories::node_type> spare_;  // cleared histories, kept for the capacity of their vectors
 };
 
 }  // namespace warpdiff::checks::race

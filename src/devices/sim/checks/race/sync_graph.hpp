@@ -1,6 +1,6 @@
-// What threads have learnt of each other through flags, locks and partial barriers. A vector clock would have an entry
-// for each of a million threads, and be copied at every handover. Here a union costs one node, and the price is paid
-// only when two accesses conflict that no barrier has ordered.
+// Records which accesses are ordered before a thread through flags, locks and barriers of only some warps. A vector
+// clock would have an entry for each of a million threads, and be copied at every release. In this graph a union of two
+// sets costs one node. The graph is searched only when two accesses conflict and no barrier orders them.
 #pragma once
 
 #include <array>
@@ -14,7 +14,7 @@ namespace warpdiff::checks::race {
 using Time = std::uint32_t;
 
 // The accesses of one thread, or of a warp or a block, before some time.
-struct Past {
+struct PastAccesses {
   static constexpr std::uint8_t kEvery = 32;
 
   std::uint32_t block = 0;
@@ -24,39 +24,40 @@ struct Past {
   Time until = 0;
 };
 
-// A set of Pasts. 0 is the empty one.
-using Node = std::uint32_t;
+// A union of PastAccesses, as the index of a node. 0 is the empty set.
+using NodeId = std::uint32_t;
 
 class SyncGraph {
  public:
   SyncGraph() { clear(); }
 
   void clear();
-  Node add(Node node, const Past& past, Time now);
-  Node join(Node a, Node b, Time now);
+  NodeId add(NodeId node, const PastAccesses& past, Time now);
+  NodeId join(NodeId a, NodeId b, Time now);
 
-  // Whether `a` or `b` holds the one access that `access` ends with. Past its limits of memory and time it says yes,
-  // since a false alarm costs more than a miss.
-  bool holds(Node a, Node b, const Past& access);
+  // Whether `a` or `b` contains the last access of `access`. Once the graph has reached its limit of memory or of time,
+  // the answer is always yes, since a false alarm costs more than a missed race.
+  bool contains(NodeId a, NodeId b, const PastAccesses& access);
 
  private:
-  struct Entry {
-    Past past;
-    Time made = 0;  // it holds nothing later
-    std::array<Node, 2> parents{};
+  struct GraphNode {
+    PastAccesses past;
+    Time made = 0;  // the node contains no access after this time
+    std::array<NodeId, 2> parents{};
   };
 
-  Node append(const Entry& entry);
-  bool has_gathered(const Past& access) const;
-  void visit_later(Node node);
+  NodeId append(const GraphNode& entry);
+  bool has_gathered(const PastAccesses& access) const;
+  void visit_later(NodeId node);
 
-  std::vector<Entry> entries_;
-  Node latest_join_ = 0;
+  std::vector<GraphNode> entries_;
+  NodeId latest_join_ = 0;
   std::int64_t steps_left_ = 0;
 
-  // The search goes from new nodes to old ones, and the next one from the same roots carries on where it stopped.
-  std::array<Node, 2> roots_{};
-  std::vector<Node> frontier_;  // a heap
+  // The state of the last search, which goes from new nodes to old ones. The next search from the same roots resumes
+  // it.
+  std::array<NodeId, 2> roots_{};
+  std::vector<NodeId> frontier_;  // a heap
   std::unordered_map<std::uint64_t, Time> gathered_;
 };
 

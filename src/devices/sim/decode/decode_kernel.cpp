@@ -1,4 +1,4 @@
-// A kernel and the functions that it reaches, from the PTX tree to the ops that a warp runs.
+// Decodes a kernel, and the functions that it can call, from the PTX tree into the ops that a warp runs.
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -33,9 +33,9 @@ struct OpcodeTables {
   OpcodeTable halves;
 };
 
-// add and its like exist for integers, floats and halves, so the last type chooses the table.
+// Opcodes such as add exist for integers, floats and halves, so the instruction's last type chooses the table.
 Decode find_decode(const ptx::Instruction& instruction) {
-  static const OpcodeTables& tables = *new OpcodeTables;  // static destructors may launch kernels
+  static const OpcodeTables& tables = *new OpcodeTables;  // never freed: static destructors may launch kernels
   const auto type = instruction.modifiers.empty() ? std::nullopt : ptx::type_named(instruction.modifiers.back());
   const OpcodeTable& special = type && type->kind == ptx::Type::kOtherFloat ? tables.halves : tables.floats;
   const bool is_special = type && type->is_float() && special.contains(instruction.opcode);
@@ -52,86 +52,92 @@ void decode_any(Decoder& decoder) {
   find_decode(decoder.instruction())(decoder);
 }
 
-class ProgramBuilder {
+class KernelDecoder {
  public:
-  ProgramBuilder(const ptx::Module& module, const ptx::Function& kernel, ModuleVariables& variables)
-      : kernel_(kernel), symbols_(program_, variables) {
-    program_.module = &module;
-    program_.parameters = ptx::layout_of(kernel.parameters);
-    program_.edge_slots.resize(Program::kUncountedEdges);
+  KernelDecoder(const ptx::Module& module, const ptx::Function& kernel_function, ModuleVariables& variables)
+      : kernel_function_(kernel_function), symbols_(kernel_, variables) {
+    kernel_.module = &module;
+    kernel_.parameters = ptx::layout_of(kernel_function.parameters);
+    kernel_.edge_slots.resize(DecodedKernel::kUncountedEdges);
   }
 
-  Program build() {
-    const ptx::Reach reach = ptx::reach_of(*program_.module, kernel_);
+  DecodedKernel build() {
+    const ptx::Reach reach = ptx::reach_of(*kernel_.module, kernel_function_);
     symbols_.begin_scope();
     for (const ptx::Variable* variable : reach.variables) symbols_.declare(*variable);
     declare_functions(reach.functions);
     for (const ptx::Function* function : reach.functions) {
       if (function->is_defined && !function->is_kernel) decode_function(*function);
     }
-    program_.entry = static_cast<std::uint32_t>(program_.ops.size());
-    decode_function(kernel_);
+    kernel_.entry = static_cast<std::uint32_t>(kernel_.ops.size());
+    decode_function(kernel_function_);
     fuse();
-    for (Op& op : program_.ops) {
-      if (op.flow == Flow::branch || (op.flow == Flow::call && op.row_count == 1))
+    for (Op& op : kernel_.ops) {
+      if (op.flow == Flow::branch || (op.flow == Flow::call && op.register_count == 1))
         op.target = label_positions_.at(op.target);
     }
-    gather_prologue(program_);
-    lay_out_registers(program_);
+    hoist_prologue(kernel_);
+    lay_out_registers(kernel_);
     read_launch_bounds();
-    return std::move(program_);
+    return std::move(kernel_);
   }
 
  private:
   void declare_functions(const std::vector<const ptx::Function*>& functions) {
     const std::set<const ptx::Function*> recursive = ptx::recursive_among(functions);
-    std::size_t most_passed = 0;
+    std::size_t max_transfer_size = 0;
     for (const ptx::Function* function : functions) {
       Signature& signature = symbols_.functions()[function->name];
       signature.function = function;
       signature.label = symbols_.new_label();
-      signature.return_address = symbols_.new_row(sizeof(std::uint32_t));
+      signature.return_address = symbols_.new_register(sizeof(std::uint32_t));
       if (recursive.contains(function)) {
-        signature.frame = program_.frames.size();
-        program_.frames.emplace_back();
+        signature.frame = kernel_.frames.size();
+        kernel_.frames.emplace_back();
       }
       if (signature.frame || ptx::uses_opcode(*function, "alloca")) {
-        signature.stack_at_entry = symbols_.new_row(sizeof(std::uint32_t));
+        signature.stack_at_entry = symbols_.new_register(sizeof(std::uint32_t));
       }
-      if (!function->is_kernel) most_passed = std::max(most_passed, transfer_size_of(*function));
+      if (!function->is_kernel) max_transfer_size = std::max(max_transfer_size, transfer_size_of(*function));
     }
-    symbols_.reserve_transfer_area(most_passed);
+    symbols_.reserve_transfer_area(max_transfer_size);
   }
 
   void declare_parameters(const ptx::Function& function) {
     for (std::size_t index = 0; index < function.parameters.size(); ++index) {
       const ptx::Variable& parameter = function.parameters[index];
-      function.is_kernel ? symbols_.declare(Storage{&parameter, true, program_.parameters.offsets[index]})
-                         : symbols_.declare(parameter);
+      if (function.is_kernel) {
+        symbols_.declare(
+            Storage{.variable = &parameter, .is_kernel_parameter = true, .offset = kernel_.parameters.offsets[index]});
+      } else {
+        symbols_.declare(parameter);
+      }
     }
     for (const ptx::Variable& result : function.results) symbols_.declare(result);
   }
 
-  void note_frame(Frame& frame, std::size_t first_op) {
+  // Lists what a recursive function must save around its calls: its local storage, and every register that it writes.
+  void lay_out_frame(FrameLayout& frame, std::size_t first_op) {
     std::set<std::uint32_t> seen{symbols_.stack_pointer().id};
-    const auto note = [&](Row row) {
-      if (row.is_result && seen.insert(row.id).second) frame.rows.push_back(row);
+    const auto note = [&](RegisterRef reg) {
+      if (reg.is_result && seen.insert(reg.id).second) frame.registers.push_back(reg);
     };
-    for (const Op& op : std::span(program_.ops).subspan(first_op)) for_each_row(op, note);
-    frame.local_end = program_.local.storage_size();
+    for (const Op& op : std::span(kernel_.ops).subspan(first_op)) for_each_register(op, note);
+    frame.local_end = kernel_.local.storage_size();
   }
 
   void decode_function(const ptx::Function& function) {
     const Signature& signature = symbols_.functions().at(function.name);
     const ptx::DecisionPoints decisions(function);
     ptx::EdgeSlots slots(function.name);
-    program_.entry_edge =
-        add_edge(slots);  // the kernel comes last; a callee's entry tells nothing that its caller's edges do not
+    // The kernel is decoded last, so its entry edge is the one that stays. A callee's entry adds nothing to the edges
+    // of its callers.
+    kernel_.entry_edge = add_edge(slots);
     place_label(signature.label);
     begin_scope(function.body, 0);
-    const std::size_t first_op = program_.ops.size();
-    if (!function.is_kernel) program_.function_entries[function_address(*program_.module, function)] = first_op;
-    if (signature.frame) program_.frames[*signature.frame].local_begin = program_.local.storage_size();
+    const std::size_t first_op = kernel_.ops.size();
+    if (!function.is_kernel) kernel_.function_entries[function_address(*kernel_.module, function)] = first_op;
+    if (signature.frame) kernel_.frames[*signature.frame].local_begin = kernel_.local.storage_size();
     declare_parameters(function);
     static const auto& kEntry = *new ptx::Instruction{.opcode = "entry"};
     decode_instruction(function, kEntry, slots, emit_entry);
@@ -156,10 +162,11 @@ class ProgramBuilder {
     }
     static const auto& kImplicitReturn = *new ptx::Instruction{.opcode = "ret"};
     decode_instruction(function, kImplicitReturn, slots, decode_any);
-    if (signature.frame) note_frame(program_.frames[*signature.frame], first_op);
+    if (signature.frame) lay_out_frame(kernel_.frames[*signature.frame], first_op);
     symbols_.end_scope();
   }
 
+  // Declares the scope's labels at once, since a branch may come before its label.
   void begin_scope(const std::vector<ptx::Statement>& body, std::size_t first) {
     symbols_.begin_scope();
     int depth = 0;
@@ -172,86 +179,87 @@ class ProgramBuilder {
   }
 
   void decode_instruction(const ptx::Function& function, const ptx::Instruction& instruction, ptx::EdgeSlots& slots,
-                          const std::function<void(Decoder&)>& decode_it) {
+                          const std::function<void(Decoder&)>& decode_one) {
     Op unsupported{.instruction = &instruction, .function = &function};
     std::vector<Op> ops;
     try {
       Decoder decoder(symbols_, function, instruction);
-      unsupported = decoder.op();  // now with its guard
-      decode_it(decoder);
+      unsupported = decoder.op();  // the same, with the instruction's guard
+      decode_one(decoder);
       ops = decoder.finish();
     } catch (const Error& failure) {
-      refuse(unsupported, failure.what());
+      mark_unsupported(unsupported, failure.what());
       ops = {unsupported};
     }
     const std::uint32_t edge = instruction.guard ? add_decision(slots) : 0;
     if (!ops.empty()) ops.front().edge = edge;
-    program_.ops.insert(program_.ops.end(), ops.begin(), ops.end());
+    kernel_.ops.insert(kernel_.ops.end(), ops.begin(), ops.end());
   }
 
-  // After the op of a comparison.
+  // Adds an op after a comparison, which only counts the comparison's outcome as coverage.
   void add_probe(const ptx::Operand& predicate, ptx::EdgeSlots& slots) {
     const std::uint32_t edge = add_decision(slots);
-    const Op& comparison = program_.ops.back();
+    const Op& comparison = kernel_.ops.back();
     if (comparison.flow == Flow::unsupported) return;
-    program_.ops.push_back({.run = [](const Op&, Warp&, LaneMask) {},
-                            .role = Role::probe,
-                            .is_guarded = true,
-                            .guard = *symbols_.find_register(predicate.name),
-                            .edge = edge,
-                            .instruction = comparison.instruction,
-                            .function = comparison.function});
+    kernel_.ops.push_back({.run = [](const Op&, Warp&, LaneMask) {},
+                           .role = Role::probe,
+                           .is_guarded = true,
+                           .guard = *symbols_.find_register(predicate.name),
+                           .edge = edge,
+                           .instruction = comparison.instruction,
+                           .function = comparison.function});
   }
 
-  void refuse(Op& op, std::string why) {
+  void mark_unsupported(Op& op, std::string reason) {
     op.flow = Flow::unsupported;
-    op.target = static_cast<std::uint32_t>(program_.unsupported.size());
-    program_.unsupported.push_back(std::move(why));
+    op.target = static_cast<std::uint32_t>(kernel_.unsupported.size());
+    kernel_.unsupported.push_back(std::move(reason));
   }
 
-  // Under -G, ptxas does not optimise.
+  // Fuses mul and add into fma, except under -G, where ptxas does not optimise.
   void fuse() {
-    if (program_.module->is_debug()) return;
+    if (kernel_.module->is_debug()) return;
     std::set<std::uint32_t> labelled;
     for (const auto& [label, position] : label_positions_) labelled.insert(position);
-    fuse_multiplications(program_.ops, labelled, symbols_);
+    fuse_multiplications(kernel_.ops, labelled, symbols_);
   }
 
   void read_launch_bounds() {
     for (const char* name : {"maxntid", "reqntid"}) {
-      const auto bound = kernel_.attributes.find(name);
-      if (bound == kernel_.attributes.end()) continue;
+      const auto bound = kernel_function_.attributes.find(name);
+      if (bound == kernel_function_.attributes.end()) continue;
       std::uint64_t threads = 1;
       for (const unsigned extent : bound->second)
         threads = std::min<std::uint64_t>(threads * extent, devices::kMaxBlockThreads);
-      program_.limits.max_block_threads = static_cast<unsigned>(threads);
+      kernel_.limits.max_block_threads = static_cast<unsigned>(threads);
     }
   }
 
   std::uint32_t add_edge(ptx::EdgeSlots& slots) {
-    program_.edge_slots.push_back(slots.next());
-    return static_cast<std::uint32_t>(program_.edge_slots.size() - 1);
+    kernel_.edge_slots.push_back(slots.next());
+    return static_cast<std::uint32_t>(kernel_.edge_slots.size() - 1);
   }
 
+  // Adds the edge counters of one guard or comparison, and returns the first.
   std::uint32_t add_decision(ptx::EdgeSlots& slots) {
-    const auto first = static_cast<std::uint32_t>(program_.edge_slots.size());
+    const auto first = static_cast<std::uint32_t>(kernel_.edge_slots.size());
     for (unsigned edge = 0; edge < ptx::kEdgesOfDecision; ++edge) add_edge(slots);
     return first;
   }
 
-  void place_label(std::uint32_t label) { label_positions_[label] = static_cast<std::uint32_t>(program_.ops.size()); }
+  void place_label(std::uint32_t label) { label_positions_[label] = static_cast<std::uint32_t>(kernel_.ops.size()); }
 
-  const ptx::Function& kernel_;
-  Program program_;
+  const ptx::Function& kernel_function_;
+  DecodedKernel kernel_;
   Symbols symbols_;
   std::unordered_map<std::uint32_t, std::uint32_t> label_positions_;
 };
 
 }  // namespace
 
-Program decode(const ptx::Module& module, const ptx::Function& kernel, ModuleVariables& variables) {
-  chosen_simd();  // throws here, where it cannot pass for an unsupported instruction
-  return ProgramBuilder(module, kernel, variables).build();
+DecodedKernel decode(const ptx::Module& module, const ptx::Function& kernel_function, ModuleVariables& variables) {
+  chosen_simd();  // a bad WARPDIFF_SIMD must throw here: later it would look like an unsupported instruction
+  return KernelDecoder(module, kernel_function, variables).build();
 }
 
 }  // namespace warpdiff::sim

@@ -1,17 +1,18 @@
-#include "devices/sim/decode/program.hpp"
+#include "devices/sim/decode/decoded_kernel.hpp"
 
 #include "results/findings/source_place.hpp"
 
 namespace warpdiff::sim {
 
-const Place& Program::place_of(const Op& op) const {
+const Place& DecodedKernel::place_of(const Op& op) const {
   const auto [known, is_new] = places_.try_emplace(&op);
   if (is_new) known->second = source_place(*module, *op.function, *op.instruction);
   return known->second;
 }
 
-bool Program::is_from_library(const Op& op) const {
-  // The wrappers of intrinsics, such as atomicAdd and __ldg, are the user's own operations.
+bool DecodedKernel::is_from_library(const Op& op) const {
+  // Not every toolkit header counts: wrappers of intrinsics, such as atomicAdd and __ldg, are the user's own
+  // operations.
   constexpr std::array<std::string_view, 5> kLibraries{"/cub/", "/thrust/", "/cuda/std/", "/cuda/__",
                                                        "/cooperative_groups"};
   const auto is_library = [&](const ptx::Frame& frame) {
@@ -23,7 +24,7 @@ bool Program::is_from_library(const Op& op) const {
     if (is_library(frame)) return true;
     if (frame.line != 0 && !is_library_file(frame.file)) return false;
   }
-  // Without line information the function's name is all that tells.
+  // Without line information, only the function's name shows where it comes from.
   const std::string& name = op.function->name;
   return module->files.empty() && (name.starts_with("_ZN3cub") || name.starts_with("_ZN6thrust"));
 }

@@ -1,60 +1,63 @@
-#include "devices/sim/checks/definedness/marks.hpp"
+#include "devices/sim/checks/definedness/shadow.hpp"
 
 #include <algorithm>
 
 namespace warpdiff::checks::definedness {
 
-void MemoryMarks::reset(std::uint64_t size) {
-  for (Page& page : pages_) {
+void MemoryShadow::reset(std::uint64_t size) {
+  for (ShadowPage& page : pages_) {
     if (page.detail) spare_.push_back(std::move(page.detail));
   }
   pages_.resize((size + kPageSize - 1) / kPageSize);
-  for (Page& page : pages_) page = {nullptr, kPageSize, 0};
+  for (ShadowPage& page : pages_) page = {.undefined_bytes = kPageSize};
   if (size % kPageSize != 0) pages_.back().undefined_bytes = size % kPageSize;
   undefined_bytes_ = size;
 }
 
-Mark MemoryMarks::read(std::uint64_t offset, unsigned size) const {
-  Mark mark;
+Shadow MemoryShadow::read(std::uint64_t offset, unsigned size) const {
+  Shadow shadow;
   for (unsigned byte = 0; byte < size; ++byte) {
     const std::uint64_t at = offset + byte;
     if (at / kPageSize >= pages_.size()) break;
-    const Page& page = pages_[at / kPageSize];
+    const ShadowPage& page = pages_[at / kPageSize];
     if (page.undefined_bytes == 0 && at % kPageSize + size - byte <= kPageSize) break;
     const unsigned index = at % kPageSize;
-    const std::uint64_t bits = page.detail                                           ? page.detail->bits[index]
-                               : index - page.first_undefined < page.undefined_bytes ? 0xff
-                                                                                     : 0;
-    if (bits != 0 && page.detail && !mark.source.is_computed) mark.source = page.detail->sources[index];
-    mark.bits |= bits << 8 * byte;
+    std::uint64_t bits = 0;
+    if (page.detail) {
+      bits = page.detail->bits[index];
+    } else if (index - page.first_undefined < page.undefined_bytes) {
+      bits = 0xff;
+    }
+    if (bits != 0 && page.detail && !shadow.provenance.is_computed) shadow.provenance = page.detail->provenances[index];
+    shadow.bits |= bits << 8 * byte;
   }
-  return mark;
+  return shadow;
 }
 
-void MemoryMarks::write(std::uint64_t offset, unsigned size, Mark mark) {
-  if (!mark) return define(offset, size);
+void MemoryShadow::write(std::uint64_t offset, unsigned size, Shadow shadow) {
+  if (!shadow) return define(offset, size);
   pages_.resize(std::max<std::size_t>(pages_.size(), (offset + size - 1) / kPageSize + 1));
-  for (std::uint64_t at = offset; at < offset + size; ++at, mark.bits >>= 8) {
-    Page& page = pages_[at / kPageSize];
+  for (std::uint64_t at = offset; at < offset + size; ++at, shadow.bits >>= 8) {
+    ShadowPage& page = pages_[at / kPageSize];
     Detail& detail = detail_of(page);
-    const auto bits = static_cast<std::uint8_t>(mark.bits);
+    const auto bits = static_cast<std::uint8_t>(shadow.bits);
     const int change = (bits != 0 ? 1 : 0) - (detail.bits[at % kPageSize] != 0 ? 1 : 0);
     detail.bits[at % kPageSize] = bits;
-    detail.sources[at % kPageSize] = mark.source;
+    detail.provenances[at % kPageSize] = shadow.provenance;
     count(page, change);
   }
 }
 
-void MemoryMarks::define_pages(std::uint64_t offset, std::uint64_t size) {
+void MemoryShadow::define_pages(std::uint64_t offset, std::uint64_t size) {
   const std::uint64_t end = std::min(offset + size, extent());
   for (std::uint64_t at = offset; at < end; at = (at | (kPageSize - 1)) + 1) {
-    Page& page = pages_[at / kPageSize];
+    ShadowPage& page = pages_[at / kPageSize];
     const unsigned first = at % kPageSize;
     if (page.undefined_bytes != 0) define_in(page, first, std::min<std::uint64_t>(kPageSize, first + end - at));
   }
 }
 
-void MemoryMarks::define_in(Page& page, unsigned first, unsigned end) {
+void MemoryShadow::define_in(ShadowPage& page, unsigned first, unsigned end) {
   if (!page.detail) {
     const unsigned run_end = page.first_undefined + page.undefined_bytes;
     first = std::max(first, page.first_undefined);
@@ -71,7 +74,7 @@ void MemoryMarks::define_in(Page& page, unsigned first, unsigned end) {
   count(page, -static_cast<int>(cleared));
 }
 
-MemoryMarks::Detail& MemoryMarks::detail_of(Page& page) {
+MemoryShadow::Detail& MemoryShadow::detail_of(ShadowPage& page) {
   if (page.detail) return *page.detail;
   if (spare_.empty()) spare_.push_back(std::make_unique<Detail>());
   page.detail = std::move(spare_.back());
@@ -81,7 +84,7 @@ MemoryMarks::Detail& MemoryMarks::detail_of(Page& page) {
   return *page.detail;
 }
 
-void MemoryMarks::count(Page& page, int change) {
+void MemoryShadow::count(ShadowPage& page, int change) {
   page.undefined_bytes += change;
   undefined_bytes_ += change;
   if (page.undefined_bytes == 0 && page.detail) spare_.push_back(std::move(page.detail));

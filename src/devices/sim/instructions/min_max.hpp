@@ -9,7 +9,7 @@ inline constexpr std::uint32_t kGreatest = kFirstFreeModeBit;
 inline constexpr std::uint32_t kNanWins = kGreatest << 1;
 inline constexpr std::uint32_t kByMagnitude = kGreatest << 2;
 
-inline void take_extreme_modes(Decoder& d) {
+inline void take_min_max_modes(Decoder& d) {
   if (d.instruction().opcode == "max") d.op().mode |= kGreatest;
   d.take_flag("ftz", kFlushToZero);
   d.take_flag("NaN", kNanWins);
@@ -18,7 +18,7 @@ inline void take_extreme_modes(Decoder& d) {
 
 // A NaN loses to any number, and -0 is below +0.
 template <class T>
-T extreme(Mode mode, T a, T b) {
+T min_or_max_of(Mode mode, T a, T b) {
   if (std::isnan(a) && std::isnan(b)) return b;
   if (mode.has(kNanWins) && std::isunordered(a, b)) return NAN;
   const bool signs_differ = std::signbit(a) != std::signbit(b);

@@ -1,4 +1,4 @@
-// Which bits of memory are undefined, and where they came from.
+// Shadow state, as in MemorySanitizer: which bits of a value or of memory are undefined, and where they came from.
 #pragma once
 
 #include <algorithm>
@@ -11,36 +11,37 @@
 
 namespace warpdiff::checks::definedness {
 
-// The load that first read a value which nothing had written.
-struct Source {
+// Where an undefined value came from, and what has happened to it since.
+struct Provenance {
   static constexpr std::uint16_t kNeverRead = 0;
 
-  std::uint16_t origin : 14 = kNeverRead;
-  std::uint16_t is_computed : 1 = 0;     // as opposed to only moved about
-  std::uint16_t may_be_padding : 1 = 0;  // it was stored as a part of something larger
+  std::uint16_t origin : 14 = kNeverRead;  // in Origins: the load that first read it
+  std::uint16_t is_computed : 1 = 0;       // it has been through arithmetic, and not only copied
+  std::uint16_t may_be_padding : 1 = 0;    // it was stored as a part of something larger
 
-  bool operator==(const Source&) const = default;
+  bool operator==(const Provenance&) const = default;
 };
 
-// Of a register's value, or of up to 8 bytes of memory.
-struct Mark {
+// The shadow of one lane's register, or of up to 8 bytes of memory.
+struct Shadow {
   std::uint64_t bits = 0;  // the undefined ones
-  Source source;
+  Provenance provenance;
 
   explicit operator bool() const { return bits != 0; }
 };
 
-// A page takes no room while its undefined bytes are one run that nothing has written.
-class MemoryMarks {
+// The shadow of a range of memory. A page needs no storage while its undefined bytes are one run that nothing has
+// written.
+class MemoryShadow {
  public:
-  // Nothing of it has been written. What lies beyond counts as defined.
+  // Makes the first `size` bytes undefined. Bytes beyond them count as defined.
   void reset(std::uint64_t size);
 
   bool is_all_defined() const { return undefined_bytes_ == 0; }
   std::uint64_t extent() const { return pages_.size() * kPageSize; }
 
-  Mark read(std::uint64_t offset, unsigned size) const;
-  void write(std::uint64_t offset, unsigned size, Mark mark);
+  Shadow read(std::uint64_t offset, unsigned size) const;
+  void write(std::uint64_t offset, unsigned size, Shadow shadow);
 
   void define(std::uint64_t offset, std::uint64_t size) {
     if (!is_defined(offset, size)) define_pages(offset, size);
@@ -56,19 +57,20 @@ class MemoryMarks {
       const unsigned first = offset % kPageSize;
       const auto length = static_cast<unsigned>(std::min<std::uint64_t>(size, kPageSize - first));
       if (!pages_[offset / kPageSize].is_defined(first, length)) return false;
-      if ((size -= length) == 0) break;
+      size -= length;
+      if (size == 0) break;
     }
     return true;
   }
 
-  // Calls `visit(offset, mark)` for each byte of the range that has an undefined bit, until it returns false.
+  // Calls `visit(offset, shadow)` for each byte of the range that has an undefined bit, until `visit` returns false.
   template <class Visit>
   void for_each_undefined(std::uint64_t offset, std::uint64_t size, Visit visit) const {
     const std::uint64_t end = std::min(offset + size, extent());
     for (std::uint64_t at = offset; at < end; ++at) {
       if (pages_[at / kPageSize].undefined_bytes == 0) {
         at |= kPageSize - 1;
-      } else if (const Mark mark = read(at, 1); mark && !visit(at, mark)) {
+      } else if (const Shadow shadow = read(at, 1); shadow && !visit(at, shadow)) {
         return;
       }
     }
@@ -79,13 +81,13 @@ class MemoryMarks {
 
   struct Detail {
     std::array<std::uint8_t, kPageSize> bits;
-    std::array<Source, kPageSize> sources;
+    std::array<Provenance, kPageSize> provenances;
   };
 
-  struct Page {
+  struct ShadowPage {
     std::unique_ptr<Detail> detail;
     unsigned undefined_bytes = 0;
-    unsigned first_undefined = 0;  // without detail
+    unsigned first_undefined = 0;  // the start of the undefined run, if there is no `detail`
 
     bool is_defined(unsigned first, unsigned length) const {
       if (undefined_bytes == 0) return true;
@@ -106,11 +108,11 @@ class MemoryMarks {
   }
 
   void define_pages(std::uint64_t offset, std::uint64_t size);
-  void define_in(Page& page, unsigned first, unsigned end);
-  Detail& detail_of(Page& page);
-  void count(Page& page, int change);
+  void define_in(ShadowPage& page, unsigned first, unsigned end);
+  Detail& detail_of(ShadowPage& page);
+  void count(ShadowPage& page, int change);
 
-  std::vector<Page> pages_;
+  std::vector<ShadowPage> pages_;
   std::vector<std::unique_ptr<Detail>> spare_;
   std::uint64_t undefined_bytes_ = 0;
 };

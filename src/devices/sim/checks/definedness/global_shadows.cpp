@@ -1,0 +1,128 @@
+#include "devices/sim/checks/definedness/global_shadows.hpp"
+
+namespace warpdiff::checks::definedness {
+namespace {
+
+// The limit on undefined bytes that are tracked through one copy, and on undefined runs in a case's downloads. The rest
+// count as defined.
+constexpr std::size_t kMaxTracked = 1 << 20;
+
+bool overlap(ByteView a, ByteView b) {
+  return std::less{}(a.data(), b.data() + b.size()) && std::less{}(b.data(), a.data() + a.size());
+}
+
+}  // namespace
+
+void GlobalShadows::end_case() {
+  for (const auto& [begin, object] : objects_) report_unread(object);
+}
+
+void GlobalShadows::release(Address begin) {
+  const auto found = objects_.find(begin);
+  if (found == objects_.end()) return;
+  report_unread(found->second);
+  objects_.erase(found);
+}
+
+void GlobalShadows::define(Address to, std::size_t size) {
+  if (const auto [object, offset] = find(to); object != nullptr) object->shadows.define(offset, size);
+}
+
+void GlobalShadows::copy(const sim::GlobalObject& into, Address to, Address from, std::size_t size) {
+  if (into.is_host_visible()) return download({into.storage.get() + (to - into.begin), size}, from);
+  std::vector<std::pair<std::uint64_t, Shadow>> undefined;
+  if (const auto found = find(from); found.first != nullptr) {
+    found.first->unread_since = 0;
+    found.first->shadows.for_each_undefined(found.second, size, [&](std::uint64_t at, Shadow shadow) {
+      undefined.emplace_back(at - found.second, shadow);
+      return undefined.size() < kMaxTracked;
+    });
+  }
+  define(to, size);
+  for (const auto& [at, shadow] : undefined) objects_[into.begin].shadows.write(to - into.begin + at, 1, shadow);
+}
+
+void GlobalShadows::download(ByteView host, Address from) {
+  std::erase_if(downloads_, [&](const UndefinedDownload& earlier) { return overlap(earlier.host, host); });
+  const auto found = find(from);
+  if (found.first == nullptr) return;
+  found.first->unread_since = 0;
+  UndefinedDownload run;
+  const auto end_run = [&] {
+    if (run.host.empty()) return;
+    if (run.provenance.origin != Provenance::kNeverRead) note_reaches_host(run.provenance);
+    state_.result.may_depend_on_poison = true;
+    if (!state_.is_whole_program && downloads_.size() < kMaxTracked) downloads_.push_back(run);
+  };
+  found.first->shadows.for_each_undefined(found.second, host.size(), [&](std::uint64_t at, Shadow shadow) {
+    const std::uint8_t* byte = host.data() + (at - found.second);
+    if (byte != run.host.data() + run.host.size() || shadow.provenance != run.provenance) {
+      end_run();
+      run = {{byte, std::size_t{0}}, shadow.provenance};
+    }
+    run.host = {run.host.data(), run.host.size() + 1};
+    return true;
+  });
+  end_run();
+}
+
+bool GlobalShadows::trace_mismatch(ByteView wrong) {
+  const auto found = std::find_if(downloads_.begin(), downloads_.end(),
+                                  [&](const UndefinedDownload& download) { return overlap(download.host, wrong); });
+  if (found == downloads_.end()) return false;
+  if (found->provenance.origin != Provenance::kNeverRead) {
+    origins_.set_cause(found->provenance);
+    return false;
+  }
+  // The host may have overwritten these bytes since the download.
+  if (std::any_of(wrong.begin(), wrong.end(), [&](std::uint8_t byte) { return byte != state_.poison; })) return false;
+  state_.result.suspected_read.reset();
+  return true;
+}
+
+MemoryShadow* GlobalShadows::shadow_for(const sim::Accesses& accesses) {
+  const auto found = objects_.find(accesses.object.begin);
+  if (found == objects_.end()) return nullptr;
+  ObjectShadow& object = found->second;
+  if (accesses.op.access.kind == ptx::Access::kLoad && object.unread_since != launch_) object.unread_since = 0;
+  return &object.shadows;
+}
+
+void GlobalShadows::store_undefined(const sim::ResolvedObject& resolved, std::uint64_t offset, unsigned size,
+                                    Shadow shadow) {
+  // The host may overwrite it without an event.
+  if (resolved.is_host_memory) return note_reaches_host(shadow.provenance);
+  ObjectShadow& object = objects_[resolved.begin];
+  object.shadows.write(offset, size, shadow);
+  const Origins::OriginLoad& origin = origins_[shadow.provenance];
+  if (shadow.provenance.is_computed && origin.is_from_global_memory && !origin.is_from_library)
+    object.unread_since = launch_;
+}
+
+std::pair<GlobalShadows::ObjectShadow*, std::uint64_t> GlobalShadows::find(Address address) {
+  const auto after = objects_.upper_bound(address);
+  if (after == objects_.begin()) return {};
+  auto& [begin, object] = *std::prev(after);
+  return address - begin < object.shadows.extent() ? std::pair{&object, address - begin}
+                                                   : std::pair<ObjectShadow*, Address>{};
+}
+
+// In a target, the comparisons show whether the value matters. In a whole program, every download is assumed to matter.
+void GlobalShadows::note_reaches_host(Provenance provenance) {
+  if (!state_.is_whole_program) return origins_.offer_cause(provenance);
+  if (provenance.is_computed || (!provenance.may_be_padding && !origins_[provenance].is_from_library)) {
+    origins_.report(provenance, "reaches the host");
+  }
+}
+
+// If a whole program's kernels compute something that nothing reads, it can only be their result.
+void GlobalShadows::report_unread(const ObjectShadow& object) {
+  if (!state_.is_whole_program || object.unread_since == 0) return;
+  object.shadows.for_each_undefined(0, object.shadows.extent(), [&](std::uint64_t, Shadow shadow) {
+    if (!shadow.provenance.is_computed || !origins_[shadow.provenance].is_from_global_memory) return true;
+    origins_.report(shadow.provenance, "goes into the kernel's result");
+    return false;
+  });
+}
+
+}  // namespace warpdiff::checks::definedness

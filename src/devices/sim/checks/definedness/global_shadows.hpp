@@ -1,0 +1,54 @@
+// The shadows of global memory, and what happens to undefined bytes when the host copies or downloads them.
+#pragma once
+
+#include <map>
+
+#include "devices/sim/checks/definedness/origins.hpp"
+
+namespace warpdiff::checks::definedness {
+
+class GlobalShadows {
+ public:
+  GlobalShadows(devices::CaseState& state, Origins& origins) : state_(state), origins_(origins) {}
+
+  void begin_case() { downloads_.clear(); }
+  void end_case();
+  void begin_launch() { ++launch_; }
+
+  void allocate(Address begin, std::size_t size) { objects_[begin].shadows.reset(size); }
+  void release(Address begin);
+  void define(Address to, std::size_t size);
+  void copy(const sim::GlobalObject& into, Address to, Address from, std::size_t size);
+  void download(ByteView host, Address from);
+  bool trace_mismatch(ByteView wrong);
+
+  // These three are for kernels. `shadow_for` returns null if no byte of the object has ever been undefined.
+  MemoryShadow* shadow_for(const sim::Accesses& accesses);
+  void store_undefined(const sim::ResolvedObject& resolved, std::uint64_t offset, unsigned size, Shadow shadow);
+  void note_reaches_host(Provenance provenance);
+
+ private:
+  struct ObjectShadow {
+    MemoryShadow shadows;
+    // The launch that stored a value computed from unwritten global memory here, or 0 once something has read the
+    // object.
+    std::uint64_t unread_since = 0;
+  };
+
+  // Undefined bytes in host memory.
+  struct UndefinedDownload {
+    ByteView host;
+    Provenance provenance;
+  };
+
+  std::pair<ObjectShadow*, std::uint64_t> find(Address address);  // the object, and the offset in it
+  void report_unread(const ObjectShadow& object);
+
+  devices::CaseState& state_;
+  Origins& origins_;
+  std::map<Address, ObjectShadow> objects_;
+  std::vector<UndefinedDownload> downloads_;
+  std::uint64_t launch_ = 0;
+};
+
+}  // namespace warpdiff::checks::definedness

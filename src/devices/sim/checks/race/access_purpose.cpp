@@ -1,0 +1,150 @@
+#include "devices/sim/checks/race/access_purpose.hpp"
+
+#include <unordered_set>
+
+namespace warpdiff::checks::race {
+namespace {
+
+using sim::Op;
+using sim::RegisterRef;
+using RegisterIds = std::unordered_set<std::uint32_t>;  // by their ids
+
+bool is_access(const Op& op, ptx::Access::Kind kind) { return op.role == sim::Role::access && op.access.kind == kind; }
+bool is_cas(const Op& op) { return is_access(op, ptx::Access::kAtomic) && op.instruction->has("cas"); }
+
+bool writes_any(const Op& op, const RegisterIds& registers) {
+  bool writes = false;
+  for_each_register(op, [&](RegisterRef reg) { writes |= reg.is_result && registers.contains(reg.id); });
+  return writes;
+}
+
+// Which registers feed which, regardless of the order of the ops.
+class DataFlow {
+ public:
+  explicit DataFlow(const sim::DecodedKernel& kernel) {
+    for (const Op& op : kernel.ops) {
+      if (op.role == sim::Role::probe) continue;
+      if (op.instruction->opcode == "setp" && (op.instruction->has("eq") || op.instruction->has("ne"))) {
+        for_each_register(op, [&](RegisterRef reg) { tested_.insert(reg.id); });
+      }
+      if (op.is_guarded) guards_.insert(op.guard.id);
+      if (is_cas(op)) compared_.insert(op.registers[2].id);
+      if (op.flow == sim::Flow::barrier && op.register_count > 2) guards_.insert(op.registers[3].id);  // bar.red
+      for_each_register(op, [&](RegisterRef reg) {
+        if (reg.is_result) {
+          writers_.emplace(reg.id, &op);
+        } else {
+          read_.insert(reg.id);
+        }
+      });
+    }
+    for (const auto& [reg, bits] : kernel.constants) constants_[reg.id] = bits;
+    add_sources(guards_);
+    add_sources(compared_);
+    read_.insert(guards_.begin(), guards_.end());
+  }
+
+  bool is_used(const Op& op) const { return writes_any(op, read_); }
+  bool feeds_guard(const Op& op) const { return writes_any(op, guards_); }
+  bool is_tested(const Op& op) const { return writes_any(op, tested_); }
+  bool feeds_cas(const Op& op) const { return writes_any(op, compared_); }
+
+  bool have_same_address(const Op& a, const Op& b) const { return address_of(a) == address_of(b); }
+
+ private:
+  // Adds every register that these are computed from, but does not look through memory accesses.
+  void add_sources(RegisterIds& registers) const {
+    for (std::vector<std::uint32_t> pending(registers.begin(), registers.end()); !pending.empty();) {
+      auto [writer, end] = writers_.equal_range(pending.back());
+      pending.pop_back();
+      for (; writer != end; ++writer) {
+        if (writer->second->role == sim::Role::access) continue;
+        for_each_register(*writer->second, [&](RegisterRef reg) {
+          if (!reg.is_result && registers.insert(reg.id).second) pending.push_back(reg.id);
+        });
+      }
+    }
+  }
+
+  // An access's address as a register and an offset, traced back through copies, conversions and additions of
+  // constants.
+  std::pair<std::uint32_t, std::uint64_t> address_of(const Op& access) const {
+    constexpr int kLongestChain = 8;
+    std::uint32_t reg = access.registers[0].id;
+    std::uint64_t offset = access.offset;
+    for (int step = 0; step < kLongestChain && writers_.count(reg) == 1; ++step) {
+      const Op& writer = *writers_.find(reg)->second;
+      const std::string& opcode = writer.instruction->opcode;
+      if (opcode == "add" && writer.register_count == 3 && constants_.contains(writer.registers[2].id)) {
+        offset += constants_.at(writer.registers[2].id);
+      } else if (writer.register_count != 2 || (opcode != "mov" && opcode != "cvta" && opcode != "cvt")) {
+        break;
+      }
+      reg = writer.registers[1].id;
+    }
+    return {reg, offset};
+  }
+
+  std::unordered_map<std::uint32_t, std::uint64_t> constants_;
+  std::unordered_multimap<std::uint32_t, const Op*> writers_;
+  RegisterIds read_;
+  RegisterIds guards_;
+  RegisterIds compared_;  // feed the expected value of an atomicCAS
+  RegisterIds tested_;    // are direct operands of a test for equality
+};
+
+// The atomic on the same address that follows a load, or null. An example is `if (value < *least) atomicMin(least,
+// value)`.
+const Op* guarded_atomic(const sim::DecodedKernel& kernel, const DataFlow& flow, const Op& load) {
+  constexpr std::size_t kMaxDistance = 200;
+  const std::size_t end = std::min(kernel.index_of(load) + kMaxDistance, kernel.ops.size());
+  for (const Op* op = &load; op != kernel.ops.data() + end && op->flow != sim::Flow::barrier; ++op) {
+    if (is_access(*op, ptx::Access::kAtomic) && flow.have_same_address(load, *op)) return op;
+  }
+  return nullptr;
+}
+
+// Whether the atomic does no harm if a stale load makes it run needlessly.
+bool is_harmless_if_needless(const Op& atomic) {
+  constexpr std::array<std::string_view, 5> kOperations{"cas", "min", "max", "and", "or"};
+  return std::any_of(kOperations.begin(), kOperations.end(),
+                     [&](std::string_view name) { return atomic.instruction->has(name); });
+}
+
+}  // namespace
+
+std::vector<AccessPurpose> purposes_of(const sim::DecodedKernel& kernel) {
+  const DataFlow flow(kernel);
+  const bool is_unoptimised = kernel.module->is_debug();
+  std::vector<AccessPurpose> purposes(kernel.ops.size());
+  for (const Op& op : kernel.ops) {
+    if (op.role != sim::Role::access) continue;
+    const ptx::Instruction& instruction = *op.instruction;
+    const bool is_load = op.access.kind == ptx::Access::kLoad;
+    AccessPurpose& purpose = purposes[kernel.index_of(op)];
+    purpose = {.scope = op.ordering.scope,
+               .is_volatile = op.ordering.is_volatile,
+               .feeds_branch = flow.feeds_guard(op) || (is_unoptimised && flow.is_used(op)),
+               .is_cas = is_cas(op),
+               .is_unoptimised = is_unoptimised};
+    // Before PTX had a memory model, flags were read with loads that bypass the L1 cache.
+    if (is_load &&
+        (instruction.has("cv") || (instruction.has("cg") && purpose.feeds_branch && instruction.opcode == "ld"))) {
+      purpose.scope = sim::MemoryScope::device;
+      purpose.is_volatile = true;
+    }
+    purpose.is_mbarrier = purpose.is_strong() && (instruction.opcode == "mbarrier" || instruction.opcode == "cp");
+    const bool only_arrives = purpose.is_mbarrier && !is_load;
+    purpose.result_is_used = purpose.is_strong() && (flow.is_used(op) || op.ordering.acquires) && !only_arrives;
+    purpose.is_polled = purpose.result_is_used && flow.is_tested(op);
+    if (is_load && !purpose.is_strong()) {
+      const Op* atomic = purpose.feeds_branch ? guarded_atomic(kernel, flow, op) : nullptr;
+      purpose.feeds_retry_atomic = flow.feeds_cas(op) || (atomic != nullptr && is_harmless_if_needless(*atomic));
+      purpose.guards_atomic = atomic != nullptr;
+    }
+    purpose.is_widened = op.is_widened_atomic;
+  }
+  return purposes;
+}
+
+}  // namespace warpdiff::checks::race

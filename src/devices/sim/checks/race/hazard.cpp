@@ -1,0 +1,95 @@
+#include "devices/sim/checks/race/hazard.hpp"
+
+#include <fmt/format.h>
+
+#include "results/findings/source_place.hpp"
+
+namespace warpdiff::checks::race {
+namespace {
+
+bool is_atomic_write(const ConflictingAccess& access) {
+  return access.writes && access.purpose.is_strong() && !access.purpose.is_volatile;
+}
+
+// PTX makes volatile accesses atomic, so two strong accesses do not race. But their values depend on timing, which
+// matters unless they are flags.
+Hazard hazard_of_strong(const Conflict& conflict) {
+  const AccessPurpose& earlier = conflict.earlier.purpose;
+  const AccessPurpose& later = conflict.later.purpose;
+  if (!conflict.is_within_block && std::min(earlier.scope, later.scope) == sim::MemoryScope::block)
+    return Hazard::narrow_scope;
+  if (conflict.earlier.writes && conflict.later.writes) {
+    const bool loses_write =
+        (earlier.is_volatile || later.is_volatile) && !conflict.keeps_value && !later.result_is_used;
+    return loses_write ? Hazard::volatile_data : Hazard::none;
+  }
+  const AccessPurpose& read = conflict.earlier.writes ? later : earlier;
+  return read.is_volatile && !read.feeds_branch ? Hazard::volatile_data : Hazard::none;
+}
+
+std::string_view name_of(const sim::Op& op) {
+  if (op.ordering.is_async) return "asynchronous copy";
+  constexpr std::array<std::string_view, 3> kPlain{"load", "store", "atomic"};
+  constexpr std::array<std::string_view, 3> kVolatile{"volatile load", "volatile store", "atomic"};
+  return (op.ordering.is_volatile ? kVolatile : kPlain).at(op.access.kind);
+}
+
+std::string_view remedy(const ThreadIndex& a, const ThreadIndex& b) {
+  if (a.block != b.block)
+    return "blocks are ordered only by __threadfence() and then an atomic flag, or by a new launch";
+  return a.thread / kWarpSize != b.thread / kWarpSize ? "no __syncthreads() lies between them"
+                                                      : "no __syncwarp() lies between them";
+}
+
+std::string_view explain(Hazard hazard, const sim::ThreadSite& earlier, const sim::ThreadSite& later) {
+  switch (hazard) {
+    case Hazard::narrow_scope: return "one of them is atomic only within its block";
+    case Hazard::unfinished_copy: return "the copy has not been waited for";
+    case Hazard::unfenced_handover:
+      return "a flag hands the data over, but no __threadfence() comes between writing the data and setting the flag";
+    case Hazard::same_value: return "both store the same value in this case, which is harmless on current GPUs";
+    case Hazard::volatile_data:
+      return "volatile makes this legal, but no barrier lies between them, so timing decides the value";
+    case Hazard::stale_check:
+      return "the load decides whether an atomic runs, but the value may have changed by the time it does";
+    case Hazard::plain_flag: return "the store sets a flag, so it should be atomic or volatile";
+    case Hazard::unfenced_lock:
+      return "both hold a lock, but one thread took it with an atomicCAS, and then ran no fence whose scope includes "
+             "the other thread";
+    case Hazard::plain_load_under_debug:
+      return "this is harmless if the load only prepares an atomic, but a -G build does not show whether it does";
+    default: return remedy(earlier.thread, later.thread);
+  }
+}
+
+}  // namespace
+
+Hazard hazard_of(const Conflict& conflict) {
+  if (conflict.earlier.purpose.is_strong() && conflict.later.purpose.is_strong()) return hazard_of_strong(conflict);
+  if (conflict.earlier.writes && conflict.later.writes && conflict.keeps_value) return Hazard::same_value;
+  const ConflictingAccess& plain = conflict.earlier.purpose.is_strong() ? conflict.later : conflict.earlier;
+  const ConflictingAccess& other = conflict.earlier.purpose.is_strong() ? conflict.earlier : conflict.later;
+  if (!plain.writes && is_atomic_write(other)) {
+    if (plain.purpose.feeds_retry_atomic) return Hazard::none;
+    if (plain.purpose.guards_atomic) return Hazard::stale_check;
+    if (plain.purpose.is_unoptimised) return Hazard::plain_load_under_debug;
+  }
+  const bool reads_flag =
+      other.purpose.result_is_used && other.purpose.feeds_branch && (!other.writes || other.purpose.is_cas);
+  return plain.writes && plain.has_fenced && reads_flag ? Hazard::plain_flag : Hazard::race;
+}
+
+Finding describe_race(Hazard hazard, const sim::ThreadSite& earlier, const sim::ThreadSite& later,
+                      std::string_view where) {
+  const sim::Op& op = *later.op;
+  return {.kind = Kind::data_race,
+          .place = joint_place(earlier.place(), later.place()),
+          .message = fmt::format("{}-byte {} at {}, by {} at {}, races with the {} by {} at {}; {}", op.access.size(),
+                                 name_of(op), where, describe(*later.launch, later.thread),
+                                 describe_with_callers(later.place()), name_of(*earlier.op),
+                                 describe_thread(*earlier.launch, earlier.thread),
+                                 describe_with_callers(earlier.place()), explain(hazard, earlier, later)),
+          .is_warning = hazard >= Hazard::same_value};
+}
+
+}  // namespace warpdiff::checks::race

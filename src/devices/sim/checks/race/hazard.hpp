@@ -1,0 +1,46 @@
+// Classifies and describes a conflict: two accesses to the same bytes, at least one of them a write, that nothing
+// orders.
+#pragma once
+
+#include "devices/sim/checks/race/access_purpose.hpp"
+#include "devices/sim/observer.hpp"
+#include "results/findings/finding.hpp"
+
+namespace warpdiff::checks::race {
+
+enum class Hazard : std::uint8_t {
+  none,
+  // Findings.
+  race,
+  narrow_scope,       // an atomic of block scope, and an access by another block
+  unfinished_copy,    // the destination of a cp.async that has not been waited for
+  unfenced_handover,  // volatile data is passed to another block through a flag, with no fence
+  // Warnings.
+  same_value,              // two stores of the same value
+  volatile_data,           // volatile accesses whose value depends on timing
+  plain_flag,              // a plain store sets a flag
+  unfenced_lock,           // no fence follows the atomicCAS that takes a lock
+  stale_check,             // a plain load decides whether an atomic runs
+  plain_load_under_debug,  // a plain load and an atomic, in a -G build
+};
+
+struct ConflictingAccess {
+  const AccessPurpose& purpose;
+  bool writes;
+  bool has_fenced;  // some thread of its block has run a fence
+};
+
+struct Conflict {
+  ConflictingAccess earlier;
+  ConflictingAccess later;
+  bool is_within_block;
+  bool keeps_value;  // the later access writes the value that is already there
+};
+
+Hazard hazard_of(const Conflict& conflict);
+
+// `where` describes the address.
+Finding describe_race(Hazard hazard, const sim::ThreadSite& earlier, const sim::ThreadSite& later,
+                      std::string_view where);
+
+}  // namespace warpdiff::checks::race

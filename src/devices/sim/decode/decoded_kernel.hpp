@@ -1,0 +1,71 @@
+// A kernel and the functions that it calls, decoded once for all launches. Each function has fixed registers and fixed
+// local storage. A recursive function saves them before each call, and restores them afterwards.
+#pragma once
+
+#include <unordered_map>
+
+#include "devices/sim/decode/op.hpp"
+#include "devices/sim/execute/special_registers.hpp"
+#include "devices/sim/memory/memory.hpp"
+#include "ptx/edges.hpp"
+#include "results/coverage_hits.hpp"
+#include "results/findings/finding.hpp"
+#include "support/bytes.hpp"
+
+namespace warpdiff::sim {
+
+// What a recursive function saves around each of its calls.
+struct FrameLayout {
+  std::vector<RegisterRef> registers;
+  std::size_t local_begin = 0;
+  std::size_t local_end = 0;
+};
+
+using SpecialRegisters = std::vector<std::pair<RegisterRef, SpecialRegister::ValueAt>>;
+
+struct DecodedKernel {
+  // The first edge counters are not reported. They serve guards that the decoder adds, which are not in the PTX.
+  static constexpr std::size_t kUncountedEdges = ptx::kEdgesOfDecision;
+
+  const ptx::Module* module = nullptr;
+  // Callees come first. A warp runs its lowest pc first, so lanes in a call catch up with the lanes that skipped it.
+  std::vector<Op> ops;
+  // The ops from `prologue` up to `entry` give the same results in every block, so a warp runs them once per launch.
+  std::uint32_t prologue = 0;
+  std::uint32_t entry = 0;
+  std::uint32_t entry_edge = 0;
+  std::vector<std::uint32_t> edge_slots;  // the coverage slot of each edge counter
+  std::vector<std::string> unsupported;   // what is wrong with each op that could not be decoded
+  std::unordered_map<Address, std::uint32_t> function_entries;
+  std::vector<FrameLayout> frames;
+
+  std::uint32_t register_count = 1;
+  std::size_t register_file_size = 0;
+  // The register file begins with this many bytes of registers that a thread may read before it writes them.
+  std::size_t poisoned_size = 0;
+  std::vector<std::pair<RegisterRef, std::uint64_t>> constants;
+  std::array<SpecialRegisters, 3> special_registers;  // indexed by SpecialRegister::VariesBy
+  std::optional<RegisterRef> stack_pointer;
+
+  ptx::ParameterLayout parameters;
+  PrivateSpace addressed_parameters{ptx::Space::param};  // their storage is laid out as `parameters` says
+  PrivateSpace shared{ptx::Space::shared};               // dynamic shared memory follows it in a block's storage
+  PrivateSpace local{ptx::Space::local};
+  devices::KernelLimits limits;
+
+  const Place& place_of(const Op& op) const;
+  std::size_t index_of(const Op& op) const { return &op - ops.data(); }
+
+  // Whether the op lies in CUB, Thrust, libcu++ or cooperative groups, or was inlined from there.
+  bool is_from_library(const Op& op) const;
+
+ private:
+  mutable std::unordered_map<const Op*, Place> places_;
+};
+
+class ModuleVariables;
+
+// An instruction that cannot be decoded becomes an op that fails when it is reached.
+DecodedKernel decode(const ptx::Module& module, const ptx::Function& kernel_function, ModuleVariables& variables);
+
+}  // namespace warpdiff::sim
