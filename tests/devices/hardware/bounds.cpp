@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "layout.hpp"
+#include "float_layout.hpp"
 #include "support/error.hpp"
 
 namespace warpdiff::hardware {
@@ -16,7 +16,8 @@ double log2_of_sine_error(double angle) {
   return half_turns <= 100 ? -14.7 : 1;
 }
 
-// The ISA measures the errors that are not in ulps from the true result. The simulator's is half an ulp from that.
+// The ISA gives absolute and relative errors against the exact result. The simulator's result is up to half an ulp from
+// that, so half an ulp is added.
 double bound_of(const Form& form, double operand, double result, double ulp) {
   const std::string opcode = form.code.substr(0, form.code.find('.'));
   const auto absolute = [&](double exponent) { return std::exp2(exponent) + ulp / 2; };
@@ -40,15 +41,16 @@ double bound_of(const Form& form, double operand, double result, double ulp) {
 }  // namespace
 
 bool is_within_bound(const Form& form, std::uint64_t first_operand, std::uint64_t recorded, std::uint64_t simulated) {
-  const Layout layout = layout_of(form.result_type).value();
+  const FloatLayout layout = layout_of(form.result_type).value();
   for (unsigned shift = 0; shift < layout.count * layout.width(); shift += layout.width()) {
     if (((recorded ^ simulated) >> shift & low_bits(layout.width())) == 0) continue;
-    const double theirs = layout.value_of(recorded >> shift);
-    const double ours = layout.value_of(simulated >> shift);
-    if (!std::isfinite(theirs) || !std::isfinite(ours) || theirs == ours) return false;
-    const int exponent = std::max(std::ilogb(ours), 1 - layout.bias());
+    const double on_gpu = layout.value_of(recorded >> shift);
+    const double on_simulator = layout.value_of(simulated >> shift);
+    if (!std::isfinite(on_gpu) || !std::isfinite(on_simulator) || on_gpu == on_simulator) return false;
+    const int exponent = std::max(std::ilogb(on_simulator), 1 - layout.bias());
     const double ulp = std::ldexp(1, exponent - static_cast<int>(layout.fraction_bits));
-    if (std::fabs(theirs - ours) > bound_of(form, layout.value_of(first_operand >> shift), ours, ulp)) return false;
+    if (std::fabs(on_gpu - on_simulator) > bound_of(form, layout.value_of(first_operand >> shift), on_simulator, ulp))
+      return false;
   }
   return true;
 }

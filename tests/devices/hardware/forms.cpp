@@ -38,7 +38,10 @@ Form form_of(const Family& family, std::string code) {
     code += " d";
     for (const char name : kOperandNames.substr(0, types.size() - 1)) code += fmt::format(", {}", name);
   }
-  return {std::string(family.group), code, types.front(), {types.begin() + 1, types.end()}};
+  return {.group = std::string(family.group),
+          .code = code,
+          .result_type = types.front(),
+          .operand_types = {types.begin() + 1, types.end()}};
 }
 
 std::string declare_and_load(char name, std::string_view type, std::size_t offset) {
@@ -62,7 +65,7 @@ std::vector<std::string> expand(const std::string& pattern) {
   return codes;
 }
 
-unsigned Form::cases() const {
+unsigned Form::threads() const {
   if (is_matrix()) return group == "matrix_product" ? 2048 : kBlockThreads;
   return is_approximate() || group == "video" ? 2048 : 4096;
 }
@@ -82,8 +85,8 @@ unsigned register_width(std::string_view type) {
   return std::max(16U, 8 * known->size);
 }
 
-// For scratch, a form has t and u of the result's type, r, p, q, and its thread's words [in], [out] and, in shared,
-// [cell].
+// A form may use these as scratch: t and u, which have the result's type; r, which has 32 bits; the predicates p and q;
+// its thread's words at [in] and [out]; and [cell] in shared memory.
 std::string kernel_of(const Form& form, std::string_view name) {
   const unsigned width = register_width(form.result_type);
   const bool is_predicate = form.result_type == "pred";

@@ -1,4 +1,5 @@
-// The instruction forms that are compared with a GPU.
+// The instruction forms that are compared with a GPU. A form is an opcode with one choice of modifiers and types, or a
+// short sequence of such instructions.
 #pragma once
 
 #include <algorithm>
@@ -9,11 +10,12 @@
 
 namespace warpdiff::hardware {
 
-// Stands for many forms. In `pattern`, {x,y} is a choice, <x, y> is a vector, and an instruction without operands
-// gets "d, a, b, ...".
-// `types` are those of d, a, b, c and e. There and in later instructions, T is the type that ends the first
-// instruction, D the type before it, and W is T twice as wide. The type "count" is a u32 that is mostly small,
-// and "offset" an s32 near zero.
+// A pattern that stands for many forms. In `pattern`, {x,y} is a choice, <x, y> is a vector, and an instruction without
+// operands gets "d, a, b, ...".
+//
+// `types` lists the types of d, a, b, c and e. In that list, and in the pattern's later instructions, T is the last
+// type of the first instruction, D is the type before it, and W is twice as wide as T. The type "count" is a u32 that
+// is usually small, and "offset" is an s32 near zero.
 struct Family {
   std::string_view group;
   std::string_view pattern;
@@ -30,14 +32,14 @@ struct Form {
   std::string code;
   std::string result_type;
   std::vector<std::string> operand_types;
-  unsigned result_words = 1;  // of a case
-  unsigned factor_words = 0;  // the first operands of a matrix product, which are not its accumulator
+  unsigned result_words = 1;  // of one thread
+  unsigned factor_words = 0;  // how many of a matrix product's operands hold A and B; the rest hold C
   std::string matrix_body;    // what the kernel of a matrix form does
 
   bool is_approximate() const { return group == "approximate"; }
   bool is_matrix() const { return !matrix_body.empty(); }
   unsigned operand_words() const { return std::max<unsigned>(4, operand_types.size()); }
-  unsigned cases() const;  // one for each thread
+  unsigned threads() const;  // each has its own operands
 };
 
 std::vector<Form> all_forms();
@@ -52,10 +54,10 @@ std::string kernel_of(const Form& form, std::string_view name);
 
 using Words = std::vector<std::uint64_t>;
 
-// Edge values crossed, then seeded random ones. The same for all forms with the same types.
+// First combinations of edge values, then seeded random values. All forms with the same types get the same operands.
 const Words& operands_of(const Form& form);
 
-// A whole warp is one case of these.
+// In these forms, a whole warp computes one result together.
 std::vector<Form> matrix_forms();
 Words matrix_operands(const Form& form);
 unsigned element_width(const std::string& type);  // in bits

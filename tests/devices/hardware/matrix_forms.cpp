@@ -9,11 +9,13 @@
 namespace warpdiff::hardware {
 namespace {
 
-// For forms that access memory. A warp's words together are room for any matrix, with gaps between its lines.
+// Each thread's words, in forms that access memory. A warp's words together can hold any matrix, with gaps between its
+// lines.
 constexpr unsigned kMemoryWords = 16;
 
-struct Spelling {
-  explicit Spelling(const std::string& code) {
+// The shape and the types in an instruction's modifiers.
+struct MatrixModifiers {
+  explicit MatrixModifiers(const std::string& code) {
     for (std::size_t dot = code.find('.'); dot != std::string::npos; dot = code.find('.', dot + 1)) {
       const std::string word = code.substr(dot + 1, code.find('.', dot + 1) - dot - 1);
       if (word.size() > 1 && std::isdigit(word[1]) != 0 && word[0] == 'm') {
@@ -39,9 +41,10 @@ unsigned registers_for(unsigned elements, const std::string& type) {
 }
 
 // Builds a form. A vector of registers is loaded from the next operand words, or stored to the first result words.
-class Builder {
+class FormBuilder {
  public:
-  Builder(std::string group, std::string code) : form_{std::move(group), std::move(code), "b32"} {}
+  FormBuilder(std::string group, std::string code)
+      : form_{.group = std::move(group), .code = std::move(code), .result_type = "b32"} {}
 
   std::string operands(char name, unsigned count, const std::string& type) {
     std::string vector = declare(name, count, type);
@@ -107,13 +110,13 @@ class Builder {
 };
 
 Form product_form(const std::string& code) {
-  Spelling spelling(code);
-  std::vector<std::string>& types = spelling.types;  // of d, a, b and c
+  MatrixModifiers modifiers(code);
+  std::vector<std::string>& types = modifiers.types;  // of d, a, b and c
   if (types.size() == 2) types.insert(types.begin() + 1, 2, "f16");
-  const auto [m, n, k] = std::tuple(spelling.m, spelling.n, spelling.k);
+  const auto [m, n, k] = std::tuple(modifiers.m, modifiers.n, modifiers.k);
   const bool is_padded = code.starts_with("wmma") && types[1] == "f16";
   const unsigned products = types[1] == "f16" && k == 4 ? 4 : 1;
-  Builder builder("matrix_product", code);
+  FormBuilder builder("matrix_product", code);
   const std::string a = builder.operands('a', is_padded ? 8 : registers_for(products * m * k, types[1]), types[1]);
   const std::string b = builder.operands('b', is_padded ? 8 : registers_for(products * k * n, types[2]), types[2]);
   builder.end_factors();
@@ -125,14 +128,14 @@ Form product_form(const std::string& code) {
 
 // The stride is left out for a generic address, a literal for shared memory, and in a register for global memory.
 Form wmma_access_form(const std::string& code) {
-  const Spelling spelling(code);
-  const std::string& type = spelling.types.front();
+  const MatrixModifiers modifiers(code);
+  const std::string& type = modifiers.types.front();
   const bool is_load = code.starts_with("wmma.load");
   const char matrix = code[code.find(".sync") - 1];
-  const unsigned rows = matrix == 'b' ? spelling.k : spelling.m;
-  const unsigned columns = matrix == 'a' ? spelling.k : spelling.n;
+  const unsigned rows = matrix == 'b' ? modifiers.k : modifiers.m;
+  const unsigned columns = matrix == 'a' ? modifiers.k : modifiers.n;
   const unsigned count = type == "f16" && matrix <= 'b' ? 8 : registers_for(rows * columns, type);
-  Builder builder("matrix_access", code);
+  FormBuilder builder("matrix_access", code);
   const std::string fragment = is_load ? builder.results(count, type) : builder.operands('a', count, type);
   builder.use_memory(is_load);
   const unsigned line = code.find(".row") != std::string::npos ? columns : rows;
@@ -146,11 +149,11 @@ Form wmma_access_form(const std::string& code) {
   return builder.finish();
 }
 
-// Each lane names another row, out of order.
+// ldmatrix and stmatrix. Each lane gives the address of a different row, out of order.
 Form rows_form(const std::string& code) {
   const bool is_load = code.starts_with("ld");
   const unsigned count = code[code.find(".x") + 2] - '0';
-  Builder builder("matrix_access", code);
+  FormBuilder builder("matrix_access", code);
   const std::string fragment = is_load ? builder.results(count, "b32") : builder.operands('a', count, "b32");
   builder.use_memory(is_load);
   builder.add("mul.lo.u32 r, lane, 37; and.b32 r, r, 127; mad.wide.u32 tile, r, 16, tile");
@@ -160,7 +163,7 @@ Form rows_form(const std::string& code) {
 }
 
 Form transposition_form(const std::string& code) {
-  Builder builder("matrix_access", code);
+  FormBuilder builder("matrix_access", code);
   builder.operands('a', 1, "b32");
   builder.results(1, "b32");
   builder.add(code + " x0, a0");

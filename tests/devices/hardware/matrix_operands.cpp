@@ -1,8 +1,9 @@
-// One NaN spoils a whole row of a product, so each warp draws its elements in one of a few styles.
+// The operands of the matrix forms. One NaN makes a whole row of a product NaN, so special values are not mixed in
+// everywhere. Instead each warp generates all its elements in one of a few styles.
 #include <array>
 
+#include "float_layout.hpp"
 #include "forms.hpp"
-#include "layout.hpp"
 #include "support/random.hpp"
 
 namespace warpdiff::hardware {
@@ -10,14 +11,14 @@ namespace {
 
 enum Style : std::uint8_t { kNearOne, kSpread, kTiny, kHuge, kAnyFinite, kSparse, kZeros, kSpecial, kStyles };
 
-std::optional<Layout> element_layout(const std::string& type) {
-  if (type == "e4m3") return Layout{4, 3, 1};
-  if (type == "e5m2") return Layout{5, 2, 1};
+std::optional<FloatLayout> element_layout(const std::string& type) {
+  if (type == "e4m3") return FloatLayout{4, 3, 1};
+  if (type == "e5m2") return FloatLayout{5, 2, 1};
   return layout_of(type == "tf32" ? "f32" : type);
 }
 
-// Tiny and huge factors make products near where the accumulator's range ends.
-std::uint64_t random_float(Random& random, Layout layout, Style style, bool is_factor) {
+// Tiny and huge factors give products near the ends of the accumulator's range.
+std::uint64_t random_float(Random& random, FloatLayout layout, Style style, bool is_factor) {
   const int bias = layout.bias();
   const auto near = [&](int center, int reach) {
     const int exponent = center - reach + static_cast<int>(random.up_to(2ULL * reach));
@@ -31,8 +32,10 @@ std::uint64_t random_float(Random& random, Layout layout, Style style, bool is_f
     case kTiny: return sign | (!is_factor && random.one_in(2) ? 0 : near(-limit - 6, 6));
     case kHuge: return sign | near(limit - 1, 1);
     case kAnyFinite: return sign | near(0, bias);
-    case kSparse: return sign | (random.one_in(3) ? near(random.one_in(2) ? -bias : 0, 3) : 0);
-    case kZeros: return is_factor ? (random.one_in(16) ? sign : 0) : sign;
+    case kSparse:
+      if (!random.one_in(3)) return sign;
+      return sign | near(random.one_in(2) ? -bias : 0, 3);
+    case kZeros: return !is_factor || random.one_in(16) ? sign : 0;
     default: break;
   }
   const std::array specials{layout.infinity(), layout.infinity() + 1, layout.sign() - 1, layout.infinity() - 1};
@@ -51,13 +54,13 @@ std::uint64_t random_integer(Random& random, unsigned width, Style style) {
 
 Words matrix_operands(const Form& form) {
   Random random;
-  Words words(std::size_t{form.cases()} * form.operand_words());
+  Words words(std::size_t{form.threads()} * form.operand_words());
   const std::vector<std::string>& types = form.operand_types;
   for (std::size_t operand = 0; operand < types.size(); ++operand) {
     const unsigned width = element_width(types[operand]);
-    const std::optional<Layout> layout = element_layout(types[operand]);
+    const std::optional<FloatLayout> layout = element_layout(types[operand]);
     const bool is_factor = operand < form.factor_words;
-    for (std::size_t thread = 0; thread < form.cases(); ++thread) {
+    for (std::size_t thread = 0; thread < form.threads(); ++thread) {
       const auto style = static_cast<Style>(form.group == "matrix_product" ? thread / 32 % kStyles : 0);
       for (unsigned shift = 0; shift < std::max(width, 32U); shift += width) {
         const std::uint64_t element =

@@ -2,14 +2,14 @@
 #include <array>
 #include <map>
 
+#include "float_layout.hpp"
 #include "forms.hpp"
-#include "layout.hpp"
 #include "support/random.hpp"
 
 namespace warpdiff::hardware {
 namespace {
 
-Words float_edges(Layout layout) {
+Words float_edges(FloatLayout layout) {
   const std::uint64_t normal = 1ULL << layout.fraction_bits;
   const std::uint64_t one = layout.power_of_two(0);
   const std::uint64_t infinity = layout.infinity();
@@ -52,14 +52,22 @@ std::uint64_t random_bits(Random& random, unsigned width) {
   }
 }
 
-// Mostly near 1, where sums cancel and round, or near where some integer or narrower float type ends.
-std::uint64_t random_float(Random& random, Layout layout) {
+// Most values are near 1, where sums cancel and round, or near the end of the range of an integer type or a narrower
+// float type.
+std::uint64_t random_float(Random& random, FloatLayout layout) {
   constexpr std::array kLimits{-149, -133, -126, -24, -16, -14, -9, -6, 7, 8, 15, 16, 31, 32, 63, 64, 127};
   const auto near = [&](int center, int reach) {
     return center - reach + static_cast<int>(random.up_to(2ULL * reach));
   };
   const std::uint64_t kind = random.below(8);
-  const int exponent = kind < 4 ? near(0, 3) : kind < 7 ? near(random.pick(kLimits), 1) : near(0, layout.bias());
+  int exponent = 0;
+  if (kind < 4) {
+    exponent = near(0, 3);
+  } else if (kind < 7) {
+    exponent = near(random.pick(kLimits), 1);
+  } else {
+    exponent = near(0, layout.bias());
+  }
   const std::uint64_t sign = random.one_in(2) ? layout.sign() : 0;
   return sign | layout.power_of_two(std::clamp(exponent, -layout.bias(), layout.bias())) |
          random_bits(random, layout.fraction_bits);
@@ -77,28 +85,29 @@ std::uint64_t random_value(Random& random, std::string_view type) {
 
 Words generate(const Form& form) {
   const std::vector<std::string>& types = form.operand_types;
-  const unsigned cases = form.cases();
-  std::size_t crossed = 1;
-  for (const std::string& type : types) crossed *= edges_of(type).size();
-  const std::size_t edge_cases = std::min<std::size_t>(crossed, cases * 3 / 4 - (types.size() > 2 ? cases / 4 : 0));
+  const unsigned threads = form.threads();
+  std::size_t combinations = 1;
+  for (const std::string& type : types) combinations *= edges_of(type).size();
+  const std::size_t edge_threads =
+      std::min<std::size_t>(combinations, threads * 3 / 4 - (types.size() > 2 ? threads / 4 : 0));
 
   Random random;
-  Words words(std::size_t{cases} * form.operand_words());
+  Words words(std::size_t{threads} * form.operand_words());
   std::size_t stride = 1;
   for (std::size_t operand = 0; operand < types.size(); ++operand) {
     const Words edges = edges_of(types[operand]);
     const auto layout = layout_of(types[operand]);
     const auto any = [&] { return random.one_in(16) ? random.pick(edges) : random_value(random, types[operand]); };
-    for (std::size_t index = 0; index < cases; ++index) {
+    for (std::size_t index = 0; index < threads; ++index) {
       std::uint64_t& word = words[index * form.operand_words() + operand];
-      if (index >= edge_cases) {
+      if (index >= edge_threads) {
         word = any();
       } else {
-        word = edge_cases == crossed ? edges[index / stride % edges.size()] : random.pick(edges);
+        word = edge_threads == combinations ? edges[index / stride % edges.size()] : random.pick(edges);
       }
       if (layout && layout->count == 2) word |= any() << layout->width();
       // The last two warps are uniform, for votes and matches.
-      if (index + 64 >= cases && index % 32 != 0) word = words[(index - 1) * form.operand_words() + operand];
+      if (index + 64 >= threads && index % 32 != 0) word = words[(index - 1) * form.operand_words() + operand];
     }
     stride *= edges.size();
   }
@@ -109,7 +118,7 @@ Words generate(const Form& form) {
 
 const Words& operands_of(const Form& form) {
   static std::map<std::tuple<std::vector<std::string>, unsigned, unsigned>, Words> known;
-  Words& words = known[{form.operand_types, form.factor_words, form.cases()}];
+  Words& words = known[{form.operand_types, form.factor_words, form.threads()}];
   if (words.empty()) words = form.is_matrix() ? matrix_operands(form) : generate(form);
   return words;
 }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kUsage =
     "usage: record_instructions FILE           record on the GPU\n"
-    "       record_instructions --full FILE    keep every result, so that a replay can name the cases that differ\n"
+    "       record_instructions --full FILE    keep every result, so that a replay can name those that differ\n"
     "       record_instructions --ptx          print the kernels; needs no GPU\n";
 
 std::string kernel_name(std::size_t index) { return fmt::format("form_{}", index); }
@@ -30,11 +30,12 @@ Words run(gpu::Context& context, CUfunction kernel, const Form& form) {
     context.check(cuda.cuMemcpy(address, reinterpret_cast<CUdeviceptr>(words.data()), size), "cuMemcpy");
     return address;
   };
-  Words results(std::size_t{form.cases()} * form.result_words);
+  Words results(std::size_t{form.threads()} * form.result_words);
   CUdeviceptr in = upload(operands_of(form));
   CUdeviceptr out = upload(results);
   std::array<void*, 2> arguments{&in, &out};
-  context.launch(kernel, {nullptr, form.cases() / kBlockThreads, kBlockThreads, 0, arguments.data()});
+  context.launch(kernel,
+                 {.grid = form.threads() / kBlockThreads, .block = kBlockThreads, .arguments = arguments.data()});
   context.wait();
   context.check(cuda.cuMemcpy(reinterpret_cast<CUdeviceptr>(results.data()), out, results.size() * sizeof results[0]),
                 "cuMemcpy");
@@ -47,7 +48,7 @@ void record(const fs::path& path, bool keeps_all) {
   gpu::Context context(edges, [](const Finding& fault) { throw Error("{}", fault.message); });
   const std::vector<Form> forms = all_forms();
   CUmodule module = context.load_module(module_of(forms).c_str());
-  Recording recording{context.name()};
+  GpuRecording recording{context.name()};
   for (std::size_t index = 0; index < forms.size(); ++index) {
     const Form& form = forms[index];
     const Words results = run(context, context.function_in(module, kernel_name(index)), form);

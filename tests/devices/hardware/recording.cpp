@@ -24,7 +24,7 @@ std::size_t checked(std::size_t zstd_result, const fs::path& path) {
 
 std::uint64_t hash_of(const Words& results) { return stable_hash(bytes_of(results)); }
 
-void save(const Recording& recording, const fs::path& path) {
+void save(const GpuRecording& recording, const fs::path& path) {
   constexpr int kLevel = 12;
   json document{{"gpu", recording.gpu}};
   for (const auto& [code, recorded] : recording.forms) {
@@ -37,12 +37,12 @@ void save(const Recording& recording, const fs::path& path) {
   write_file(path, packed);
 }
 
-Recording load_recording(const fs::path& path) {
+GpuRecording load_recording(const fs::path& path) {
   const Bytes packed = read_file(path);
   Bytes plain(checked(ZSTD_getFrameContentSize(packed.data(), packed.size()), path));
   checked(ZSTD_decompress(plain.data(), plain.size(), packed.data(), packed.size()), path);
   const json document = json::from_msgpack(plain);
-  Recording recording{document.at("gpu")};
+  GpuRecording recording{document.at("gpu")};
   for (const auto& item : document.at("forms").items()) {
     const Bytes& bytes = item.value().at(1).get_binary();
     Words results(bytes.size() / sizeof(std::uint64_t));

@@ -8,20 +8,20 @@
 
 namespace warpdiff::hardware {
 
-struct Recorded {
+struct RecordedForm {
   std::uint64_t hash = 0;
   Words results;  // empty where the hash is enough
 };
 
-struct Recording {
+struct GpuRecording {
   std::string gpu;
-  std::map<std::string, Recorded> forms;  // by their code
+  std::map<std::string, RecordedForm> forms;  // by their code
 };
 
 std::uint64_t hash_of(const Words& results);
 
 // MessagePack, compressed with zstd.
-void save(const Recording& recording, const fs::path& path);
-Recording load_recording(const fs::path& path);
+void save(const GpuRecording& recording, const fs::path& path);
+GpuRecording load_recording(const fs::path& path);
 
 }  // namespace warpdiff::hardware

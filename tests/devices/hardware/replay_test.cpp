@@ -13,7 +13,7 @@
 namespace warpdiff::hardware {
 namespace {
 
-Recording chosen_recording() {
+GpuRecording chosen_recording() {
   const char* other = std::getenv("WARPDIFF_RECORDING");
   return load_recording(other != nullptr ? other : WARPDIFF_DEFAULT_RECORDING);
 }
@@ -27,7 +27,7 @@ Words simulate(const Form& form, std::string_view header = kModuleHeader) {
     std::memcpy(memory.host_pointer(address, size), words.data(), size);
     return address;
   };
-  Words results(std::size_t{form.cases()} * form.result_words);
+  Words results(std::size_t{form.threads()} * form.result_words);
   Address in = upload(operands_of(form));
   Address out = upload(results);
   std::array<void*, 2> arguments{&in, &out};
@@ -39,15 +39,19 @@ Words simulate(const Form& form, std::string_view header = kModuleHeader) {
   sim::Grid grid(sim::decode(module, module.functions.front(), variables), memory, observers, edges,
                  {.max_iterations = 1});
   const ptx::Kernel kernel;
-  grid.run({&kernel, form.cases() / kBlockThreads, kBlockThreads, 0, arguments.data()}, state);
+  grid.run({.kernel = &kernel,
+            .grid = form.threads() / kBlockThreads,
+            .block = kBlockThreads,
+            .arguments = arguments.data()},
+           state);
   const std::size_t size = results.size() * sizeof results[0];
   std::memcpy(results.data(), memory.host_pointer(out, size), size);
   return results;
 }
 
-// Empty if there are none.
-std::string differences(const Form& form, const Recorded& recorded) {
-  constexpr unsigned kMostShown = 4;
+// Describes where the simulator differs from the recording. Empty if it does not.
+std::string differences(const Form& form, const RecordedForm& recorded) {
+  constexpr unsigned kMaxShown = 4;
   const Words results = simulate(form);
   if (hash_of(results) == recorded.hash) return "";
   if (recorded.results.size() != results.size()) return "the hashes differ; a --full recording shows where";
@@ -59,12 +63,13 @@ std::string differences(const Form& form, const Recorded& recorded) {
     const std::uint64_t expected = recorded.results[index];
     if (results[index] == expected) continue;
     if (form.is_approximate() && is_within_bound(form, operands[0], expected, results[index])) continue;
-    if (++count > kMostShown) continue;
+    ++count;
+    if (count > kMaxShown) continue;
     const std::string where = form.is_matrix() ? fmt::format("thread {}, word {}", thread, index % form.result_words)
                                                : fmt::format("{:x}", fmt::join(operands, " "));
     shown += fmt::format("\n  {}: GPU {:x}, simulator {:x}", where, expected, results[index]);
   }
-  return count == 0 ? "" : fmt::format("{} of {} cases differ{}", count, results.size(), shown);
+  return count == 0 ? "" : fmt::format("{} of {} results differ{}", count, results.size(), shown);
 }
 
 std::set<std::string> all_groups() {
@@ -76,7 +81,7 @@ std::set<std::string> all_groups() {
 class Replay : public testing::TestWithParam<std::string> {};
 
 TEST_P(Replay, MatchesTheGpu) {
-  const Recording recording = chosen_recording();
+  const GpuRecording recording = chosen_recording();
   for (const Form& form : all_forms()) {
     if (form.group != GetParam()) continue;
     const auto recorded = recording.forms.find(form.code);
@@ -89,24 +94,29 @@ TEST_P(Replay, MatchesTheGpu) {
 INSTANTIATE_TEST_SUITE_P(Hardware, Replay, testing::ValuesIn(all_groups()),
                          [](const auto& test) { return test.param; });
 
-// A form that the table has twice, or no longer, would make the count in the docs wrong.
+// The docs give the number of forms. A form that is in the table twice, or only in the recording, would make it wrong.
 TEST(Hardware, TheRecordingHasAsManyFormsAsTheTable) { EXPECT_EQ(chosen_recording().forms.size(), all_forms().size()); }
 
 TEST(Hardware, ADebugBuildRoundsTheProductAsRnDoes) {
-  const Form form{"fusion", "mul.f32 t, a, b; sub.f32 d, t, c", "f32", {"f32", "f32", "f32"}};
+  const Form form{.group = "fusion",
+                  .code = "mul.f32 t, a, b; sub.f32 d, t, c",
+                  .result_type = "f32",
+                  .operand_types = {"f32", "f32", "f32"}};
   const std::uint64_t unfused = chosen_recording().forms.at("mul.rn.f32 t, a, b; sub.rn.f32 d, t, c").hash;
   EXPECT_EQ(hash_of(simulate(form, ".version 8.1\n.target sm_90, debug\n.address_size 64\n")), unfused);
   EXPECT_NE(hash_of(simulate(form)), unfused);
 }
 
 TEST(Hardware, BoundsRefuseWhatIsTooFar) {
-  const Form form{"approximate", "ex2.approx.f32 d, a", "f32", {"f32"}};
+  const Form form{
+      .group = "approximate", .code = "ex2.approx.f32 d, a", .result_type = "f32", .operand_types = {"f32"}};
   EXPECT_TRUE(is_within_bound(form, 0, 0x3f800002, 0x3f800000));
   EXPECT_FALSE(is_within_bound(form, 0, 0x3f800003, 0x3f800000));
   EXPECT_FALSE(is_within_bound(form, 0, 0x7f800000, 0x7f7fffff));
   EXPECT_FALSE(is_within_bound(form, 0, 0x7fffffff, 0x7fc00000));
   EXPECT_FALSE(is_within_bound(form, 0, 0x80000000, 0));
-  const Form pair{"approximate", "tanh.approx.f16x2 d, a", "f16x2", {"f16x2"}};
+  const Form pair{
+      .group = "approximate", .code = "tanh.approx.f16x2 d, a", .result_type = "f16x2", .operand_types = {"f16x2"}};
   EXPECT_TRUE(is_within_bound(pair, 0, 0x38013800, 0x38003800));
   EXPECT_FALSE(is_within_bound(pair, 0, 0x38023800, 0x38003800));
 }

@@ -8,7 +8,7 @@
 
 namespace warpdiff::hardware {
 
-struct Layout {
+struct FloatLayout {
   unsigned exponent_bits;
   unsigned fraction_bits;
   unsigned count;  // of values in a register
@@ -21,7 +21,7 @@ struct Layout {
     return static_cast<std::uint64_t>(exponent + bias()) << fraction_bits;
   }
 
-  // Of the lowest value in `bits`.
+  // The value in the low bits of `bits`.
   double value_of(std::uint64_t bits) const {
     const std::uint64_t fraction = bits & low_bits(fraction_bits);
     const auto exponent = static_cast<int>((bits & infinity()) >> fraction_bits);
@@ -32,12 +32,12 @@ struct Layout {
   }
 };
 
-inline std::optional<Layout> layout_of(std::string_view type) {
+inline std::optional<FloatLayout> layout_of(std::string_view type) {
   const unsigned count = type.ends_with("x2") ? 2 : 1;
-  if (type.starts_with("f16")) return Layout{5, 10, count};
-  if (type.starts_with("bf16")) return Layout{8, 7, count};
-  if (type == "f32") return Layout{8, 23, 1};
-  if (type == "f64") return Layout{11, 52, 1};
+  if (type.starts_with("f16")) return FloatLayout{5, 10, count};
+  if (type.starts_with("bf16")) return FloatLayout{8, 7, count};
+  if (type == "f32") return FloatLayout{8, 23, 1};
+  if (type == "f64") return FloatLayout{11, 52, 1};
   return std::nullopt;
 }
 
