@@ -4,6 +4,9 @@
 #   constexpr std::string_view kStyle =
 #   #include "tool/output/html/embedded/style.css.inc"
 #       ;
+#
+# No CMake target compiles these files. scripts/lint checks those that are named as C++ or CUDA, so each of them must be
+# valid C++17 by itself, with only include/ and the system's headers. Give a fragment another extension.
 function(warpdiff_embed_files folder)
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
   list(FILTER paths INCLUDE REGEX "/embedded/")

@@ -1,6 +1,6 @@
 """usage: tidy.py CLANG_TIDY BUILD_FOLDER SCRATCH_FOLDER JOBS SOURCE...
 
-Runs clang-tidy over the sources, and fails if it has anything to say.
+Runs clang-tidy over the sources, and fails on any warning.
 """
 
 import shutil
@@ -15,24 +15,25 @@ from tidy_headers import Unit, share_headers
 
 
 def main(clang_tidy: str, build: Path, scratch: Path, jobs: int, sources: list[str]) -> int:
-    its_clang = str(Path(shutil.which(clang_tidy) or clang_tidy).resolve().with_name("clang++"))
+    matching_clang = str(Path(shutil.which(clang_tidy) or clang_tidy).resolve().with_name("clang++"))
 
     def check(unit: Unit) -> subprocess.CompletedProcess[str]:
-        # Without carets Clang does not count aloud the warnings that it hid in system headers.
+        # Without carets, Clang does not print how many warnings it hid in system headers.
         flags = [*unit.language, *unit.preprocessor, "-fno-caret-diagnostics"]
         command = [clang_tidy, "--quiet", "--config-file=.clang-tidy", str(unit.source), "--", *flags]
         return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
     def check_all(units: list[Unit], folder: Path) -> list[subprocess.CompletedProcess[str]]:
         folder.mkdir()
-        share_headers(its_clang, units, folder, jobs)
+        share_headers(matching_clang, units, folder, jobs)
         with ThreadPoolExecutor(jobs) as pool:
             return list(pool.map(check, units))
 
     joined = join_by_folder(units_of(sources, build, scratch), scratch)
     results = check_all([unit for unit, _ in joined], scratch / "first")
     failed = [(parts, result) for (_, parts), result in zip(joined, results) if result.returncode != 0]
-    # Each part alone gives the right file and line, and passes if only their names clashed.
+    # Check the sources of a failed unit one by one. That gives the right file and line, and they pass if the only
+    # problem was that their private names clashed.
     again = check_all([part for parts, _ in failed for part in parts], scratch / "again")
     failures = [result for parts, result in failed if not parts] + [one for one in again if one.returncode != 0]
     for failure in failures:

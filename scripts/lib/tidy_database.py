@@ -8,15 +8,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from tidy_headers import Unit
+from tidy_headers import Unit, is_embedded
 
 # Clang's own CUDA prelude includes these, but CUDA 13 dropped the first and the second comes with cuRAND.
 ABSENT_HEADERS = ["texture_fetch_functions.h", "curand_mtgp32_kernel.h"]
 
-# It has a CMake build of its own.
+# This project has a CMake build of its own, so its sources are not among the build's compile commands.
 OUTSIDE_PROJECT = "tests/e2e/adoption/project"
 
-# Skips the system's templates that go unused. Compiler warnings are left to the build.
+# Skips the unused templates of system headers. Compiler warnings are left to the build.
 CXX_FLAGS = ["-x", "c++", "-fdelayed-template-parsing", "-w"]
 
 
@@ -37,7 +37,7 @@ def toolkit_flags(build: Path, stubs: Path) -> list[str]:
 
 
 def link_runtime_headers(stubs: Path) -> None:
-    """libFuzzer's and the sanitizers' come with the Clang that builds, which need not be clang-tidy's."""
+    """The headers of libFuzzer and the sanitizers come with the build's Clang, which need not be clang-tidy's."""
     resources = Path(subprocess.check_output(["clang++", "-print-resource-dir"], text=True).strip())
     for folder in ("fuzzer", "sanitizer"):
         (stubs / folder).symlink_to(resources / "include" / folder)
@@ -55,6 +55,7 @@ def relevant_flags(command: str) -> Iterator[str]:
 
 
 def sources_in(compiled: Path) -> list[Path]:
+    """The file itself, or the sources that it includes if it belongs to a unity build."""
     if compiled.parent.name != "Unity":
         return [compiled]
     return [Path(name) for name in re.findall(r'^#include "(.+)"$', compiled.read_text(), re.MULTILINE)]
@@ -74,9 +75,9 @@ def units_of(sources: list[str], build: Path, out: Path) -> list[Unit]:
     units = []
     for source in (root / name for name in sources):
         is_cuda = source.suffix == ".cu" or source.is_relative_to(root / OUTSIDE_PROJECT)
-        if source not in commands and not is_cuda:
+        if source not in commands and not is_cuda and not is_embedded(source):
             sys.exit(f"{source} is in no CMake target, so its flags are unknown")
-        # CMake does not know the sources that tests hand to `warpdiff build`.
+        # CMake compiles neither embedded files nor the sources that tests pass to `warpdiff build`.
         flags = list(relevant_flags(commands.get(source, "-std=c++17 -I. -Iinclude")))
         standard = [flag for flag in flags if flag.startswith("-std=")]
         language = (*(cuda if is_cuda else CXX_FLAGS), *standard, "-idirafter", str(stubs))

@@ -3,17 +3,19 @@
 from collections import defaultdict
 from pathlib import Path
 
-from tidy_headers import Unit
+from tidy_headers import Unit, is_embedded
 
-# The text is copied, since some checks skip included files. An #undef makes duplicate-include start afresh.
+# The sources are copied and not included, since some checks skip included files. An #undef between them makes
+# readability-duplicate-include forget the earlier includes.
 SEPARATOR = "#undef NEXT_SOURCE\n"
 
 
 def join_by_folder(units: list[Unit], out: Path) -> list[tuple[Unit, list[Unit]]]:
-    """Each unit to check, with its parts if it was joined. The largest come first."""
+    """Each unit to check, with the units that it joins, if any. Those that join the most come first."""
     groups: dict[object, list[Unit]] = defaultdict(list)
     for unit in units:
-        folder = unit.source.parent if unit.source.suffix == ".cpp" else unit.source
+        may_be_joined = unit.source.suffix == ".cpp" and not is_embedded(unit.source)
+        folder = unit.source.parent if may_be_joined else unit.source
         groups[folder, unit.language, tuple(unit.preprocessor)].append(unit)
     joined: list[tuple[Unit, list[Unit]]] = []
     for index, parts in enumerate(sorted(groups.values(), key=len, reverse=True)):

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-# Sources that include the same of these, which are slow or come with many others, share a precompiled header.
-TELLING_HEADERS = {"CLI/CLI.hpp", "algorithm", "driver_types.h", "filesystem", "fmt/format.h", "functional",
-                   "gmock/gmock.h", "gtest/gtest.h", "nlohmann/json.hpp", "vector"}
-LEAST_SHARERS = 3  # fewer do not repay the time to precompile
+# These headers are slow, or include many others. Sources that include the same set of them share a precompiled header.
+GROUPING_HEADERS = {"CLI/CLI.hpp", "algorithm", "driver_types.h", "filesystem", "fmt/format.h", "functional",
+                    "gmock/gmock.h", "gtest/gtest.h", "nlohmann/json.hpp", "vector"}
+MIN_GROUP_SIZE = 3  # for fewer sources, precompiling takes longer than it saves
 
 DIRECTIVE = re.compile(r'^#\s*(if|endif|include\s*[<"]([^>"]+))', re.MULTILINE)
 
@@ -24,6 +24,11 @@ class Unit:
     source: Path
     language: tuple[str, ...]  # flags that must be the same for a precompiled header and its users
     preprocessor: list[str]
+
+
+def is_embedded(file: Path) -> bool:
+    """Whether it is a file that cmake/Embed.cmake builds in as text, or the string literal that is made of one."""
+    return any(folder.name == "embedded" for folder in file.parents if folder not in (Path.cwd(), *Path.cwd().parents))
 
 
 @cache
@@ -37,7 +42,7 @@ def unconditional_includes(file: Path) -> list[str]:
 
 
 def system_headers(unit: Unit) -> set[str]:
-    """Those that the source includes, itself or through the project's headers."""
+    """The system headers that the source includes, directly or through the project's headers."""
     folders = [Path(flag[2:]) for flag in unit.preprocessor if flag.startswith("-I")]
     headers: set[str] = set()
     files = [unit.source]
@@ -46,6 +51,8 @@ def system_headers(unit: Unit) -> set[str]:
             own = next((folder / name for folder in [file.parent, *folders] if (folder / name).is_file()), None)
             if own is None:
                 headers.add(name)
+            elif own.suffix == ".inc" and is_embedded(own):
+                continue  # the #include lines in a string literal are only text
             elif own.resolve() not in files:
                 files.append(own.resolve())
     return headers
@@ -71,9 +78,9 @@ def share_headers(compiler: str, units: list[Unit], folder: Path, jobs: int) -> 
         return
     groups: dict[object, list[Unit]] = defaultdict(list)
     for unit in units:
-        groups[unit.language, frozenset(system_headers(unit) & TELLING_HEADERS)].append(unit)
+        groups[unit.language, frozenset(system_headers(unit) & GROUPING_HEADERS)].append(unit)
     with ThreadPoolExecutor(jobs) as pool:
         started = [pool.submit(precompile, compiler, folder / f"shared{index}.hpp", group)
-                   for index, group in enumerate(groups.values()) if len(group) >= LEAST_SHARERS]
+                   for index, group in enumerate(groups.values()) if len(group) >= MIN_GROUP_SIZE]
     for each in started:
         each.result()

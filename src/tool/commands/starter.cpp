@@ -3,104 +3,62 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "tool/export/placeholders.hpp"
 
 namespace warpdiff::tool {
 namespace {
 
-struct Template {
+constexpr std::string_view kStarterTarget =
+#include "tool/commands/embedded/fuzz/placeholder.cu.inc"
+    ;
+constexpr std::string_view kStarterKernel =
+#include "tool/commands/embedded/kernels/placeholder.cu.inc"
+    ;
+constexpr std::string_view kStarterKernelHeader =
+#include "tool/commands/embedded/kernels/placeholder.cuh.inc"
+    ;
+constexpr std::string_view kStarterOracle =
+#include "tool/commands/embedded/oracles/placeholder.cpp.inc"
+    ;
+constexpr std::string_view kStarterOracleHeader =
+#include "tool/commands/embedded/oracles/placeholder.hpp.inc"
+    ;
+
+struct StarterFile {
   std::string_view path;
   std::string_view text;
-  bool is_source;
+  bool is_source;  // and not a header
 };
 
-// @ stands for the name. Each identifier has an affix, so that any name will do.
-constexpr std::array kTemplates{
-    Template{"fuzz/@.cu", R"(// Draws inputs, runs the kernel, and compares its result with the oracle's.
-#include <warpdiff/warpdiff.hpp>
-
-#include "../kernels/@.cuh"
-#include "../oracles/@.hpp"
-
-namespace {
-
-void check_@(warpdiff::Case& t) {
-  const std::vector<int> values = t.array<int>("values", {0, 2000}, -1000, 1000);
-  const int factor = t.value<int>("factor", -100, 100);
-
-  const auto device_values = t.upload("values", values);
-  const auto results = t.output<int>("results", values.size());
-  launch_@(device_values.data(), static_cast<int>(values.size()), factor, results.data());
-
-  t.expect_equal(results, expected_@(values, factor));
-}
-
-}  // namespace
-
-WARPDIFF_TARGET(check_@).named("@");
-)",
-             true},
-    Template{"kernels/@.cu", R"(#include "@.cuh"
-
-namespace {
-
-__global__ void scale_each(const int* values, int count, int factor, int* results) {
-  const int index = blockIdx.x * blockDim.x + threadIdx.x;
-  if (index < count) results[index] = factor * values[index];  // try <= here, to see a finding
-}
-
-}  // namespace
-
-void launch_@(const int* values, int count, int factor, int* results) {
-  constexpr int kBlock = 256;
-  if (count > 0) scale_each<<<(count + kBlock - 1) / kBlock, kBlock>>>(values, count, factor, results);
-}
-)",
-             true},
-    Template{"kernels/@.cuh", R"(#pragma once
-
-// Multiplies each value by the factor. Both pointers are to device memory.
-void launch_@(const int* values, int count, int factor, int* results);
-)",
-             false},
-    Template{"oracles/@.cpp", R"(#include "@.hpp"
-
-std::vector<int> expected_@(std::vector<int> values, int factor) {
-  for (int& value : values) value *= factor;
-  return values;
-}
-)",
-             true},
-    Template{"oracles/@.hpp", R"(#pragma once
-
-#include <vector>
-
-// The reference. Write it to be plainly right, not fast.
-std::vector<int> expected_@(std::vector<int> values, int factor);
-)",
-             false},
+constexpr std::array kStarterFiles{
+    StarterFile{.path = "fuzz/placeholder.cu", .text = kStarterTarget, .is_source = true},
+    StarterFile{.path = "kernels/placeholder.cu", .text = kStarterKernel, .is_source = true},
+    StarterFile{.path = "kernels/placeholder.cuh", .text = kStarterKernelHeader, .is_source = false},
+    StarterFile{.path = "oracles/placeholder.cpp", .text = kStarterOracle, .is_source = true},
+    StarterFile{.path = "oracles/placeholder.hpp", .text = kStarterOracleHeader, .is_source = false},
 };
 
+// The name may be a keyword or start with a digit, since the files use it in identifiers only after a prefix.
 std::string with_name(std::string_view text, const std::string& name) {
-  std::string filled;
-  for (const char letter : text) filled += letter == '@' ? name : std::string(1, letter);
-  return filled;
+  return exporting::fill_in(text, {{"placeholder", name}});
 }
 
 }  // namespace
 
 std::vector<std::string> write_starter(const std::string& name, const fs::path& folder) {
-  const auto fits = [](char letter) { return letter == '_' || (letter > 0 && std::isalnum(letter) != 0); };
-  if (name.empty() || !std::all_of(name.begin(), name.end(), fits))
+  const auto is_allowed = [](char letter) { return letter == '_' || (letter > 0 && std::isalnum(letter) != 0); };
+  if (name.empty() || !std::all_of(name.begin(), name.end(), is_allowed))
     throw Error("{} cannot name a target: use letters, digits and underscores", quote(name));
-  for (const Template& file : kTemplates) {
+  for (const StarterFile& file : kStarterFiles) {
     const fs::path path = folder / with_name(file.path, name);
     if (fs::exists(fs::symlink_status(path))) throw Error("{} is there already: choose another name", path.string());
   }
   std::vector<std::string> sources;
-  for (const Template& file : kTemplates) {
+  for (const StarterFile& file : kStarterFiles) {
     const fs::path path = folder / with_name(file.path, name);
     write_file(path, as_bytes(with_name(file.text, name)));
     if (file.is_source) sources.push_back(path);

@@ -1,230 +1,35 @@
 #include "tool/export/support_code.hpp"
 
-#include <array>
+#include <sstream>
 
 namespace warpdiff::exporting {
 namespace {
 
-// Each goes into a program that has the text.
-struct Piece {
-  std::string_view if_used;
-  std::string_view code;
-};
+constexpr const char* kSupportCode =
+#include "tool/export/embedded/support_code.cu.inc"
+    ;
 
-constexpr std::array kPieces{
-    Piece{"__half", "#include <cuda_fp16.h>\n"},
-    Piece{"__nv_bfloat16", "#include <cuda_bf16.h>\n"},
-    Piece{"__nv_fp8", "#include <cuda_fp8.h>\n"},
-    Piece{"give_up_after(", "#include <signal.h>\n#include <unistd.h>\n"},
-    Piece{"", R"(#include <cuda_runtime.h>
-
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
-#include <vector>
-
-using Bytes = std::vector<unsigned char>;
-
-// Status 2 is for what keeps the case from running, and 1 for what the case brings about.
-void check(cudaError_t error, const char* what, int status) {
-  if (error == cudaSuccess) return;
-  std::printf("%s: %s ended with %s\n", status == 1 ? "FAILED" : "CANNOT RUN", what, cudaGetErrorName(error));
-  std::exit(status);
+// `marker` is `// @always`, or `// @if "TEXT"`.
+bool needs_section(std::string_view main_function, std::string_view marker) {
+  if (marker == "// @always") return true;
+  const std::size_t begin = marker.find('"') + 1;
+  return main_function.find(marker.substr(begin, marker.rfind('"') - begin)) != std::string_view::npos;
 }
-
-cudaLibrary_t load(const void* code) {
-  cudaLibrary_t library;
-  check(cudaLibraryLoadData(&library, code, nullptr, nullptr, 0, nullptr, nullptr, 0), "loading the code", 2);
-  return library;
-}
-
-struct Shape {
-  dim3 grid, block;
-  size_t shared_bytes = 0;
-  bool is_cooperative = false;
-};
-
-template <class... Arguments>
-void launch(cudaLibrary_t library, const char* name, Shape shape, const Arguments&... arguments) {
-  cudaKernel_t handle;
-  check(cudaLibraryGetKernel(&handle, library, name), "finding the kernel", 2);
-  const void* kernel = handle;
-  void* pointers[] = {const_cast<void*>(static_cast<const void*>(&arguments))..., nullptr};
-  check(shape.is_cooperative ? cudaLaunchCooperativeKernel(kernel, shape.grid, shape.block, pointers, shape.shared_bytes)
-                             : cudaLaunchKernel(kernel, shape.grid, shape.block, pointers, shape.shared_bytes),
-        "the launch", 1);
-  check(cudaDeviceSynchronize(), "the kernel", 1);
-}
-)"},
-    Piece{"allow_shared_bytes(", R"(
-void allow_shared_bytes(cudaLibrary_t library, const char* name, int bytes) {
-  cudaKernel_t kernel;
-  check(cudaLibraryGetKernel(&kernel, library, name), "finding the kernel", 2);
-  check(cudaFuncSetAttribute(static_cast<const void*>(kernel), cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
-        "raising the limit of shared memory", 2);
-}
-)"},
-    Piece{"= allocate(", R"(
-char* allocate(size_t size) {
-  void* memory;
-  check(cudaMalloc(&memory, size), "cudaMalloc", 2);
-  return static_cast<char*>(memory);
-}
-)"},
-    Piece{"= allocate_managed(", R"(
-char* allocate_managed(size_t size) {
-  void* memory;
-  check(cudaMallocManaged(&memory, size), "cudaMallocManaged", 2);
-  return static_cast<char*>(memory);
-}
-)"},
-    Piece{"= variable(", R"(
-char* variable(cudaLibrary_t library, const char* name, bool is_managed) {
-  void* memory;
-  size_t size;
-  check(is_managed ? cudaLibraryGetManaged(&memory, &size, library, name) : cudaLibraryGetGlobal(&memory, &size, library, name),
-        name, 2);
-  return static_cast<char*>(memory);
-}
-)"},
-    Piece{"  release(", R"(
-void release(char* memory) { check(cudaFree(memory), "cudaFree", 2); }
-)"},
-    Piece{"  copy", R"(
-void copy(char* to, const void* from, size_t size) { check(cudaMemcpy(to, from, size, cudaMemcpyDefault), "a copy", 2); }
-)"},
-    Piece{"  copy_pointer(", R"(
-void copy_pointer(char* to, const char* pointer) { copy(to, &pointer, sizeof pointer); }
-)"},
-    Piece{"  with_pointer(", R"(
-template <size_t kSize>
-void with_pointer(unsigned char (&structure)[kSize], size_t offset, const char* pointer) {
-  std::memcpy(structure + offset, &pointer, sizeof pointer);
-}
-)"},
-    Piece{"  fill(", R"(
-void fill(char* to, int byte, size_t size) { check(cudaMemset(to, byte, size), "a fill", 2); }
-)"},
-    Piece{"download(", R"(
-Bytes download(const char* from, size_t size) {
-  Bytes bytes(size);
-  check(cudaMemcpy(bytes.data(), from, size, cudaMemcpyDefault), "a download", 2);
-  return bytes;
-}
-)"},
-    Piece{"give_up_after(", R"(
-void give_up_after(unsigned seconds) {
-  signal(SIGALRM, [](int) {
-    static const char message[] = "FAILED: the kernel is still running\n";
-    _exit(write(STDOUT_FILENO, message, sizeof message - 1) < 0 ? 2 : 1);
-  });
-  alarm(seconds);
-}
-)"},
-    Piece{"components<", R"(
-// Of `count` elements that lie `stride` bytes apart, each `width` numbers of type T.
-template <class T, class As = T>
-std::vector<As> components(const Bytes& bytes, size_t offset, size_t stride, size_t count, size_t width) {
-  std::vector<As> all;
-  for (size_t index = 0; index < count * width; ++index) {
-    T value;
-    std::memcpy(&value, &bytes[offset + index / width * stride + index % width * sizeof(T)], sizeof(T));
-    all.push_back(static_cast<As>(value));
-  }
-  return all;
-}
-
-// Prints the first few components that `is_wrong`, and returns the exit status.
-template <class Actual, class Expected, class IsWrong>
-int report(const char* name, const std::vector<Actual>& actual, const Expected* expected, size_t width, IsWrong is_wrong) {
-  size_t wrong = 0;
-  for (size_t index = 0; index < actual.size(); ++index) {
-    if (!is_wrong(index) || ++wrong > 10) continue;
-    std::printf("%s[%zu]", name, index / width);
-    if (width > 1) std::printf(", component %zu,", index % width);
-    std::printf(" is %.20Lg, expected %.20Lg\n", static_cast<long double>(actual[index]), static_cast<long double>(expected[index]));
-  }
-  std::printf("%s: %zu of %zu values are wrong\n", wrong != 0 ? "FAILED" : "PASSED", wrong, actual.size());
-  return wrong != 0 ? 1 : 0;
-}
-)"},
-    Piece{"return expect_equal(", R"(
-template <class T>
-int expect_equal(const char* name, const std::vector<T>& actual, const T* expected, size_t width) {
-  return report(name, actual, expected, width, [&](size_t index) { return actual[index] != expected[index]; });
-}
-)"},
-    Piece{"return expect_same_elements(", R"(
-template <class Actual, class Expected>
-int expect_same_elements(const char* name, const std::vector<Actual>& actual, const Expected* expected, size_t width) {
-  const auto is_less = [](long double a, long double b) { return std::isnan(b) ? !std::isnan(a) : a < b; };
-  const auto sorted = [&](const auto* values) {
-    std::vector<std::vector<long double>> elements;
-    for (size_t at = 0; at < actual.size(); at += width) elements.emplace_back(values + at, values + at + width);
-    std::sort(elements.begin(), elements.end(), [&](const auto& a, const auto& b) {
-      return std::lexicographical_compare(a.begin(), a.end(), b.begin(), b.end(), is_less);
-    });
-    std::vector<long double> all;
-    for (const auto& element : elements) all.insert(all.end(), element.begin(), element.end());
-    return all;
-  };
-  const std::vector<long double> left = sorted(actual.data()), right = sorted(expected);
-  std::printf("after sorting both:\n");
-  return report(name, left, right.data(), width, [&](size_t at) { return is_less(left[at], right[at]) || is_less(right[at], left[at]); });
-}
-)"},
-    Piece{"return expect_near(", R"(
-// Any one rule is enough. The last two members describe the actual type, whose steps `ulps` counts.
-struct Tolerance {
-  double abs, rel, ulps, nmse;
-  int fraction_bits, least_exponent;
-
-  long double steps_from_zero(long double number) const {
-    if (fraction_bits == 0 || number == 0) return number;
-    const int exponent = std::max(std::ilogb(number), least_exponent);
-    return std::copysign(std::ldexp(0.0L + exponent - least_exponent, fraction_bits) + std::ldexp(std::fabs(number), fraction_bits - exponent), number);
-  }
-};
-
-// `bounds`, if given, has each element's absolute tolerance.
-template <class Actual, class Expected>
-int expect_near(const char* name, const std::vector<Actual>& actual, const Expected* expected, size_t width,
-                Tolerance tolerance, const double* bounds = nullptr) {
-  const auto error_at = [&](size_t index) -> long double {
-    const long double is = actual[index], wanted = expected[index];
-    if (is == wanted || (std::isnan(is) && std::isnan(wanted))) return 0;
-    return std::isfinite(is) && std::isfinite(wanted) ? std::fabs(is - wanted) : INFINITY;
-  };
-  long double squared_error = 0, squared_expected = 0;
-  for (size_t index = 0; index < actual.size(); ++index) {
-    const long double wanted = expected[index];
-    squared_error += error_at(index) * error_at(index);
-    if (std::isfinite(wanted)) squared_expected += wanted * wanted;
-  }
-  return report(name, actual, expected, width, [&](size_t index) {
-    const long double is = actual[index], wanted = expected[index], error = error_at(index);
-    if (error == 0 || std::isinf(error)) return error != 0;
-    return error > (bounds != nullptr ? bounds[index / width] : tolerance.abs) + tolerance.rel * std::fabs(wanted) &&
-           std::fabs(tolerance.steps_from_zero(is) - tolerance.steps_from_zero(wanted)) > tolerance.ulps &&
-           squared_error > tolerance.nmse * squared_expected;
-  });
-}
-)"},
-    Piece{"is_as_recorded(", R"(
-bool is_as_recorded(const Bytes& bytes, const void* recorded) { return std::memcmp(bytes.data(), recorded, bytes.size()) == 0; }
-)"},
-};
 
 }  // namespace
 
 std::string support_code_for(std::string_view main_function) {
   std::string code;
-  for (const Piece& piece : kPieces) {
-    if (main_function.find(piece.if_used) != std::string_view::npos) code += piece.code;
+  bool is_needed = false;
+  std::istringstream lines(kSupportCode);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("// @")) {
+      is_needed = needs_section(main_function, line);
+    } else if (is_needed) {
+      code += line + '\n';
+    }
   }
+  if (code.ends_with("\n\n")) code.pop_back();
   return code;
 }
 

@@ -5,7 +5,7 @@
 
 namespace warpdiff::exporting {
 
-// The includes and the functions that an exported `main` needs, going by its text.
+// The includes and helper functions that an exported `main` uses: those sections of embedded/support_code.cu.
 std::string support_code_for(std::string_view main_function);
 
 }  // namespace warpdiff::exporting
