@@ -9,12 +9,13 @@ namespace warpdiff::tool {
 
 using Sanitizers = std::set<std::string>;  // of host code, as -fsanitize names them
 
-// Sources that use the target API make a fuzzer, and others an ordinary program, with a main of its own.
+// Sources that use the target API make a fuzzer. Other sources make a whole program, and must have a `main`.
 // `nvcc_flags` override warpdiff's choice of language standard, optimisation, architecture and host compiler.
 void build_program(const std::vector<std::string>& sources, const fs::path& output,
                    const std::vector<std::string>& nvcc_flags, const Sanitizers& sanitizers);
 
-// The program for one .cu file, from the user's cache folder. It is built again if any file that went into it changed.
+// The path of the program for one .cu file, in the user's cache folder. The program is built if it is missing, or if
+// any file that went into it has changed.
 fs::path cached_program(const fs::path& source, const Sanitizers& sanitizers,
                         const std::vector<std::string>& nvcc_flags = {});
 

@@ -1,7 +1,6 @@
-// Where the tool finds its own files and the compilers, whether it is installed or runs where it was built.
+// Where the tool finds warpdiff's headers and libraries, whether it is installed or runs where it was built.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,8 +8,8 @@ namespace warpdiff::tool {
 
 struct Installation {
   std::string include_folder;
-  std::string sanitizer_defaults;
-  std::string shared_runtime;
+  std::string sanitizer_defaults;  // an object file with the sanitizers' options
+  std::string shared_runtime;      // the stand-in for libcudart.so that `warpdiff run` preloads
   std::string libfuzzer;
 
   // A program has one of these two entry points.
@@ -19,23 +18,12 @@ struct Installation {
 
   std::string harness_archive;
   std::string cuda_archive;
-  std::vector<std::string> other_archives;
+  std::vector<std::string> other_archives;  // in the order in which the linker must search them
 
+  // Every file that may be linked into a program.
   std::vector<std::string> linked_files() const;
 };
 
 const Installation& installation();
-
-// $CUDACXX, else the one that built warpdiff, else the one on the PATH or in /usr/local/cuda. Empty if there is none.
-std::string find_nvcc();
-
-// Likewise from $WARPDIFF_CLANG.
-std::string find_clang();
-
-// Such as 13 and 0. Empty if it does not run.
-std::optional<std::pair<int, int>> version_of_nvcc(const std::string& nvcc);
-
-// Why programs cannot be built with it, and the remedy. Empty if they can.
-std::string nvcc_problem(const std::string& nvcc);
 
 }  // namespace warpdiff::tool

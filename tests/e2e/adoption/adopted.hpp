@@ -4,7 +4,7 @@
 
 namespace warpdiff::test {
 
-// A path among what build-project made.
+// The full path of something that the script build-project made.
 inline std::string adopted(const std::string& path) {
   return fs::path(program("../adopted/" + path)).lexically_normal();
 }

@@ -9,13 +9,13 @@ namespace {
 using Installed = Sandbox;
 
 TEST_F(Installed, TheDebianPackageHasTheSameFilesAndItsDependencies) {
-  const std::string find = "dpkg-deb $0 \"$1\"/*.deb";
-  const Ran files = run({"sh", "-c", find, "--contents", adopted("packaged/packages")});
+  const std::string dpkg_deb = "dpkg-deb $0 \"$1\"/*.deb";
+  const Ran files = run({"sh", "-c", dpkg_deb, "--contents", adopted("packaged/packages")});
   const fs::path prefix = adopted("packaged/moved prefix");
   ASSERT_TRUE(fs::exists(prefix / "share/doc/warpdiff/LICENSE"));
   for (const fs::path& file : list_files(prefix))
     EXPECT_THAT(files.out, HasSubstr("./usr/" + file.lexically_relative(prefix).string() + '\n'));
-  const Ran control = run({"sh", "-c", find, "--field", adopted("packaged/packages")});
+  const Ran control = run({"sh", "-c", dpkg_deb, "--field", adopted("packaged/packages")});
   EXPECT_THAT(control.out, HasSubstr("Package: warpdiff\n"));
   EXPECT_THAT(control.out, HasSubstr("libstdc++6"));
 }
@@ -46,7 +46,7 @@ TEST_F(Installed, ANewTargetBuildsAndPassesAndTheBugThatItSuggestsIsFound) {
   EXPECT_THAT(failing.out, HasSubstr("kernels/scale.cu:7"));
 }
 
-TEST_F(Installed, ANameThatIsNoIdentifierWritesNothing) {
+TEST_F(Installed, ANameThatIsNotAnIdentifierWritesNothing) {
   const Ran ran = run({installed_tool(), "new", "../my kernel"});
   EXPECT_EQ(ran.status, 2);
   EXPECT_THAT(ran.err, HasSubstr("letters, digits and underscores"));
@@ -55,7 +55,7 @@ TEST_F(Installed, ANameThatIsNoIdentifierWritesNothing) {
 
 class Doctor : public OnEachDevice {};
 
-TEST_P(Doctor, ItTakesTheFilesBesideItAndRunsASample) {
+TEST_P(Doctor, ItFindsTheInstalledFilesAndRunsASample) {
   const Ran ran =
       run((device() == "sim" ? Words{"CUDA_VISIBLE_DEVICES="} : Words{}) + Words{installed_tool(), "doctor"});
   EXPECT_EQ(ran.status, 0) << ran;
@@ -65,7 +65,7 @@ TEST_P(Doctor, ItTakesTheFilesBesideItAndRunsASample) {
 
 WARPDIFF_ON_EACH_DEVICE(Doctor);
 
-TEST_F(Installed, DoctorSaysHowToMendEachPart) {
+TEST_F(Installed, DoctorSaysHowToFixEachProblem) {
   write("nvcc", "#!/bin/sh\necho 'Cuda compilation tools, release 11.8, V11.8.89'\n");
   fs::permissions(path("nvcc"), fs::perms::owner_exec, fs::perm_options::add);
   fs::copy(adopted("packaged/moved prefix"), path("prefix"), fs::copy_options::recursive);
@@ -75,7 +75,7 @@ TEST_F(Installed, DoctorSaysHowToMendEachPart) {
   EXPECT_THAT(ran.out, testing::ContainsRegex("FAILED +nvcc .*is CUDA 11.8.*set CUDACXX"));
   EXPECT_THAT(ran.out, testing::ContainsRegex("FAILED +host compiler .*WARPDIFF_CLANG"));
   EXPECT_THAT(ran.out, testing::ContainsRegex("FAILED +libFuzzer .*libclang-rt-dev"));
-  EXPECT_THAT(ran.err, HasSubstr("3 problems to mend"));
+  EXPECT_THAT(ran.err, HasSubstr("found 3 problems"));
 }
 
 TEST_F(Installed, EveryCommandHasHelpWithAnExample) {

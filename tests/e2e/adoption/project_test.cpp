@@ -1,4 +1,4 @@
-// What each way to build a library of kernels gets. The project's kernel has a planted overrun.
+// What warpdiff reports for each way in which project/ builds its library of kernels. The kernel has a planted overrun.
 #include "adopted.hpp"
 
 namespace warpdiff::test {

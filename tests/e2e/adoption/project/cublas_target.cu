@@ -1,4 +1,4 @@
-#if __has_include(<cublas_v2.h>)  // the linter comes here with any toolkit
+#if __has_include(<cublas_v2.h>)  // scripts/lint reads this file even if the toolkit has no cuBLAS
 #include <cublas_v2.h>
 
 #include <warpdiff/warpdiff.hpp>
@@ -7,7 +7,8 @@ namespace {
 
 __global__ void add_one(float* values) { values[threadIdx.x] += 1; }
 
-// A kernel of its own comes first, so cuBLAS must not overtake it. The oracle forgets the sign from `wrong_from` on.
+// The target's own kernel runs first, and the cuBLAS call must wait for it. The oracle wrongly leaves out the negation
+// for the elements from `wrong_from` on.
 void add_and_negate(warpdiff::Case& t, std::size_t wrong_from, bool adds = true) {
   static cublasHandle_t handle = nullptr;
   if (handle == nullptr) t.expect(cublasCreate(&handle) == CUBLAS_STATUS_SUCCESS, "cuBLAS starts");
