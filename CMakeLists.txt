@@ -5,11 +5,11 @@ option(WARPDIFF_BUILD_EXAMPLES "Build the reference kernels, the examples and th
 option(WARPDIFF_BUILD_TESTS "Build the tests; they need the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WARPDIFF_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WARPDIFF_INSTALL "Add the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
-option(WARPDIFF_OPTIMIZE "Compile with -O2 as part of another project, or without a build type" ON)
+option(WARPDIFF_OPTIMIZE "Compile with -O2 when part of another project, or when no build type is set" ON)
 option(WARPDIFF_WARNINGS_AS_ERRORS "Fail the build on a warning in warpdiff's own code" OFF)
 set(WARPDIFF_SANITIZE "" CACHE STRING "Sanitizers for the host code of fuzzers and programs: address, undefined")
 
-# Nobody wants an unoptimised simulator by default, not even in their own project's debug build.
+# An unoptimised simulator is slow, so optimise by default, even in another project's debug build.
 if(WARPDIFF_OPTIMIZE AND NOT (PROJECT_IS_TOP_LEVEL AND (CMAKE_BUILD_TYPE OR CMAKE_CONFIGURATION_TYPES)))
   add_compile_options(-O2)
 endif()
@@ -18,7 +18,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CUDA_STANDARD 17)
-if(CMAKE_VERSION VERSION_LESS 3.25.2)  # which does not know nvcc's flag
+if(CMAKE_VERSION VERSION_LESS 3.25.2)  # these versions do not know nvcc's flag for C++20
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()

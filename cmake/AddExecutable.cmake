@@ -1,16 +1,17 @@
 # What warpdiff_add_fuzzer and warpdiff_add_program share. It reads the arg_ variables that they parsed.
-# `whole_libraries` are linked whole, as the CUDA entry points always are.
+# `whole_libraries` are linked with --whole-archive, as warpdiff's CUDA entry points always are.
 function(warpdiff_add_executable name whole_libraries)
   set(sources ${arg_UNPARSED_ARGUMENTS} ${arg_SOURCES})
   if(NOT sources)
     message(FATAL_ERROR "${name} needs at least one source")
   endif()
   add_executable(${name} ${sources})
-  list(REMOVE_ITEM arg_LIBRARIES CUDA::cuda_driver cuda)  # warpdiff stands in for it, so the simulator needs none
-  # warpdiff comes first and whole, so that no library's CUDA::cudart_static is ever searched.
+  # warpdiff stands in for the driver, so that a program runs on the simulator without one.
+  list(REMOVE_ITEM arg_LIBRARIES CUDA::cuda_driver cuda)
+  # warpdiff's runtime is linked first and whole, so that no symbol comes from a library's CUDA::cudart_static.
   target_link_libraries(${name} PRIVATE
       -Wl,--whole-archive ${whole_libraries} warpdiff::cuda -Wl,--no-whole-archive ${arg_LIBRARIES})
-  # Separable compilation needs it, and CMake leaves it out together with the runtime.
+  # Separable compilation needs the device runtime, which CMake leaves out when CUDA_RUNTIME_LIBRARY is None.
   find_library(WARPDIFF_DEVICE_RUNTIME libcudadevrt.a HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
   if(WARPDIFF_DEVICE_RUNTIME)
     target_link_libraries(${name} PRIVATE ${WARPDIFF_DEVICE_RUNTIME})
@@ -20,6 +21,7 @@ function(warpdiff_add_executable name whole_libraries)
   warpdiff_sanitize(${name} ${WARPDIFF_SANITIZE} ${arg_SANITIZE})
 endfunction()
 
+# Builds the executable's host code with the sanitizers that follow its name, if there are any.
 function(warpdiff_sanitize name)
   string(REPLACE "," ";" flags "${ARGN}")
   if("${flags}" STREQUAL "")
@@ -42,4 +44,4 @@ function(warpdiff_sanitize name)
 endfunction()
 
 set(WARPDIFF_SANITIZER_FLAGS -fno-sanitize-recover=all -fno-omit-frame-pointer -g
-    CACHE INTERNAL "What goes with -fsanitize, so that a report ends the case and has source lines")
+    CACHE INTERNAL "Flags that accompany -fsanitize, so that a report ends the case and has source lines")

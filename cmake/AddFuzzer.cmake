@@ -11,13 +11,13 @@ function(warpdiff_add_fuzzer name)
   target_link_libraries(${name} PRIVATE -Wl,${WARPDIFF_COVERAGE_LINK_FLAGS})
   warpdiff_add_replay(${name})
 
-  # Lines for host stack traces. It would lower a -g that came before it.
+  # -g1 gives host stack traces their source lines. It is left out if there is a -g already, whose level it would lower.
   if(NOT " ${CMAKE_CXX_FLAGS} ${CMAKE_CUDA_FLAGS}" MATCHES " -g[0-9a-z]*( |$)")
-    set(lines "$<$<COMPILE_LANGUAGE:C,CXX>:-g1>$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-g1>")
-    target_compile_options(${name} BEFORE PRIVATE "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:${lines}>")
+    set(g1_flag "$<$<COMPILE_LANGUAGE:C,CXX>:-g1>$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-g1>")
+    target_compile_options(${name} BEFORE PRIVATE "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:${g1_flag}>")
   endif()
 
-  # Host edges guide the search too, where the compiler can count them.
+  # The coverage of host code guides the search too, if the compiler is Clang.
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:${WARPDIFF_COVERAGE_FLAGS}>")
   if(CMAKE_CUDA_HOST_COMPILER MATCHES "clang[^/]*$")
     list(TRANSFORM WARPDIFF_COVERAGE_FLAGS PREPEND -Xcompiler= OUTPUT_VARIABLE through_nvcc)
@@ -28,7 +28,7 @@ endfunction()
 set(WARPDIFF_COVERAGE_FLAGS -fsanitize-coverage=inline-8bit-counters -fsanitize-coverage=pc-table
     -fsanitize-coverage=trace-cmp CACHE INTERNAL "Clang's flags for host edges and comparisons")
 
-# See src/harness/run/host_operands.cpp.
+# Sends the operands of host code's comparisons to warpdiff's callbacks. See src/harness/run/host_operands.cpp.
 set(warpdiff_callbacks cmp1 cmp2 cmp4 cmp8 const_cmp1 const_cmp2 const_cmp4 const_cmp8 switch)
 list(TRANSFORM warpdiff_callbacks PREPEND --wrap=__sanitizer_cov_trace_)
 list(JOIN warpdiff_callbacks "," warpdiff_callbacks)

@@ -4,7 +4,7 @@
 function(warpdiff_add_replay name)
   if(arg_NO_REPLAY)
     if(DEFINED arg_CORPUS OR DEFINED arg_EXPECT_FAILURE OR DEFINED arg_REPLAY_TARGETS OR DEFINED arg_REPLAY_OPTIONS)
-      message(FATAL_ERROR "warpdiff_add_fuzzer(${name}) has NO_REPLAY, and also says how to replay")
+      message(FATAL_ERROR "warpdiff_add_fuzzer(${name}) has NO_REPLAY together with options for the replay")
     endif()
     return()
   endif()
@@ -15,16 +15,17 @@ function(warpdiff_add_replay name)
   if(DEFINED arg_CORPUS)
     cmake_path(ABSOLUTE_PATH arg_CORPUS NORMALIZE OUTPUT_VARIABLE corpora)
   endif()
-  set(is_required NO)
+  # A target without a corpus normally gets no test. If the user named the corpus or the targets, its test fails.
+  set(needs_corpus NO)
   if(DEFINED arg_CORPUS OR DEFINED arg_REPLAY_TARGETS)
-    set(is_required YES)
+    set(needs_corpus YES)
   endif()
   add_dependencies(${name} warpdiff::tool)
 
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/${name}_replay)
   file(GENERATE OUTPUT ${stem}-$<CONFIG>.cmake CONTENT "
 include([==[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/DiscoverReplays.cmake]==])
-warpdiff_discover_replays([==[${name}]==] ${is_required}
+warpdiff_discover_replays([==[${name}]==] ${needs_corpus}
     CMAKE [==[${CMAKE_COMMAND}]==] TOOL [==[$<TARGET_FILE:warpdiff::tool>]==] PROGRAM [==[$<TARGET_FILE:${name}>]==]
     ROOT [==[${CMAKE_SOURCE_DIR}]==] REPORTS [==[${CMAKE_BINARY_DIR}/warpdiff-reports]==] CORPORA [==[${corpora}]==]
     TARGETS [==[${arg_REPLAY_TARGETS}]==] EXPECTED [==[${arg_EXPECT_FAILURE}]==] OPTIONS [==[${arg_REPLAY_OPTIONS}]==])

@@ -1,7 +1,8 @@
-# Run by CTest, for AddReplay.cmake. Adds the test <name>.corpus.<target> for each target that has, or must have, a corpus.
+# CTest runs this file when it starts, as AddReplay.cmake arranges. It adds the test <name>.corpus.<target> for each
+# target that has a corpus, or must have one.
 cmake_policy(VERSION 3.22)
 
-function(warpdiff_discover_replays name is_required)
+function(warpdiff_discover_replays name needs_corpus)
   cmake_parse_arguments(arg "" "CMAKE;TOOL;PROGRAM;ROOT;REPORTS" "CORPORA;TARGETS;EXPECTED;OPTIONS" ${ARGN})
   set(corpora)
   foreach(corpus IN LISTS arg_CORPORA)
@@ -9,7 +10,7 @@ function(warpdiff_discover_replays name is_required)
       list(APPEND corpora ${corpus})
     endif()
   endforeach()
-  if(NOT corpora AND NOT is_required AND NOT arg_EXPECTED)
+  if(NOT corpora AND NOT needs_corpus AND NOT arg_EXPECTED)
     return()
   endif()
 
@@ -18,9 +19,10 @@ function(warpdiff_discover_replays name is_required)
     set(list_targets ${arg_CMAKE} -E env --unset=WARPDIFF_TARGET ${arg_TOOL} list ${arg_PROGRAM} --device sim)
     execute_process(COMMAND ${list_targets} RESULT_VARIABLE status OUTPUT_VARIABLE names ERROR_QUIET)
     if(NOT status EQUAL 0)
-      add_test(${name}.corpus ${list_targets})  # which fails, and says why
+      add_test(${name}.corpus ${list_targets})  # this test fails in the same way, and so shows the reason
       set_tests_properties(${name}.corpus PROPERTIES LABELS corpus)
-      if(NOT is_required AND NOT arg_EXPECTED AND NOT EXISTS ${arg_PROGRAM})  # the corpus may well be another program's
+      # The program has not been built, and the corpus folder that was found may belong to another program.
+      if(NOT needs_corpus AND NOT arg_EXPECTED AND NOT EXISTS ${arg_PROGRAM})
         set_tests_properties(${name}.corpus PROPERTIES DISABLED YES)
       endif()
       return()
@@ -32,24 +34,24 @@ function(warpdiff_discover_replays name is_required)
   list(REMOVE_DUPLICATES targets)
 
   foreach(target IN LISTS targets)
-    list(GET arg_CORPORA 0 home)
+    list(GET arg_CORPORA 0 folder)
     foreach(corpus IN LISTS corpora)
       if(EXISTS ${corpus}/${target})
-        set(home ${corpus})
+        set(folder ${corpus})
         break()
       endif()
     endforeach()
-    if(NOT EXISTS ${home}/${target} AND NOT is_required AND NOT target IN_LIST failing_targets)
+    if(NOT EXISTS ${folder}/${target} AND NOT needs_corpus AND NOT target IN_LIST failing_targets)
       continue()
     endif()
     set(options ${arg_OPTIONS})
     foreach(path failing_target IN ZIP_LISTS arg_EXPECTED failing_targets)
       if(failing_target STREQUAL target)
-        list(APPEND options --expect-failure ${home}/${path})
+        list(APPEND options --expect-failure ${folder}/${path})
       endif()
     endforeach()
     set(test ${name}.corpus.${target})
-    add_test(${test} ${arg_TOOL} replay ${arg_PROGRAM} ${home}/${target} --target ${target} --device sim ${options}
+    add_test(${test} ${arg_TOOL} replay ${arg_PROGRAM} ${folder}/${target} --target ${target} --device sim ${options}
              --junit ${arg_REPORTS}/${name}.${target}.xml --sarif ${arg_REPORTS}/${name}.${target}.sarif)
     set_tests_properties(${test} PROPERTIES LABELS corpus WORKING_DIRECTORY ${arg_ROOT})
   endforeach()

@@ -19,12 +19,13 @@ function(warpdiff_write_error_table file header prefix)
   file(CONFIGURE OUTPUT ${file} CONTENT "${table}")
 endfunction()
 
-# Lists CUDA's symbols and error names from the toolkit in use, so that interception is total with any.
+# Lists CUDA's functions and error names from the toolkit in use, so that warpdiff intercepts every function of any
+# version.
 function(warpdiff_write_runtime_tables folder)
   warpdiff_write_symbol_table(${folder}/runtime_symbols.inc WARPDIFF_RUNTIME_SYMBOL ${CUDA_cudart_LIBRARY} "_*cuda")
   if(CUDA_cuda_driver_LIBRARY)
     warpdiff_write_symbol_table(${folder}/driver_symbols.inc WARPDIFF_DRIVER_SYMBOL ${CUDA_cuda_driver_LIBRARY} "cu[A-Z]")
-  else()  # then no program can link to the driver either
+  else()  # without the driver's library no program can link to it either, so one entry is enough
     file(CONFIGURE OUTPUT ${folder}/driver_symbols.inc CONTENT "WARPDIFF_DRIVER_SYMBOL(cuInit)\n")
   endif()
 

@@ -1,9 +1,10 @@
-# In a unity build each folder is one unit, so only a folder's files must not share a private name.
+# In a unity build, compiles each folder as one unit. So private names need to differ only within a folder.
 function(warpdiff_unite_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "[.]cpp$")
-  # Instructions of different types share their names, and the stubs contradict CUDA's headers.
+  # These are compiled alone. The simulator's instructions for different types share private names, and the stubs in
+  # unmodelled.cpp conflict with the declarations in CUDA's headers.
   list(FILTER sources EXCLUDE REGEX "/sim/instructions/[^/]*$|/unmodelled[.]cpp$")
   foreach(source ${sources})
     cmake_path(ABSOLUTE_PATH source)

@@ -8,7 +8,7 @@ cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../.."
 
 say() { printf '%s: %s\n' "$script_name" "$*" >&2; }
 
-# Status 2 means "could not do the job", as it does for warpdiff.
+# Status 2 means an error, as it does for warpdiff.
 die() {
   say "$@"
   exit 2

@@ -2,31 +2,32 @@
 
 #include "results/settings_from_environment.hpp"
 #include "tool/arguments/fuzz_options.hpp"
-#include "tool/arguments/values.hpp"
+#include "tool/arguments/option_types.hpp"
 #include "toolchain.hpp"
 
 namespace warpdiff::tool {
 namespace {
 
-using Kind = Arguments::Command;
+using Subcommand = Arguments::Command;
 using SlurmPart = SlurmOptions::Part;
 
-// Those that also apply to a program with a main of its own.
-void add_judging_options(CLI::App& app, Options& options) {
+// The options that apply to whole programs as well as to targets.
+void add_check_options(CLI::App& app, Options& options) {
   protocol::Settings& settings = options.settings;
   Suppressions& suppressions = settings.suppressions;
-  app.add_flag("--json", options.json, "Print JSON, and all else to standard error");
+  app.add_flag("--json", options.json, "Print JSON to standard output, and everything else to standard error");
   app.add_flag("--strict", settings.strict, "Treat warnings as findings");
   add_repeatable(app, "--disable", "KIND", "Report no finding of this kind",
                  [&suppressions](const std::string& kinds) { suppressions.disable(kinds, "--disable"); });
   add_repeatable(app, "--suppress", "ID", "Do not report this finding or warning",
                  [&suppressions](const std::string& ids) { suppressions.suppress(ids, "--suppress"); });
-  add_repeatable(app, "--suppressions", "FILE", "Suppress the ids in this file, one to a line",
+  add_repeatable(app, "--suppressions", "FILE", "Suppress the ids in this file, which has one on each line",
                  [&suppressions](const std::string& file) { suppressions.read(file); });
   add_count(app, "--sim-arch", settings.sim_architecture, protocol::kLeastArchitecture, protocol::kGreatestArchitecture,
-            "The architecture that the simulator poses as (default: 90)");
+            "The GPU architecture to simulate (default: 90)");
   add_count(app, "--max-iterations", settings.max_iterations, 1, INT32_MAX,
-            fmt::format("Loop iterations after which a thread hangs (default: {})", settings.max_iterations));
+            fmt::format("Report a hang if a thread runs more loop iterations than this (default: {})",
+                        settings.max_iterations));
   for (std::size_t index = 0; index < kLimitCount; ++index) {
     const auto limit = static_cast<Limit>(index);
     const LimitTraits& traits = kLimitTraits.at(limit);
@@ -41,7 +42,7 @@ void add_judging_options(CLI::App& app, Options& options) {
   }
 }
 
-void add_shared_options(CLI::App& app, Options& options) {
+void add_target_options(CLI::App& app, Options& options) {
   protocol::Settings& settings = options.settings;
   const auto set_device = [&settings](const std::string& name) {
     settings.device = protocol::device_named(name, "--device");
@@ -52,10 +53,11 @@ void add_shared_options(CLI::App& app, Options& options) {
   app.add_option_function<std::string>("--device", set_device, "Where kernels run (default: auto)")
       ->type_name("auto|gpu|sim");
   app.add_option("--out", options.out, "Output folder (default: warpdiff-out)")->type_name("DIR");
-  add_judging_options(app, options);
-  app.add_flag("--as-shipped", settings.as_shipped, "On the GPU, run only the untouched cubins, between guard zones");
+  add_check_options(app, options);
+  app.add_flag("--as-shipped", settings.as_shipped,
+               "On a GPU, run only the unchanged cubins; guard zones are then the only check");
   add_duration(app, "--timeout", settings.timeout_seconds,
-               "Time after which host code hangs; 0 is never (default: 60s)", /*admits_zero=*/true);
+               "Report a hang if host code runs longer than this; 0 is no limit (default: 60s)", /*allows_zero=*/true);
 }
 
 void add_sanitize_option(CLI::App& app, Sanitizers& sanitizers) {
@@ -69,40 +71,29 @@ void add_sanitize_option(CLI::App& app, Sanitizers& sanitizers) {
   add_repeatable(app, "--sanitize", "address,undefined", "Build host code with these sanitizers", take);
 }
 
-class Parser {
+class CommandLineParser {
  public:
-  Parser() {
+  CommandLineParser() {
     app_.require_subcommand(0, 1);
     app_.set_version_flag("--version", fmt::format("warpdiff {}", kVersion));
     app_.footer(
-        "Example: warpdiff fuzz my_target.cu --time 30s\nExit status: 0 nothing found, 1 findings, 2 could not do the "
-        "job.");
+        "Example: warpdiff fuzz my_target.cu --time 30s\n"
+        "Exit status: 0 if nothing was found, 1 if there are findings, 2 on an error.");
     add_fuzz();
     add_replay();
-    add_inputs(add_program_command(Kind::show, "show", "Print inputs", "show build/bin/murmur2 crash-1a2b --json"));
-    CLI::App& shrink =
-        add_program_command(Kind::shrink, "shrink", "Minimise failing inputs", "shrink build/bin/murmur2 crash-1a2b");
-    add_inputs(shrink);
-    add_shrink_time(shrink);
-    shrink.add_option("-o,--output", arguments_.output, "Also write the result here")->type_name("FILE");
+    add_inputs(add_program_command(Subcommand::show, "show", "Print the values of inputs",
+                                   "show build/bin/murmur2 crash-1a2b --json"));
+    add_shrink();
     add_triage();
     add_export();
     add_report();
-    add_program_command(Kind::list, "list", "Name a program's targets", "list build/bin/murmur2");
+    add_program_command(Subcommand::list, "list", "Print the names of a program's targets", "list build/bin/murmur2");
     add_merge();
     add_slurm();
     add_run();
-    CLI::App& build = add_command(Kind::build, "build", "Build a program without CMake",
-                                  "build target.cu kernel.cu -o program -- -Iinclude -arch=sm_90");
-    build.add_option("SOURCE", arguments_.paths, "Sources, objects and libraries; flags for nvcc follow --")
-        ->required();
-    build.add_option("-o,--output", arguments_.output, "The program to write")->type_name("PROGRAM")->required();
-    add_sanitize_option(build, arguments_.options.sanitizers);
-    add_command(Kind::new_target, "new", "Write a kernel, an oracle and a target to start from", "new scale")
-        .add_option("NAME", arguments_.paths, "Of the target, and of its files in kernels/, oracles/ and fuzz/")
-        ->required()
-        ->expected(1);
-    add_command(Kind::doctor, "doctor", "Check the compilers, libFuzzer, the driver and the GPU", "doctor");
+    add_build();
+    add_new();
+    add_command(Subcommand::doctor, "doctor", "Check the compilers, libFuzzer, the driver and the GPU", "doctor");
   }
 
   std::optional<Arguments> parse(std::vector<std::string> words) {
@@ -126,12 +117,14 @@ class Parser {
     try {
       app_.parse(words);
     } catch (const CLI::ParseError& failure) {
-      if (failure.get_exit_code() == 0) return app_.exit(failure), std::nullopt;
-      // CLI11 complains of a missing argument first, even if a mistyped flag is the reason.
-      for (const std::string& word : app_.remaining(/*recurse=*/true)) {
-        if (word.starts_with('-') && word != "--")
-          throw Error("unknown flag {}: {}{}", printable(word),
-                      has_separator ? "flags for nvcc go to warpdiff build; " : "", help);
+      if (failure.get_exit_code() == 0) {
+        app_.exit(failure);  // prints the help or the version
+        return std::nullopt;
+      }
+      // CLI11 reports a missing argument first, even if a mistyped flag is the cause.
+      if (const std::optional<std::string> flag = unknown_flag()) {
+        throw Error("unknown flag {}: {}{}", printable(*flag),
+                    has_separator ? "flags for nvcc go to warpdiff build; " : "", help);
       }
       throw Error("{}: {}", printable(failure.what()), help);
     }
@@ -143,6 +136,14 @@ class Parser {
   }
 
  private:
+  std::optional<std::string> unknown_flag() const {
+    for (const std::string& word : app_.remaining(/*recurse=*/true)) {
+      if (word.starts_with('-') && word != "--") return word;
+    }
+    return std::nullopt;
+  }
+
+  // For `corpus merge`, that is `merge`.
   static const CLI::App& innermost(const CLI::App& command) {
     return command.get_subcommands().empty() ? command : *command.get_subcommands().front();
   }
@@ -151,18 +152,19 @@ class Parser {
     ReportFiles& reports = arguments_.reports;
     if (!reports.junit.empty() && reports.junit == reports.sarif)
       throw Error("--junit and --sarif both name {}", reports.junit.string());
-    if (arguments_.paths.empty()) arguments_.paths = {arguments_.options.out};  // for the commands that need none
-    arguments_.options.takes_raw_crashes = arguments_.command == Kind::triage;
-    arguments_.options.names_repeats = arguments_.command == Kind::replay;
-    arguments_.options.gathers_coverage = arguments_.command == Kind::report;
-    if (arguments_.command == Kind::merge && arguments_.output.empty()) arguments_.output = "corpus";
+    if (arguments_.paths.empty()) arguments_.paths = {arguments_.options.out};  // for commands whose paths are optional
+    arguments_.options.takes_raw_crashes = arguments_.command == Subcommand::triage;
+    arguments_.options.names_repeats = arguments_.command == Subcommand::replay;
+    arguments_.options.gathers_coverage = arguments_.command == Subcommand::report;
+    if (arguments_.command == Subcommand::merge && arguments_.output.empty()) arguments_.output = "corpus";
     if (arguments_.slurm.part != SlurmPart::report) return;
     const fs::path& folder = arguments_.slurm.folder;
-    reports = {folder / "junit.xml", folder / "findings.sarif", folder / "results.json"};
+    reports = {.junit = folder / "junit.xml", .sarif = folder / "findings.sarif", .json = folder / "results.json"};
     if (arguments_.output.empty()) arguments_.output = folder / "corpus";
   }
 
-  // Not CLI11's envname, with which the commands that were not given would override this one's flags.
+  // CLI11's `envname` is no use here. All commands store into the same options, so a command that was not given would
+  // read the variable and override this command's flag.
   void apply_environment(const CLI::App& command) {
     const std::string target = environment("WARPDIFF_TARGET");
     const std::string device = environment("WARPDIFF_DEVICE");
@@ -171,43 +173,44 @@ class Parser {
       arguments_.options.settings.device = protocol::device_named(device, "WARPDIFF_DEVICE");
   }
 
-  CLI::App& add_command(Kind kind, const std::string& name, const std::string& job, const std::string& example,
-                        CLI::App* group = nullptr) {
-    CLI::App* command = (group != nullptr ? *group : app_).add_subcommand(name, job);
-    command->footer("Example: warpdiff " + example)->callback([this, kind] { arguments_.command = kind; });
+  CLI::App& add_command(Subcommand subcommand, const std::string& name, const std::string& description,
+                        const std::string& example, CLI::App* group = nullptr) {
+    CLI::App* command = (group != nullptr ? *group : app_).add_subcommand(name, description);
+    command->footer("Example: warpdiff " + example)->callback([this, subcommand] { arguments_.command = subcommand; });
     return *command;
   }
 
-  CLI::App& add_program_command(Kind kind, const std::string& name, const std::string& job, const std::string& example,
-                                CLI::App* group = nullptr) {
-    CLI::App& command = add_command(kind, name, job, example, group);
+  CLI::App& add_program_command(Subcommand subcommand, const std::string& name, const std::string& description,
+                                const std::string& example, CLI::App* group = nullptr) {
+    CLI::App& command = add_command(subcommand, name, description, example, group);
     command.add_option("PROGRAM", arguments_.program, "A built program, or a .cu file to build and cache")->required();
-    add_shared_options(command, arguments_.options);
+    add_target_options(command, arguments_.options);
     add_sanitize_option(command, arguments_.options.sanitizers);
     return command;
   }
 
   void add_inputs(CLI::App& command) {
     command.add_option("PATH", arguments_.paths, "Saved inputs, .json files, or folders of them")->required();
-    command.add_flag("--raw", arguments_.options.raw, "Take any other file's bytes as the first string or array");
+    command.add_flag("--raw", arguments_.options.raw,
+                     "Accept any other file, and use its bytes as the first string or array");
     add_memory_limit(command, arguments_.options.settings);
   }
 
   void add_shrink_time(CLI::App& command) {
     add_duration(command, "--shrink-time", arguments_.options.shrink_seconds,
-                 "Longest time to shrink one finding (default: 60s)");
+                 "Longest time to spend on shrinking one finding (default: 60s)");
   }
 
   void add_fuzz() {
-    CLI::App& fuzz = add_program_command(Kind::fuzz, "fuzz", "Search for findings, then shrink and save them",
+    CLI::App& fuzz = add_program_command(Subcommand::fuzz, "fuzz", "Search for findings, then shrink and save them",
                                          "fuzz build/bin/murmur2 --time 90s");
     add_fuzz_options(fuzz, arguments_.fuzz, arguments_.options.settings);
     add_shrink_time(fuzz);
   }
 
   void add_replay() {
-    CLI::App& replay =
-        add_program_command(Kind::replay, "replay", "Run saved inputs", "replay build/bin/murmur2 corpus/murmur2");
+    CLI::App& replay = add_program_command(Subcommand::replay, "replay", "Run saved inputs",
+                                           "replay build/bin/murmur2 corpus/murmur2");
     add_inputs(replay);
     add_repeatable(replay, "--expect-failure", "PATH", "This input, or each in this folder, must fail",
                    [this](const std::string& path) { arguments_.expected_failures.push_back(path); });
@@ -215,16 +218,24 @@ class Parser {
     replay.add_option("--sarif", arguments_.reports.sarif, "Write SARIF 2.1.0 here")->type_name("FILE");
   }
 
+  void add_shrink() {
+    CLI::App& shrink = add_program_command(Subcommand::shrink, "shrink", "Make failing inputs as simple as possible",
+                                           "shrink build/bin/murmur2 crash-1a2b");
+    add_inputs(shrink);
+    add_shrink_time(shrink);
+    shrink.add_option("-o,--output", arguments_.output, "Also write the shrunk input to this file")->type_name("FILE");
+  }
+
   void add_debug_program(CLI::App& command) {
     command
         .add_option("--debug-program", arguments_.debug_program,
-                    "The same targets compiled with -G; a .cu file needs none")
+                    "The same targets compiled with -G; not needed if PROGRAM is a .cu file")
         ->type_name("PROGRAM");
   }
 
   void add_triage() {
     CLI::App& triage =
-        add_program_command(Kind::triage, "triage", "Group failing inputs by bug, and say who is at fault",
+        add_program_command(Subcommand::triage, "triage", "Group failing inputs by finding, and say what is at fault",
                             "triage build/bin/murmur2 warpdiff-out crashes/");
     add_inputs(triage);
     triage.get_option("PATH")->required(false)->description(
@@ -234,22 +245,24 @@ class Parser {
   }
 
   void add_export() {
-    CLI::App& command = add_program_command(Kind::export_input, "export", "Write a reproducer that needs no warpdiff",
-                                            "export build/bin/murmur2 crash-1a2b -o reproducer.cu");
+    CLI::App& command =
+        add_program_command(Subcommand::export_input, "export", "Write a stand-alone program that shows a finding",
+                            "export build/bin/murmur2 crash-1a2b -o reproducer.cu");
     add_inputs(command);
     command.get_option("PATH")->description("One input, or a finding's folder");
     command.add_option("-o,--output", arguments_.output, "The file to write (default: named after the finding)")
         ->type_name("FILE");
-    command.add_flag("--gtest", arguments_.wants_gtest, "Write a regression case for GoogleTest instead");
+    command.add_flag("--gtest", arguments_.wants_gtest, "Write a regression test for GoogleTest instead");
   }
 
   void add_report() {
-    CLI::App& report = add_program_command(Kind::report, "report", "Write an HTML page about an output folder",
+    CLI::App& report = add_program_command(Subcommand::report, "report", "Write an HTML page about an output folder",
                                            "report build/bin/murmur2 warpdiff-out --lcov device.info");
     report.add_option("FOLDER", arguments_.paths, "The output folder (default: --out)")->expected(1);
     report.add_option("-o,--output", arguments_.output, "The page to write (default: report.html in the folder)")
         ->type_name("FILE");
-    report.add_option("--lcov", arguments_.lcov, "Also write the coverage of device lines here")->type_name("FILE");
+    report.add_option("--lcov", arguments_.lcov, "Also write the kernels' line coverage to this file")
+        ->type_name("FILE");
     add_memory_limit(report, arguments_.options.settings);
     add_debug_program(report);
   }
@@ -257,11 +270,12 @@ class Parser {
   void add_merge() {
     CLI::App* corpus = app_.add_subcommand("corpus", "Keep a corpus small: corpus merge")->require_subcommand(1);
     corpus->footer("Example: warpdiff corpus merge build/bin/murmur2 warpdiff-out --into corpus");
-    CLI::App& merge = add_program_command(Kind::merge, "merge", "Minimise campaigns' corpora into a lasting one",
+    CLI::App& merge = add_program_command(Subcommand::merge, "merge",
+                                          "Keep a small set of inputs that has all the coverage of the given ones",
                                           "corpus merge build/bin/murmur2 warpdiff-out --into corpus", corpus);
     add_memory_limit(merge, arguments_.options.settings);
     merge.add_option("SOURCE", arguments_.paths,
-                     "Output folders, or folders with one for each target (default: --out)");
+                     "Output folders, or folders with a subfolder for each target (default: --out)");
     merge.add_option("--into", arguments_.output, "Keep the inputs in DIR/<target>/ (default: corpus)")
         ->type_name("DIR");
   }
@@ -269,17 +283,17 @@ class Parser {
   void add_slurm() {
     constexpr std::uint64_t kMostTasks = 100'000;
     CLI::App& slurm =
-        add_program_command(Kind::slurm, "slurm", "Submit a campaign to Slurm; flags for sbatch follow --",
+        add_program_command(Subcommand::slurm, "slurm", "Submit a campaign to Slurm; flags for sbatch follow --",
                             "slurm build/bin/murmur2 --tasks 16 --time 4h -- --partition=gpu --gpus=1");
     add_count(slurm, "--tasks", arguments_.slurm.tasks, 1, kMostTasks,
-              "Tasks of the job array; each has the whole --time");
+              "Number of tasks in the job array; each searches for the whole --time");
     slurm.get_option("--tasks")->required();
     add_fuzz_options(slurm, arguments_.fuzz, arguments_.options.settings);
     add_shrink_time(slurm);
     slurm.add_option("--into", arguments_.output, "Merge the corpus into DIR/<target>/ (default: beside the report)")
         ->type_name("DIR");
 
-    // Hidden: the job scripts add them.
+    // Only the job scripts use these options, so the help leaves them out.
     const auto set_part = [this](const std::string& name) {
       arguments_.slurm.part = name == "search" ? SlurmPart::search : SlurmPart::report;
     };
@@ -288,19 +302,38 @@ class Parser {
   }
 
   void add_run() {
-    CLI::App& run = add_command(Kind::run, "run", "Run an ordinary CUDA program on the simulator, with every check",
+    CLI::App& run = add_command(Subcommand::run, "run", "Run a whole program on the simulator, with every check",
                                 "run prog.cu --strict -- input.txt");
-    run.add_option("PROGRAM", arguments_.program, "A built program with a main, or a .cu file; its arguments follow --")
+    run.add_option("PROGRAM", arguments_.program,
+                   "A built CUDA program with its own main, or a .cu file; its arguments follow --")
         ->required();
-    add_judging_options(run, arguments_.options);
+    add_check_options(run, arguments_.options);
     add_sanitize_option(run, arguments_.options.sanitizers);
     add_count(run, "--schedule", arguments_.options.settings.schedule, 0, UINT64_MAX,
-              "Decides the order of warps (default: 0)");
+              "Choose the order in which warps run (default: 0)");
     const auto require_simulator = [](const std::string& name) {
       if (protocol::device_named(name, "--device") == protocol::DeviceChoice::gpu)
         throw Error("--device is gpu, but warpdiff run uses the simulator only");
     };
-    run.add_option_function<std::string>("--device", require_simulator, "Always the simulator")->type_name("auto|sim");
+    run.add_option_function<std::string>("--device", require_simulator, "Kernels always run on the simulator")
+        ->type_name("auto|sim");
+  }
+
+  void add_build() {
+    CLI::App& build = add_command(Subcommand::build, "build", "Build a program without CMake",
+                                  "build target.cu kernel.cu -o program -- -Iinclude -arch=sm_90");
+    build.add_option("SOURCE", arguments_.paths, "Sources, objects and libraries; flags for nvcc follow --")
+        ->required();
+    build.add_option("-o,--output", arguments_.output, "The program to write")->type_name("PROGRAM")->required();
+    add_sanitize_option(build, arguments_.options.sanitizers);
+  }
+
+  void add_new() {
+    add_command(Subcommand::new_target, "new", "Write a kernel, an oracle and a target to start from", "new scale")
+        .add_option("NAME", arguments_.paths,
+                    "The name of the target, and of its files in kernels/, oracles/ and fuzz/")
+        ->required()
+        ->expected(1);
   }
 
   CLI::App app_{"Finds the inputs on which a CUDA kernel disagrees with its host oracle, and shrinks them.",
@@ -310,17 +343,20 @@ class Parser {
 
 }  // namespace
 
-std::optional<Arguments> parse_arguments(std::vector<std::string> words) { return Parser().parse(std::move(words)); }
+std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
+  return CommandLineParser().parse(std::move(words));
+}
 
 ReportFiles guess_report_files(const std::vector<std::string>& words) {
+  if (words.empty() || words.front() != "replay") return {};
   const auto value_of = [&](const std::string& flag, std::string_view ending) {
-    for (std::size_t at = 1; at < words.size() && words.front() == "replay"; ++at) {
+    for (std::size_t at = 1; at < words.size(); ++at) {
       const std::string joined = words[at - 1] == flag ? flag + '=' + words[at] : words[at];
       if (joined.starts_with(flag + '=') && joined.ends_with(ending)) return joined.substr(flag.size() + 1);
     }
     return std::string();
   };
-  return {value_of("--junit", ".xml"), value_of("--sarif", ".sarif")};
+  return {.junit = value_of("--junit", ".xml"), .sarif = value_of("--sarif", ".sarif")};
 }
 
 }  // namespace warpdiff::tool

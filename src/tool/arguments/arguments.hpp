@@ -1,3 +1,4 @@
+// The tool's command line.
 #pragma once
 
 #include "tool/build/builder.hpp"
@@ -5,7 +6,7 @@
 
 namespace warpdiff::tool {
 
-// Written however the command ends. Empty if not wanted.
+// The reports to write, even if the command fails. A path is empty if that report is not wanted.
 struct ReportFiles {
   fs::path junit;
   fs::path sarif;
@@ -34,9 +35,9 @@ struct Arguments {
   std::string program;
   std::vector<std::string> paths;  // inputs, corpora to merge, or sources to build
   std::vector<std::string> expected_failures;
-  std::string output;                  // a file, or the corpus to merge into
-  std::vector<std::string> words;      // those before --
-  std::vector<std::string> passed_on;  // those after it: nvcc's or sbatch's flags, or the program's arguments
+  std::string output;                  // a file to write, or the corpus to merge into
+  std::vector<std::string> words;      // the command line before --
+  std::vector<std::string> passed_on;  // the words after --: flags for nvcc or sbatch, or the program's arguments
   std::string debug_program;
   fs::path lcov;
   bool wants_gtest = false;
@@ -46,11 +47,12 @@ struct Arguments {
   SlurmOptions slurm;
 };
 
-// Empty if help or the version was asked for, and has been printed. Throws an Error for a mistake.
+// Prints the help or the version if that was asked for, and then returns nothing. Throws an Error for a mistake.
 std::optional<Arguments> parse_arguments(std::vector<std::string> words);
 
-// For a command line with a mistake, after which CI must not find an older run's reports. Only a name that ends in .xml
-// or .sarif is taken, since the mistake may be that a value is missing and an input stands in its place.
+// The reports that a command line asks for, even if it cannot be parsed. They must be written then too, or CI would
+// find those of an older run. Only a name that ends in .xml or .sarif counts, since the mistake may be a missing value,
+// which would put the name of an input after the option.
 ReportFiles guess_report_files(const std::vector<std::string>& words);
 
 }  // namespace warpdiff::tool

@@ -1,6 +1,7 @@
 #include "tool/export/literals.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -10,8 +11,22 @@ namespace warpdiff::exporting {
 
 using input::Scalar;
 
+namespace {
+
+constexpr std::size_t kLongestLine = 100;
+
+// One character of a string literal.
+std::string escaped(char letter) {
+  if (letter == '\n') return "\\n";
+  if (letter == '"' || letter == '\\' || letter == '?') return {'\\', letter};  // two ? might start a trigraph
+  if (letter >= ' ' && letter <= '~') return {letter};
+  // Octal, since a hex escape would also take the digits that follow it.
+  return fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+}
+
+}  // namespace
+
 std::string string_literal(std::string_view text, std::string_view indent) {
-  constexpr std::size_t kLongestLine = 100;
   std::string literal = "\"";
   std::size_t line_start = 0;
   for (const char letter : text) {
@@ -20,12 +35,7 @@ std::string string_literal(std::string_view text, std::string_view indent) {
       literal += fmt::format("\"\n{}\"", indent);
       line_start = literal.size();
     }
-    // Octal, since a hex escape would take the digits after it. Two question marks might start a trigraph.
-    const bool is_plain = letter >= ' ' && letter <= '~';
-    if (letter == '"' || letter == '\\' || letter == '?') literal += '\\';
-    literal += is_plain         ? std::string(1, letter)
-               : letter == '\n' ? "\\n"
-                                : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+    literal += escaped(letter);
   }
   return literal + '"';
 }
@@ -43,7 +53,7 @@ std::string comment(std::string_view text, std::string_view indent) {
     const std::size_t end = std::min(text.find('\n'), text.size());
     std::string line = printable(text.substr(0, end));
     line.erase(line.find_last_not_of(' ') + 1);
-    if (line.ends_with('\\') || line.ends_with("?\?/")) line += '.';  // it would swallow the next line
+    if (line.ends_with('\\') || line.ends_with("?\?/")) line += '.';  // or the comment would go on in the next line
     lines += fmt::format("{}//{}{}\n", indent, line.empty() ? "" : " ", line);
     text.remove_prefix(std::min(end + 1, text.size()));
   }
@@ -53,8 +63,11 @@ std::string comment(std::string_view text, std::string_view indent) {
 std::string identifier(std::string_view name) {
   std::string word;
   for (const char letter : name) {
-    const bool is_kept = letter > 0 && std::isalnum(letter) != 0;
-    if (is_kept || (!word.empty() && !word.ends_with('_'))) word += is_kept ? letter : '_';
+    if (letter > 0 && std::isalnum(letter) != 0) {
+      word += letter;
+    } else if (!word.empty() && !word.ends_with('_')) {
+      word += '_';
+    }
   }
   if (word.ends_with('_')) word.pop_back();
   return word;
@@ -69,9 +82,15 @@ std::string_view type_name(Scalar scalar) {
 }
 
 Scalar as_bits(Scalar scalar) {
-  const unsigned size = input::size_of(scalar);
-  return size == 1 ? Scalar::u8 : size == 2 ? Scalar::u16 : size == 4 ? Scalar::u32 : Scalar::u64;
+  switch (input::size_of(scalar)) {
+    case 1: return Scalar::u8;
+    case 2: return Scalar::u16;
+    case 4: return Scalar::u32;
+    default: return Scalar::u64;
+  }
 }
+
+bool is_narrow_float(Scalar scalar) { return input::is_float(scalar) && input::size_of(scalar) < sizeof(float); }
 
 bool is_spelled_exactly(const input::Elements& elements) {
   const Scalar scalar = elements.type.scalar;
@@ -87,10 +106,11 @@ std::string number_literal(Scalar scalar, input::Bits bits) {
   const input::Number number = input::to_number(scalar, bits);
   if (!input::is_float(scalar)) {
     if (scalar == Scalar::i64 && bits == input::sign_bit(scalar)) return "INT64_MIN";
-    return input::traits(scalar).is_signed ? std::to_string(static_cast<std::int64_t>(number))
-                                           : fmt::format("{}{}", bits, bits > INT64_MAX ? "u" : "");
+    if (input::traits(scalar).is_signed) return std::to_string(static_cast<std::int64_t>(number));
+    return fmt::format("{}{}", bits, bits > INT64_MAX ? "u" : "");
   }
-  if (!std::isfinite(number)) return std::isnan(number) ? "NAN" : number < 0 ? "-INFINITY" : "INFINITY";
+  if (std::isnan(number)) return "NAN";
+  if (std::isinf(number)) return number < 0 ? "-INFINITY" : "INFINITY";
   std::string text = scalar == Scalar::f64 ? fmt::format("{}", static_cast<double>(number))
                                            : fmt::format("{}", static_cast<float>(number));
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
@@ -98,28 +118,24 @@ std::string number_literal(Scalar scalar, input::Bits bits) {
 }
 
 std::string array_definition(std::string_view name, const input::Elements& elements, bool in_hex) {
-  constexpr std::size_t kLongestLine = 100;
   const auto [scalar, width] = elements.type;
-  const bool is_narrow = input::is_float(scalar) && input::size_of(scalar) < sizeof(float);
   std::vector<std::string> lines(1);
   for (std::size_t index = 0; index < elements.count * width; ++index) {
-    const bool starts_element = index % width == 0 || width > 4;
-    if (starts_element && lines.back().size() >= kLongestLine) lines.emplace_back();
+    const bool starts_element = index % width == 0;
+    const bool may_break_line = starts_element || width > 4;
+    if (may_break_line && lines.back().size() >= kLongestLine) lines.emplace_back();
+    std::string& line = lines.back();
+    if (!line.empty()) line += starts_element && width > 1 ? "  " : " ";
     const input::Bits bits = input::load(scalar, elements.data, index);
-    lines.back() += fmt::format(
-        "{}{},",
-        lines.back().empty()              ? ""
-        : index % width == 0 && width > 1 ? "  "
-                                          : " ",
-        in_hex ? fmt::format("{:#0{}x}", bits, 2 + 2 * input::size_of(scalar)) : number_literal(scalar, bits));
+    line += in_hex ? fmt::format("{:#0{}x}", bits, 2 + 2 * input::size_of(scalar)) : number_literal(scalar, bits);
+    line += ',';
   }
   if (!lines.back().empty()) lines.back().pop_back();
-  const std::string_view gap = lines.size() > 1 ? "\n      " : "";
-  return fmt::format("  static const {} {}[] = {{{}{}}};\n",
-                     type_name(in_hex      ? as_bits(scalar)
-                               : is_narrow ? Scalar::f32
-                                           : scalar),
-                     name, gap, fmt::join(lines, gap));
+
+  const Scalar number_type = is_narrow_float(scalar) ? Scalar::f32 : scalar;
+  const std::string_view line_break = lines.size() > 1 ? "\n      " : "";
+  return fmt::format("  static const {} {}[] = {{{}{}}};\n", type_name(in_hex ? as_bits(scalar) : number_type), name,
+                     line_break, fmt::join(lines, line_break));
 }
 
 }  // namespace warpdiff::exporting

@@ -15,26 +15,36 @@ using input::Scalar;
 using protocol::ComparisonRecord;
 using protocol::Rule;
 
-// The last statements of `main`.
+constexpr int kSecondsUntilHang = 20;
+
+// The last statements of `main`, which decide the exit status.
 struct Ending {
   std::string code;
-  std::set<std::size_t> downloads;  // the positions of the commands whose results it reads
-  std::string explanation;
+  std::set<std::size_t> downloads;  // the positions of the Download commands whose bytes the code reads
+  std::string explanation;          // of the exit status, for the comment that opens the file
 };
 
+// An initialiser for the exported program's `Tolerance`.
 std::string tolerance_literal(const ComparisonRecord& record) {
   const Scalar scalar = record.actual_type.scalar;
   const unsigned fraction_bits = input::traits(scalar).fraction_bits;
   const int least_exponent =
       fraction_bits == 0 ? 0 : 1 - static_cast<int>(low_bits(input::width_of(scalar) - 2 - fraction_bits));
-  const auto spelled = [](double number) { return number_literal(Scalar::f64, std::bit_cast<input::Bits>(number)); };
+  const auto literal = [](double number) { return number_literal(Scalar::f64, std::bit_cast<input::Bits>(number)); };
   const Tolerance& tolerance = record.tolerance;
-  return fmt::format("{{/*abs*/ {}, /*rel*/ {}, /*ulps*/ {}, /*nmse*/ {}, {}, {}}}", spelled(tolerance.abs),
-                     spelled(tolerance.rel), spelled(tolerance.ulps), spelled(tolerance.nmse), fraction_bits,
+  return fmt::format("{{/*abs*/ {}, /*rel*/ {}, /*ulps*/ {}, /*nmse*/ {}, {}, {}}}", literal(tolerance.abs),
+                     literal(tolerance.rel), literal(tolerance.ulps), literal(tolerance.nmse), fraction_bits,
                      least_exponent);
 }
 
-// Empty if only the target itself can make the comparison.
+// The exported program's function for that rule.
+std::string_view comparison_function(Rule rule) {
+  if (rule == Rule::near) return "expect_near";
+  if (rule == Rule::same_elements) return "expect_same_elements";
+  return "expect_equal";
+}
+
+// Repeats the comparison that failed. Returns nothing if only the target's own code can make that comparison.
 std::optional<Ending> compare_with_oracle(ComparisonRecord record) {
   if (record.rule == Rule::text && record.actual.size() > record.expected.size()) record.expected.push_back(0);
   const input::Elements expected = record.expected_elements();
@@ -45,42 +55,41 @@ std::optional<Ending> compare_with_oracle(ComparisonRecord record) {
   const auto [scalar, width] = record.actual_type;
   const bool is_exact = record.rule == Rule::same_bits || record.rule == Rule::text;
   const bool in_hex = is_exact && !input::is_integer(scalar) && scalar != Scalar::boolean;
-  const bool is_narrow = !is_exact && input::is_float(scalar) && input::size_of(scalar) < sizeof(float);
+  const bool converts_to_float = !is_exact && is_narrow_float(scalar);
   std::string code = array_definition("expected", expected, in_hex);
-  std::string more;
-  if (record.rule == Rule::near) more = ",\n                     " + tolerance_literal(record);
+  std::string more_arguments;
+  if (record.rule == Rule::near) more_arguments = ",\n                     " + tolerance_literal(record);
   if (!record.bounds.empty()) {
-    code +=
-        array_definition("bounds", {{Scalar::f64, 1}, record.bounds.data(), record.bounds.size()}, /*in_hex=*/false);
-    more += ", bounds";
+    const input::Elements bounds{.type = {Scalar::f64, 1}, .data = record.bounds.data(), .count = record.bounds.size()};
+    code += array_definition("bounds", bounds, /*in_hex=*/false);
+    more_arguments += ", bounds";
   }
   const protocol::Origin& origin = *record.origin;
   code += fmt::format("  const auto actual = components<{}{}>({}, {}, {}, {}, {});\n",
-                      type_name(in_hex ? as_bits(scalar) : scalar), is_narrow ? ", float" : "",
+                      type_name(in_hex ? as_bits(scalar) : scalar), converts_to_float ? ", float" : "",
                       download_name(origin.download), origin.offset, origin.stride, expected.count, width);
-  code += fmt::format("  return expect_{}({}, actual, expected, {}{});\n",
-                      is_exact                    ? "equal"
-                      : record.rule == Rule::near ? "near"
-                                                  : "same_elements",
-                      string_literal(printable(record.name)), width, more);
-  return Ending{
-      code, {origin.download}, "It exits with 1 if the result is not what the oracle expected, and with 0 if it is."};
+  code += fmt::format("  return {}({}, actual, expected, {}{});\n", comparison_function(record.rule),
+                      string_literal(printable(record.name)), width, more_arguments);
+  return Ending{.code = code,
+                .downloads = {origin.download},
+                .explanation = "It exits with 1 if the result is not what the oracle expected, and with 0 if it is."};
 }
 
+// Checks only that every download gives the bytes that it gave in the run that failed.
 Ending compare_with_recording(const protocol::Transcript& transcript) {
-  Ending ending{
-      "  bool is_same = true;\n",
-      {},
-      "The target judged the results in host code of its own, so this file can only compare them with those that\n"
-      "failed there. It exits with 1 if they are the same, and with 2 if it cannot tell."};
+  Ending ending{.code = "  bool is_same = true;\n",
+                .explanation =
+                    "The target checks the results with its own host code, so this program can only compare them with "
+                    "the results\n"
+                    "that failed that check. It exits with 1 if they are the same, and with 2 if it cannot tell."};
   for (std::size_t index = 0; index < transcript.commands.size(); ++index) {
     const auto* download = std::get_if<Download>(&transcript.commands.all()[index]);
     if (download == nullptr || download->to.empty()) continue;
     const ByteView bytes = download->to;
     ending.downloads.insert(index);
     const Scalar word = bytes.size() % 4 == 0 ? Scalar::u32 : Scalar::u8;
-    ending.code += array_definition(fmt::format("recorded{}", index),
-                                    {{word, 1}, bytes.data(), bytes.size() / input::size_of(word)}, /*in_hex=*/true);
+    const input::Elements words{.type = {word, 1}, .data = bytes.data(), .count = bytes.size() / input::size_of(word)};
+    ending.code += array_definition(fmt::format("recorded{}", index), words, /*in_hex=*/true);
     ending.code += fmt::format("  is_same &= is_as_recorded({}, recorded{});\n", download_name(index), index);
   }
   if (ending.downloads.empty())
@@ -92,94 +101,127 @@ Ending compare_with_recording(const protocol::Transcript& transcript) {
   return ending;
 }
 
-// Null if compute-sanitizer has no tool for it.
+// Null if compute-sanitizer has no tool for such a finding.
 const char* sanitizer_tool_for(const Finding& finding) {
   switch (finding.kind) {
     case Kind::out_of_bounds: return "memcheck";
     case Kind::uninitialized_read: return finding.is_in_global_memory ? "initcheck" : nullptr;
-    case Kind::data_race: return finding.is_in_global_memory ? nullptr : "racecheck";  // it sees only shared memory
+    case Kind::data_race: return finding.is_in_global_memory ? nullptr : "racecheck";  // it checks only shared memory
     case Kind::barrier_divergence: return "synccheck";
     default: return nullptr;
   }
 }
 
+// The command that runs the exported file on the simulator.
 std::string run_command_for(const Reproducer& reproducer, const std::string& file_name) {
   const std::uint64_t schedule = reproducer.input.schedule;
   return fmt::format("warpdiff run {}{}{}", shell_word(file_name), reproducer.finding.is_warning ? " --strict" : "",
                      schedule != 0 ? fmt::format(" --schedule {}", schedule) : "");
 }
 
-Ending leave_to_checker(const Finding& finding, const protocol::Transcript& transcript, const std::string& run) {
-  const bool is_loud =
+// For a finding that is no mismatch. The program fails only if CUDA reports an error, and otherwise says which checker
+// shows the fault.
+Ending refer_to_checker(const Finding& finding, const protocol::Transcript& transcript,
+                        const std::string& run_command) {
+  const bool cuda_reports_it =
       ends_case(finding.kind) || finding.kind == Kind::misaligned_access || finding.kind == Kind::cuda_error;
-  std::string advice = fmt::format("{}. This shows it on any machine:\n  {}",
-                                   is_loud ? "A GPU reports this fault unless its compiler has removed it"
-                                           : "Hardware may pass this fault in silence",
-                                   run);
+  std::string advice = fmt::format("{}. This command shows it on any machine:\n  {}",
+                                   cuda_reports_it ? "A GPU reports this fault unless the compiler has removed it"
+                                                   : "A GPU may not report this fault",
+                                   run_command);
   if (const char* tool = sanitizer_tool_for(finding))
     advice += fmt::format("\nOn a GPU, the checker for it is:\n  compute-sanitizer --tool {} ./reproducer", tool);
   if (finding.kind == Kind::out_of_bounds && transcript.has_pieces)
     advice +=
         "\nIf the access stays within a pool's allocation, only warpdiff replay shows it, since only the target knows "
-        "the pieces.";
-  const std::string loud = finding.kind == Kind::hang ? "It exits with 1 if a kernel is still running after 20 s."
-                                                      : "It exits with 1 on the error that CUDA reports.";
-  return {fmt::format("  std::puts({});\n  return 2;\n",
-                      string_literal("CANNOT TELL: no CUDA call failed. " + advice, "            ")),
-          {},
-          is_loud ? loud : "It exits with 1 if CUDA reports an error, and otherwise with 2.\n" + advice};
+        "the bounds of the pool's pieces.";
+
+  Ending ending{.code = fmt::format("  std::puts({});\n  return 2;\n",
+                                    string_literal("CANNOT TELL: no CUDA call failed. " + advice, "            "))};
+  if (!cuda_reports_it) {
+    ending.explanation = "It exits with 1 if CUDA reports an error, and otherwise with 2.\n" + advice;
+  } else if (finding.kind == Kind::hang) {
+    ending.explanation = fmt::format("It exits with 1 if a kernel is still running after {} s.", kSecondsUntilHang);
+  } else {
+    ending.explanation = "It exits with 1 on the error that CUDA reports.";
+  }
+  return ending;
+}
+
+Ending choose_ending(const Reproducer& reproducer, const protocol::Recording& recording, const std::string& file_name) {
+  if (!recording.comparisons.empty() && recording.comparisons.back().has_failed) {
+    if (const std::optional<Ending> ending = compare_with_oracle(recording.comparisons.back())) return *ending;
+  }
+  if (reproducer.finding.kind == Kind::mismatch) return compare_with_recording(recording.transcript);
+  return refer_to_checker(reproducer.finding, recording.transcript, run_command_for(reproducer, file_name));
+}
+
+// The code that holds and loads the kernels.
+struct ModuleCode {
+  std::string declarations;  // before `main`
+  std::string loads;         // at the start of `main`
+  std::string definitions;   // at the end of the file
+  bool has_cubins = false;
+};
+
+ModuleCode module_code_for(const protocol::Transcript& transcript) {
+  ModuleCode code;
+  for (std::size_t index = 0; index < transcript.modules.size(); ++index) {
+    const protocol::ModuleRecord& module = transcript.modules[index];
+    code.declarations += fmt::format("extern const char ptx{}[];\n", index);
+    code.definitions += fmt::format("\nconst char ptx{}[] = {};\n", index, raw_literal(module.ptx));
+    if (module.fat_binary.empty()) {
+      code.loads += fmt::format("  const cudaLibrary_t module{0} = load(ptx{0});\n", index);
+      continue;
+    }
+    code.has_cubins = true;
+    code.declarations += fmt::format("extern const char shipped{}[];\n", index);
+    code.definitions += fmt::format("\nalignas(8) const char shipped{}[] =\n    {};\n", index,
+                                    string_literal(as_text(module.fat_binary), "    "));
+    code.loads += fmt::format("  const cudaLibrary_t module{0} = load(argc > 1 ? ptx{0} : shipped{0});\n", index);
+  }
+  return code;
+}
+
+std::string opening_comment(const Reproducer& reproducer, const std::string& file_name, const Ending& ending,
+                            bool has_cubins) {
+  std::string text = fmt::format(
+      "{}\nThis program repeats that case's copies and launches. It needs CUDA 12.8 or later, and nothing else:\n"
+      "  nvcc {} -o reproducer && ./reproducer\n{}\n",
+      report::describe(reproducer, {}, {}), shell_word(file_name), ending.explanation);
+  if (reproducer.input.schedule != 0) {
+    text += fmt::format(
+        "The failure needs an order of warps that a GPU may not choose. This command uses that order:\n  {}\n",
+        run_command_for(reproducer, file_name));
+  }
+  if (has_cubins) {
+    text +=
+        "Only the cubins that nvcc built showed the failure, so this program runs them. With any argument, it has\n"
+        "the driver compile the PTX instead.\n";
+  }
+  return comment(text);
 }
 
 }  // namespace
 
 std::string program_source(const Reproducer& reproducer, const protocol::Recording& recording,
                            const std::string& file_name) {
-  const Finding& finding = reproducer.finding;
-  const protocol::Transcript& transcript = recording.transcript;
-  std::optional<Ending> ending;
-  if (!recording.comparisons.empty() && recording.comparisons.back().has_failed)
-    ending = compare_with_oracle(recording.comparisons.back());
-  if (!ending)
-    ending = finding.kind == Kind::mismatch
-                 ? compare_with_recording(transcript)
-                 : leave_to_checker(finding, transcript, run_command_for(reproducer, file_name));
+  const Kind kind = reproducer.finding.kind;
+  const Ending ending = choose_ending(reproducer, recording, file_name);
+  const ModuleCode modules = module_code_for(recording.transcript);
 
-  std::string declarations;
-  std::string loads;
-  std::string modules;
-  bool has_cubins = false;
-  for (std::size_t index = 0; index < transcript.modules.size(); ++index) {
-    const protocol::ModuleRecord& module = transcript.modules[index];
-    declarations += fmt::format("extern const char ptx{}[];\n", index);
-    modules += fmt::format("\nconst char ptx{}[] = {};\n", index, raw_literal(module.ptx));
-    if (module.fat_binary.empty()) {
-      loads += fmt::format("  const cudaLibrary_t module{0} = load(ptx{0});\n", index);
-      continue;
-    }
-    has_cubins = true;
-    declarations += fmt::format("extern const char shipped{}[];\n", index);
-    modules += fmt::format("\nalignas(8) const char shipped{}[] =\n    {};\n", index,
-                           string_literal(as_text(module.fat_binary), "    "));
-    loads += fmt::format("  const cudaLibrary_t module{0} = load(argc > 1 ? ptx{0} : shipped{0});\n", index);
-  }
-  if (finding.kind == Kind::hang) loads += "  give_up_after(20);\n";
-  const std::string main_function = fmt::format(
-      "int main({}) {{\n{}\n{}{}}}\n", has_cubins ? "int argc, char**" : "", loads,
-      statements_for(transcript, reproducer.input, ending->downloads, finding.kind != Kind::uninitialized_read),
-      ending->code);
-  const std::string heading = fmt::format(
-      "{}\nThis program repeats that case's copies and launches. It needs CUDA 12.8 or later, and nothing else:\n"
-      "  nvcc {} -o reproducer && ./reproducer\n{}\n{}{}",
-      report::describe(reproducer, {}, {}), shell_word(file_name), ending->explanation,
-      reproducer.input.schedule != 0
-          ? fmt::format("It needs an order of warps that a GPU may not take. This takes it:\n  {}\n",
-                        run_command_for(reproducer, file_name))
-          : "",
-      has_cubins ? "Only the shipped machine code showed the failure, so that is what runs. With any argument, the "
-                   "driver\ncompiles the PTX anew.\n"
-                 : "");
-  return fmt::format("{}\n{}\n// The kernels are at the end of the file.\n{}\n{}{}", comment(heading),
-                     support_code_for(main_function), declarations, main_function, modules);
+  std::string body = modules.loads;
+  if (kind == Kind::hang) body += fmt::format("  give_up_after({});\n", kSecondsUntilHang);
+  body += '\n';
+  body += statements_for(recording.transcript, reproducer.input, ending.downloads,
+                         /*fills_poison=*/kind != Kind::uninitialized_read);
+  body += ending.code;
+  const std::string main_function =
+      fmt::format("int main({}) {{\n{}}}\n", modules.has_cubins ? "int argc, char**" : "", body);
+
+  return fmt::format("{}\n{}\n// The kernels are at the end of the file.\n{}\n{}{}",
+                     opening_comment(reproducer, file_name, ending, modules.has_cubins),
+                     support_code_for(main_function), modules.declarations, main_function, modules.definitions);
 }
 
 }  // namespace warpdiff::exporting

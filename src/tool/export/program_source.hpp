@@ -5,8 +5,8 @@
 
 namespace warpdiff::exporting {
 
-// A CUDA program that needs nothing of warpdiff, repeats the recorded run, and shows the finding. `file_name` goes
-// into its instructions. Throws an Error if the run left nothing to judge by.
+// The source of a stand-alone CUDA program that repeats the recorded run and shows the finding. `file_name` appears in
+// the commands of its opening comment. Throws an Error if the recording has no result that the program could check.
 std::string program_source(const Reproducer& reproducer, const protocol::Recording& recording,
                            const std::string& file_name);
 

@@ -1,4 +1,4 @@
-// Options whose values CLI11 would read too loosely.
+// Options that take a duration or a count, which CLI11 would parse too loosely, and options that may be repeated.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -11,20 +11,20 @@
 
 namespace warpdiff::tool {
 
-inline double parse_duration(const std::string& option, std::string_view text, bool admits_zero) {
+inline double parse_duration(const std::string& option, std::string_view text, bool allows_zero) {
   static const std::map<std::string_view, double> kUnits{{"", 1},   {"ms", 1e-3}, {"s", 1},
                                                          {"m", 60}, {"h", 3600},  {"d", 86400}};
   double count = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), count);
   const auto unit = kUnits.find(text.substr(end - text.data()));
   if (failure != std::errc() || unit == kUnits.end() || !std::isfinite(count) || count < 0 ||
-      (count == 0 && !admits_zero)) {
+      (count == 0 && !allows_zero)) {
     throw Error("{} is {}, but must be a positive duration such as 90s, 10m or 2h", option, quote(text));
   }
   return count * unit->second;
 }
 
-// CLI11 would take -1 for a huge number, and 010 for eight.
+// CLI11 would read -1 as a huge number, and 010 as eight.
 inline std::uint64_t parse_count(const std::string& option, std::string_view text, std::uint64_t least,
                                  std::uint64_t most) {
   std::uint64_t count = 0;
@@ -38,9 +38,9 @@ inline std::uint64_t parse_count(const std::string& option, std::string_view tex
 
 template <class T>
 void add_duration(CLI::App& app, const std::string& option, T& seconds, const std::string& help,
-                  bool admits_zero = false) {
-  const auto set = [option, admits_zero, &seconds](const std::string& text) {
-    seconds = parse_duration(option, text, admits_zero);
+                  bool allows_zero = false) {
+  const auto set = [option, allows_zero, &seconds](const std::string& text) {
+    seconds = parse_duration(option, text, allows_zero);
   };
   app.add_option_function<std::string>(option, set, help)->type_name("TIME");
 }
@@ -54,6 +54,7 @@ void add_count(CLI::App& app, const std::string& option, T& count, std::uint64_t
   app.add_option_function<std::string>(option, set, help)->type_name("N");
 }
 
+// Calls `take` with each value that is given.
 template <class Take>
 void add_repeatable(CLI::App& app, const std::string& option, const std::string& type, const std::string& help,
                     Take take) {
