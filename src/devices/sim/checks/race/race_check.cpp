@@ -345,7 +345,7 @@ class RaceCheck : public sim::Observer {
                           [&](ShadowCell& cell) { check_cell(current, cell); });
   }
 
-  void check_cell(const LaneAccess& current, ShadowCell& cell) {
+  [[gnu::always_inline]] void check_cell(const LaneAccess& current, ShadowCell& cell) {
     if (current.writes) {
       check_write(current, cell);
     } else {
