@@ -5,7 +5,9 @@
 #include <csignal>
 #include <map>
 
+#include "results/report/record_finding.hpp"
 #include "results/report/text_report.hpp"
+#include "support/overloaded.hpp"
 #include "support/stopwatch.hpp"
 
 namespace warpdiff {
@@ -15,7 +17,7 @@ using protocol::Event;
 
 const Child* volatile watched = nullptr;
 
-// While it lives, a signal that was meant for the program ends the program, and not the report.
+// While this exists, signals are passed on to the program, so that they end the program but not its report.
 class SignalRelay {
  public:
   explicit SignalRelay(const Child& program) {
@@ -40,7 +42,7 @@ class SignalRelay {
 
 }  // namespace
 
-ProgramMonitor::ProgramMonitor(protocol::Settings settings, report::Results& results)
+ProgramMonitor::ProgramMonitor(Settings settings, report::Results& results)
     : settings_(std::move(settings)), results_(results), result_(results.target(protocol::kWholeProgramTarget)) {
   std::signal(SIGCHLD, SIG_DFL);  // if it were inherited as ignored, the program's exit status would be lost
 }
@@ -58,13 +60,13 @@ void ProgramMonitor::watch(Child& program) {
   const Stopwatch stopwatch;
   const SignalRelay relay(program);
   ends_.second.close();
-  ends_.first.send(protocol::Job{.settings = settings_});
-  while (const std::optional<Event> event = ends_.first.receive_event()) {
+  ends_.first.send(settings_);
+  while (const std::optional<Event> event = ends_.first.receive<Event>()) {
     receive(*event);
-    ends_.first.send(Event{Event::Type::done});
+    ends_.first.send(protocol::Done{});
   }
   const Termination end = program.wait();
-  if (result_.device.empty())
+  if (!result_.device)
     return add_error(fmt::format("the program {} without starting warpdiff's runtime", end.describe()));
   result_.program_end = end;
   result_.statistics.cases = 1;
@@ -74,22 +76,25 @@ void ProgramMonitor::watch(Child& program) {
 }
 
 void ProgramMonitor::receive(const Event& event) {
-  if (event.type == Event::Type::device) result_.device = event.text;
-  if (event.type == Event::Type::note) fmt::print(stderr, "warpdiff: {}\n", event.text);
-  if (event.type == Event::Type::progress) result_.statistics = event.statistics;
-  if (event.type == Event::Type::finding) add_finding(event.reproducer.finding);
-  if (event.type == Event::Type::error) add_error(event.text);
+  if (const auto* failed = protocol::get_if_last<protocol::Failed>(event)) return add_error(failed->why);
+  match(
+      event, [this](const protocol::DeviceOpened& opened) { result_.device = opened.device; },
+      [](const protocol::Note& note) { fmt::print(stderr, "warpdiff: {}\n", note.text); },
+      [this](const protocol::WholeProgramStatus& status) {
+        result_.statistics.launches = status.has_launched ? 1 : 0;
+        result_.statistics.silenced = status.is_silenced ? 1 : 0;
+      },
+      [this](const protocol::FindingSeen& seen) { add_finding(seen.finding); }, [](const auto& /*other*/) {});
 }
 
 void ProgramMonitor::add_finding(const Finding& finding) {
-  if (settings_.suppressions.covers(finding, result_.name)) return result_.suppressed.push_back(finding);
-  if (finding.is_warning) result_.warnings.push_back(finding);
-  if (!settings_.fails_on(finding, result_.name))
-    return fmt::print(stderr, "{}\n", report::describe_warning(finding, result_.name));
-  Reproducer reproducer{finding};
+  Reproducer reproducer{.finding = finding};
   reproducer.input.target = result_.name;
-  fmt::print(stderr, "{}\n", report::describe(reproducer, {}, {}));
-  result_.findings.push_back({std::move(reproducer)});
+  const report::Recorded recorded = report::record_finding(result_, settings_, {.reproducer = reproducer});
+  if (!recorded.is_new) return;
+  if (recorded.severity == report::Severity::warning)
+    fmt::print(stderr, "{}\n", report::describe_warning(finding, result_.name));
+  if (recorded.severity == report::Severity::failure) fmt::print(stderr, "{}\n", report::describe(reproducer, {}, {}));
 }
 
 void ProgramMonitor::add_error(const std::string& text) {

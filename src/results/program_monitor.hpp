@@ -1,5 +1,5 @@
-// Watches an ordinary program from another process, so that the report and the exit status hold however it ends. That
-// process is the tool, or else the program's own first one.
+// Watches a whole program from another process, so that the report and the exit status are right however the program
+// ends. The watching process is the tool. Without the tool, the program forks as it starts, and the parent watches.
 #pragma once
 
 #include "results/protocol/channel.hpp"
@@ -9,12 +9,13 @@ namespace warpdiff {
 
 class ProgramMonitor {
  public:
-  ProgramMonitor(protocol::Settings settings, report::Results& results);
+  ProgramMonitor(Settings settings, report::Results& results);
 
-  // In the program's process, after the fork. A Job with the settings arrives there.
+  // Call this in the program's process, after the fork. The Settings are the first message on that end of the channel.
   Descriptor take_program_end();
 
-  // In this process, after the fork. Prints findings as they come, and the summary once the program has ended.
+  // Call this in the watching process, after the fork. It prints findings as they come, and the summary once the
+  // program has ended.
   void watch(Child& program);
 
  private:
@@ -22,7 +23,7 @@ class ProgramMonitor {
   void add_finding(const Finding& finding);
   void add_error(const std::string& text);
 
-  protocol::Settings settings_;
+  Settings settings_;
   report::Results& results_;
   report::TargetResult& result_;
   std::pair<protocol::Channel, protocol::Channel> ends_ = protocol::Channel::make_pair();

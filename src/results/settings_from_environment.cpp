@@ -4,7 +4,7 @@
 #include "support/process.hpp"
 #include "support/text.hpp"
 
-namespace warpdiff::protocol {
+namespace warpdiff {
 namespace {
 
 long environment_number(const char* name, long otherwise, long least, long most) {
@@ -44,4 +44,4 @@ Settings settings_from_environment() {
   return settings;
 }
 
-}  // namespace warpdiff::protocol
+}  // namespace warpdiff

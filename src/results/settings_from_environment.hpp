@@ -1,12 +1,16 @@
 // Settings for a program that runs without the tool.
 #pragma once
 
-#include "results/protocol/messages.hpp"
+#include "results/settings.hpp"
 
-namespace warpdiff::protocol {
+namespace warpdiff {
 
-// From the WARPDIFF_ variables. Throws an Error that names one with a bad value.
+// Both read the WARPDIFF_ variables, and throw an Error that names a variable with a bad value.
 Settings settings_from_environment();
 Limits limits_from_environment();
 
-}  // namespace warpdiff::protocol
+namespace protocol {
+using warpdiff::limits_from_environment;
+}  // namespace protocol
+
+}  // namespace warpdiff

@@ -10,6 +10,8 @@
 #include "tool/commands/replay.hpp"
 #include "tool/commands/report.hpp"
 #include "tool/commands/run.hpp"
+#include "tool/commands/show.hpp"
+#include "tool/commands/shrink.hpp"
 #include "tool/commands/starter.hpp"
 #include "tool/export/export.hpp"
 #include "tool/output/bug_table.hpp"
@@ -18,7 +20,7 @@
 namespace warpdiff::tool {
 namespace {
 
-using Kind = Arguments::Command;
+using Subcommand = Arguments::Command;
 using Part = SlurmOptions::Part;
 
 fs::path executable_of(const Arguments& arguments) {
@@ -30,7 +32,7 @@ fs::path executable_of(const Arguments& arguments) {
   return name;
 }
 
-// A program that is given is checked at once. One that must be built is built when it is first needed.
+// A --debug-program is checked at once. Without one, a -G build is made when it is first needed.
 triage::DebugProgram debug_program_of(const Arguments& arguments) {
   const auto program = std::make_shared<std::optional<Program>>();
   if (!arguments.debug_program.empty()) program->emplace(arguments.debug_program, arguments.debug_program);
@@ -47,49 +49,54 @@ void list(const Program& program, const Options& options) {
 }
 
 void run(const Arguments& arguments, report::Results& results, report::ReplayLog& log) {
-  if (arguments.command == Kind::build)
+  if (arguments.command == Subcommand::build)
     return build_program(arguments.paths, arguments.output, arguments.passed_on, arguments.options.sanitizers);
-  if (arguments.command == Kind::doctor) return run_doctor();
-  if (arguments.command == Kind::new_target)
+  if (arguments.command == Subcommand::doctor) return run_doctor();
+  if (arguments.command == Subcommand::new_target)
     return fmt::print("{}", next_steps(arguments.paths.front(), write_starter(arguments.paths.front(), {})));
   results.suppressions = arguments.options.settings.suppressions;
   const fs::path executable = executable_of(arguments);
-  if (arguments.command == Kind::run)
-    return run({executable, arguments.program, arguments.passed_on, installation().shared_runtime}, arguments.options,
-               results);
+  if (arguments.command == Subcommand::run)
+    return run_whole_program({.executable = executable,
+                              .name = arguments.program,
+                              .arguments = arguments.passed_on,
+                              .shared_runtime = installation().shared_runtime},
+                             arguments.options, results);
   const Program program(executable, arguments.program);
-  CommandContext command(program, arguments.options, results);
+  CommandContext context(program, arguments.options, results);
   const std::vector<std::string>& paths = arguments.paths;
   const SlurmOptions& slurm = arguments.slurm;
   switch (arguments.command) {
-    case Kind::list: return list(program, arguments.options);
-    case Kind::show: return show(command, paths);
-    case Kind::fuzz: fuzz(command, arguments.fuzz); break;
-    case Kind::replay: replay(command, paths, arguments.expected_failures, log); break;
-    case Kind::shrink: shrink(command, paths, arguments.output); break;
-    case Kind::triage:
-      triage::triage(command, paths, {debug_program_of(arguments)});
-      return command.print(report::as_table(report::bug_rows(results)) + '\n' + report::summarize(results));
-    case Kind::export_input:
+    case Subcommand::list: return list(program, arguments.options);
+    case Subcommand::show: return show(context, paths);
+    case Subcommand::fuzz: fuzz(context, arguments.fuzz); break;
+    case Subcommand::replay: replay(context, paths, arguments.expected_failures, log); break;
+    case Subcommand::shrink: shrink(context, paths, arguments.output); break;
+    case Subcommand::triage:
+      triage::triage(context, paths, {.debug_program = debug_program_of(arguments)});
+      return context.print(report::as_table(report::bug_rows(results)) + '\n' + report::summarize(results));
+    case Subcommand::export_input:
       return exporting::export_input(
-          command, paths, arguments.wants_gtest ? exporting::Form::gtest : exporting::Form::program, arguments.output);
-    case Kind::report:
-      html::write_report(command, {paths.front(), arguments.output, arguments.lcov}, debug_program_of(arguments));
-      for (report::TargetResult& result : results.targets) result.findings.clear();  // they are not this command's
+          context, paths, arguments.wants_gtest ? exporting::Form::gtest : exporting::Form::program, arguments.output);
+    case Subcommand::report:
+      html::write_report(context, {.folder = paths.front(), .page = arguments.output, .lcov = arguments.lcov},
+                         debug_program_of(arguments));
+      for (report::TargetResult& result : results.targets)
+        result.findings.clear();  // earlier findings must not set this command's exit status
       return;
-    case Kind::merge: merge_corpus(command, {paths.begin(), paths.end()}, arguments.output, log); break;
-    case Kind::slurm:
-      if (slurm.part == Part::search) return run_slurm_task(command, arguments.fuzz, slurm);
+    case Subcommand::merge: merge_corpus(context, {paths.begin(), paths.end()}, arguments.output, log); break;
+    case Subcommand::slurm:
+      if (slurm.part == Part::search) return run_slurm_task(context, arguments.fuzz, slurm);
       if (slurm.part == Part::submit)
-        return submit_to_slurm(command, arguments.fuzz, slurm, arguments.words, arguments.passed_on);
-      report_slurm_campaign(command, slurm, arguments.output, log);
+        return submit_to_slurm(context, arguments.fuzz, slurm, arguments.words, arguments.passed_on);
+      report_slurm_campaign(context, slurm, arguments.output, log);
       break;
-    case Kind::build:
-    case Kind::doctor:
-    case Kind::new_target:
-    case Kind::run: break;
+    case Subcommand::build:
+    case Subcommand::doctor:
+    case Subcommand::new_target:
+    case Subcommand::run: break;
   }
-  command.print(report::summarize(results));
+  context.print(report::summarize(results));
 }
 
 template <class Step>
@@ -109,7 +116,8 @@ void write_reports(const ReportFiles& files, report::Results& results, const rep
   if (!files.json.empty()) attempt(results, [&] { write_file(files.json, as_bytes(to_json(results))); });
 }
 
-// So that an older run's reports are gone even if this one is killed.
+// Writes reports that say that the replay did not finish, so that an older run's reports are gone even if this run is
+// killed.
 void begin_reports(const Arguments& arguments) {
   for (const fs::path& file : {arguments.reports.junit, arguments.reports.sarif}) {
     const auto is_it = [&](const std::string& path) { return fs::exists(path) && fs::equivalent(path, file); };

@@ -95,7 +95,7 @@ TEST_F(Campaign, CampaignsInOneFolderShareInputsAndSaveAFindingOnce) {
   EXPECT_EQ(saved.size(), 3);
 }
 
-TEST_F(Campaign, AMendedFindingIsCleanAndAStaleInputIsReplaced) {
+TEST_F(Campaign, AFixedFindingIsCleanAndAStaleInputIsReplaced) {
   const Json finding = fuzz("test_targets", "before_edit", 1000).findings().at(0);
   fs::create_directory(path("warpdiff-out/findings/after_fix"));
   fs::copy(path("warpdiff-out/findings/before_edit"), path("warpdiff-out/findings/after_fix"),

@@ -6,7 +6,7 @@ namespace {
 
 class Findings : public OnEachDevice {
  protected:
-  // Goes on after the first, so that a false second finding would show.
+  // The search goes on after the first finding, so that a false second finding would show.
   Json only_finding(const std::string& target, const std::string& kind, const char* values,
                     const Words& more = {"--keep-going"}) const {
     const Ran ran = fuzz("test_targets", target, 1000, more);
@@ -114,7 +114,7 @@ TEST_P(Findings, CorrectTargetsStayCleanAndBatched) {
   }
 }
 
-TEST_P(Findings, MemoryThatADiscardLeavesIsNoFindingButEndsTheCrossCheckAloud) {
+TEST_P(Findings, MemoryThatADiscardLeavesIsNoFindingButEndsTheCrossCheckWithANote) {
   const Ran ran = expect_clean("discards_before_freeing", 300);
   EXPECT_EQ(ran.err.find("is not cross-checked on the simulator") != std::string::npos, device() == "gpu") << ran;
 }
@@ -175,7 +175,7 @@ TEST_F(GpuOnly, AFaultThatRuinsTheContextGivesAReportAndASavedInput) {
   EXPECT_EQ(replay("test_targets", {finding["input"]}).findings()[0]["id"], finding["id"]);
 }
 
-TEST_F(GpuOnly, WhenABatchRuinsTheContextAReplayStillJudgesEachFile) {
+TEST_F(GpuOnly, WhenABatchRuinsTheContextAReplayStillGivesEachFileAResult) {
   constexpr int kFiles = 200;  // of which 77 and 177 fail
   for (int number = 0; number < kFiles; ++number)
     write(fmt::format("inputs/{:03}.json", number), Json{{"number", number}}.dump());

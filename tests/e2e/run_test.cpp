@@ -1,4 +1,4 @@
-// Ordinary programs, which have a main of their own. The words given to one name steps in programs/ordinary.cu.
+// Whole programs, which have a main of their own. Each argument names a step in programs/ordinary.cu.
 #include "sandbox.hpp"
 
 namespace warpdiff::test {
@@ -54,7 +54,7 @@ TEST_P(EachWay, AFailureShowsThoughChildSignalsWereIgnored) {
   EXPECT_EQ(start({"fail"}, {"env", "--ignore-signal=CHLD"}).status, 1);
 }
 
-TEST_P(EachWay, ASignalToTheSupervisorEndsTheProgramAndNotTheReport) {
+TEST_P(EachWay, ASignalToTheMonitorEndsTheProgramAndNotTheReport) {
   const Ran ran = start({"squares", "terminate-parent"});
   EXPECT_EQ(ran.status, 1) << ran;
   EXPECT_THAT(ran.err, HasSubstr("the program was killed by SIGTERM"));
@@ -101,7 +101,7 @@ TEST_P(EachWay, TheProgramsOwnChildrenInheritNothingOfWarpdiffs) {
 INSTANTIATE_TEST_SUITE_P(Run, EachWay, testing::Values("by_tool", "directly", "preloaded"),
                          [](const auto& way) { return way.param; });
 
-class Ordinary : public Sandbox {
+class WholeProgram : public Sandbox {
  protected:
   Ran start(const Words& options, const Words& steps) const {
     return tool(Words{"run", program("ordinary")} + options + Words{"--"} + steps);
@@ -112,7 +112,7 @@ class Ordinary : public Sandbox {
   }
 };
 
-TEST_F(Ordinary, JsonHasStandardOutputToItself) {
+TEST_F(WholeProgram, JsonHasStandardOutputToItself) {
   const Ran ran = start({"--json"}, {"hello", "overrun", "fail"});
   EXPECT_THAT(ran.err, HasSubstr("[hello]"));
   EXPECT_EQ(ran.target()["status"], "findings");
@@ -123,7 +123,7 @@ TEST_F(Ordinary, JsonHasStandardOutputToItself) {
             Json::parse(R"({"exit_status": null, "signal": "SIGABRT", "launched": false})"));
 }
 
-TEST_F(Ordinary, OptionsApplyAndSoDoTheirVariablesWithoutTheTool) {
+TEST_F(WholeProgram, OptionsApplyAndSoDoTheirVariablesWithoutTheTool) {
   EXPECT_EQ(start({}, {"skip", "loop"}).status, 0);
   EXPECT_EQ(start({"--strict"}, {"skip"}).status, 1);
   EXPECT_EQ(run({"WARPDIFF_STRICT=1", program("ordinary"), "skip"}).status, 1);
@@ -133,7 +133,7 @@ TEST_F(Ordinary, OptionsApplyAndSoDoTheirVariablesWithoutTheTool) {
   EXPECT_EQ(run({"WARPDIFF_SIM_ARCH=75", program("ordinary"), "architecture"}).out, "major 7\n");
 }
 
-TEST_F(Ordinary, FindingsAndWarningsCanBeSuppressed) {
+TEST_F(WholeProgram, FindingsAndWarningsCanBeSuppressed) {
   const std::string overrun = id_of("overrun");
   const std::string skip = id_of("skip");
   EXPECT_THAT(start({}, {"skip"}).err, HasSubstr("id: " + skip));
@@ -151,19 +151,19 @@ TEST_F(Ordinary, FindingsAndWarningsCanBeSuppressed) {
   EXPECT_THAT(direct.err, HasSubstr("suppressed: " + overrun));
 }
 
-TEST_F(Ordinary, ASuppressedInvalidLaunchIsOnlyAFailedCall) {
+TEST_F(WholeProgram, ASuppressedInvalidLaunchIsOnlyAFailedCall) {
   EXPECT_THAT(start({}, {"too-wide", "collect"}).err, HasSubstr("invalid-launch in main"));
   const Ran ran = start({"--disable", "invalid-launch"}, {"too-wide", "collect", "too-wide", "collect", "squares"});
   EXPECT_EQ(ran.status, 0) << ran;
   EXPECT_EQ(ran.out, "cudaErrorInvalidConfiguration\ncudaErrorInvalidConfiguration\n");
 }
 
-TEST_F(Ordinary, KernelsThatASuppressedAssertionKeptFromRunningDoNotPass) {
+TEST_F(WholeProgram, KernelsThatASuppressedAssertionKeptFromRunningDoNotPass) {
   EXPECT_EQ(start({"--disable", "assertion"}, {"assert"}).status, 0);
   expect_refusal(start({"--disable", "assertion"}, {"assert", "overrun"}), "did not run");
 }
 
-TEST_F(Ordinary, TheWrongKindOfProgramIsRefusedWithTheRemedy) {
+TEST_F(WholeProgram, TheWrongKindOfProgramIsRefusedWithTheRemedy) {
   expect_refusal(tool({"run", program("ordinary_static_runtime")}), "-cudart shared");
   std::string bytes(as_text(read_file(program("ordinary_shared_runtime"))));
   const std::string soname = "libcudart.so.";
@@ -202,7 +202,7 @@ int main(int count, char**) {
 #endif
 )";
 
-TEST_F(Ordinary, ASourceIsBuiltOptimisedAndCached) {
+TEST_F(WholeProgram, ASourceIsBuiltOptimisedAndCached) {
   write("my prog.cu", kSource);
   const Ran first = tool({"run", "my prog.cu"});
   EXPECT_EQ(first.status, 1) << first;
@@ -214,7 +214,7 @@ TEST_F(Ordinary, ASourceIsBuiltOptimisedAndCached) {
   expect_refusal(tool({"fuzz", "my prog.cu"}), "use warpdiff run");
 }
 
-TEST_F(Ordinary, ARaisedLimitLetsAWarpCountWhileItWaitsForAnother) {
+TEST_F(WholeProgram, ARaisedLimitLetsAWarpCountWhileItWaitsForAnother) {
   write("wait.cu", R"(
     __device__ volatile int flag;
     __device__ unsigned waited;
@@ -229,7 +229,7 @@ TEST_F(Ordinary, ARaisedLimitLetsAWarpCountWhileItWaitsForAnother) {
   EXPECT_EQ(ran.status, 0) << ran;
 }
 
-TEST_F(Ordinary, AnEditDuringTheBuildIsNotTakenAsBuilt) {
+TEST_F(WholeProgram, AnEditDuringTheBuildIsNotTakenAsBuilt) {
   write("prog.cu", "#include <cstdio>\n#include \"word.h\"\nint main() { std::puts(WORD); }");
   write("word.h", R"(#define WORD "old")");
   write("nvcc", fmt::format(R"(#!/bin/sh
@@ -242,7 +242,7 @@ TEST_F(Ordinary, AnEditDuringTheBuildIsNotTakenAsBuilt) {
   EXPECT_EQ(run(command).out, "new\n");
 }
 
-TEST_F(Ordinary, BuildTellsAProgramFromAFuzzerByWhatIsCompiled) {
+TEST_F(WholeProgram, BuildTellsAProgramFromAFuzzerByWhatIsCompiled) {
   const std::string counters = "__sanitizer_cov_8bit_counters_init";
   write("both.cu", kSource);
   ASSERT_EQ(tool({"build", "both.cu", "-o", "prog"}).status, 0);

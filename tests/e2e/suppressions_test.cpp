@@ -8,7 +8,7 @@ using testing::IsEmpty;
 
 class Suppressing : public OnEachDevice {
  protected:
-  // Into a folder of its own, so that a later search starts afresh.
+  // Each search gets its own output folder, so that it starts afresh.
   Json first_finding(const std::string& target) const {
     return fuzz("test_targets", target, 1000, {"--out", "first"}).findings().at(0);
   }
@@ -78,7 +78,7 @@ TEST_P(Suppressing, ConsequencesAreNotReportedInstead) {
   expect_clean("guarded_crash", {"--disable", "mismatch"});
 }
 
-TEST_P(Suppressing, FailuresThatAMadeUpValueMayExplainAreCounted) {
+TEST_P(Suppressing, FailuresThatASuppressedLoadMayExplainAreCounted) {
   const Ran ran = expect_clean("global_overrun", {"--disable", "out-of-bounds"});
   EXPECT_GT(ran.target()["silenced"], 0);
   EXPECT_THAT(ran.err, HasSubstr("failed after a suppressed out-of-bounds load"));

@@ -130,7 +130,7 @@ TEST_F(Tool, AnUnsupportedRuntimeCallIsAnErrorEvenIfTheTargetThenExits) {
   expect_refusal(fuzz("test_targets", "volume_of_memory", 100), "cudaMalloc3D");
 }
 
-TEST_F(Tool, ATargetThatCannotBeJudgedNeverPasses) {
+TEST_F(Tool, ATargetThatIsInconclusiveNeverPasses) {
   expect_refusal(fuzz("test_targets", "impossible_range", 100), R"("threads" has an impossible range: 5 to 4)");
   expect_refusal(fuzz("test_targets", "impossible_size", 100), R"("data" has an impossible range of sizes: 0 to -1)");
   expect_refusal(fuzz("test_targets", "never_launches", 100), "never launched a kernel");

@@ -1,4 +1,4 @@
-// Planted tables, for what a machine without a GPU cannot otherwise bring about.
+// The runs are made up, since a machine without a GPU cannot produce them.
 #include "tool/triage/conclusion.hpp"
 
 #include <gmock/gmock.h>
@@ -10,29 +10,31 @@ namespace {
 const Finding kBug{Kind::mismatch, named_place("out")};
 constexpr float kExpected = 100;
 
-Trial trial(Variant variant, float actual) {
+TriageRun run(Variant variant, float actual) {
   const auto bytes_of = [](float number) {
     const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof number>>(number);
     return Bytes(bytes.begin(), bytes.end());
   };
   const bool fails = actual != kExpected;
-  ComparisonRecord record{"out",
-                          protocol::Rule::near,
-                          fails,
-                          {input::Scalar::f32},
-                          {input::Scalar::f32},
-                          bytes_of(actual),
-                          bytes_of(kExpected)};
+  ComparisonRecord record{.name = "out",
+                          .rule = protocol::Rule::near,
+                          .has_failed = fails,
+                          .actual_type = {input::Scalar::f32},
+                          .expected_type = {input::Scalar::f32},
+                          .actual = bytes_of(actual),
+                          .expected = bytes_of(kExpected)};
   record.knows_all_wrong = fails;
   record.wrong.assign(fails ? 1 : 0, 0);
-  return {variant, "", variant >= Variant::instrumented ? "gpu" : "sim", 0, std::vector<Finding>(fails ? 1 : 0, kBug),
-          record};
+  return {.variant = variant,
+          .device = variant >= Variant::instrumented ? DeviceKind::gpu : DeviceKind::sim,
+          .findings = std::vector<Finding>(fails ? 1 : 0, kBug),
+          .comparison = record};
 }
 
 Cause cause_of(float simulated, float shipped, float shipped_again, float unoptimised) {
-  return find_cause(kBug, std::array{trial(Variant::simulator, simulated), trial(Variant::unfused, simulated),
-                                     trial(Variant::shipped, shipped), trial(Variant::shipped, shipped_again),
-                                     trial(Variant::unoptimised, unoptimised)})
+  return find_cause(kBug, std::array{run(Variant::simulator, simulated), run(Variant::unfused, simulated),
+                                     run(Variant::shipped, shipped), run(Variant::shipped, shipped_again),
+                                     run(Variant::unoptimised, unoptimised)})
       .cause;
 }
 
@@ -49,14 +51,14 @@ TEST(Conclusion, RoundingDoesNotExcuseALargeError) {
   EXPECT_EQ(cause_of(7, 7.000001F, 7.000001F, 7), Cause::logic_or_oracle);
 }
 
-TEST(Conclusion, TheSimulatorAloneDoesNotAccuseTheCompiler) {
+TEST(Conclusion, TheSimulatorAloneDoesNotBlameTheCompiler) {
   EXPECT_EQ(cause_of(100, 7, 7, 7), Cause::logic_or_oracle);
 }
 
 TEST(Conclusion, ACubinOfAnotherArchitectureIsPointedOut) {
-  std::array trials{trial(Variant::shipped, 7), trial(Variant::unoptimised, 100)};
-  trials[0].other_source = "the cubin comes from compute_90 and the PTX from compute_75";
-  EXPECT_THAT(find_cause(kBug, trials).remarks, testing::Contains(testing::HasSubstr("__CUDA_ARCH__")));
+  std::array runs{run(Variant::shipped, 7), run(Variant::unoptimised, 100)};
+  runs[0].other_source = "the cubin comes from compute_90 and the PTX from compute_75";
+  EXPECT_THAT(find_cause(kBug, runs).remarks, testing::Contains(testing::HasSubstr("__CUDA_ARCH__")));
 }
 
 }  // namespace

@@ -8,62 +8,62 @@ namespace warpdiff::tool {
 namespace {
 
 using Demands = std::vector<Demand>;
-using Seats = std::vector<WorkerSlot>;
+using Slots = std::vector<WorkerSlot>;
 using Indices = std::vector<std::size_t>;
 
 constexpr Demand kBatched{.wants_worker = true};
 constexpr Demand kUnbatched{.wants_worker = true, .is_unbatched = true};
-constexpr Demand kSated{};
+constexpr Demand kWantsNone{};
 
-Seats fill(const Placement& placement, const Demands& demands, Seats taken = {}) {
-  while (const std::optional<WorkerSlot> seat = placement.next(demands, taken)) taken.push_back(*seat);
+Slots fill(const Placement& placement, const Demands& demands, Slots taken = {}) {
+  while (const std::optional<WorkerSlot> slot = placement.next(demands, taken)) taken.push_back(*slot);
   return taken;
 }
 
 TEST(Placement, TheFirstOfEqualsGetsEveryWorker) {
-  EXPECT_EQ(fill({3, 0}, {kSated, kBatched, kBatched}), (Seats{{1}, {1}, {1}}));
-  EXPECT_EQ(fill({3, 0}, {kSated}), Seats{});
+  EXPECT_EQ(fill({3, 0}, {kWantsNone, kBatched, kBatched}), (Slots{{1}, {1}, {1}}));
+  EXPECT_EQ(fill({3, 0}, {kWantsNone}), Slots{});
 }
 
 TEST(Placement, WithoutAGpuBatchingDoesNotMatter) {
   const Placement placement(2, 0);
-  const Seats seats = fill(placement, {kUnbatched});
-  EXPECT_EQ(seats.size(), 2);
-  EXPECT_EQ(placement.surplus(Demands{kUnbatched}, seats), Indices{});
+  const Slots slots = fill(placement, {kUnbatched});
+  EXPECT_EQ(slots.size(), 2);
+  EXPECT_EQ(placement.surplus(Demands{kUnbatched}, slots), Indices{});
   EXPECT_EQ(placement.capacity(/*is_unbatched=*/true), 2);
 }
 
 TEST(Placement, BatchedWorkersSpreadOverTheGpus) {
-  EXPECT_EQ(fill({5, 2}, {kBatched}), (Seats{{0, 0}, {0, 1}, {0, 0}, {0, 1}, {0, 0}}));
+  EXPECT_EQ(fill({5, 2}, {kBatched}), (Slots{{0, 0}, {0, 1}, {0, 0}, {0, 1}, {0, 0}}));
 }
 
 TEST(Placement, AnUnbatchedWorkerHasItsGpuToItself) {
-  EXPECT_EQ(fill({16, 2}, {kUnbatched, kBatched}), (Seats{{0, 0}, {0, 1}}));
+  EXPECT_EQ(fill({16, 2}, {kUnbatched, kBatched}), (Slots{{0, 0}, {0, 1}}));
   EXPECT_EQ(Placement(16, 2).capacity(/*is_unbatched=*/true), 2);
-  EXPECT_EQ(fill({4, 2}, {{.is_unbatched = true}, kBatched}, {{0, 0}}), (Seats{{0, 0}, {1, 1}, {1, 1}, {1, 1}}));
+  EXPECT_EQ(fill({4, 2}, {{.is_unbatched = true}, kBatched}, {{0, 0}}), (Slots{{0, 0}, {1, 1}, {1, 1}, {1, 1}}));
 }
 
 TEST(Placement, AnUnbatchedTargetWhoseTurnHasComeEmptiesTheQuietestGpu) {
   const Placement placement(4, 2);
   const Demands demands{kUnbatched, kBatched};
-  EXPECT_EQ(placement.next(demands, Seats{{1, 0}, {1, 0}, {1, 1}}), (WorkerSlot{1, 0}));
-  EXPECT_EQ(placement.next(demands, Seats{{1, 0}, {1, 0}, {1, 0}}), (WorkerSlot{0, 1}));
-  EXPECT_EQ(Placement(4, 1).next(demands, Seats{{1, 0}}), std::nullopt);
+  EXPECT_EQ(placement.next(demands, Slots{{1, 0}, {1, 0}, {1, 1}}), (WorkerSlot{1, 0}));
+  EXPECT_EQ(placement.next(demands, Slots{{1, 0}, {1, 0}, {1, 0}}), (WorkerSlot{0, 1}));
+  EXPECT_EQ(Placement(4, 1).next(demands, Slots{{1, 0}}), std::nullopt);
 }
 
 TEST(Placement, OneThatHasAGpuDoesNotWaitForAnother) {
-  EXPECT_EQ(Placement(4, 2).next(Demands{kUnbatched, kBatched}, Seats{{0, 0}, {1, 1}}), (WorkerSlot{1, 1}));
+  EXPECT_EQ(Placement(4, 2).next(Demands{kUnbatched, kBatched}, Slots{{0, 0}, {1, 1}}), (WorkerSlot{1, 1}));
 }
 
 TEST(Placement, ATargetThatTurnsOutUnbatchedKeepsItsOldestWorkerOnEachGpu) {
-  const Seats seats{{1, 0}, {0, 0}, {0, 1}, {0, 0}, {0, 1}, {1, 2}, {1, 2}};
-  EXPECT_EQ(Placement(7, 3).surplus(Demands{kBatched, kBatched}, seats), Indices{});
-  EXPECT_EQ(Placement(7, 3).surplus(Demands{kUnbatched, kBatched}, seats), (Indices{0, 3, 4}));
+  const Slots slots{{1, 0}, {0, 0}, {0, 1}, {0, 0}, {0, 1}, {1, 2}, {1, 2}};
+  EXPECT_EQ(Placement(7, 3).surplus(Demands{kBatched, kBatched}, slots), Indices{});
+  EXPECT_EQ(Placement(7, 3).surplus(Demands{kUnbatched, kBatched}, slots), (Indices{0, 3, 4}));
 }
 
 TEST(Placement, TimeGoesToTheTargetThatMakesProgressAndNoneStarves) {
   std::array<double, 3> work{};
-  for (int turn = 0; turn < 1100; ++turn) {
+  for (int second = 0; second < 1100; ++second) {
     Demands demands;
     for (std::size_t target = 0; target < work.size(); ++target)
       demands.push_back(

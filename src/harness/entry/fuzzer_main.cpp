@@ -3,16 +3,18 @@
 
 #include "harness/libfuzzer/standalone.hpp"
 #include "harness/worker/worker.hpp"
+#include "results/protocol/messages.hpp"
 #include "support/error.hpp"
 
 int main(int argc, char** argv) try {
   using namespace warpdiff;
-  // Each case frees what the next allocates, and would otherwise fault those pages in again.
+  // Keep freed memory in the process. Each case frees what the next allocates, which would otherwise fault those pages
+  // in again.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
   static const char* volatile worker_flag = protocol::kWorkerFlag.data();  // the tool looks for this text in the file
   if (argc == 2 && std::string_view(argv[1]) == worker_flag) harness::run_worker();
-  // libFuzzer ends with exit(), whose handlers still need it.
+  // libFuzzer ends with exit(), whose handlers still need the command line.
   const auto& command_line = *new harness::CommandLine({argv, argv + argc});
   return command_line.number("minimize_crash") != 0 ? harness::minimize_crash(command_line)
                                                     : harness::run_standalone(command_line);

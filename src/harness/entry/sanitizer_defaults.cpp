@@ -3,8 +3,8 @@
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" {
 
-// The CUDA driver maps memory into the shadow gap, and reports that it has none if it cannot. The leak checker sees
-// neither a fiber's stack nor what an abandoned case held. An abort, unlike an exit, becomes a finding.
+// The CUDA driver maps memory into the shadow gap, and reports that it is out of memory if it cannot. The leak checker
+// sees neither a fiber's stack nor what an abandoned case held. An abort, unlike an exit, becomes a finding.
 const char* __asan_default_options() {
   return "protect_shadow_gap=0:detect_leaks=0:abort_on_error=1:allow_addr2line=1";
 }

@@ -10,32 +10,36 @@
 namespace warpdiff::harness {
 namespace {
 
-// Without the tool, this process becomes the supervisor, and the call returns in a child of it.
-Descriptor fork_from_supervisor() {
-  const protocol::Settings settings = protocol::settings_from_environment();
-  if (settings.device == protocol::DeviceChoice::gpu || settings.as_shipped)
+// Without the tool, this process runs the ProgramMonitor, and the call returns in a child process.
+Descriptor fork_from_monitor() {
+  const Settings settings = settings_from_environment();
+  if (settings.device == DeviceChoice::gpu || settings.as_shipped)
     throw Error("the environment asks for a GPU, but warpdiff runs a program with its own main on the simulator only");
   report::Results results{.suppressions = settings.suppressions};
-  ProgramMonitor supervisor(settings, results);
+  ProgramMonitor monitor(settings, results);
   Child child = Child::fork();
-  if (child.is_this_process()) return supervisor.take_program_end();
-  supervisor.watch(child);
+  if (child.is_this_process()) return monitor.take_program_end();
+  monitor.watch(child);
   _exit(results.status());
 }
 
-// The tool put this library first. The program's own children have no use for it.
+// The tool put this library first in LD_PRELOAD. The program's own child processes must not load it.
 void forget_preload() {
   const std::string list = environment("LD_PRELOAD");
   if (!list.starts_with(fmt::format("/proc/{}/fd/", getppid()))) return;
   const std::size_t colon = list.find(':');
-  colon == std::string::npos ? unsetenv("LD_PRELOAD") : setenv("LD_PRELOAD", &list[colon + 1], /*replace=*/1);
+  if (colon == std::string::npos) {
+    unsetenv("LD_PRELOAD");
+  } else {
+    setenv("LD_PRELOAD", &list[colon + 1], /*replace=*/1);
+  }
 }
 
 Descriptor connect() {
-  static const char* volatile variable =
-      protocol::kWholeProgramVariable.data();  // the tool looks for this text in the file
+  // It is volatile so that the text stays in the executable, where the tool looks for it.
+  static const char* volatile variable = protocol::kWholeProgramVariable.data();
   const std::string number = environment(variable);
-  if (number.empty()) return fork_from_supervisor();
+  if (number.empty()) return fork_from_monitor();
   Descriptor channel(static_cast<int>(whole_number(number, variable)));
   fcntl(channel.number(), F_SETFD, FD_CLOEXEC);
   unsetenv(variable);
@@ -45,22 +49,23 @@ Descriptor connect() {
 
 WholeProgram* start() try {
   protocol::Channel channel(connect());
-  const std::optional<protocol::Job> job = channel.receive_job();
-  if (!job) throw Error("the process that supervises the program has gone");
-  return new WholeProgram(std::move(channel), job->settings);
+  const std::optional<Settings> settings = channel.receive<Settings>();
+  if (!settings) throw Error("the process that monitors the program has ended");
+  return new WholeProgram(std::move(channel), *settings);
 } catch (const std::exception& failure) {
   fmt::print(stderr, "warpdiff: error: {}\n", failure.what());
   _exit(kExitError);
 }
 
-// A shared library's initialiser may call CUDA before any of ours runs. It is never destroyed, for the like reason.
+// Made on first use, since a shared library's initialiser may call CUDA before any of ours runs. It is never destroyed,
+// since a library's destructor may call CUDA too.
 WholeProgram& whole_program() {
   static WholeProgram* const program = start();
   return *program;
 }
 
-// 101 is the first priority that is not the implementation's: before the program's initialisers, and after its
-// destructors and exit handlers.
+// 101 is the first priority that the implementation does not reserve. So these run before the program's initialisers,
+// and after its destructors and exit handlers.
 __attribute__((constructor(101))) void before_program() { whole_program(); }
 __attribute__((destructor(101))) void after_program() { whole_program().end(); }
 

@@ -15,7 +15,7 @@ void require_known(const std::map<std::string, std::string>& flags) {
   // libFuzzer passes these to its own children, and leaves them out of its help.
   const std::set<std::string> internal{"merge_inner", "features_dir", "mutation_graph_file", "stop_file",
                                        "use_clang_coverage"};
-  // The flags differ between versions, and libFuzzer tells of them only in its help.
+  // The flags differ between versions, and libFuzzer lists them only in its help.
   const std::string help = run_captured({own_executable(), "-help=1"}).output;
   for (const auto& [name, value] : flags) {
     if (internal.contains(name) || help.find("\n " + name + " ") != std::string::npos ||
@@ -28,7 +28,7 @@ void require_known(const std::map<std::string, std::string>& flags) {
 }  // namespace
 
 CommandLine::CommandLine(std::vector<std::string> arguments)
-    : arguments_(std::move(arguments)), limits_(protocol::limits_from_environment()) {
+    : arguments_(std::move(arguments)), limits_(limits_from_environment()) {
   for (std::string& argument : std::span(arguments_).subspan(1)) {
     if (argument == "--help" || argument == "-h" || argument == "-help") argument = "-help=1";
     if (argument == "-ignore_remaining_args=1") break;
@@ -64,16 +64,16 @@ bool CommandLine::only_runs_files() const {
                                         [&](const std::string& path) { return fs::is_regular_file(path, ignored); });
 }
 
-protocol::Settings CommandLine::settings() const {
-  protocol::Settings settings = protocol::settings_from_environment();
-  if (!pinned_target().empty() && environment("WARPDIFF_DEVICE").empty()) settings.device = protocol::DeviceChoice::sim;
+Settings CommandLine::settings() const {
+  Settings settings = settings_from_environment();
+  if (!pinned_target().empty() && environment("WARPDIFF_DEVICE").empty()) settings.device = DeviceChoice::sim;
   settings.timeout_seconds = static_cast<double>(number("timeout", static_cast<long>(settings.timeout_seconds)));
   return settings;
 }
 
-// libFuzzer counts its own turns, and a turn is many cases.
-protocol::Budget CommandLine::budget() const {
-  protocol::Budget budget;
+// The search enforces -runs itself, since libFuzzer counts its own iterations, and each of those runs many cases.
+Budget CommandLine::budget() const {
+  Budget budget;
   if (number("runs", -1) >= 0) budget.cases = number("runs");
   return budget;
 }

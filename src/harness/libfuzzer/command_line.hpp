@@ -3,14 +3,14 @@
 #include <map>
 
 #include "harness/target/targets.hpp"
-#include "results/protocol/messages.hpp"
+#include "results/settings.hpp"
 
 namespace warpdiff::harness {
 
 // libFuzzer's command line, and the environment, as far as warpdiff must understand them too.
 class CommandLine {
  public:
-  // Throws an Error for a flag that libFuzzer does not know, of which it would only warn.
+  // Throws an Error for a flag that libFuzzer does not know. libFuzzer itself would only warn.
   explicit CommandLine(std::vector<std::string> arguments);
 
   const std::vector<std::string>& arguments() const { return arguments_; }
@@ -25,11 +25,11 @@ class CommandLine {
   }
   bool starts_children() const { return merges() || number("fork") != 0 || number("jobs") != 0; }
 
-  protocol::Settings settings() const;
+  Settings settings() const;
   const Limits& limits() const { return limits_; }
-  protocol::Budget budget() const;
+  Budget budget() const;
 
-  // By WARPDIFF_TARGET, else the only one, else the one that all the input files name.
+  // The target that WARPDIFF_TARGET names; else the program's only target; else the one that all the input files name.
   const Target& target() const;
 
   // Where libFuzzer would write an artifact of that name.

@@ -5,15 +5,15 @@
 #include <atomic>
 
 #include "harness/run/host_coverage.hpp"
-#include "harness/worker/events.hpp"
+#include "harness/worker/emit.hpp"
 #include "input/format/file_format.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::harness {
 namespace {
 
-// libFuzzer zeroes these before each callback and reads them after. The last word says only that something ran, since
-// libFuzzer gives up on a corpus without features.
+// libFuzzer zeroes these counters before each callback, and reads them after it. The last counter says only that
+// something ran, since libFuzzer gives up on a corpus without features.
 alignas(64) __attribute__((
     used, section("__libfuzzer_extra_counters"))) std::array<std::uint8_t, ptx::kDeviceSlots + 64> device_counters;
 
@@ -55,7 +55,7 @@ __attribute__((weak)) int __sanitizer_acquire_crash_state() {
   static std::atomic<bool> is_taken = false;
   return is_taken.exchange(true) ? 0 : 1;
 }
-__attribute__((weak)) void __sanitizer_print_stack_trace() {}                          // a report has its own place
+__attribute__((weak)) void __sanitizer_print_stack_trace() {}  // warpdiff's report has the stack
 __attribute__((weak)) void __sanitizer_set_death_callback(void (* /*callback*/)()) {}  // only a sanitizer would call it
 
 }  // extern "C"
@@ -76,8 +76,8 @@ int run_libfuzzer(std::vector<std::string> arguments) {
 int FuzzLoop::run(std::vector<std::string> arguments, bool is_searching) {
   active_loop = this;
   is_searching_ = is_searching;
-  // The entropic schedule learns from the features of every run, and nearly all runs here report none.
-  // Nor would turns in a row build on each other, since most return their parent.
+  // libFuzzer's entropic schedule learns from the features of every run, and nearly all runs here report none. A chain
+  // of mutations would gain nothing either, since most calls of the mutator return the parent unchanged.
   arguments.insert(arguments.begin() + 1, {"-entropic=0", "-mutate_depth=1"});
   const auto end_of_flags = std::find(arguments.begin(), arguments.end(), "-ignore_remaining_args=1");
   arguments.insert(end_of_flags, fmt::format("-max_len={}", limits_[kMaxInputSize]));
@@ -90,7 +90,7 @@ std::size_t FuzzLoop::mutate(std::span<std::uint8_t> buffer, std::size_t size, u
   if (const std::optional<input::Seed> next = next_seed()) {
     handed_over_ = searcher.run_seed(*next, is_searching_);
   } else {
-    before_turn();
+    before_mutating();
     searcher.explore(key_of_parent(buffer.first(size)), seed);
     handed_over_ = searcher.take_next();
   }
@@ -108,15 +108,18 @@ std::size_t FuzzLoop::mutate(std::span<std::uint8_t> buffer, std::size_t size, u
 void FuzzLoop::test_one(ByteView data) try {
   std::optional<CaseResult> result = std::exchange(handed_over_, std::nullopt);
   std::optional<input::Seed> seed;
-  if (!std::exchange(has_mutated_, false) && !(is_searching_ && is_placeholder(data))) seed = interpret(data);
+  if (!has_mutated_ && !(is_searching_ && is_placeholder(data))) seed = interpret(data);
+  has_mutated_ = false;
   if (seed) {
     result = search().run_seed(*seed, is_searching_);
     if (seed->form() != input::Seed::Form::saved) converted_[stable_hash(data)] = result->input;
   }
-  if (result) on_verdict(*result, seed ? &*seed : nullptr);
-  if (result && is_searching_) search().study(*result, stable_hash(data));
-  if (result && is_searching_ && !search().uses(protocol::Guide::device_coverage)) result->coverage.device_hits.clear();
-  if (result) on_coverage(*result);
+  if (result) {
+    on_result(*result, seed ? &*seed : nullptr);
+    if (is_searching_) search().study(*result, stable_hash(data));
+    if (is_searching_ && !search().uses(Guide::device_coverage)) result->coverage.device_hits.clear();
+    on_coverage(*result);
+  }
   clear_host_counters();
   device_counters.back() = 1;
   if (result) publish(*result);

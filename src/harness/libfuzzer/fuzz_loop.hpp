@@ -1,12 +1,13 @@
-// libFuzzer keeps the corpus and picks what to mutate. A mutant exists only once it has run, so cases run in the custom
-// mutator, a batch at a time. It returns one that is worth keeping, and the callback then only replays its coverage.
+// The search, as libFuzzer drives it. libFuzzer keeps the corpus and picks the parent to mutate. A mutant's values
+// exist only once the target has drawn them, so cases run inside the custom mutator, a batch at a time. The mutator
+// returns a case that is worth keeping, and the test callback then only gives libFuzzer that case's coverage.
 #pragma once
 
 #include "harness/search/search.hpp"
 
 namespace warpdiff::harness {
 
-// Without a FuzzLoop, it can only print its help.
+// Without a running FuzzLoop, libFuzzer can only print its help.
 int run_libfuzzer(std::vector<std::string> arguments);
 
 class FuzzLoop {
@@ -22,7 +23,7 @@ class FuzzLoop {
   void test_one(ByteView data);
 
  protected:
-  // First called when a case is about to run: a process that only supervises others must not start CUDA.
+  // This is first called when a case is about to run, since a process that only starts others must not start CUDA.
   virtual Search& search() = 0;
 
   // Inputs to run before any mutant. By default, those that have been queued.
@@ -36,18 +37,20 @@ class FuzzLoop {
   void queue_suspects(const std::string& folder, CaseChecker& checker);
 
   // May label an input before libFuzzer gets it.
-  virtual void before_handing_over(CaseResult& /*verdict*/) {}
+  virtual void before_handing_over(CaseResult& /*result*/) {}
 
-  // For a file that libFuzzer has read. Empty skips it.
+  // Turns a file that libFuzzer has read into an input. An empty return value skips the file.
   virtual std::optional<input::Seed> interpret(ByteView data) = 0;
 
-  // Called within libFuzzer's callback, so that an abort saves the input. `seed` is null for one of the search's own.
-  virtual void on_verdict(const CaseResult& verdict, const input::Seed* seed) = 0;
+  // Called within libFuzzer's callback, so that an abort makes libFuzzer save the input. `seed` is null unless the
+  // input is a file that libFuzzer read.
+  virtual void on_result(const CaseResult& result, const input::Seed* seed) = 0;
 
-  // Called for each case that libFuzzer is told of, after `on_verdict`, with the hits that guide the search.
+  // Called for each case that libFuzzer is told of, after `on_result`, with the hits that guide the search.
   virtual void on_coverage(const CaseResult& /*result*/) {}
 
-  virtual void before_turn() {}
+  // Called before each batch of mutants.
+  virtual void before_mutating() {}
 
   // Ends the process, after `report_error`.
   [[noreturn]] void fail(const std::string& why);
@@ -61,7 +64,8 @@ class FuzzLoop {
   bool is_searching_ = false;
   bool has_mutated_ = false;  // the next callback is for what `mutate` returned
   std::optional<CaseResult> handed_over_;
-  std::unordered_map<std::uint64_t, input::Input> converted_;  // what the corpus's raw and JSON files drew
+  std::unordered_map<std::uint64_t, input::Input>
+      converted_;  // the values that each raw or JSON file of the corpus drew
 };
 
 }  // namespace warpdiff::harness

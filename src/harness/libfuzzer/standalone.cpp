@@ -2,11 +2,11 @@
 
 #include <sys/time.h>
 
-#include "harness/libfuzzer/children.hpp"
+#include "harness/libfuzzer/child_errors.hpp"
 #include "harness/libfuzzer/fuzz_loop.hpp"
-#include "harness/worker/events.hpp"
+#include "harness/worker/emit.hpp"
 #include "input/format/file_format.hpp"
-#include "results/report/results.hpp"
+#include "results/report/record_finding.hpp"
 #include "results/report/text_report.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* kSuspectsVariable = "WARPDIFF_SUSPECTS";
 
-// Returns the folder.
+// Writes the suspects into a new temporary folder, and returns its path.
 std::string save(const Suspects& suspects) {
   std::string folder = make_temporary_folder("suspects");
   for (std::size_t index = 0; index < suspects.size(); ++index)
@@ -31,7 +31,7 @@ class StandaloneLoop : public FuzzLoop {
         command_line_(command_line),
         settings_(command_line.settings()),
         target_(command_line.target()) {
-    // libFuzzer passes only contents, and its messages would not name a damaged file.
+    // libFuzzer passes only a file's contents, so each file is checked here, where an error can name it.
     for (const std::string& path : command_line.paths()) {
       if (!fs::exists(path) && command_line.number("create_missing_dirs") != 0) continue;
       for (const fs::path& file : list_files(path)) {
@@ -39,9 +39,9 @@ class StandaloneLoop : public FuzzLoop {
           json_files_.insert(stable_hash(read_file(file)));
       }
     }
-    if (command_line.starts_children()) children_.emplace(command_line);
+    if (command_line.starts_children()) child_errors_.emplace(command_line);
     queue_first_inputs(target_);
-    settings_.memory_limit = 0;  // libFuzzer has its own
+    settings_.memory_limit = 0;  // libFuzzer has its own limit
     results_.suppressions = settings_.suppressions;
   }
 
@@ -58,29 +58,29 @@ class StandaloneLoop : public FuzzLoop {
     return arguments;
   }
 
-  // When libFuzzer is done.
+  // Call this when libFuzzer is done. It prints the summary, and fails if the cases say nothing about the target.
   void conclude() {
-    constexpr std::uint64_t kEnoughToJudge = 100;
-    if (children_ && !children_->first_error().empty()) fail(children_->first_error());
+    constexpr std::uint64_t kEnoughCases = 100;
+    if (child_errors_ && !child_errors_->first_error().empty()) fail(child_errors_->first_error());
     if (command_line_.starts_children() && (!search_ || command_line_.merges())) return;
-    if (!search_) fail("no case ran: there was no input to replay, and no run to spare for a search");
-    protocol::Statistics statistics = search_->statistics();
+    if (!search_) fail("no case ran: there was no input to replay, and -runs left no run for a search");
+    Statistics statistics = search_->statistics();
     statistics.reproducers = has_passed_reproducer_ ? 1 : 0;
     print_note(fmt::format("{} ran {} ({} discarded)", target_.name, count_of(statistics.cases, "case"),
                            statistics.discarded));
     results_.target(target_.name).statistics = statistics;
     fmt::print(stderr, "{}", report::summarize_suppressions(results_));
-    // One short turn under -fork proves nothing about the target. A count of runs is the user's own choice.
-    const bool can_judge =
-        !is_searching() || command_line_.budget().cases || statistics.cases + statistics.discarded >= kEnoughToJudge;
-    if (can_judge && !statistics.why_inconclusive().empty()) fail(statistics.why_inconclusive());
+    // One short run of a child under -fork proves nothing about the target. A small -runs is the user's own choice.
+    const bool has_enough_cases =
+        !is_searching() || command_line_.budget().cases || statistics.cases + statistics.discarded >= kEnoughCases;
+    if (has_enough_cases && !statistics.why_inconclusive().empty()) fail(statistics.why_inconclusive());
   }
 
  private:
   Search& search() override {
     if (search_) return *search_;
-    start_watchdog({[this](const CaseResult& verdict) { die(verdict); },
-                    [this](const Suspects& suspects) { start_again(save(suspects)); }},
+    start_watchdog({.on_result = [this](const CaseResult& result) { die(result); },
+                    .on_suspects = [this](const Suspects& suspects) { start_again(save(suspects)); }},
                    settings_);
     checker_.emplace(*new Devices(settings_, print_note), target_);
     if (const std::string folder = environment(kSuspectsVariable); !folder.empty()) {
@@ -90,64 +90,63 @@ class StandaloneLoop : public FuzzLoop {
     return search_.emplace(*checker_, command_line_.budget(), known_);
   }
 
-  // It is about to become libFuzzer's crash file.
-  void before_handing_over(CaseResult& verdict) override {
-    const auto fails = [this](const Finding& finding) { return settings_.fails_on(finding, target_.name); };
-    const auto first = std::find_if(verdict.findings.begin(), verdict.findings.end(), fails);
-    if (first != verdict.findings.end()) verdict.input.reproduces = first->id(target_.name);
+  // A failing input is about to become libFuzzer's crash file, so it is labelled with its finding's id.
+  void before_handing_over(CaseResult& result) override {
+    const auto fails = [this](const Finding& finding) { return report::is_failure(finding, target_.name, settings_); };
+    const auto first = std::find_if(result.findings.begin(), result.findings.end(), fails);
+    if (first != result.findings.end()) result.input.reproduces = first->id(target_.name);
   }
 
   std::optional<input::Seed> interpret(ByteView data) override {
     return input::Seed(Bytes(data.begin(), data.end()), json_files_.contains(stable_hash(data)) ? "input.json" : "");
   }
 
-  void on_verdict(const CaseResult& verdict, const input::Seed* seed) override {
-    bool has_found = false;
+  void on_result(const CaseResult& result, const input::Seed* seed) override {
+    report::TargetResult& target_result = results_.target(target_.name);
     const auto on_reproducer = [&](const Reproducer& reproducer) {
-      has_found = true;
+      report::record_finding(target_result, settings_, {.reproducer = reproducer});
       if (reproducer.stage != Reproducer::Stage::found) return save_and_print(reproducer);
       if (!is_searching()) return print(reproducer, {});
       unshrunk_.push_back(reproducer);
     };
-    const auto on_suppressed = [this](const Finding& finding) {
-      results_.target(target_.name).suppressed.push_back(finding);
+    const auto on_finding = [&](const Finding& finding) {
+      if (report::record_unless_failure(target_result, settings_, finding).severity != report::Severity::suppressed)
+        fmt::print(stderr, "{}", report::describe_warning(finding, target_.name));
     };
     // libFuzzer's own time limit applies to this callback.
     const double shrink_seconds =
-        command_line_.number("timeout") > 0 ? settings_.timeout_seconds / 4 : protocol::Job().shrink_seconds;
-    Reducer reducer(examining_with(*checker_),
-                    {on_reproducer, [this](const Finding& warning) { warn(warning); }, on_suppressed}, known_,
+        command_line_.number("timeout") > 0 ? settings_.timeout_seconds / 4 : kDefaultShrinkSeconds;
+    Reducer reducer(running_with(*checker_),
+                    {.on_reproducer = on_reproducer, .on_warning = on_finding, .on_suppressed = on_finding}, known_,
                     settings_, shrink_seconds);
-    reducer.note(verdict, is_searching() ? search_->statistics().cases : 0);
+    reducer.note(result, is_searching() ? search_->statistics().cases : 0);
     if (is_searching()) reducer.shrink_all();
-    if (!verdict.error.empty()) fail(verdict.error);
-    if (has_found) abort_with_original_handler();
+    if (!result.error.empty()) fail(result.error);
+    if (!target_result.findings.empty()) abort_with_original_handler();
     if (seed == nullptr || seed->saved().reproduces.empty()) return;
-    const bool is_stale = verdict.adapted || verdict.discarded;
+    const bool is_stale = result.adapted || result.discarded;
     if (is_stale && command_line_.only_runs_files()) fail(std::string(report::kStaleReproducer));
     has_passed_reproducer_ |= !is_stale && (command_line_.only_runs_files() || command_line_.budget().cases == 0);
   }
 
-  void before_turn() override {
+  void before_mutating() override {
     if (search_->is_exhausted() && !command_line_.budget().cases) conclude();
   }
 
   void report_error(const std::string& why) override {
     print_note("error: " + why);
-    Children::tell_parent(why);
+    ChildErrors::tell_parent(why);
   }
 
-  void warn(const Finding& warning) const { fmt::print(stderr, "{}", report::describe_warning(warning, target_.name)); }
-
   void print(const Reproducer& reproducer, const std::string& path) {
-    protocol::Settings given = settings_;
-    given.memory_limit.reset();  // the user did not switch it off
+    Settings given = settings_;
+    given.memory_limit.reset();  // warpdiff switched the limit off, and not the user
     const std::string options =
         report::replay_options(given, reproducer.finding, target_.name, results_.target(target_.name).suppressed);
     fmt::print(stderr, "\n{}\n", report::describe(reproducer, command_line_.arguments().front(), path, options));
   }
 
-  // libFuzzer saves the input as found. This is the shrunk one, beside it.
+  // libFuzzer saves the input as it was found. This saves the shrunk input beside it.
   void save_and_print(const Reproducer& reproducer) {
     const std::string exact = command_line_.text("exact_artifact_path");
     const std::string path =
@@ -157,11 +156,13 @@ class StandaloneLoop : public FuzzLoop {
     std::erase_if(unshrunk_, [&](const Reproducer& other) { return other.id() == reproducer.id(); });
   }
 
-  // Within the mutator, libFuzzer would save the wrong input.
-  [[noreturn]] void die(const CaseResult& verdict) try {
+  // Saves and reports a case that killed the process. libFuzzer would save the wrong input, since the case ran inside
+  // the mutator.
+  [[noreturn]] void die(const CaseResult& result) try {
     constexpr long kCrashStatus = 77;
-    for (const Finding& finding : verdict.findings) {
-      if (settings_.fails_on(finding, target_.name)) unshrunk_.push_back({finding, verdict.input, verdict.input});
+    for (const Finding& finding : result.findings) {
+      if (report::is_failure(finding, target_.name, settings_))
+        unshrunk_.push_back({.finding = finding, .input = result.input, .original = result.input});
     }
     for (Reproducer& reproducer : unshrunk_) {
       reproducer.input.reproduces = reproducer.id();
@@ -171,10 +172,10 @@ class StandaloneLoop : public FuzzLoop {
       fmt::print(stderr, "=={}== ERROR: warpdiff: {}\n", getpid(), reproducer.id());
       if (is_searching()) fmt::print(stderr, "Test unit written to {}\n", path);
     }
-    if (!verdict.error.empty()) fail(verdict.error);
-    if (unshrunk_.empty() && !verdict.findings.empty()) {
+    if (!result.error.empty()) fail(result.error);
+    if (unshrunk_.empty() && !result.findings.empty()) {
       fail(fmt::format("{} is suppressed, but it ended the process, and libFuzzer cannot go on; warpdiff fuzz can",
-                       verdict.findings.back().id(target_.name)));
+                       result.findings.back().id(target_.name)));
     }
     _exit(static_cast<int>(command_line_.number("error_exitcode", kCrashStatus)));
   } catch (const Error& failure) {
@@ -183,7 +184,7 @@ class StandaloneLoop : public FuzzLoop {
 
   [[noreturn]] void start_again(const std::string& suspects_folder) const {
     setenv(kSuspectsVariable, suspects_folder.c_str(), 1);
-    const itimerval no_timer{};  // libFuzzer's would outlive its handler
+    const itimerval no_timer{};  // libFuzzer's timer would survive the exec, but its handler would not
     setitimer(ITIMER_REAL, &no_timer, nullptr);
     std::vector<std::string> command = command_line_.arguments();
     command.front() = own_executable();
@@ -191,9 +192,9 @@ class StandaloneLoop : public FuzzLoop {
   }
 
   const CommandLine& command_line_;
-  protocol::Settings settings_;
+  Settings settings_;
   const Target& target_;
-  std::optional<Children> children_;
+  std::optional<ChildErrors> child_errors_;
   std::set<std::uint64_t> json_files_;  // hashes of their contents
   KnownIds known_;
   report::Results results_;  // for the summary of suppressions

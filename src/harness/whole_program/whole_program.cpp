@@ -5,18 +5,19 @@
 
 #include "cuda/api/foreign_libraries.hpp"
 #include "devices/sim/checks/checks.hpp"
+#include "results/report/record_finding.hpp"
 
 namespace warpdiff::harness {
 namespace {
 
 using protocol::Event;
 
-// Round to nearest, keep denormals, trap nothing. A program built with -ffast-math sets others.
+// Round to nearest, keep denormals, trap nothing. A program built with -ffast-math sets other modes.
 constexpr unsigned kDefaultFloatModes = 0x1f80;
 
 }  // namespace
 
-WholeProgram::WholeProgram(protocol::Channel channel, protocol::Settings settings)
+WholeProgram::WholeProgram(protocol::Channel channel, Settings settings)
     : channel_(std::move(channel)),
       settings_(std::move(settings)),
       simulator_(
@@ -26,7 +27,7 @@ WholeProgram::WholeProgram(protocol::Channel channel, protocol::Settings setting
   simulator_.state().is_whole_program = true;
   simulator_.state().after_report = [this](const Finding& finding) { after_report(finding); };
   session_.begin(input::kDefaultPoison, settings_.schedule);
-  send({Event::Type::device, std::string(name_of(DeviceKind::sim))});
+  send(protocol::DeviceOpened{DeviceKind::sim});
 }
 
 cuda_api::Session& WholeProgram::acquire() {
@@ -38,7 +39,7 @@ cuda_api::Session& WholeProgram::acquire() {
 }
 
 void WholeProgram::release() {
-  send_news();
+  send_updates();
   if (session_.result().skipped_launch) refuse_launch();
   session_.swap_thread_state(thread_state());
   _mm_setcsr(callers_float_modes_);
@@ -48,7 +49,7 @@ void WholeProgram::release() {
 void WholeProgram::end() {
   if (cuda_api::Session::current() != nullptr) return;  // exit was called from within a CUDA call
   const cuda_api::SessionLock lock;
-  // Most programs check return values and never collect the last error, so that one is left proves nothing.
+  // Most programs check return values and never call cudaGetLastError, so an error that is left over proves nothing.
   cuda_api::Session::ThreadState without_error;
   session_.swap_thread_state(without_error);
   session_.end(/*ran_to_end=*/true);
@@ -57,11 +58,16 @@ void WholeProgram::end() {
   const std::string problem =
       library != nullptr ? fmt::format("the program is linked with {}, whose kernels run only on a GPU", library)
                          : cuda_api::private_runtime_problem();
-  if (!problem.empty() && !has_failed_)
-    send({session_.result().launches == 0 ? Event::Type::error : Event::Type::note, problem});
+  if (problem.empty() || has_failed_) return;
+  if (session_.result().launches == 0) {
+    send(protocol::Failed{problem});
+  } else {
+    send(protocol::Note{problem});
+  }
 }
 
-// Not a thread_local itself, since exit handlers make calls after the main thread's have been destroyed.
+// The state is not itself a thread_local, since exit handlers call CUDA after the main thread's thread_locals have been
+// destroyed.
 cuda_api::Session::ThreadState& WholeProgram::thread_state() {
   thread_local cuda_api::Session::ThreadState* state = &thread_states_.emplace_back();
   return *state;
@@ -69,43 +75,47 @@ cuda_api::Session::ThreadState& WholeProgram::thread_state() {
 
 void WholeProgram::send(const Event& event) const {
   channel_.send(event);
-  if (channel_.receive_event()) return;
+  if (channel_.receive<Event>()) return;
   fmt::print(stderr, "warpdiff: error: the program has closed descriptor {}, which warpdiff reports through\n",
              channel_.descriptor());
   _exit(kExitError);
 }
 
 void WholeProgram::after_report(const Finding& finding) {
-  send_news();
-  // To a GPU that is only a call that failed, and a program may well try one to learn a limit.
+  send_updates();
+  // On a GPU an invalid launch is only a call that fails, and a program may try one on purpose, to learn a limit.
   if (finding.kind == Kind::invalid_launch && settings_.suppressions.covers(finding, protocol::kWholeProgramTarget))
     session_.result().stopped = false;
 }
 
-void WholeProgram::send_news() {
+void WholeProgram::send_updates() {
   const CaseResult& result = session_.result();
   // Only whether there was a launch matters, and a message for each would slow small ones down.
-  const protocol::Statistics now{.launches = result.launches != 0 ? 1U : 0U, .silenced = result.silenced ? 1U : 0U};
-  if (now.launches != statistics_sent_.launches || now.silenced != statistics_sent_.silenced)
-    send({.type = Event::Type::progress, .statistics = statistics_sent_ = now});
+  const protocol::WholeProgramStatus status{.has_launched = result.launches != 0, .is_silenced = result.silenced};
+  if (status != status_sent_) {
+    status_sent_ = status;
+    send(status);
+  }
   for (; findings_sent_ < result.findings.size(); ++findings_sent_) {
     const Finding& finding = result.findings[findings_sent_];
-    has_failed_ |= settings_.fails_on(finding, protocol::kWholeProgramTarget);
-    send({.type = Event::Type::finding, .reproducer = {finding}});
+    has_failed_ |= report::is_failure(finding, protocol::kWholeProgramTarget, settings_);
+    send(protocol::FindingSeen{finding});
   }
-  if (result.error.empty() || std::exchange(has_sent_error_, true)) return;
+  if (result.error.empty() || has_sent_error_) return;
+  has_sent_error_ = true;
   has_failed_ = true;
-  send({Event::Type::error, result.error});
+  send(protocol::Failed{result.error});
 }
 
 // What did not run never counts as passed.
 void WholeProgram::refuse_launch() {
-  if (std::exchange(has_failed_, true)) return;
-  send({Event::Type::error, "a suppressed finding stopped the device, so the kernels launched after it did not run"});
+  if (has_failed_) return;
+  has_failed_ = true;
+  send(protocol::Failed{"a suppressed finding stopped the device, so the kernels launched after it did not run"});
 }
 
 void WholeProgram::abandon() const {
-  send({Event::Type::note, "ending the program, which goes on calling CUDA although the device has stopped"});
+  send(protocol::Note{"ending the program, which goes on calling CUDA although the device has stopped"});
   std::fflush(nullptr);
   _exit(kExitFindings);
 }

@@ -8,20 +8,20 @@
 namespace warpdiff::harness {
 namespace {
 
-using protocol::Footprint;
 using protocol::KernelCoverage;
+using protocol::TakenEdges;
 
-// For want of a file to judge by.
+// For a kernel whose source file is unknown.
 bool has_library_name(std::string_view name) {
   constexpr std::array<std::string_view, 4> kNamespaces{"cub::", "thrust::", "cuda::", "cooperative_groups::"};
   return std::any_of(kNamespaces.begin(), kNamespaces.end(),
                      [&](std::string_view one) { return name.starts_with(one); });
 }
 
-KernelCoverage by_name_alone(const std::string& mangled, const Footprint* footprint, const char* why) {
-  KernelCoverage coverage{.name = short_function_name(mangled), .may_have_run = footprint != nullptr};
+KernelCoverage by_name_alone(const std::string& mangled, const TakenEdges* edges, const char* why) {
+  KernelCoverage coverage{.name = short_function_name(mangled), .may_have_run = edges != nullptr};
   coverage.is_library = has_library_name(coverage.name);
-  if (footprint != nullptr) coverage.why_not_collected = why;
+  if (edges != nullptr) coverage.why_not_collected = why;
   return coverage;
 }
 
@@ -35,24 +35,23 @@ std::optional<ptx::Frame> start_of(const ptx::Module& module, const ptx::Functio
   return std::nullopt;
 }
 
-class Mapper {
+class CoverageMapper {
  public:
-  explicit Mapper(const protocol::Job& job)
-      : architecture_(job.footprints.empty() ? job.settings.sim_architecture : job.footprints.front().architecture) {
-    for (const Footprint& footprint : job.footprints) {
-      if (footprint.kernel < kernels_.size() && kernels_[footprint.kernel].name == footprint.name) {
-        footprints_[&kernels_[footprint.kernel]] = footprint;
+  explicit CoverageMapper(const protocol::CoverageJob& job) : architecture_(job.architecture) {
+    for (const TakenEdges& edges : job.kernels) {
+      if (edges.kernel < kernels_.size() && kernels_[edges.kernel].name == edges.name) {
+        edges_[&kernels_[edges.kernel]] = edges;
       } else {
-        coverage_.push_back(by_name_alone(footprint.name, &footprint, "loaded at run time"));
+        coverage_.push_back(by_name_alone(edges.name, &edges, "loaded at run time"));
       }
     }
-    for (const auto& [kernel, footprint] : std::map(footprints_)) note_device_launches(*kernel);
+    for (const auto& [kernel, edges] : std::map(edges_)) note_device_launches(*kernel);
   }
 
   std::vector<KernelCoverage> run() {
     for (const ptx::Kernel& kernel : kernels_) {
-      const auto found = footprints_.find(&kernel);
-      coverage_.push_back(map(kernel, found != footprints_.end() ? &found->second : nullptr));
+      const auto found = edges_.find(&kernel);
+      coverage_.push_back(map(kernel, found != edges_.end() ? &found->second : nullptr));
     }
     return std::move(coverage_);
   }
@@ -72,43 +71,43 @@ class Mapper {
     for (const ptx::Function* function : ptx::reach_of(*module, *definition).functions) {
       if (!function->is_kernel || function == definition) continue;
       for (const ptx::Kernel& child : kernels_) {
-        if (child.name == function->name) footprints_[&child].why_incomplete = "another kernel may launch it";
+        if (child.name == function->name) edges_[&child].why_incomplete = "another kernel may launch it";
       }
     }
   }
 
-  KernelCoverage map(const ptx::Kernel& kernel, const Footprint* footprint) const {
+  KernelCoverage map(const ptx::Kernel& kernel, const TakenEdges* edges) const {
     const ptx::Module* module = module_of(kernel);
     const ptx::Function* definition = module != nullptr ? module->find_function(kernel.name) : nullptr;
     if (definition == nullptr) {
-      KernelCoverage coverage = by_name_alone(kernel.name, footprint, "no PTX for this device");
-      coverage.is_library |= module != nullptr;  // a device link adds those of NVIDIA's device runtime
+      KernelCoverage coverage = by_name_alone(kernel.name, edges, "no PTX for this device");
+      coverage.is_library |= module != nullptr;  // a device link adds the kernels of NVIDIA's device runtime
       return coverage;
     }
     const std::optional<ptx::Frame> start = start_of(*module, *definition);
-    if (!start) return by_name_alone(kernel.name, footprint, "compiled without -lineinfo");
+    if (!start) return by_name_alone(kernel.name, edges, "compiled without -lineinfo");
     const Place place = source_place({*start});
-    const Footprint& taken = footprint != nullptr ? *footprint : Footprint();
+    const TakenEdges& taken = edges != nullptr ? *edges : TakenEdges();
     return {.name = short_function_name(kernel.name),
             .file = place.file,
             .line = place.line,
             .is_library = is_library_file(start->file) || has_library_name(short_function_name(kernel.name)),
-            .may_have_run = footprint != nullptr,
+            .may_have_run = edges != nullptr,
             .why_not_collected = taken.why_incomplete,
             .lines = lines_of(*module, *definition, taken.slots)};
   }
 
   const std::deque<ptx::Kernel>& kernels_ = cuda_api::Registry::instance().kernels();
   unsigned architecture_;
-  std::map<const ptx::Kernel*, Footprint> footprints_;
+  std::map<const ptx::Kernel*, TakenEdges> edges_;
   std::vector<KernelCoverage> coverage_;
 };
 
 }  // namespace
 
-std::vector<Footprint> gather_footprints(Devices& devices, bool searched_as_shipped) {
+std::vector<TakenEdges> gather_edges(Devices& devices, bool searched_as_shipped) {
   const unsigned architecture = devices.simulator_options().architecture;
-  std::vector<Footprint> footprints;
+  std::vector<TakenEdges> all_edges;
   const std::deque<ptx::Kernel>& kernels = cuda_api::Registry::instance().kernels();
   for (std::uint32_t index = 0; index < kernels.size(); ++index) {
     const auto found = devices.edges().find(&kernels[index]);
@@ -116,17 +115,20 @@ std::vector<Footprint> gather_footprints(Devices& devices, bool searched_as_ship
     const devices::KernelEdges& taken = found->second;
     if (!taken.ran_counted() && !taken.ran_as_shipped()) continue;
     const std::vector<std::uint32_t> slots = taken.slots();
-    Footprint footprint{index, kernels[index].name, architecture, {slots.begin(), slots.end()}, {}};
-    if (taken.has_lost_counts()) footprint.why_incomplete = "a launch did not finish";
+    TakenEdges edges{.kernel = index,
+                     .name = kernels[index].name,
+                     .architecture = architecture,
+                     .slots = {slots.begin(), slots.end()}};
+    if (taken.has_lost_counts()) edges.why_incomplete = "a launch did not finish";
     if (taken.ran_as_shipped() && (searched_as_shipped || !taken.ran_counted()))
-      footprint.why_incomplete = "run as shipped";
-    footprints.push_back(std::move(footprint));
+      edges.why_incomplete = "run as shipped";
+    all_edges.push_back(std::move(edges));
   }
-  return footprints;
+  return all_edges;
 }
 
-void run_coverage_job(const protocol::Job& job, const Emit& emit) {
-  emit({.type = Event::Type::coverage, .kernels = Mapper(job).run()});
+void run_coverage_job(const protocol::CoverageJob& job, const Emit& emit) {
+  emit(protocol::SourceCoverage{CoverageMapper(job).run()});
 }
 
 }  // namespace warpdiff::harness

@@ -1,7 +1,5 @@
 #include "harness/worker/line_coverage.hpp"
 
-#include <utility>
-
 #include "ptx/call_graph.hpp"
 #include "ptx/edges.hpp"
 #include "results/coverage_hits.hpp"
@@ -12,8 +10,8 @@ namespace {
 
 using Slots = std::set<std::uint32_t>;
 
-// Which ways threads went at an instruction's guard.
-struct Ways {
+// What threads did at an instruction: a predicate may have made some or all of them skip it.
+struct GuardOutcomes {
   bool skipped = false;
   bool executed = true;
 };
@@ -28,7 +26,7 @@ bool ends_thread_or_function(const ptx::Instruction& instruction) {
 class FunctionWalk {
  public:
   FunctionWalk(const ptx::Function& function, const Slots& hit_slots)
-      : body_(function.body), ways_(body_.size()), scope_of_(body_.size()), is_reached_(body_.size()) {
+      : body_(function.body), outcomes_(body_.size()), scope_of_(body_.size()), is_reached_(body_.size()) {
     read_decisions(function, hit_slots);
     read_scopes();
     for (pending_ = {0}; !pending_.empty();) {
@@ -39,7 +37,9 @@ class FunctionWalk {
   }
 
   const std::vector<const ptx::Instruction*>& reached() const { return reached_; }
-  const std::vector<std::string_view>& callees() const { return callees_; }  // functions, or registers
+  const std::vector<std::string_view>& callees() const {
+    return callees_;
+  }  // the names of functions, or of registers for indirect calls
 
  private:
   // Inline assembly repeats its labels, each time in a scope of their own.
@@ -48,7 +48,7 @@ class FunctionWalk {
     std::map<std::string_view, std::size_t> labels;
   };
 
-  // In the order in which the devices number them.
+  // Edges are read in the order in which the devices number them.
   void read_decisions(const ptx::Function& function, const Slots& hit_slots) {
     const ptx::DecisionPoints decisions(function);
     ptx::EdgeSlots slots(function.name);
@@ -56,13 +56,13 @@ class FunctionWalk {
     const auto next_decision = [&] {
       std::array<bool, ptx::kEdgesOfDecision> is_hit{};
       for (bool& edge : is_hit) edge = hit_slots.contains(slots.next());
-      return Ways{is_hit[ptx::kFalseEdge] || is_hit[ptx::kSplitEdge],
-                  is_hit[ptx::kTrueEdge] || is_hit[ptx::kSplitEdge]};
+      return GuardOutcomes{.skipped = is_hit[ptx::kFalseEdge] || is_hit[ptx::kSplitEdge],
+                           .executed = is_hit[ptx::kTrueEdge] || is_hit[ptx::kSplitEdge]};
     };
     for (std::size_t position = 0; position < body_.size(); ++position) {
       const auto* instruction = std::get_if<ptx::Instruction>(&body_[position]);
       if (instruction == nullptr) continue;
-      if (instruction->guard) ways_[position] = next_decision();
+      if (instruction->guard) outcomes_[position] = next_decision();
       if (decisions.comparison_in(*instruction) != nullptr) next_decision();
     }
   }
@@ -72,7 +72,8 @@ class FunctionWalk {
     for (std::size_t position = 0; position < body_.size(); ++position) {
       const ptx::Statement& statement = body_[position];
       if (std::holds_alternative<ptx::ScopeBegin>(statement)) {
-        scopes_.push_back({std::exchange(scope, scopes_.size()), {}});
+        scopes_.push_back({.parent = scope});
+        scope = scopes_.size() - 1;
       }
       if (std::holds_alternative<ptx::ScopeEnd>(statement)) scope = scopes_[scope].parent;
       if (const auto* label = std::get_if<ptx::Label>(&statement)) scopes_[scope].labels[label->name] = position;
@@ -94,13 +95,13 @@ class FunctionWalk {
     const auto* instruction = std::get_if<ptx::Instruction>(&body_[position]);
     if (instruction == nullptr) return true;
     reached_.push_back(instruction);
-    const Ways ways = ways_[position];
+    const GuardOutcomes outcomes = outcomes_[position];
     const bool jumps = instruction->opcode == "bra" || instruction->opcode == "brx";
-    if (ways.executed && jumps && !instruction->operands.empty()) jump(*instruction, position);
-    if (const ptx::Operand* callee = ptx::callee_of(*instruction); callee != nullptr && ways.executed) {
+    if (outcomes.executed && jumps && !instruction->operands.empty()) jump(*instruction, position);
+    if (const ptx::Operand* callee = ptx::callee_of(*instruction); callee != nullptr && outcomes.executed) {
       callees_.emplace_back(callee->name);
     }
-    return ways.skipped || !(jumps || ends_thread_or_function(*instruction));
+    return outcomes.skipped || !(jumps || ends_thread_or_function(*instruction));
   }
 
   void jump(const ptx::Instruction& instruction, std::size_t position) {
@@ -117,7 +118,7 @@ class FunctionWalk {
   }
 
   const std::vector<ptx::Statement>& body_;
-  std::vector<Ways> ways_;
+  std::vector<GuardOutcomes> outcomes_;
   std::vector<Scope> scopes_{Scope{}};
   std::vector<std::size_t> scope_of_;
   std::vector<bool> is_reached_;
@@ -138,7 +139,7 @@ std::set<ptx::LocationId> reached_locations(const ptx::Module& module, const ptx
     const FunctionWalk walk(*function, hit_slots);
     for (const ptx::Instruction* instruction : walk.reached()) locations.insert(instruction->location);
     for (const std::string_view name : walk.callees()) {
-      // Likewise, no edge tells where a pointer led.
+      // No edge tells which function a pointer led to, so each one whose address is taken may have run.
       const ptx::Function* callee = module.find_function(name);
       const auto candidates = callee != nullptr ? std::vector{callee} : ptx::address_taken(module);
       pending.insert(pending.end(), candidates.begin(), candidates.end());

@@ -9,82 +9,86 @@ namespace {
 constexpr int kMostTries = 10;  // for a child that is killed from outside
 
 // Runs `work` in a child, and passes on its events. Returns how the child ended.
-Termination in_child(const protocol::Settings& settings, const Target& target,
+Termination in_child(const Settings& settings, const Target& target,
                      const std::function<void(CaseChecker&, const Emit&)>& work, const Emit& receive) {
   auto ends = protocol::Channel::make_pair();
   Child child([&] {
     const Emit emit = [&](const Event& event) { ends.second.send(event); };
     try {
-      emit_fatal_verdicts(settings, emit);
+      emit_fatal_results(settings, emit);
       CaseChecker checker(open_devices(settings, emit), target);
       work(checker, emit);
     } catch (const Error& failure) {
-      emit({Event::Type::error, failure.what()});
+      emit(protocol::Failed{failure.what()});
     }
     return 0;
   });
   ends.second.close();
-  while (const std::optional<Event> event = ends.first.receive_event()) {
-    if (event->type == Event::Type::error) throw Error("{}", event->text);
+  while (const std::optional<Event> event = ends.first.receive<Event>()) {
+    if (const auto* failed = protocol::get_if_last<protocol::Failed>(*event)) throw Error("{}", failed->why);
     receive(*event);
   }
   return child.wait();
 }
 
-CaseResult examine_alone(const protocol::Settings& settings, const Target& target, const input::Input& input,
-                         CaseChecker::Depth depth) {
-  CaseResult verdict;
+CaseResult run_in_new_process(const Settings& settings, const Target& target, const input::Input& input,
+                              CaseChecker::Depth depth) {
+  CaseResult result;
   const auto run_checked = [&](CaseChecker& checker, const Emit& emit) {
-    emit({.type = Event::Type::verdict, .verdict = checker.run_checked(input::Seed(input), depth)});
+    emit(protocol::CaseFinished{checker.run_checked(input::Seed(input), depth)});
   };
   const auto receive = [&](const Event& event) {
-    if (event.type == Event::Type::verdict) verdict = event.verdict;
+    if (const auto* finished = std::get_if<protocol::CaseFinished>(&event)) result = finished->result;
   };
-  // A trial that was killed has not passed.
+  // A run that was killed from outside must not count as a pass.
   for (int tries = kMostTries; tries > 0; --tries) {
     if (!in_child(settings, target, run_checked, receive).came_from_outside()) break;
   }
-  return verdict;
+  return result;
 }
 
 }  // namespace
 
-void shrink_input(const protocol::Job& job, const Target& target, const input::Seed& seed, const Emit& emit) {
-  KnownIds known(job.known.begin(), job.known.end());
+void shrink_input(const Settings& settings, const Target& target, const input::Seed& seed, KnownIds known,
+                  double shrink_seconds, const Emit& emit) {
   const auto shrink_in_one_process = [&](CaseChecker& checker, const Emit& to_parent) {
-    const CaseResult verdict = checker.run_checked(seed);
-    to_parent({.type = Event::Type::verdict, .verdict = verdict});
-    Reducer reducer(examining_with(checker), emitting_listener(to_parent), known, job.settings, job.shrink_seconds);
-    reducer.note(verdict, 0);
+    const CaseResult result = checker.run_checked(seed);
+    to_parent(protocol::CaseFinished{result});
+    Reducer reducer(running_with(checker), emitting_listener(to_parent), known, settings, shrink_seconds);
+    reducer.note(result, 0);
     reducer.shrink_all();
   };
 
   std::vector<CaseResult> unfinished;
-  bool has_verdict = false;
+  bool has_result = false;
   const auto receive = [&](const Event& event) {
-    if (event.type == Event::Type::verdict) {
-      unfinished.push_back(event.verdict);
-      if (std::exchange(has_verdict, true)) return;
-    } else if (event.type == Event::Type::reproducer && event.reproducer.stage == Reproducer::Stage::found) {
-      unfinished.push_back({.findings = {event.reproducer.finding}, .input = event.reproducer.input});
-    } else if (event.type == Event::Type::reproducer) {
-      known.insert(event.reproducer.id());
+    if (const auto* finished = std::get_if<protocol::CaseFinished>(&event)) {
+      unfinished.push_back(finished->result);
+      if (has_result) return;  // this is the result of a candidate that killed the child
+      has_result = true;
+    } else if (const auto* update = std::get_if<protocol::ReproducerUpdate>(&event)) {
+      const Reproducer& reproducer = update->reproducer;
+      if (reproducer.stage == Reproducer::Stage::found) {
+        unfinished.push_back({.findings = {reproducer.finding}, .input = reproducer.input});
+      } else {
+        known.insert(reproducer.id());
+      }
     }
     emit(event);
   };
   Termination end;
   for (int tries = kMostTries; tries > 0; --tries) {
-    end = in_child(job.settings, target, shrink_in_one_process, receive);
-    if (has_verdict || !end.came_from_outside()) break;
+    end = in_child(settings, target, shrink_in_one_process, receive);
+    if (has_result || !end.came_from_outside()) break;
   }
-  if (!has_verdict) throw Error("the target's process {} without a report", end.describe());
+  if (!has_result) throw Error("the target's process {} without a report", end.describe());
   if (end.succeeded()) return;
 
   const auto run_checked = [&](const input::Input& input, CaseChecker::Depth depth) {
-    return examine_alone(job.settings, target, input, depth);
+    return run_in_new_process(settings, target, input, depth);
   };
-  Reducer reducer(run_checked, emitting_listener(emit), known, job.settings, job.shrink_seconds);
-  for (const CaseResult& verdict : unfinished) reducer.note(verdict, 0);
+  Reducer reducer(run_checked, emitting_listener(emit), known, settings, shrink_seconds);
+  for (const CaseResult& result : unfinished) reducer.note(result, 0);
   reducer.shrink_all();
 }
 

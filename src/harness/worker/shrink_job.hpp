@@ -1,11 +1,13 @@
 #pragma once
 
-#include "harness/worker/events.hpp"
+#include "harness/worker/emit.hpp"
 
 namespace warpdiff::harness {
 
-// Emits the input's verdict, then shrinks each of its findings. All trials share one child process; if a finding kills
-// that, each gets its own. The calling process must not have started CUDA.
-void shrink_input(const protocol::Job& job, const Target& target, const input::Seed& seed, const Emit& emit);
+// Emits the input's result, and then shrinks each of its findings except the `known` ones. All candidates run in one
+// child process. If a finding kills that process, each candidate gets its own. The calling process must not have
+// started CUDA.
+void shrink_input(const Settings& settings, const Target& target, const input::Seed& seed, KnownIds known,
+                  double shrink_seconds, const Emit& emit);
 
 }  // namespace warpdiff::harness

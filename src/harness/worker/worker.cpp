@@ -9,14 +9,13 @@
 #include "harness/worker/fuzz_job.hpp"
 #include "harness/worker/shrink_job.hpp"
 #include "results/protocol/channel.hpp"
+#include "support/overloaded.hpp"
 
 namespace warpdiff::harness {
 namespace {
 
-using protocol::Job;
-
-// The next tasks of one target, as many as are worth batching. A file that cannot be read ends them, so that its Error
-// comes only once all before it have their verdicts.
+// Loads the next tasks of one target, as many as are worth batching. It stops before a file that cannot be read, so
+// that the file's Error is thrown only once all earlier tasks have their results.
 std::vector<input::Seed> load_next(std::span<const protocol::Task> tasks, std::size_t most_files,
                                    const Limits& limits) {
   constexpr std::uintmax_t kMostBytes = 16 << 20;
@@ -35,19 +34,20 @@ std::vector<input::Seed> load_next(std::span<const protocol::Task> tasks, std::s
   return seeds;
 }
 
-void replay(const Job& job, const Emit& emit) {
+void run_replay_job(const protocol::ReplayJob& job, const Emit& emit) {
   constexpr std::size_t kMostFilesAtOnce = 1024;
-  emit_fatal_verdicts(job.settings, emit, [&emit](const Suspects& /*suspects*/) {
-    emit({Event::Type::suspects});
+  emit_fatal_results(job.settings, emit, [&emit](const Suspects& /*suspects*/) {
+    emit(protocol::BatchCrashed{});
     _exit(kExitFindings);
   });
   const auto send = [&](const CaseResult& result) {
-    Event event{.type = Event::Type::verdict, .verdict = result};
-    if (job.reports_features)
-      event.features =
-          list_features(result.coverage.device_hits, result.coverage.host_hits, result.tolerance_used.share);
-    event.lacks_device_features = result.launches != 0 && result.coverage.device_hits.empty();
-    emit(event);
+    if (job.reports_features) {
+      const CaseCoverage& coverage = result.coverage;
+      emit(protocol::CaseFeatures{
+          .features = list_features(coverage.device_hits, coverage.host_hits, result.tolerance_used.share),
+          .lacks_device_features = result.launches != 0 && coverage.device_hits.empty()});
+    }
+    emit(protocol::CaseFinished{result});
   };
   Devices& devices = open_devices(job.settings, emit);
   std::map<std::string, CaseChecker> checkers;
@@ -59,34 +59,40 @@ void replay(const Job& job, const Emit& emit) {
     checker.run_all_checked(seeds, send);
     rest = rest.subspan(seeds.size());
   }
-  if (!job.reports_footprints) return;
+  if (!job.reports_edges) return;
   const bool ran_as_shipped = devices.has_gpu() && std::any_of(checkers.begin(), checkers.end(), [](const auto& one) {
                                 return one.second.first_run_is_final();
                               });
-  emit({.type = Event::Type::footprints, .footprints = gather_footprints(devices, ran_as_shipped)});
+  emit(protocol::EdgeReport{gather_edges(devices, ran_as_shipped)});
 }
 
-void record_case(const Job& job, const Emit& emit) {
-  emit_fatal_verdicts(job.settings, emit);
-  const protocol::Task& task = job.tasks.at(0);
-  auto [verdict, recording] = record_case(open_devices(job.settings, emit), target_named(task.target),
-                                          input::Seed::load(task.path, job.settings.limits), job.plan);
-  emit({.type = Event::Type::verdict, .verdict = std::move(verdict), .recording = std::move(recording)});
+void run_record_job(const protocol::RecordJob& job, const Emit& emit) {
+  emit_fatal_results(job.settings, emit);
+  auto [result, recording] = record_case(open_devices(job.settings, emit), target_named(job.task.target),
+                                         input::Seed::load(job.task.path, job.settings.limits), job.plan);
+  emit(protocol::CaseRecorded{std::move(recording)});
+  emit(protocol::CaseFinished{std::move(result)});
 }
 
-void run(const Job& job, const Emit& emit) {
-  switch (job.command) {
-    case Job::Command::list:
-      for (const Target& target : targets()) emit({Event::Type::target, target.name});
-      return;
-    case Job::Command::replay: return replay(job, emit);
-    case Job::Command::shrink:
-      return shrink_input(job, target_named(job.tasks.at(0).target),
-                          input::Seed::load(job.tasks.at(0).path, job.settings.limits), emit);
-    case Job::Command::coverage: return run_coverage_job(job, emit);
-    case Job::Command::record_case: return record_case(job, emit);
-    case Job::Command::fuzz: run_fuzz_job(job, emit);
-  }
+void run_shrink_job(const protocol::ShrinkJob& job, const Emit& emit) {
+  shrink_input(job.settings, target_named(job.task.target), input::Seed::load(job.task.path, job.settings.limits),
+               KnownIds(job.known.begin(), job.known.end()), job.shrink_seconds, emit);
+}
+
+void run_list_job(const Emit& emit) {
+  protocol::TargetList list;
+  for (const Target& target : targets()) list.names.push_back(target.name);
+  emit(std::move(list));
+}
+
+void run_job(const protocol::Job& any_job, const Emit& emit) {
+  match(
+      any_job, [&](const protocol::ListJob& /*job*/) { run_list_job(emit); },
+      [&](const protocol::FuzzJob& job) { run_fuzz_job(job, emit); },
+      [&](const protocol::ReplayJob& job) { run_replay_job(job, emit); },
+      [&](const protocol::ShrinkJob& job) { run_shrink_job(job, emit); },
+      [&](const protocol::CoverageJob& job) { run_coverage_job(job, emit); },
+      [&](const protocol::RecordJob& job) { run_record_job(job, emit); });
 }
 
 }  // namespace
@@ -96,12 +102,12 @@ void run_worker() {
   const protocol::Channel channel{Descriptor(protocol::kChannelDescriptor)};
   const Emit emit = [&](const Event& event) { channel.send(event); };
   try {
-    const std::optional<Job> job = channel.receive_job();
+    const std::optional<protocol::Job> job = channel.receive<protocol::Job>();
     if (!job) end_process(kExitError);
-    run(*job, emit);
-    emit({Event::Type::done});
+    run_job(*job, emit);
+    emit(protocol::Done{});
   } catch (const std::exception& failure) {
-    emit({Event::Type::error, failure.what()});
+    emit(protocol::Failed{failure.what()});
   }
   end_process(kExitClean);
 }

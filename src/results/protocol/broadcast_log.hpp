@@ -3,27 +3,31 @@
 #pragma once
 
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "support/scratch_file.hpp"
 
 namespace warpdiff::protocol {
 
-struct Broadcast {
-  enum class Type : std::uint8_t {
-    input,    // `text` is its path; a worker that has all its `features` need not run it, unless there are none
-    finding,  // `text` is a known id, and `worker` the only one that should shrink it
-  };
-
-  Type type = Type::input;
-  std::string text;
-  std::uint64_t worker = 0;
-  std::vector<std::uint32_t> features;
+// A file of the corpus. A worker that already has all of its features need not run it.
+struct CorpusEntry {
+  std::string path;
+  std::vector<std::uint32_t> features;  // empty if they are unknown, and then every worker runs the file
 };
+
+// A finding that needs no further report.
+struct KnownFinding {
+  std::string id;
+  std::uint64_t shrinker = 0;  // the only worker that may shrink it; 0 for none
+};
+
+using Broadcast = std::variant<CorpusEntry, KnownFinding>;
 
 class BroadcastLog {
  public:
   std::string path() const { return file_.path(); }
-  void post(const Broadcast& notice) const;
+  void post(const Broadcast& broadcast) const;
 
  private:
   ScratchFile file_;
@@ -33,7 +37,7 @@ class BroadcastReader {
  public:
   explicit BroadcastReader(const std::string& path);
 
-  // Those that have been posted since the last call.
+  // The broadcasts that have been posted since the last call.
   std::vector<Broadcast> take_new();
 
  private:

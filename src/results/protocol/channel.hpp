@@ -1,5 +1,6 @@
 #pragma once
 
+#include "results/protocol/frames.hpp"
 #include "results/protocol/messages.hpp"
 #include "support/descriptor.hpp"
 
@@ -14,17 +15,23 @@ class Channel {
   int descriptor() const { return socket_.number(); }
   void close() { socket_ = Descriptor(); }
 
-  // A message to an end that has closed is lost; the receiver's next call tells.
-  void send(const Job& job) const;
-  void send(const Event& event) const;
+  // If the other end has closed, the message is lost, and the next `receive` returns nothing.
+  void send(const Job& job) const { send_frame(to_frame(job)); }
+  void send(const SearchPlan& plan) const { send_frame(to_frame(plan)); }
+  void send(const Settings& settings) const { send_frame(to_frame(settings)); }
+  void send(const Event& event) const { send_frame(to_frame(event)); }
 
-  // Empty once the other end has closed.
-  std::optional<Job> receive_job() const;
-  std::optional<Event> receive_event() const;
+  // Waits for a message of one of those four types. Empty once the other end has closed.
+  template <class Message>
+  std::optional<Message> receive() const {
+    const std::optional<Bytes> payload = receive_payload();
+    if (!payload) return std::nullopt;
+    return from_payload<Message>(*payload);
+  }
 
  private:
   void send_frame(ByteView frame) const;
-  std::optional<Bytes> receive_frame() const;
+  std::optional<Bytes> receive_payload() const;
 
   Descriptor socket_;
 };

@@ -14,7 +14,7 @@ using protocol::KernelCoverage;
 
 constexpr std::size_t kMostRows = 5;
 
-// A header's kernel is in every unit that launches it, and the linker keeps one.
+// A kernel that is defined in a header is in every translation unit that launches it, and the linker keeps one copy.
 std::vector<const KernelCoverage*> distinct_kernels(const Coverage& coverage) {
   const auto weight = [](const KernelCoverage* kernel) {
     return std::pair(kernel->may_have_run, !kernel->why_not_collected.empty());
@@ -39,17 +39,17 @@ std::vector<const KernelCoverage*> distinct_kernels(const Coverage& coverage) {
 // A library's kernels count too, since the user's functors are inlined into them.
 protocol::SourceLines known_lines(const Coverage& coverage, bool of_all_kernels) {
   protocol::SourceLines known;
-  std::set<std::pair<std::string, unsigned>> in_doubt;
+  std::set<std::pair<std::string, unsigned>> uncertain;
   for (const KernelCoverage& kernel : coverage.kernels) {
     if (!kernel.may_have_run && !of_all_kernels) continue;
     for (const auto& [file, lines] : kernel.lines) {
       for (const auto& [line, ran] : lines) {
         known[file][line] |= ran;
-        if (!kernel.why_not_collected.empty()) in_doubt.emplace(file, line);
+        if (!kernel.why_not_collected.empty()) uncertain.emplace(file, line);
       }
     }
   }
-  for (const auto& [file, line] : in_doubt) {
+  for (const auto& [file, line] : uncertain) {
     if (!known[file][line]) known[file].erase(line);
   }
   return known;
@@ -87,10 +87,10 @@ std::string describe_kernels(const CoverageGaps& gaps, bool omits_targets) {
 
 std::string describe_lines(const CoverageGaps& gaps) {
   constexpr std::size_t kMostRanges = 10;
-  const bool is_whole = gaps.kernels_not_collected.empty();
-  const std::string_view where = is_whole ? "the kernels that ran" : "the kernels whose coverage was collected";
+  const bool has_all_kernels = gaps.kernels_not_collected.empty();
+  const std::string_view where = has_all_kernels ? "the kernels that ran" : "the kernels whose coverage was collected";
   if (gaps.lines_never_run.empty()) {
-    return is_whole && gaps.line_count != 0 ? fmt::format("no unreached line was found in {}\n", where) : "";
+    return has_all_kernels && gaps.line_count != 0 ? fmt::format("line coverage shows no gaps in {}\n", where) : "";
   }
   std::vector<std::string> rows;
   for (const auto& [file, ranges] : gaps.lines_never_run) {
@@ -132,7 +132,7 @@ CoverageGaps gaps_in(const Coverage& coverage) {
       if (ran) continue;
       // A range never spans a line without instructions, which may well be one that ran and was optimised away.
       std::vector<LineRange>& ranges = gaps.lines_never_run[file];
-      if (ranges.empty() || ranges.back().last + 1 != line) ranges.push_back({line, line});
+      if (ranges.empty() || ranges.back().last + 1 != line) ranges.push_back({.first = line, .last = line});
       ranges.back().last = line;
     }
   }

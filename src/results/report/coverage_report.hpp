@@ -9,8 +9,8 @@ namespace warpdiff::report {
 
 struct Coverage {
   std::vector<protocol::KernelCoverage> kernels;  // all of the program's
-  std::string error;                              // why nothing is known, if so
-  bool omits_targets = false;                     // whose kernels cannot be told from the others
+  std::string error;                              // if set, why nothing is known
+  bool omits_targets = false;  // some targets did not run, and their kernels cannot be told from the others
 };
 
 struct LineRange {
@@ -18,13 +18,13 @@ struct LineRange {
   unsigned last = 0;
 };
 
-// Its pointers are into the Coverage.
+// What never ran. The pointers point into the Coverage.
 struct CoverageGaps {
-  std::size_t kernel_count = 0;  // the user's
+  std::size_t kernel_count = 0;  // not counting those of libraries
   std::vector<const protocol::KernelCoverage*> kernels_never_run;
   std::vector<const protocol::KernelCoverage*> kernels_not_collected;
 
-  // Of the kernels that ran, without the lines of which it is unknown whether they did.
+  // These cover the kernels that ran. A line is left out if it is unknown whether it ran.
   std::size_t line_count = 0;
   std::size_t lines_run = 0;
   std::map<std::string, std::vector<LineRange>> lines_never_run;
@@ -32,10 +32,11 @@ struct CoverageGaps {
 
 CoverageGaps gaps_in(const Coverage& coverage);
 
-// Whether each of the user's device lines ran, those of kernels that never did too. A line in doubt is left out.
+// Whether each of the user's device lines ran, including those of kernels that never ran. A line is left out if that is
+// unknown.
 protocol::SourceLines lines_of_user(const Coverage& coverage);
 
-// The same as a tracefile, with absolute paths. A count is 1 or 0.
+// The same lines as an lcov tracefile, with absolute paths. Each count is 1 or 0.
 std::string to_lcov(const Coverage& coverage);
 
 // A few lines, however large the program is.

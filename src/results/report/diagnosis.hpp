@@ -1,4 +1,4 @@
-// Who is at fault for a bug: the kernel, the oracle, the tolerance or the compiler.
+// Triage's answer to what is at fault for a bug: the kernel, the oracle, the tolerance or the compiler.
 #pragma once
 
 #include "results/recording/recording.hpp"
@@ -29,15 +29,15 @@ struct Conclusion {
   bool blames_rounding = false;  // in the cause or in a remark
 };
 
-// What sets it apart from the simulator's run of the input as it was saved.
+// How a run differs from the simulator's run of the input as it was saved.
 enum class Variant : std::uint8_t { simulator, schedule, poison, unfused, instrumented, shipped, unoptimised, debug };
 
-// The trials of one variant.
-struct Row {
+// All runs of one variant, as a row of triage's table.
+struct VariantSummary {
   Variant variant = Variant::simulator;
   std::string name;
   unsigned runs = 0;
-  unsigned showed = 0;  // the bug
+  unsigned showed = 0;  // how many of the runs showed the bug
   std::string outcome;
 };
 
@@ -45,14 +45,14 @@ struct Row {
 struct Explanation {
   protocol::ComparisonRecord comparison;
   std::string pattern;                    // empty if there is none
-  bool is_writer_from_other_run = false;  // one on the simulator, where that element was right
+  bool is_writer_from_other_run = false;  // the writer comes from a run on the simulator, where that element was right
 };
 
 struct Diagnosis {
   Conclusion conclusion;
-  std::vector<Row> table;
+  std::vector<VariantSummary> table;
   std::optional<Explanation> smallest;
-  std::optional<Explanation> largest;  // if an input with more elements shows it too
+  std::optional<Explanation> largest;  // set if an input with more elements shows the mismatch too
 };
 
 }  // namespace warpdiff::diagnosis

@@ -14,6 +14,7 @@ using input::Json;
 constexpr int kJsonFormat = 1;
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json or_null(std::optional<DeviceKind> device) { return device ? Json(name_of(*device)) : Json(); }
 
 Json finding_to_json(const Finding& finding, const std::string& target) {
   const bool has_line = !finding.place.file.empty();
@@ -45,7 +46,7 @@ Json diagnosis_to_json(const diagnosis::Diagnosis& diagnosis, const Reproducer& 
   constexpr std::array<std::string_view, 8> kVariants{"simulator",    "schedules", "poisons",     "unfused",
                                                       "instrumented", "shipped",   "unoptimised", "debug"};
   Json table = Json::array();
-  for (const diagnosis::Row& row : diagnosis.table) {
+  for (const diagnosis::VariantSummary& row : diagnosis.table) {
     table.push_back({{"build", kVariants.at(static_cast<std::size_t>(row.variant))},
                      {"runs", row.runs},
                      {"showed", row.showed},
@@ -155,7 +156,8 @@ std::string on_one_line(const Json& json) {
   return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
-// A member to a line, down to `depth`; but an input's values stay on one line, since they can be thousands.
+// Puts each member on its own line, down to `depth`. An input's values lie deeper, and stay on one line, since there
+// can be thousands of them.
 std::string indented(const Json& json, std::size_t margin, int depth) {
   if (depth == 0 || !json.is_structured() || json.empty()) return on_one_line(json);
   std::vector<std::string> lines;
@@ -182,7 +184,7 @@ std::string to_json(const Results& results) {
   return indented(json, 0, kDepthOfValues) + '\n';
 }
 
-std::string to_json_line(const Progress& progress, double unix_time, double elapsed_seconds) {
+std::string to_json_line(const TargetProgress& progress, double unix_time, double elapsed_seconds) {
   const auto rounded = [](double number) { return std::round(number * 1e3) / 1e3; };
   return on_one_line({{"format", kJsonFormat},
                       {"time", rounded(unix_time)},

@@ -5,7 +5,7 @@
 namespace warpdiff::report {
 namespace {
 
-// Never rounded to none or to all.
+// Never rounds to 0% or to 100%.
 std::string as_percentage(double share) {
   if (share > 0 && share < 0.001) return "under 0.1%";
   if (share < 1 && share > 0.999) return "over 99.9%";
@@ -13,7 +13,7 @@ std::string as_percentage(double share) {
 }
 
 std::string summarize_target(const TargetResult& result) {
-  std::string text = fmt::format("{} ({}):", result.name, result.device);
+  std::string text = fmt::format("{} ({}):", result.name, name_of(result.device.value()));
   const auto add = [&](std::uint64_t count, std::string_view noun) {
     if (count != 0) text += " " + count_of(count, noun) + ",";
   };
@@ -22,7 +22,7 @@ std::string summarize_target(const TargetResult& result) {
   add(result.findings.size(), "finding");
   add(result.warnings.size(), "warning");
   if (!result.suppressed.empty()) text += fmt::format(" {} suppressed,", result.suppressed.size());
-  const protocol::Statistics& statistics = result.statistics;
+  const Statistics& statistics = result.statistics;
   if (result.program_end)
     return text + fmt::format(" the program {} after {:.2f} s", result.program_end->describe(), statistics.seconds);
   text += fmt::format(" {} in {:.2f} s", count_of(statistics.cases, "case"), statistics.seconds);
@@ -57,6 +57,13 @@ TargetResult& Results::target(const std::string& name) {
   return targets.emplace_back(TargetResult{name});
 }
 
+const TargetResult* Results::find_target(std::string_view name) const {
+  for (const TargetResult& result : targets) {
+    if (result.name == name) return &result;
+  }
+  return nullptr;
+}
+
 void Results::abort(const std::string& why) {
   errors.push_back(why);
   for (TargetResult& result : targets) result.errors.push_back(why);
@@ -89,7 +96,7 @@ std::string summarize_repeats(const TargetResult& result) {
 std::string summarize(const Results& results) {
   std::string text;
   for (const TargetResult& result : results.targets) {
-    if (!result.device.empty()) text += summarize_target(result) + '\n';  // else its error says it all
+    if (result.device) text += summarize_target(result) + '\n';  // a target without one has only its error to show
   }
   return text + summarize_suppressions(results) + (results.coverage ? summarize(*results.coverage) : "");
 }
@@ -103,7 +110,7 @@ std::string summarize_suppressions(const Results& results) {
                           place.file.empty() ? "" : fmt::format(", at {}:{}", printable(place.file), place.line));
     }
     if (result.findings.empty() && result.statistics.silenced != 0) {
-      text += fmt::format("not judged: {} of {} failed after a suppressed out-of-bounds load had made up a value\n",
+      text += fmt::format("not judged: {} of {} failed after a suppressed out-of-bounds load, which may be the cause\n",
                           count_of(result.statistics.silenced, "case"), result.name);
     }
   }

@@ -3,14 +3,17 @@
 
 #include <deque>
 
-#include "results/protocol/messages.hpp"
+#include "results/findings/reproducer.hpp"
+#include "results/findings/suppressions.hpp"
 #include "results/report/coverage_report.hpp"
 #include "results/report/diagnosis.hpp"
+#include "results/statistics.hpp"
 #include "support/error.hpp"
 #include "support/process.hpp"
 
 namespace warpdiff::report {
 
+// A failure, and the input that shows it.
 struct SavedFinding {
   Reproducer reproducer;
   std::string input_path;
@@ -18,14 +21,14 @@ struct SavedFinding {
   std::optional<diagnosis::Diagnosis> diagnosis;
 };
 
-// A bug that inputs were saved for, and that none of them makes a finding now.
+// A bug for which inputs were saved, but which none of them shows as a failure any more.
 struct PastBug {
   enum class State : std::uint8_t {
     fixed,
-    changed,   // they fail in another way
-    hidden,    // it is suppressed, or only a warning
-    stale,     // they had to be adapted
-    untested,  // they pass, but on the simulator after failing on a GPU, or without the check that found it
+    changed,   // the inputs fail in another way
+    hidden,    // the bug is suppressed, or is only a warning
+    stale,     // the inputs had to be adapted
+    untested,  // the inputs pass, but on the simulator after failing on a GPU, or without the check that failed
   };
 
   std::string id;
@@ -33,7 +36,7 @@ struct PastBug {
   input::Input input;  // the smallest
   std::string input_path;
   std::uint64_t input_count = 1;
-  unsigned runs = 0;  // of each
+  unsigned runs = 0;  // of each input
 
   std::string_view kind() const { return std::string_view(id).substr(0, id.rfind('-')); }
   std::string_view state_name() const {
@@ -44,17 +47,22 @@ struct PastBug {
 
 struct TargetResult {
   std::string name;
-  std::string device;  // empty if none was reached
-  protocol::Statistics statistics;
+  std::optional<DeviceKind> device;  // empty if none was reached
+  Statistics statistics;
   std::uint64_t adapted = 0;
   std::vector<std::string> errors;
+
+  // Add to these three through record_finding.
   std::vector<Finding> warnings;
   std::vector<Finding> suppressed;
-  std::vector<SavedFinding> findings;
-  std::optional<std::vector<PastBug>> past_bugs;  // of a triage
-  std::optional<Termination> program_end;         // of an ordinary program
+  std::vector<SavedFinding> findings;  // the failures
 
+  std::optional<std::vector<PastBug>> past_bugs;  // set only by triage
+  std::optional<Termination> program_end;         // set only for a whole program
+
+  // The failure that is the same bug, or null.
   SavedFinding* find(const Finding& finding);
+
   ExitStatus status() const;
 };
 
@@ -64,8 +72,11 @@ struct Results {
   Suppressions suppressions;
   std::optional<Coverage> coverage;  // of a search
 
-  // Adds it if it is new.
+  // Adds the target if it is new.
   TargetResult& target(const std::string& name);
+
+  // Null if the target is not there.
+  const TargetResult* find_target(std::string_view name) const;
 
   // For a command that could not finish. No target is left looking clean.
   void abort(const std::string& why);

@@ -10,11 +10,11 @@
 
 namespace warpdiff::report {
 
-std::string replay_options(const protocol::Settings& settings, const Finding& finding, std::string_view target,
+std::string replay_options(const Settings& settings, const Finding& finding, std::string_view target,
                            std::span<const Finding> suppressed) {
-  const protocol::Settings defaults;
+  const Settings defaults;
   std::string options;
-  if (settings.device == protocol::DeviceChoice::sim) options += " --device sim";
+  if (settings.device == DeviceChoice::sim) options += " --device sim";
   if (settings.sim_architecture != defaults.sim_architecture)
     options += fmt::format(" --sim-arch {}", settings.sim_architecture);
   if (settings.max_iterations != defaults.max_iterations)
@@ -63,7 +63,8 @@ std::string describe_place_and_message(Finding finding) {
         "one\n",
         printable(finding.message));
   }
-  const bool names_callers = !place.callers.empty() && finding.kind != Kind::data_race;  // whose message has both lists
+  const bool names_callers =
+      !place.callers.empty() && finding.kind != Kind::data_race;  // a race's message names the callers itself
   return fmt::format("{}{}  {}\n{}", place.file.empty() ? "" : "  " + std::string(trim(line)) + '\n',
                      names_callers ? fmt::format("  inlined at {}\n", printable(place.callers)) : "",
                      printable(finding.message), describe_stack(finding.stack));
@@ -87,7 +88,7 @@ std::string describe(const Reproducer& reproducer, std::string_view program, std
     text += "  it may depend on what earlier cases left in a static or a __device__ variable\n";
   }
   if (reproducer.stage == Reproducer::Stage::partly_shrunk)
-    text += "  shrinking stopped early; warpdiff shrink goes on from here\n";
+    text += "  shrinking stopped early; warpdiff shrink can continue it\n";
   if (program.empty() || input_path.find(reproducer.id()) == std::string_view::npos)
     text += fmt::format("  id: {}\n", reproducer.id());
   if (program.empty() || input_path.empty()) return text;

@@ -1,75 +1,79 @@
 #pragma once
 
 #include "results/protocol/broadcast_log.hpp"
+#include "tool/campaign/finding_state.hpp"
 #include "tool/campaign/worker_pool.hpp"
 
 namespace warpdiff::tool {
 
-// Takes one target's findings from the first word of them to their report. Each is saved at once, shrunk by one
-// process, tried in a new one, and then never written again. Those of earlier campaigns are replayed first.
+// Takes one target's findings from their first event to their report, through the states of finding_state.hpp. Each is
+// saved at once, shrunk by one process, verified in a new one, and then never written again. The findings of earlier
+// campaigns are replayed first. The processes that it starts for these jobs are its "helpers".
 class FindingKeeper {
  public:
-  FindingKeeper(CommandContext& command, WorkerPool& crew, TargetResult& result, const protocol::BroadcastLog& bulletin,
-                fs::path log);
+  FindingKeeper(CommandContext& context, WorkerPool& pool, TargetResult& result,
+                const protocol::BroadcastLog& broadcasts, fs::path log);
 
-  // The search must wait for this, since it should neither report what is known nor trust what has been mended.
-  bool is_replaying() const { return !earlier_.empty(); }
+  // The search must wait for the replay, which tells which findings are known and which have been fixed.
+  bool is_replaying() const { return first_in(FindingState::awaiting_replay) != nullptr; }
 
-  // Earlier reproducers that no longer show their finding, though they may show another.
-  std::vector<protocol::Task> take_seeds() { return std::exchange(seeds_, {}); }
+  // The paths of earlier reproducers that no longer show their finding. They make good seeds, as they may show another.
+  std::vector<std::string> take_seeds() { return std::exchange(seeds_, {}); }
 
-  // For a replay, or for shrinking a finding that no worker is left to shrink.
-  bool wants_seat() const;
-  void start(WorkerSlot seat);
+  // Whether it needs a helper: to replay, or to shrink a finding whose worker has ended.
+  bool wants_slot() const;
+  void start(WorkerSlot slot);
 
-  bool is_shrinking() const { return !unsettled_.empty(); }
+  bool is_shrinking() const;
   std::size_t known_count() const { return known_.size(); }
 
-  // Takes the events that mean the same from every process.
+  // Handles the events that mean the same from a search's worker as from a helper.
   void receive(WorkerPool::Number from, const Event& event);
-  void count(const std::map<std::string, std::uint64_t>& cases_by_id);
-  void forget(WorkerPool::Number ended);
+  void count(const protocol::CasesById& cases_by_id);
+  void on_process_end(WorkerPool::Number ended);
 
-  // Ends its own processes and starts no more.
+  // Kills its helpers, and starts no more.
   void halt();
 
-  // Once every process has ended, reports what is left as it is.
-  void settle_all();
+  // Call this once every process has ended. It reports the remaining findings as they are.
+  void report_remaining();
 
  private:
-  struct Unsettled {
-    WorkerPool::Number shrinker = 0;
-    bool is_on_trial = false;
+  struct Tracked {
+    FindingState state = FindingState::unseen;
+    WorkerPool::Number shrinker = 0;  // counts only while the state is `shrinking`
   };
 
-  report::SavedFinding& saved(const std::string& id) const;
-  const std::string* next_to_shrink() const;
+  // The only place where a state changes. Saves and prints as the transition says, and does nothing if it is refused.
+  void advance(const std::string& id, FindingStep step);
+
+  FindingState state_of(const std::string& id) const { return findings_.at(id).state; }
+  const std::string* first_in(FindingState state) const;
+  report::SavedFinding& entry_of(const std::string& id);
   void announce(const std::string& id, WorkerPool::Number shrinker = 0);
   void receive_reproducer(WorkerPool::Number from, Reproducer reproducer);
-  void start_errand(const Job& job, WorkerSlot seat, WorkerPool::Handlers handlers, bool is_guest = false);
-  void start_replay(WorkerSlot seat);
-  bool adopt(const std::string& id, const CaseResult& verdict);
-  void start_shrinking(const std::string& id, WorkerSlot seat);
-  void start_trial(const std::string& id, WorkerSlot seat);
-  void save(report::SavedFinding& finding, OutputFolder::Replace replace);
-  void settle(const std::string& id);
+  WorkerPool::Number start_helper(const Job& job, WorkerSlot slot, WorkerPool::Handlers handlers,
+                                  bool is_extra = false);
+  void start_replay(WorkerSlot slot);
+  void receive_replayed(const std::string& id, const CaseResult& replayed);
+  void start_shrinking(const std::string& id, WorkerSlot slot);
+  void start_verifying(const std::string& id, WorkerSlot slot);
+  void receive_verified(const std::string& id, const CaseResult& replayed, Reproducer::Stage saved_stage);
 
-  CommandContext& command_;
-  WorkerPool& crew_;
+  CommandContext& context_;
+  WorkerPool& pool_;
   TargetResult& result_;
-  const protocol::BroadcastLog& bulletin_;
+  const protocol::BroadcastLog& broadcasts_;
   fs::path log_;
 
-  std::deque<std::string> earlier_;  // ids in the output folder that have yet to be replayed
-  std::set<std::string> stale_;      // those whose input does not show them
-  std::vector<protocol::Task> seeds_;
-  std::set<std::string> known_;
-  std::map<std::string, Unsettled> unsettled_;
-  std::set<WorkerPool::Number> errands_;
+  std::map<std::string, Tracked> findings_;  // by id
+  std::set<std::string> known_;              // the ids that have been broadcast, including warnings and suppressed ones
+  std::vector<std::string> seeds_;
+  std::set<WorkerPool::Number> helpers_;
   bool may_batch_replay_ = true;
   bool is_replay_running_ = false;
   bool is_halted_ = false;
-  unsigned kills_ = 0;  // of errands, in a row
+  unsigned kills_ = 0;  // of helpers, in a row
 };
 
 }  // namespace warpdiff::tool

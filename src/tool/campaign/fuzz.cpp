@@ -11,8 +11,8 @@ namespace {
 
 volatile std::sig_atomic_t was_interrupted = 0;
 
-// A later signal ends the tool at once, and its workers with it. One that follows closely is the same request, sent to
-// both the process and its group.
+// The first signal stops the campaign in good order. A later one ends the tool at once, and its workers with it. A
+// signal within half a second counts as the same request, sent to both the process and its group.
 void on_interrupt(int signal) {
   static timespec first{};
   timespec now{};
@@ -33,34 +33,36 @@ void handle_signals() {
   std::signal(SIGCHLD, SIG_DFL);  // if it were inherited as ignored, how a worker ended would be lost
 }
 
-// One worker has the GPU to itself anyway, and is spared the time that counting takes.
-std::vector<std::string> gpus_to_share(const CommandContext& command, const FuzzOptions& options) {
-  if (options.jobs == 1 || command.options().settings.device == protocol::DeviceChoice::sim) return {};
+// A single worker has the GPU to itself anyway, so it need not wait for the GPUs to be counted.
+std::vector<std::string> gpus_to_share(const CommandContext& context, const FuzzOptions& options) {
+  if (options.jobs == 1 || context.options().settings.device == DeviceChoice::sim) return {};
   return find_gpus();
 }
 
 class Campaign {
  public:
-  Campaign(CommandContext& command, const FuzzOptions& options, std::uint64_t seed,
+  Campaign(CommandContext& context, const FuzzOptions& options, std::uint64_t seed,
            const std::vector<std::string>& targets, const std::vector<std::string>& gpus)
-      : command_(command),
-        takes_turns_(!options.budget.cases && !options.budget.seconds),
+      : context_(context),
+        uses_time_slices_(!options.budget.cases && !options.budget.seconds),
         placement_(options.jobs, gpus.size()),
-        crew_(command, gpus),
-        statistics_(command.out().new_statistics_file()) {
+        pool_(context, gpus),
+        statistics_(context.out().new_statistics_file()) {
     for (const std::string& target : targets)
-      searches_.emplace_back(TargetSearch::Context{command, options, placement_, crew_, command.footprints(), seed},
-                             target);
-    if (takes_turns_) {
-      command.note(fmt::format("no --time or --cases: searching until {}Ctrl-C",
+      searches_.emplace_back(
+          TargetSearch::Shared{
+              .context = context, .options = options, .placement = placement_, .pool = pool_, .seed = seed},
+          target);
+    if (uses_time_slices_) {
+      context.note(fmt::format("no --time or --cases: searching until {}Ctrl-C",
                                options.keep_going ? "" : "each target has a finding, or until "));
     }
-    command.before_printing([this] { view_.erase(); });
+    context.before_printing([this] { view_.erase(); });
   }
   Campaign(const Campaign&) = delete;
   Campaign& operator=(const Campaign&) = delete;
   ~Campaign() {
-    command_.before_printing([] {});
+    context_.before_printing([] {});
   }
 
   void run() {
@@ -71,24 +73,24 @@ class Campaign {
   }
 
  private:
-  // Workers are still stopped in good order, and what they have found is reported.
+  // After an Error, the workers are still stopped in good order, and what they have found is reported.
   void or_abort(const std::function<void()>& work) try { work(); } catch (const Error& failure) {
-    command_.abort(failure.what());
+    context_.abort(failure.what());
   }
 
   // Returns false once there is nothing left to do.
   bool step() {
-    constexpr int kMillisecondsBetweenLooks = 100;
-    if (was_interrupted != 0 || command_.has_aborted()) {
+    constexpr int kMillisecondsBetweenPolls = 100;
+    if (was_interrupted != 0 || context_.has_aborted()) {
       halt();
     } else {
       schedule();
     }
-    if (crew_.is_empty()) return false;
-    crew_.handle_events(kMillisecondsBetweenLooks);
-    if (since_shown_.seconds() * 1000 < kMillisecondsBetweenLooks || command_.has_aborted()) return true;
+    if (pool_.is_empty()) return false;
+    pool_.handle_events(kMillisecondsBetweenPolls);
+    if (since_shown_.seconds() * 1000 < kMillisecondsBetweenPolls || context_.has_aborted()) return true;
     since_shown_ = {};
-    const std::vector<report::Progress> now = progress();
+    const std::vector<report::TargetProgress> now = progress();
     view_.show(now);
     statistics_.sample(now);
     return true;
@@ -98,24 +100,24 @@ class Campaign {
     constexpr double kSecondsOfGrace = 3;  // for a worker in the middle of a long case
     if (!since_halt_) since_halt_.emplace();
     for (TargetSearch& search : searches_) search.halt();
-    if (since_halt_->seconds() > kSecondsOfGrace) crew_.kill_all();
+    if (since_halt_->seconds() > kSecondsOfGrace) pool_.kill_all();
   }
 
   void schedule() {
-    for (TargetSearch& search : searches_) search.tend();
-    const std::vector<WorkerPool::Number> seated = crew_.seated();
-    for (const std::size_t index : placement_.surplus(demands(), seats()))
-      searches_[crew_.seat_of(seated[index]).target].dismiss(seated[index]);
-    if (takes_turns_) end_turns();
-    while (const std::optional<WorkerSlot> seat = placement_.next(demands(), seats()))
-      searches_[seat->target].start(*seat);
+    for (TargetSearch& search : searches_) search.update_workers();
+    const std::vector<WorkerPool::Number> workers = pool_.counted_workers();
+    for (const std::size_t index : placement_.surplus(demands(), slots()))
+      searches_[pool_.slot_of(workers[index]).target].dismiss(workers[index]);
+    if (uses_time_slices_) end_time_slices();
+    while (const std::optional<WorkerSlot> slot = placement_.next(demands(), slots()))
+      searches_[slot->target].start(*slot);
   }
 
-  // A worker stays if its target would get the seat again.
-  void end_turns() {
+  // When a worker's time slice ends, the worker stays only if its target would get the slot again.
+  void end_time_slices() {
     for (std::size_t target = 0; target < searches_.size(); ++target) {
-      for (const WorkerPool::Number number : searches_[target].take_ended_turns()) {
-        const std::optional<WorkerSlot> next = placement_.next(demands(number), seats(number));
+      for (const WorkerPool::Number number : searches_[target].take_ended_slices()) {
+        const std::optional<WorkerSlot> next = placement_.next(demands(number), slots(number));
         if (!next || next->target != target) searches_[target].dismiss(number);
       }
     }
@@ -127,24 +129,24 @@ class Campaign {
     return all;
   }
 
-  std::vector<WorkerSlot> seats(WorkerPool::Number without = 0) const {
+  std::vector<WorkerSlot> slots(WorkerPool::Number without = 0) const {
     std::vector<WorkerSlot> all;
-    for (const WorkerPool::Number number : crew_.seated()) {
-      if (number != without) all.push_back(crew_.seat_of(number));
+    for (const WorkerPool::Number number : pool_.counted_workers()) {
+      if (number != without) all.push_back(pool_.slot_of(number));
     }
     return all;
   }
 
-  std::vector<report::Progress> progress() const {
-    std::vector<report::Progress> all;
+  std::vector<report::TargetProgress> progress() const {
+    std::vector<report::TargetProgress> all;
     for (const TargetSearch& search : searches_) all.push_back(search.progress());
     return all;
   }
 
-  CommandContext& command_;
-  bool takes_turns_;
+  CommandContext& context_;
+  bool uses_time_slices_;
   Placement placement_;
-  WorkerPool crew_;
+  WorkerPool pool_;
   std::deque<TargetSearch> searches_;
   report::ProgressView view_;
   report::StatisticsFile statistics_;
@@ -154,20 +156,20 @@ class Campaign {
 
 }  // namespace
 
-void fuzz(CommandContext& command, const FuzzOptions& options) {
+void fuzz(CommandContext& context, const FuzzOptions& options) {
   options.require_corpus_folder();
-  const std::vector<std::string> targets = command.program().select(command.options().targets);
+  const std::vector<std::string> targets = context.program().select(context.options().targets);
   const std::uint64_t seed = options.seed.value_or(std::random_device()());
-  if (!options.seed) command.note(fmt::format("using --seed {}", seed));
+  if (!options.seed) context.note(fmt::format("using --seed {}", seed));
   handle_signals();
-  for (const std::string& target : targets) command.result(target);  // so that an error names them all
-  Campaign campaign(command, options, seed, targets, gpus_to_share(command, options));
+  for (const std::string& target : targets) context.result(target);  // so that an error names them all
+  Campaign campaign(context, options, seed, targets, gpus_to_share(context, options));
   campaign.run();
 
   for (const std::string& target : targets) {
-    if (options.keep_going) command.print(report::summarize_repeats(command.result(target)));
+    if (options.keep_going) context.print(report::summarize_repeats(context.result(target)));
   }
-  command.resolve_coverage();
+  context.resolve_coverage();
 }
 
 }  // namespace warpdiff::tool

@@ -6,7 +6,7 @@
 namespace warpdiff::tool {
 
 struct FuzzOptions {
-  protocol::Budget budget;  // for each target
+  Budget budget;  // for each target
   std::optional<std::uint64_t> seed;
   unsigned jobs = 1;
   bool keep_going = false;
@@ -18,6 +18,6 @@ struct FuzzOptions {
 };
 
 // Runs a campaign, as docs/campaigns.md describes, until every target is done or SIGINT or SIGTERM arrives.
-void fuzz(CommandContext& command, const FuzzOptions& options);
+void fuzz(CommandContext& context, const FuzzOptions& options);
 
 }  // namespace warpdiff::tool

@@ -15,9 +15,9 @@ std::optional<WorkerSlot> Placement::next(std::span<const Demand> demands, std::
   constexpr std::size_t kClosed = SIZE_MAX;
   if (taken.size() >= jobs_) return std::nullopt;
   std::vector<std::size_t> loads(gpus_);
-  for (const WorkerSlot& seat : taken) {
-    if (gpus_ == 0 || loads[seat.gpu] == kClosed) continue;
-    loads[seat.gpu] = demands[seat.target].is_unbatched ? kClosed : loads[seat.gpu] + 1;
+  for (const WorkerSlot& slot : taken) {
+    if (gpus_ == 0 || loads[slot.gpu] == kClosed) continue;
+    loads[slot.gpu] = demands[slot.target].is_unbatched ? kClosed : loads[slot.gpu] + 1;
   }
   std::vector<std::size_t> order(demands.size());
   std::iota(order.begin(), order.end(), 0);
@@ -25,12 +25,12 @@ std::optional<WorkerSlot> Placement::next(std::span<const Demand> demands, std::
                    [&](std::size_t a, std::size_t b) { return demands[a].rank < demands[b].rank; });
   for (const std::size_t target : order) {
     if (!demands[target].wants_worker) continue;
-    if (gpus_ == 0) return WorkerSlot{target};
+    if (gpus_ == 0) return WorkerSlot{.target = target};
     const auto least = std::min_element(loads.begin(), loads.end());
     if (*least == kClosed) break;
     if (*least == 0 || !demands[target].is_unbatched)
-      return WorkerSlot{target, static_cast<std::size_t>(least - loads.begin())};
-    if (std::none_of(taken.begin(), taken.end(), [&](const WorkerSlot& seat) { return seat.target == target; }))
+      return WorkerSlot{.target = target, .gpu = static_cast<std::size_t>(least - loads.begin())};
+    if (std::none_of(taken.begin(), taken.end(), [&](const WorkerSlot& slot) { return slot.target == target; }))
       *least = kClosed;
   }
   return std::nullopt;
@@ -50,7 +50,7 @@ std::vector<std::size_t> Placement::surplus(std::span<const Demand> demands, std
 }
 
 double rank_by_progress(double work, double work_since_progress, std::size_t workers) {
-  constexpr double kWorkAhead = 2;  // of each worker that it has, so that equals share
+  constexpr double kWorkAhead = 2;  // counted for each worker that the target has, so that equal targets share
   return work_since_progress + work / 8 + kWorkAhead * static_cast<double>(workers);
 }
 

@@ -9,11 +9,11 @@
 
 namespace warpdiff::tool {
 
-// A target's claim to workers.
+// Whether a target wants another worker, and how urgently.
 struct Demand {
   bool wants_worker = false;
   bool is_unbatched = false;  // its workers wait for the GPU in every case, which slows all others there
-  double rank = 0;            // the lowest goes first, and the earlier of equals
+  double rank = 0;            // the lowest rank goes first; of equal ranks, the earlier target
 };
 
 // A worker's place: indices of its target and its GPU.
@@ -32,10 +32,11 @@ class Placement {
   // How many workers such a target can have at once.
   std::size_t capacity(bool is_unbatched) const;
 
-  // An unbatched target whose turn has come, and that finds no GPU free, keeps others off one until it is.
+  // The slot for one more worker, if any. If an unbatched target is next and finds no GPU free, other targets are kept
+  // off one GPU until it is free.
   std::optional<WorkerSlot> next(std::span<const Demand> demands, std::span<const WorkerSlot> taken) const;
 
-  // The indices of the seats that must be given up, since a target has turned out to be unbatched.
+  // The indices of the slots that must be given up, since a target has turned out to be unbatched.
   std::vector<std::size_t> surplus(std::span<const Demand> demands, std::span<const WorkerSlot> taken) const;
 
  private:
@@ -43,8 +44,8 @@ class Placement {
   std::size_t gpus_;
 };
 
-// For a campaign without a budget. Work is in seconds of one worker. A target that keeps making progress gets about
-// nine times the work of one that makes none, and no target starves.
+// A target's rank in a campaign without a budget. Work is in seconds of one worker. A target that keeps making progress
+// gets about nine times the work of one that makes none, and no target starves.
 double rank_by_progress(double work, double work_since_progress, std::size_t workers);
 
 // A value of CUDA_VISIBLE_DEVICES for each of the `count` GPUs that CUDA finds under `visible`, which is empty if

@@ -7,10 +7,8 @@
 
 namespace warpdiff::tool {
 
-using protocol::Broadcast;
-
-SharedCorpus::SharedCorpus(fs::path folder, const protocol::BroadcastLog& bulletin)
-    : folder_(std::move(folder)), bulletin_(bulletin) {
+SharedCorpus::SharedCorpus(fs::path folder, const protocol::BroadcastLog& broadcasts)
+    : folder_(std::move(folder)), broadcasts_(broadcasts) {
   remove_old_drafts(folder_);
   scan();
 }
@@ -23,7 +21,7 @@ bool SharedCorpus::offer(const input::Input& input, const std::vector<std::uint3
   if (names_.contains(name)) return false;
   write_file(folder_ / name, contents);
   names_.insert(name);
-  bulletin_.post({.type = Broadcast::Type::input, .text = fs::absolute(folder_ / name), .features = std::move(fresh)});
+  broadcasts_.post(protocol::CorpusEntry{.path = fs::absolute(folder_ / name), .features = std::move(fresh)});
   return true;
 }
 
@@ -51,7 +49,7 @@ void SharedCorpus::scan() {
       added.emplace_back(fs::file_size(file, ignored), file);
   }
   std::sort(added.begin(), added.end());
-  for (const auto& [size, path] : added) bulletin_.post({Broadcast::Type::input, path});
+  for (const auto& [size, path] : added) broadcasts_.post(protocol::CorpusEntry{.path = path});
   scan_seconds_ = stopwatch.seconds();
   since_scan_ = {};
 }

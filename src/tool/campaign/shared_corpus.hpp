@@ -13,15 +13,15 @@ namespace warpdiff::tool {
 // once, so only an input that is new to all of them is saved and passed on.
 class SharedCorpus {
  public:
-  SharedCorpus(fs::path folder, const protocol::BroadcastLog& bulletin);
+  SharedCorpus(fs::path folder, const protocol::BroadcastLog& broadcasts);
 
-  // Returns whether it was kept.
+  // Saves and broadcasts the input if it has a new feature. Returns whether it did.
   bool offer(const input::Input& input, const std::vector<std::uint32_t>& features);
 
-  // Returns those that were new.
+  // Returns the features that were new.
   std::vector<std::uint32_t> add_features(const std::vector<std::uint32_t>& features);
 
-  // Passes on what other campaigns have saved. As often as is convenient: it looks only now and then.
+  // Broadcasts the inputs that other campaigns have saved. It may be called often, since it scans only now and then.
   void refresh();
 
   std::size_t size() const { return names_.size(); }
@@ -31,7 +31,7 @@ class SharedCorpus {
   void scan();
 
   fs::path folder_;
-  const protocol::BroadcastLog& bulletin_;
+  const protocol::BroadcastLog& broadcasts_;
   std::unordered_set<std::string> names_;
   std::unordered_set<std::uint32_t> features_;
   Stopwatch since_scan_;

@@ -4,12 +4,11 @@
 
 #include "input/format/seed.hpp"
 #include "support/hash.hpp"
+#include "support/overloaded.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::tool {
 namespace {
-
-using protocol::Statistics;
 
 constexpr double kSecondsBetweenReports = 0.6;  // of a worker that is searching
 
@@ -23,294 +22,332 @@ void add_to(Statistics& sum, const Statistics& more) {
 
 }  // namespace
 
-TargetSearch::Desk::Desk(const Context& context, TargetResult& result)
-    : log(context.command.out().log(result.name)),
-      corpus(context.command.out().corpus(result.name), bulletin),
-      findings(context.command, context.crew, result, bulletin, log) {}
+TargetSearch::TargetFiles::TargetFiles(const Shared& shared, TargetResult& result)
+    : log(shared.context.out().log(result.name)),
+      corpus(shared.context.out().corpus(result.name), broadcasts),
+      findings(shared.context, shared.pool, result, broadcasts, log) {}
 
-TargetSearch::TargetSearch(const Context& context, const std::string& target)
-    : context_(context),
-      result_(context.command.result(target)),
-      random_(stable_hash(target, context.seed)),
-      is_unbatched_(context.command.options().settings.as_shipped) {
-  if (!context.options.corpus.empty()) find_seeds();
+TargetSearch::TargetSearch(const Shared& shared, const std::string& target)
+    : shared_(shared),
+      result_(shared.context.result(target)),
+      random_(stable_hash(target, shared.seed)),
+      is_unbatched_(shared.context.options().settings.as_shipped) {
+  if (!shared.options.corpus.empty()) find_seeds();
 }
 
 void TargetSearch::find_seeds() {
-  const fs::path folder = context_.options.corpus / result_.name;
+  const fs::path folder = shared_.options.corpus / result_.name;
   if (!fs::exists(folder))
-    return context_.command.note(fmt::format("{} has no seeds: there is no {}", result_.name, folder.string()));
+    return shared_.context.note(fmt::format("{} has no seeds: there is no {}", result_.name, folder.string()));
   for (const fs::path& file : list_files(folder)) {
     try {
-      context_.command.load_input(file);
-      seeds_.push_back({result_.name, file});
+      shared_.context.load_input(file);
+      seeds_.push_back(file);
     } catch (const Error& failure) {
-      context_.command.add_error(result_, failure.what());
+      shared_.context.add_error(result_, failure.what());
     }
   }
 }
 
 bool TargetSearch::is_over() const {
-  if (is_halted_ || !result_.errors.empty() || (!result_.findings.empty() && !context_.options.keep_going)) return true;
+  if (is_halted_ || !result_.errors.empty() || (!result_.findings.empty() && !shared_.options.keep_going)) return true;
   return has_given_up_ && !statistics().why_inconclusive().empty();
 }
 
 bool TargetSearch::is_time_spent() const {
   constexpr double kRounding = 1e-9;
-  return context_.options.budget.seconds && clock_ > 0 && clock_ + kRounding >= *context_.options.budget.seconds;
+  return shared_.options.budget.seconds && clock_ > 0 && clock_ + kRounding >= *shared_.options.budget.seconds;
 }
 
-std::uint64_t TargetSearch::cases_ungranted() const {
-  if (!context_.options.budget.cases) return UINT64_MAX;
-  std::uint64_t left = *context_.options.budget.cases;
+std::uint64_t TargetSearch::unassigned_cases() const {
+  if (!shared_.options.budget.cases) return UINT64_MAX;
+  std::uint64_t left = *shared_.options.budget.cases;
   left -= std::min(left, result_.statistics.cases);
-  for (const auto& [number, member] : members_)
-    left -= std::min(left, std::max(member.cases_granted, member.statistics.cases));
+  for (const auto& [number, worker] : workers_)
+    left -= std::min(left, std::max(worker.assigned_cases, worker.statistics.cases));
   return left;
 }
 
-// Beside those that are going. Seeds and suspects run even if the budget is spent.
+// How many more workers would have work to do. Seeds and suspects run even if the budget is spent.
 std::uint64_t TargetSearch::room_for_workers() const {
   if (is_over()) return 0;
-  const bool are_seeds_held =
-      std::any_of(members_.begin(), members_.end(), [](const auto& entry) { return entry.second.has_seeds; });
-  const bool has_duties = !suspects_.empty() || (!seeds_.empty() && !are_seeds_held);
-  return std::max<std::uint64_t>(is_time_spent() ? 0 : cases_ungranted(), has_duties ? 1 : 0);
+  const bool are_seeds_assigned =
+      std::any_of(workers_.begin(), workers_.end(), [](const auto& entry) { return entry.second.has_seeds; });
+  const bool has_inputs_to_run = !suspects_.empty() || (!seeds_.empty() && !are_seeds_assigned);
+  return std::max<std::uint64_t>(is_time_spent() ? 0 : unassigned_cases(), has_inputs_to_run ? 1 : 0);
 }
 
-std::size_t TargetSearch::count_members(Member::Phase least, Member::Phase most) const {
-  return std::count_if(members_.begin(), members_.end(),
+std::size_t TargetSearch::count_workers(SearchWorker::Phase least, SearchWorker::Phase most) const {
+  return std::count_if(workers_.begin(), workers_.end(),
                        [&](const auto& entry) { return entry.second.phase >= least && entry.second.phase <= most; });
 }
 
 double TargetSearch::clock_now() const {
   double now = clock_;
-  for (const auto& [number, member] : members_) {
-    if (member.phase < Member::Phase::running_seeds) continue;
-    const double unreported = std::min(member.since_report.seconds(), kSecondsBetweenReports);
-    now = std::max(now, member.clock_at_go + member.statistics.seconds + unreported);
+  for (const auto& [number, worker] : workers_) {
+    if (worker.phase < SearchWorker::Phase::running_seeds) continue;
+    const double unreported = std::min(worker.since_report.seconds(), kSecondsBetweenReports);
+    now = std::max(now, worker.clock_at_plan + worker.statistics.seconds + unreported);
   }
   return now;
 }
 
 Statistics TargetSearch::statistics() const {
   Statistics sum = result_.statistics;
-  for (const auto& [number, member] : members_) add_to(sum, member.statistics);
+  for (const auto& [number, worker] : workers_) add_to(sum, worker.statistics);
   sum.seconds = clock_;
   return sum;
 }
 
 Demand TargetSearch::demand(WorkerPool::Number without) const {
-  const bool wants_worker = (desk_ && desk_->findings.wants_seat()) ||
-                            room_for_workers() > count_members(Member::Phase::starting, Member::Phase::ready);
-  const protocol::Budget& budget = context_.options.budget;
-  if (budget.cases || budget.seconds) return {wants_worker, is_unbatched_};
-  if (desk_ && desk_->findings.wants_seat()) return {true, is_unbatched_, -1};
-  return {wants_worker, is_unbatched_,
-          rank_by_progress(work_, work_ - work_at_progress_, members_.size() - members_.count(without))};
+  const bool wants_worker =
+      (files_ && files_->findings.wants_slot()) ||
+      room_for_workers() > count_workers(SearchWorker::Phase::starting, SearchWorker::Phase::ready);
+  const Budget& budget = shared_.options.budget;
+  Demand demand{.wants_worker = wants_worker, .is_unbatched = is_unbatched_};
+  if (budget.cases || budget.seconds) return demand;
+  if (files_ && files_->findings.wants_slot()) {
+    demand.rank = -1;  // ahead of every search
+  } else {
+    demand.rank = rank_by_progress(work_, work_ - work_at_progress_, workers_.size() - workers_.count(without));
+  }
+  return demand;
 }
 
-void TargetSearch::start(WorkerSlot seat) {
-  if (!desk_) desk_.emplace(context_, result_);
-  if (desk_->findings.wants_seat()) return desk_->findings.start(seat);
-  const WorkerPool::Number number = context_.crew.start(
-      context_.command.make_job(Job::Command::fuzz), desk_->log, seat,
-      {[this](WorkerPool::Number from, const Event& event) { receive(from, event); },
-       [this](WorkerPool::Number from, const std::optional<Event>& last) { receive_end(from, last); }});
-  members_[number].clock_at_start = clock_now();
+void TargetSearch::start(WorkerSlot slot) {
+  if (!files_) files_.emplace(shared_, result_);
+  if (files_->findings.wants_slot()) return files_->findings.start(slot);
+  const WorkerPool::Number number = shared_.pool.start(
+      protocol::FuzzJob{shared_.context.options().settings}, files_->log, slot,
+      {.on_event = [this](WorkerPool::Number from, const Event& event) { receive(from, event); },
+       .on_end = [this](WorkerPool::Number from, const std::optional<LastEvent>& last) { receive_end(from, last); }});
+  workers_[number].clock_at_start = clock_now();
 }
 
-void TargetSearch::tend() {
-  using Phase = Member::Phase;
-  if (members_.empty()) return;
-  desk_->corpus.refresh();
+void TargetSearch::update_workers() {
+  using Phase = SearchWorker::Phase;
+  if (workers_.empty()) return;
+  files_->corpus.refresh();
   limit_log();
-  for (protocol::Task& seed : desk_->findings.take_seeds()) seeds_.push_back(std::move(seed));
-  const bool may_go = !desk_->findings.is_replaying() && (count_members(Phase::starting, Phase::starting) == 0 ||
-                                                          count_members(Phase::running_seeds, Phase::searching) > 0);
+  for (std::string& seed : files_->findings.take_seeds()) seeds_.push_back(std::move(seed));
+  const bool may_begin =
+      !files_->findings.is_replaying() && (count_workers(Phase::starting, Phase::starting) == 0 ||
+                                           count_workers(Phase::running_seeds, Phase::searching) > 0);
   std::vector<WorkerPool::Number> idle;
-  for (auto& [number, member] : members_) {
-    const bool has_work = member.phase <= Phase::ready
+  for (auto& [number, worker] : workers_) {
+    const bool has_work = worker.phase <= Phase::ready
                               ? room_for_workers() > 0
-                              : !is_over() && (member.phase != Phase::searching || !is_time_spent());
+                              : !is_over() && (worker.phase != Phase::searching || !is_time_spent());
     if (!has_work) {
       idle.push_back(number);
-    } else if (member.phase == Phase::ready && may_go) {
-      set_going(number, member);
+    } else if (worker.phase == Phase::ready && may_begin) {
+      send_plan(number, worker);
     }
   }
   for (const WorkerPool::Number number : idle) dismiss(number);
 }
 
-void TargetSearch::set_going(WorkerPool::Number number, Member& member) {
-  const FuzzOptions& options = context_.options;
-  Job job = context_.command.make_job(Job::Command::fuzz);
-  job.target = result_.name;
-  job.seed = 1 + random_.below(INT32_MAX);  // libFuzzer takes 0 for "choose one"
-  job.keep_going = options.keep_going;
-  job.worker = number;
-  job.bulletin = desk_->bulletin.path();
-  job.skipped = skipped_;
-  job.suspects = member.suspects = std::exchange(suspects_, {});
-  job.may_batch = !std::exchange(suspects_killed_batch_, false) && !(is_unbatched_ && has_lost_batch_);
-  job.may_survive_crashes = may_survive_crashes_;
-  member.has_seeds =
-      std::none_of(members_.begin(), members_.end(), [](const auto& one) { return one.second.has_seeds; });
-  if (member.has_seeds) job.tasks.assign(seeds_.begin(), seeds_.end());
+void TargetSearch::send_plan(WorkerPool::Number number, SearchWorker& worker) {
+  const FuzzOptions& options = shared_.options;
+  worker.suspects = std::exchange(suspects_, {});
+  protocol::SearchPlan plan{
+      .target = result_.name,
+      .random_seed = static_cast<std::uint32_t>(1 + random_.below(INT32_MAX)),  // 0 means "choose one"
+      .keep_going = options.keep_going,
+      .shrink_seconds = shared_.context.options().shrink_seconds,
+      .worker = number,
+      .broadcast_log = files_->broadcasts.path(),
+      .skipped = skipped_,
+      .suspects = worker.suspects,
+      .may_batch = !suspects_killed_batch_ && !(is_unbatched_ && has_lost_batch_),
+      .may_survive_crashes = may_survive_crashes_};
+  suspects_killed_batch_ = false;
+  worker.has_seeds =
+      std::none_of(workers_.begin(), workers_.end(), [](const auto& one) { return one.second.has_seeds; });
+  if (worker.has_seeds) plan.seed_paths.assign(seeds_.begin(), seeds_.end());
 
-  const std::size_t going = count_members(Member::Phase::running_seeds, Member::Phase::searching);
+  const std::size_t running = count_workers(SearchWorker::Phase::running_seeds, SearchWorker::Phase::searching);
   if (options.budget.cases) {
-    const std::uint64_t shares = std::max(context_.placement.capacity(is_unbatched_), going + 1) - going;
-    const std::uint64_t cases = cases_ungranted();
-    job.budget.cases = member.cases_granted = cases / shares + (cases % shares != 0 ? 1 : 0);
+    const std::uint64_t shares = std::max(shared_.placement.capacity(is_unbatched_), running + 1) - running;
+    const std::uint64_t cases = unassigned_cases();
+    worker.assigned_cases = cases / shares + (cases % shares != 0 ? 1 : 0);
+    plan.budget.cases = worker.assigned_cases;
   }
-  member.clock_at_go = clock_now();
-  if (options.budget.seconds) job.budget.seconds = *options.budget.seconds - member.clock_at_go;
-  member.phase = Member::Phase::running_seeds;
-  member.owes_footprints = true;
-  member.seconds_to_go = member.age.seconds();
-  member.since_report = {};
-  context_.crew.send(number, job);
+  worker.clock_at_plan = clock_now();
+  if (options.budget.seconds) plan.budget.seconds = *options.budget.seconds - worker.clock_at_plan;
+  worker.phase = SearchWorker::Phase::running_seeds;
+  worker.owes_edges = true;
+  worker.startup_seconds = worker.age.seconds();
+  worker.since_report = {};
+  shared_.pool.send(number, plan);
 }
 
-std::vector<WorkerPool::Number> TargetSearch::take_ended_turns() {
+std::vector<WorkerPool::Number> TargetSearch::take_ended_slices() {
   constexpr double kSecondsOfRenewal = 1;
   std::vector<WorkerPool::Number> ended;
-  for (auto& [number, member] : members_) {
-    if (member.phase != Member::Phase::searching || member.is_dismissed || member.age.seconds() < member.end_of_turn)
+  for (auto& [number, worker] : workers_) {
+    if (worker.phase != SearchWorker::Phase::searching || worker.is_dismissed ||
+        worker.age.seconds() < worker.end_of_slice)
       continue;
-    member.end_of_turn = member.age.seconds() + kSecondsOfRenewal;
+    worker.end_of_slice = worker.age.seconds() + kSecondsOfRenewal;
     ended.push_back(number);
   }
   return ended;
 }
 
 void TargetSearch::dismiss(WorkerPool::Number number) {
-  const auto member = members_.find(number);
-  if (member == members_.end() || std::exchange(member->second.is_dismissed, true)) return;
-  member->second.phase <= Member::Phase::ready ? context_.crew.kill(number)
-                                               : context_.crew.send_signal(number, SIGUSR1);
+  const auto worker = workers_.find(number);
+  if (worker == workers_.end() || worker->second.is_dismissed) return;
+  worker->second.is_dismissed = true;
+  stop_worker(number, SIGUSR1);
+}
+
+// A worker that has no plan yet has nothing to lose, and is killed.
+void TargetSearch::stop_worker(WorkerPool::Number number, int signal) {
+  if (workers_.at(number).phase <= SearchWorker::Phase::ready) {
+    shared_.pool.kill(number);
+  } else {
+    shared_.pool.send_signal(number, signal);
+  }
 }
 
 void TargetSearch::halt() {
-  if (std::exchange(is_halted_, true) || !desk_) return;
-  desk_->findings.halt();
-  for (const auto& [number, member] : std::map(members_))
-    member.phase <= Member::Phase::ready ? context_.crew.kill(number) : context_.crew.send_signal(number, SIGTERM);
+  if (is_halted_) return;
+  is_halted_ = true;
+  if (!files_) return;
+  files_->findings.halt();
+  for (const auto& [number, worker] : std::map(workers_)) stop_worker(number, SIGTERM);
 }
 
 void TargetSearch::conclude() {
-  if (desk_) desk_->findings.settle_all();
-  if (has_lost_footprints_) context_.footprints.note_loss();
+  if (files_) files_->findings.report_remaining();
+  if (has_lost_edges_) shared_.context.edges().note_loss();
   result_.statistics.seconds = clock_;
-  context_.command.require_conclusive(result_);
+  shared_.context.require_conclusive(result_);
 }
 
 void TargetSearch::receive(WorkerPool::Number number, const Event& event) {
-  Member& member = members_.at(number);
-  const std::size_t known = desk_->findings.known_count();
-  if (event.type == Event::Type::reproducer) {
-    Event counted = event;
-    counted.reproducer.cases += statistics().cases - member.statistics.cases;
-    desk_->findings.receive(number, counted);
+  SearchWorker& worker = workers_.at(number);
+  const std::size_t known = files_->findings.known_count();
+  if (const auto* update = std::get_if<protocol::ReproducerUpdate>(&event)) {
+    protocol::ReproducerUpdate counted = *update;
+    counted.reproducer.cases += statistics().cases - worker.statistics.cases;  // those of the other workers
+    files_->findings.receive(number, std::move(counted));
   } else {
-    desk_->findings.receive(number, event);
+    files_->findings.receive(number, event);
   }
-  if (desk_->findings.known_count() != known) note_progress();
-  switch (event.type) {
-    case Event::Type::device: member.phase = Member::Phase::ready; break;
-    case Event::Type::progress: receive_progress(member, event); break;
-    case Event::Type::input:
-      if (desk_->corpus.offer(event.inputs.at(0), event.features)) note_progress();
-      break;
-    case Event::Type::footprints:
-      context_.footprints.add(event.footprints);
-      member.owes_footprints = false;
-      if (member.phase == Member::Phase::searching) has_lost_footprints_ = false;  // it has run all that was kept
-      break;
-    case Event::Type::seed_taken:
-      seed_in_hand_ = std::move(seeds_.front());
-      seeds_.pop_front();
-      break;
-    default: break;
-  }
+  if (files_->findings.known_count() != known) note_progress();
+  match(
+      event, [&](const protocol::DeviceOpened& /*opened*/) { worker.phase = SearchWorker::Phase::ready; },
+      [&](const protocol::SearchProgress& progress) { receive_progress(worker, progress); },
+      [&](const protocol::NewCoverage& found) {
+        if (files_->corpus.offer(found.input, found.features)) note_progress();
+      },
+      [&](const protocol::EdgeReport& report) {
+        shared_.context.edges().add(report.kernels);
+        worker.owes_edges = false;
+        // This worker has run the whole corpus, so its edges make up for those that another worker failed to report.
+        if (worker.phase == SearchWorker::Phase::searching) has_lost_edges_ = false;
+      },
+      [&](const protocol::SeedTaken& /*taken*/) {
+        running_seed_ = std::move(seeds_.front());
+        seeds_.pop_front();
+      },
+      [](const auto& /*other*/) {});
 }
 
-void TargetSearch::receive_progress(Member& member, const Event& event) {
-  const double seconds = event.statistics.seconds - member.statistics.seconds;
-  if (seconds > 0) member.rate = static_cast<double>(event.statistics.cases - member.statistics.cases) / seconds;
-  member.statistics = event.statistics;
-  member.since_report = {};
-  clock_ = std::max(clock_, member.clock_at_go + member.statistics.seconds);
+void TargetSearch::receive_progress(SearchWorker& worker, const protocol::SearchProgress& progress) {
+  const double seconds = progress.statistics.seconds - worker.statistics.seconds;
+  if (seconds > 0) worker.rate = static_cast<double>(progress.statistics.cases - worker.statistics.cases) / seconds;
+  worker.statistics = progress.statistics;
+  worker.since_report = {};
+  clock_ = std::max(clock_, worker.clock_at_plan + worker.statistics.seconds);
   add_work(seconds);
   kills_ = 0;
-  is_unbatched_ |= event.pace.is_unbatched;
-  may_survive_crashes_ |= event.pace.suspect_failed_alone;  // so an earlier crash was not what made it fail
-  desk_->corpus.add_features(event.features);
-  desk_->findings.count(event.pace.known_counts);
-  if (!event.pace.has_run_seeds || member.phase == Member::Phase::searching) return;
+  is_unbatched_ |= progress.is_unbatched;
+  may_survive_crashes_ |= progress.suspect_failed_alone;  // so an earlier crash was not what made it fail
+  files_->corpus.add_features(progress.corpus_features);
+  files_->findings.count(progress.known_counts);
+  if (!progress.has_run_seeds || worker.phase == SearchWorker::Phase::searching) return;
 
-  // First turns are short, to find shallow bugs in all targets soon, but never so short that starting takes much of
-  // them.
-  member.phase = Member::Phase::searching;
-  member.end_of_turn = std::max({2.0, 10 * member.age.seconds(), std::min(clock_ / 4, 60.0)});
-  member.suspects.clear();
-  if (std::exchange(member.has_seeds, false)) seed_in_hand_.reset();
+  // The first time slices are short, to find shallow bugs in all targets soon, but never so short that starting a
+  // worker takes much of one.
+  worker.phase = SearchWorker::Phase::searching;
+  worker.end_of_slice = std::max({2.0, 10 * worker.age.seconds(), std::min(clock_ / 4, 60.0)});
+  worker.suspects.clear();
+  if (worker.has_seeds) running_seed_.reset();
+  worker.has_seeds = false;
 }
 
-void TargetSearch::receive_end(WorkerPool::Number number, const std::optional<Event>& last) {
-  const Member member = std::move(members_.extract(number).mapped());
-  desk_->findings.forget(number);
-  account_for(member, last);
-  if (member.has_seeds && seed_in_hand_ && !last) seeds_.push_front(*seed_in_hand_);
-  if (member.has_seeds) seed_in_hand_.reset();
+void TargetSearch::receive_end(WorkerPool::Number number, const std::optional<LastEvent>& last) {
+  const SearchWorker worker = std::move(workers_.extract(number).mapped());
+  files_->findings.on_process_end(number);
+  account_for(worker, last);
+  if (worker.has_seeds && running_seed_ && !last) seeds_.push_front(*running_seed_);
+  if (worker.has_seeds) running_seed_.reset();
   if (last) return receive_last(*last);
-  suspects_.insert(suspects_.end(), member.suspects.begin(), member.suspects.end());
-  if (is_halted_ && member.phase >= Member::Phase::running_seeds) {
-    context_.command.note(
-        fmt::format("a worker of {} was stopped in the middle of a long case, which is not judged; if it hangs, "
-                    "--timeout finds that",
+  suspects_.insert(suspects_.end(), worker.suspects.begin(), worker.suspects.end());
+  if (is_halted_ && worker.phase >= SearchWorker::Phase::running_seeds) {
+    shared_.context.note(
+        fmt::format("a worker of {} was stopped in the middle of a long case, which has no result; if the case hangs, "
+                    "--timeout reports it",
                     result_.name));
   }
-  if (member.is_dismissed || is_halted_) return;
-  context_.command.note(fmt::format(
+  if (worker.is_dismissed || is_halted_) return;
+  shared_.context.note(fmt::format(
       "a worker of {} was killed from outside, and is replaced; if the system ran out of memory, set --memory-limit",
       result_.name));
-  if (++kills_ == kMostKills)
-    context_.command.add_error(result_, fmt::format("the program's process was killed {} times in a row", kills_));
+  ++kills_;
+  if (kills_ == kMostKills)
+    shared_.context.add_error(result_, fmt::format("the program's process was killed {} times in a row", kills_));
 }
 
-void TargetSearch::account_for(const Member& member, const std::optional<Event>& last) {
-  add_to(result_.statistics, member.statistics);
-  has_lost_footprints_ |= member.owes_footprints;
-  if (member.phase < Member::Phase::running_seeds || (last && last->type == Event::Type::done)) return;
-  // Its start counts too, or restarts could outlast any --time.
-  const double unreported = last ? 0 : std::min(member.since_report.seconds(), kSecondsBetweenReports);
-  clock_ = std::max(clock_, member.clock_at_start + member.seconds_to_go + member.statistics.seconds + unreported);
-  add_work(member.seconds_to_go + unreported);
+void TargetSearch::account_for(const SearchWorker& worker, const std::optional<LastEvent>& last) {
+  add_to(result_.statistics, worker.statistics);
+  has_lost_edges_ |= worker.owes_edges;
+  const bool has_finished =
+      last && (std::holds_alternative<protocol::Done>(*last) || std::holds_alternative<protocol::Inconclusive>(*last));
+  if (worker.phase < SearchWorker::Phase::running_seeds || has_finished) return;
+  // A worker that must be replaced is charged for its start-up too. Otherwise restarts could outlast any --time.
+  const double unreported = last ? 0 : std::min(worker.since_report.seconds(), kSecondsBetweenReports);
+  clock_ = std::max(clock_, worker.clock_at_start + worker.startup_seconds + worker.statistics.seconds + unreported);
+  add_work(worker.startup_seconds + unreported);
 }
 
-void TargetSearch::receive_last(const Event& last) {
-  constexpr double kSecondsToJudge = 10;
-  constexpr std::uint64_t kCasesToJudge = 100;
-  if (last.type == Event::Type::error) return context_.command.add_error(result_, last.text);
-  if (last.type == Event::Type::done) {
-    const Statistics& all = result_.statistics;
-    const bool has_had_its_chance = clock_ >= kSecondsToJudge && all.cases + all.discarded >= kCasesToJudge;
-    has_given_up_ |= !last.text.empty() ||
-                     (has_had_its_chance && !context_.options.budget.cases && !context_.options.budget.seconds);
-    return;
-  }
-  if (!last.text.empty()) skipped_.insert(last.text);
-  suspects_.insert(suspects_.end(), last.inputs.begin(), last.inputs.end());
-  desk_->findings.count(last.pace.known_counts);
-  if (last.type == Event::Type::died) ++result_.statistics.cases;
-  if (last.type == Event::Type::suspects) suspects_killed_batch_ = has_lost_batch_ = true;
-  if (last.type == Event::Type::doubt) may_survive_crashes_ = false;
-  if (last.type == Event::Type::out_of_memory) {
-    context_.command.note(
+void TargetSearch::receive_last(const LastEvent& last) {
+  constexpr double kEnoughSeconds = 10;
+  constexpr std::uint64_t kEnoughCases = 100;
+  match(
+      last, [&](const protocol::Failed& failed) { shared_.context.add_error(result_, failed.why); },
+      [&](const protocol::Inconclusive& /*inconclusive*/) { has_given_up_ = true; },
+      [&](const protocol::Done& /*done*/) {
+        // Without a budget, nothing else would end the search of a target that stays inconclusive.
+        const Statistics& all = result_.statistics;
+        const bool has_run_enough = clock_ >= kEnoughSeconds && all.cases + all.discarded >= kEnoughCases;
+        has_given_up_ |= has_run_enough && !shared_.options.budget.cases && !shared_.options.budget.seconds;
+      },
+      [&](const protocol::KilledByCase& killed) {
+        if (!killed.running_input.empty()) skipped_.insert(killed.running_input);
+        files_->findings.count(killed.known_counts);
+        ++result_.statistics.cases;
+      },
+      [&](const protocol::RetryNeeded& retry) { prepare_retry(retry); },
+      [](const protocol::BatchCrashed& /*only_from_a_replay*/) {});
+}
+
+void TargetSearch::prepare_retry(const protocol::RetryNeeded& retry) {
+  using Cause = protocol::RetryNeeded::Cause;
+  if (!retry.running_input.empty()) skipped_.insert(retry.running_input);
+  suspects_.insert(suspects_.end(), retry.suspects.begin(), retry.suspects.end());
+  if (retry.cause == Cause::batch_crashed) {
+    suspects_killed_batch_ = true;
+    has_lost_batch_ = true;
+  } else if (retry.cause == Cause::failed_after_survived_crash) {
+    may_survive_crashes_ = false;
+  } else {
+    shared_.context.note(
         fmt::format("a worker of {} passed the memory limit, and is replaced; unless a finding "
-                    "follows, no one case is to blame, and the target may leak",
+                    "follows, no single case took that much, and the target may leak",
                     result_.name));
   }
 }
@@ -322,7 +359,7 @@ void TargetSearch::note_progress() {
 
 // An unbatched worker keeps others from its GPU, and is charged for them.
 void TargetSearch::add_work(double seconds) {
-  const Placement& placement = context_.placement;
+  const Placement& placement = shared_.placement;
   work_ +=
       seconds * static_cast<double>(placement.capacity(false)) / static_cast<double>(placement.capacity(is_unbatched_));
 }
@@ -333,32 +370,32 @@ void TargetSearch::limit_log() {
   if (since_log_check_.seconds() < 1) return;
   since_log_check_ = {};
   std::error_code failure;
-  if (fs::file_size(desk_->log, failure) <= kMostBytes || failure) return;
-  fs::resize_file(desk_->log, 0, failure);
-  context_.command.note(fmt::format("{} is emptied whenever it passes {} MiB", desk_->log.string(), kMostBytes >> 20));
+  if (fs::file_size(files_->log, failure) <= kMostBytes || failure) return;
+  fs::resize_file(files_->log, 0, failure);
+  shared_.context.note(fmt::format("{} is emptied whenever it passes {} MiB", files_->log.string(), kMostBytes >> 20));
 }
 
-report::Progress TargetSearch::progress() const {
-  using State = report::Progress::State;
-  const std::size_t going = count_members(Member::Phase::running_seeds, Member::Phase::searching);
-  report::Progress now{.target = result_.name,
-                       .device = result_.device,
-                       .workers = static_cast<unsigned>(going),
-                       .cases = statistics().cases,
-                       .seconds = clock_,
-                       .features = desk_ ? desk_->corpus.feature_count() : 0,
-                       .corpus = desk_ ? desk_->corpus.size() : 0,
-                       .findings = result_.findings.size(),
-                       .seconds_since_progress = std::max(clock_ - clock_at_progress_, 0.0)};
-  for (const auto& [number, member] : members_) {
-    if (member.since_report.seconds() < 5 * kSecondsBetweenReports) now.rate += member.rate;
+report::TargetProgress TargetSearch::progress() const {
+  using State = report::TargetProgress::State;
+  const std::size_t running = count_workers(SearchWorker::Phase::running_seeds, SearchWorker::Phase::searching);
+  report::TargetProgress now{.target = result_.name,
+                             .device = result_.device,
+                             .workers = static_cast<unsigned>(running),
+                             .cases = statistics().cases,
+                             .seconds = clock_,
+                             .features = files_ ? files_->corpus.feature_count() : 0,
+                             .corpus = files_ ? files_->corpus.size() : 0,
+                             .findings = result_.findings.size(),
+                             .seconds_since_progress = std::max(clock_ - clock_at_progress_, 0.0)};
+  for (const auto& [number, worker] : workers_) {
+    if (worker.since_report.seconds() < 5 * kSecondsBetweenReports) now.rate += worker.rate;
   }
   if (!result_.errors.empty()) {
     now.state = State::failed;
-  } else if (desk_ && desk_->findings.is_shrinking()) {
+  } else if (files_ && files_->findings.is_shrinking()) {
     now.state = State::shrinking;
-  } else if (!members_.empty()) {
-    now.state = going > 0 ? State::searching : State::starting;
+  } else if (!workers_.empty()) {
+    now.state = running > 0 ? State::searching : State::starting;
   } else if (room_for_workers() == 0) {
     now.state = State::done;
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "support/random.hpp"
-#include "tool/campaign/campaign_edges.hpp"
 #include "tool/campaign/finding_keeper.hpp"
 #include "tool/campaign/fuzz.hpp"
 #include "tool/campaign/shared_corpus.hpp"
@@ -13,66 +12,65 @@ namespace warpdiff::tool {
 class TargetSearch {
  public:
   // What all targets have in common.
-  struct Context {
-    CommandContext& command;
+  struct Shared {
+    CommandContext& context;
     const FuzzOptions& options;
     const Placement& placement;
-    WorkerPool& crew;
-    Footprints& footprints;
+    WorkerPool& pool;
     std::uint64_t seed;
   };
 
-  TargetSearch(const Context& context, const std::string& target);
+  TargetSearch(const Shared& shared, const std::string& target);
   TargetSearch(const TargetSearch&) = delete;
   TargetSearch& operator=(const TargetSearch&) = delete;
 
-  // As if the worker `without` had left.
+  // The target's demand, as it would be if the worker `without` had ended.
   Demand demand(WorkerPool::Number without = 0) const;
-  void start(WorkerSlot seat);
+  void start(WorkerSlot slot);
 
-  // Sets workers going that are ready, and stops those that have nothing left to do.
-  void tend();
+  // Sends a plan to each worker that is ready, and stops those that have nothing left to do.
+  void update_workers();
 
-  // Its workers that have searched for long enough to make way for another target.
-  std::vector<WorkerPool::Number> take_ended_turns();
+  // The workers whose time slice has ended, so that they may make way for another target.
+  std::vector<WorkerPool::Number> take_ended_slices();
 
-  // It still shrinks what it has found. Does nothing for a process that is not one of its workers.
+  // Ends a worker's search. The worker still shrinks what it has found. Does nothing for any other process.
   void dismiss(WorkerPool::Number number);
 
-  // Stops shrinking too, and starts nothing more.
+  // Ends the search and the shrinking, and starts nothing more.
   void halt();
 
-  // Once every process has ended.
+  // Call this once every process has ended.
   void conclude();
 
-  report::Progress progress() const;
+  report::TargetProgress progress() const;
 
  private:
-  struct Member {
+  struct SearchWorker {
     enum class Phase : std::uint8_t { starting, ready, running_seeds, searching };
 
     Phase phase = Phase::starting;
     bool is_dismissed = false;
-    bool has_seeds = false;
-    bool owes_footprints = false;
+    bool has_seeds = false;  // only one worker at a time runs the seed inputs
+    bool owes_edges = false;
     std::vector<input::Input> suspects;  // until they have run
-    std::uint64_t cases_granted = 0;
-    protocol::Statistics statistics;
+    std::uint64_t assigned_cases = 0;
+    Statistics statistics;
     double rate = 0;
-    double clock_at_start = 0;
-    double clock_at_go = 0;
-    double seconds_to_go = 0;
-    double end_of_turn = 0;  // by its age
+    double clock_at_start = 0;   // the target's clock when the process started
+    double clock_at_plan = 0;    // and when it got its plan
+    double startup_seconds = 0;  // its age by then
+    double end_of_slice = 0;     // the age at which its time slice ends
     Stopwatch age;
     Stopwatch since_report;
   };
 
-  // What is opened only for a target's first worker, since a program may have thousands of targets.
-  struct Desk {
-    Desk(const Context& context, TargetResult& result);
+  // These are opened only when the target gets its first worker, since a program may have thousands of targets.
+  struct TargetFiles {
+    TargetFiles(const Shared& shared, TargetResult& result);
 
     fs::path log;
-    protocol::BroadcastLog bulletin;
+    protocol::BroadcastLog broadcasts;
     SharedCorpus corpus;
     FindingKeeper findings;
   };
@@ -80,44 +78,46 @@ class TargetSearch {
   void find_seeds();
   bool is_over() const;
   bool is_time_spent() const;
-  std::uint64_t cases_ungranted() const;
+  std::uint64_t unassigned_cases() const;
   std::uint64_t room_for_workers() const;
-  std::size_t count_members(Member::Phase least, Member::Phase most) const;
+  std::size_t count_workers(SearchWorker::Phase least, SearchWorker::Phase most) const;
   double clock_now() const;
-  protocol::Statistics statistics() const;
+  Statistics statistics() const;
 
-  void set_going(WorkerPool::Number number, Member& member);
+  void send_plan(WorkerPool::Number number, SearchWorker& worker);
+  void stop_worker(WorkerPool::Number number, int signal);
   void receive(WorkerPool::Number number, const Event& event);
-  void receive_progress(Member& member, const Event& event);
-  void receive_end(WorkerPool::Number number, const std::optional<Event>& last);
-  void account_for(const Member& member, const std::optional<Event>& last);
-  void receive_last(const Event& last);
+  void receive_progress(SearchWorker& worker, const protocol::SearchProgress& progress);
+  void receive_end(WorkerPool::Number number, const std::optional<LastEvent>& last);
+  void account_for(const SearchWorker& worker, const std::optional<LastEvent>& last);
+  void receive_last(const LastEvent& last);
+  void prepare_retry(const protocol::RetryNeeded& retry);
   void note_progress();
   void add_work(double seconds);
   void limit_log();
 
-  Context context_;
+  Shared shared_;
   TargetResult& result_;  // its statistics are those of the workers that have ended
   Random random_;
-  std::optional<Desk> desk_;
-  std::map<WorkerPool::Number, Member> members_;
+  std::optional<TargetFiles> files_;
+  std::map<WorkerPool::Number, SearchWorker> workers_;
 
-  std::deque<protocol::Task> seeds_;
-  std::optional<protocol::Task> seed_in_hand_;
+  std::deque<std::string> seeds_;  // the paths of seed inputs that have yet to run
+  std::optional<std::string> running_seed_;
   std::vector<input::Input> suspects_;
-  std::set<std::string> skipped_;
+  std::set<std::string> skipped_;  // as in SearchPlan
   bool suspects_killed_batch_ = false;
   bool has_lost_batch_ = false;
   bool is_unbatched_ = false;
   bool may_survive_crashes_ = true;
-  bool has_given_up_ = false;  // a worker could not judge the target
-  bool has_lost_footprints_ = false;
+  bool has_given_up_ = false;  // a worker's cases said nothing about the target's kernels
+  bool has_lost_edges_ = false;
   bool is_halted_ = false;
   unsigned kills_ = 0;  // in a row
 
   double clock_ = 0;  // for how long at least one worker has searched
   double clock_at_progress_ = 0;
-  double work_ = 0;
+  double work_ = 0;  // the seconds of all its workers together
   double work_at_progress_ = 0;
   Stopwatch since_log_check_;
 };

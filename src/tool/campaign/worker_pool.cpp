@@ -18,12 +18,6 @@ std::string last_line(const fs::path& log) {
   return printable(last);
 }
 
-bool is_last(Event::Type type) {
-  using Type = Event::Type;
-  return type == Type::suspects || type == Type::doubt || type == Type::out_of_memory || type == Type::died ||
-         type == Type::error || type == Type::done;
-}
-
 int count_gpus() {
   const auto start = reinterpret_cast<int (*)(unsigned)>(find_in_cuda_driver("cuInit"));
   const auto get_count = reinterpret_cast<int (*)(int*)>(find_in_cuda_driver("cuDeviceGetCount"));
@@ -33,26 +27,26 @@ int count_gpus() {
 
 }  // namespace
 
-WorkerPool::Number WorkerPool::start(const Job& job, const fs::path& log, WorkerSlot seat, Handlers handlers,
-                                     bool is_guest) {
-  const std::string gpu = gpus_.size() > 1 ? gpus_.at(seat.gpu) : "";
-  Member& member = members_.try_emplace(++last_number_, command_.program(), job, log, gpu).first->second;
-  member.seat = seat;
-  member.is_guest = is_guest;
-  member.handlers = std::move(handlers);
+WorkerPool::Number WorkerPool::start(const Job& job, const fs::path& log, WorkerSlot slot, Handlers handlers,
+                                     bool is_extra) {
+  const std::string gpu = gpus_.size() > 1 ? gpus_.at(slot.gpu) : "";
+  Process& process = processes_.try_emplace(++last_number_, context_.program(), job, log, gpu).first->second;
+  process.slot = slot;
+  process.is_extra = is_extra;
+  process.handlers = std::move(handlers);
   return last_number_;
 }
 
 void WorkerPool::kill(Number number) { end(number, std::nullopt); }
 
 void WorkerPool::kill_all() {
-  while (!members_.empty()) kill(members_.begin()->first);
+  while (!processes_.empty()) kill(processes_.begin()->first);
 }
 
-std::vector<WorkerPool::Number> WorkerPool::seated() const {
+std::vector<WorkerPool::Number> WorkerPool::counted_workers() const {
   std::vector<Number> numbers;
-  for (const auto& [number, member] : members_) {
-    if (!member.is_guest) numbers.push_back(number);
+  for (const auto& [number, process] : processes_) {
+    if (!process.is_extra) numbers.push_back(number);
   }
   return numbers;
 }
@@ -60,30 +54,30 @@ std::vector<WorkerPool::Number> WorkerPool::seated() const {
 void WorkerPool::handle_events(int most_milliseconds) {
   std::vector<pollfd> waits;
   std::vector<Number> numbers;
-  for (const auto& [number, member] : members_) {
-    waits.push_back({member.worker.descriptor(), POLLIN, 0});
+  for (const auto& [number, process] : processes_) {
+    waits.push_back({.fd = process.worker.descriptor(), .events = POLLIN});
     numbers.push_back(number);
   }
   if (poll(waits.data(), waits.size(), most_milliseconds) <= 0) return;
   for (std::size_t index = 0; index < waits.size(); ++index) {
-    if (waits[index].revents != 0 && members_.contains(numbers[index])) receive(numbers[index]);
+    if (waits[index].revents != 0 && processes_.contains(numbers[index])) receive(numbers[index]);
   }
 }
 
 void WorkerPool::receive(Number number) {
-  Member& member = members_.at(number);
-  std::optional<Event> event = member.worker.receive();
-  if (event && !is_last(event->type)) return member.handlers.on_event(number, *event);
-  if (!event && !member.worker.wait().came_from_outside()) {
-    event = {Event::Type::error, fmt::format("{}; its output, in {}, ends: {}", member.worker.describe_end(),
-                                             member.log.string(), last_line(member.log))};
+  Process& process = processes_.at(number);
+  if (const std::optional<Event> event = process.worker.receive()) {
+    if (const auto* last = std::get_if<LastEvent>(&*event)) return end(number, *last);
+    return process.handlers.on_event(number, *event);
   }
-  end(number, event);
+  if (process.worker.wait().came_from_outside()) return end(number, std::nullopt);
+  end(number, protocol::Failed{fmt::format("{}; its output, in {}, ends: {}", process.worker.describe_end(),
+                                           process.log.string(), last_line(process.log))});
 }
 
-void WorkerPool::end(Number number, const std::optional<Event>& last) {
-  const Handlers handlers = std::move(members_.at(number).handlers);
-  members_.erase(number);
+void WorkerPool::end(Number number, const std::optional<LastEvent>& last) {
+  const Handlers handlers = std::move(processes_.at(number).handlers);
+  processes_.erase(number);
   handlers.on_end(number, last);
 }
 

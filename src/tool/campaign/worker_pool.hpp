@@ -1,4 +1,4 @@
-// The processes of a campaign. The supervisor never waits for any one of them, so that none waits for it.
+// The worker processes of a campaign. The tool never blocks on any one of them, so that none has to wait for the tool.
 #pragma once
 
 #include <map>
@@ -15,51 +15,51 @@ class WorkerPool {
   struct Handlers {
     std::function<void(Number, const Event&)> on_event;
 
-    // The process is gone by then. One that said nothing ends with an `error`, or with no event if it was killed from
-    // outside.
-    std::function<void(Number, const std::optional<Event>& last)> on_end;
+    // Called when the process is gone. `last` is empty if it was killed from outside, and a Failed if it ended in any
+    // other way without a last event.
+    std::function<void(Number, const std::optional<LastEvent>& last)> on_end;
   };
 
   // `gpus` are values of CUDA_VISIBLE_DEVICES. With fewer than two, processes see what the tool sees.
-  WorkerPool(const CommandContext& command, std::vector<std::string> gpus)
-      : command_(command), gpus_(std::move(gpus)) {}
+  WorkerPool(const CommandContext& context, std::vector<std::string> gpus)
+      : context_(context), gpus_(std::move(gpus)) {}
 
-  // A guest runs one case beside the worker that has the seat.
-  Number start(const Job& job, const fs::path& log, WorkerSlot seat, Handlers handlers, bool is_guest = false);
+  // An extra process is a short replay that shares another worker's slot, and does not count towards --jobs.
+  Number start(const Job& job, const fs::path& log, WorkerSlot slot, Handlers handlers, bool is_extra = false);
 
-  void send(Number number, const Job& job) const { members_.at(number).worker.send(job); }
-  void send_signal(Number number, int signal) const { members_.at(number).worker.send_signal(signal); }
-  WorkerSlot seat_of(Number number) const { return members_.at(number).seat; }
+  void send(Number number, const protocol::SearchPlan& plan) const { processes_.at(number).worker.send(plan); }
+  void send_signal(Number number, int signal) const { processes_.at(number).worker.send_signal(signal); }
+  WorkerSlot slot_of(Number number) const { return processes_.at(number).slot; }
 
-  // Its `on_end` follows, as if it were killed from outside.
+  // The process's `on_end` is called, as if it had been killed from outside.
   void kill(Number number);
   void kill_all();
 
-  // Oldest first.
-  std::vector<Number> seated() const;
-  bool is_empty() const { return members_.empty(); }
+  // The processes that count towards --jobs, oldest first.
+  std::vector<Number> counted_workers() const;
+  bool is_empty() const { return processes_.empty(); }
 
-  // Returns early for a signal.
+  // Waits for events, and calls their handlers. A signal ends the wait early.
   void handle_events(int most_milliseconds);
 
  private:
-  struct Member {
-    Member(const Program& program, const Job& job, fs::path its_log, const std::string& gpu)
+  struct Process {
+    Process(const Program& program, const Job& job, fs::path its_log, const std::string& gpu)
         : worker(program, job, its_log, gpu), log(std::move(its_log)) {}
 
     Worker worker;
     fs::path log;
-    WorkerSlot seat;
-    bool is_guest = false;
+    WorkerSlot slot;
+    bool is_extra = false;
     Handlers handlers;
   };
 
   void receive(Number number);
-  void end(Number number, const std::optional<Event>& last);
+  void end(Number number, const std::optional<LastEvent>& last);
 
-  const CommandContext& command_;
+  const CommandContext& context_;
   std::vector<std::string> gpus_;
-  std::map<Number, Member> members_;
+  std::map<Number, Process> processes_;
   Number last_number_ = 0;
 };
 

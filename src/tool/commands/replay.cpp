@@ -27,8 +27,7 @@ class ExpectedFailures {
   }
 
   void require_all_matched() const {
-    if (!unmatched_.empty())
-      throw Error("--expect-failure {} is none of the inputs that ran", unmatched_.begin()->second);
+    if (!unmatched_.empty()) throw Error("--expect-failure {} matches no input that ran", unmatched_.begin()->second);
   }
 
  private:
@@ -36,69 +35,69 @@ class ExpectedFailures {
   std::map<fs::path, std::string> unmatched_;
 };
 
-// By kind, since an id changes when its line is edited.
+// Compares only the kinds, since an id changes when its line is edited.
 bool shows_its_bug(const Assignment& assignment, const std::vector<report::ShownFinding>& findings) {
   return std::any_of(findings.begin(), findings.end(), [&](const report::ShownFinding& shown) {
     return assignment.reproduces.empty() || assignment.reproduces.starts_with(name_of(shown.finding.kind));
   });
 }
 
-std::vector<report::ShownFinding> failures_of(CommandContext& command, const Assignment& assignment,
-                                              const CaseResult& verdict) {
+std::vector<report::ShownFinding> failures_of(CommandContext& context, const Assignment& assignment,
+                                              const CaseResult& case_result) {
   std::vector<report::ShownFinding> failures;
-  for (const Finding& finding : command.sort_out(command.result(assignment.task.target), verdict.findings)) {
-    const report::SavedFinding saved{{finding, verdict.input, verdict.input}, assignment.task.path};
-    failures.push_back({finding, command.describe(saved, assignment.options)});
+  for (const Finding& finding : context.failures_among(context.result(assignment.task.target), case_result.findings)) {
+    const report::SavedFinding saved{
+        .reproducer = {.finding = finding, .input = case_result.input, .original = case_result.input},
+        .input_path = assignment.task.path};
+    failures.push_back({.finding = finding, .report = context.describe(saved, assignment.options)});
   }
   return failures;
 }
 
-void add_finding(CommandContext& command, const protocol::Task& task, const report::ShownFinding& shown,
+void add_finding(CommandContext& context, const protocol::Task& task, const report::ShownFinding& shown,
                  const input::Input& input) {
-  TargetResult& result = command.result(task.target);
-  if (report::SavedFinding* known = result.find(shown.finding)) {
-    ++known->input_count;
-    if (!command.options().names_repeats) return;
-    command.print(
-        fmt::format("{} in {} again: {}\n", shown.finding.id(result.name), result.name, printable(task.path)));
-  } else {
-    result.findings.push_back({{shown.finding, input, input}, task.path});
-    command.print(shown.report + '\n');
-  }
+  TargetResult& result = context.result(task.target);
+  const report::Recorded recorded = context.record_finding(
+      result, {.reproducer = {.finding = shown.finding, .input = input, .original = input}, .input_path = task.path});
+  if (recorded.is_new) return context.print(shown.report + '\n');
+  ++recorded.failure->input_count;
+  if (!context.options().names_repeats) return;
+  context.print(fmt::format("{} in {} again: {}\n", shown.finding.id(result.name), result.name, printable(task.path)));
 }
 
 }  // namespace
 
-bool judge_input(CommandContext& command, const Assignment& assignment, const Event& event, report::ReplayLog& log,
-                 bool must_fail) {
-  const CaseResult& verdict = event.verdict;
+bool report_replayed_case(CommandContext& context, const Assignment& assignment, const ReplayedCase& replayed,
+                          report::ReplayLog& log, bool must_fail) {
+  const CaseResult& case_result = replayed.result;
   const protocol::Task& task = assignment.task;
-  TargetResult& result = command.result(task.target);
+  TargetResult& result = context.result(task.target);
   const std::size_t earlier_errors = result.errors.size();
   report::ReplayedInput input{.task = task,
-                              .seconds = event.statistics.seconds,
-                              .findings = failures_of(command, assignment, verdict),
-                              .discarded = verdict.discarded};
+                              .seconds = replayed.seconds,
+                              .findings = failures_of(context, assignment, case_result),
+                              .discarded = case_result.discarded};
   input.failed_as_expected = must_fail && shows_its_bug(assignment, input.findings);
   for (const report::ShownFinding& shown : input.findings) {
     if (!input.failed_as_expected) {
-      add_finding(command, task, shown, verdict.input);
+      add_finding(context, task, shown, case_result.input);
     } else {
-      command.print(
+      context.print(
           fmt::format("{} in {} as expected: {}\n", shown.finding.id(task.target), task.target, printable(task.path)));
     }
   }
-  count_verdict(command, assignment, verdict);
+  count_case(context, assignment, case_result);
   if (input.failed_as_expected) ++result.statistics.reproducers;  // it may fail before any launch
-  if (must_fail && !input.failed_as_expected && verdict.error.empty()) {
-    const std::string outcome =
-        input.findings.empty() ? "does not" : "only with another kind than " + assignment.reproduces;
-    command.add_error(result, fmt::format("{}: expected to fail, but {}; if the bug is mended, stop expecting it",
+  if (must_fail && !input.failed_as_expected && case_result.error.empty()) {
+    const std::string outcome = input.findings.empty()
+                                    ? "does not"
+                                    : "fails only with a different kind of finding from " + assignment.reproduces;
+    context.add_error(result, fmt::format("{}: expected to fail, but {}; if the bug is fixed, stop expecting it",
                                           task.path, outcome));
   }
   input.errors.assign(result.errors.begin() + static_cast<std::ptrdiff_t>(earlier_errors), result.errors.end());
   log.push_back(std::move(input));
-  return log.back().findings.empty() && log.back().errors.empty() && verdict.error.empty();
+  return log.back().findings.empty() && log.back().errors.empty() && case_result.error.empty();
 }
 
 OnUnusable log_unusable(report::ReplayLog& log) {
@@ -107,15 +106,15 @@ OnUnusable log_unusable(report::ReplayLog& log) {
   };
 }
 
-void replay(CommandContext& command, const std::vector<std::string>& paths,
+void replay(CommandContext& context, const std::vector<std::string>& paths,
             const std::vector<std::string>& expected_failures, report::ReplayLog& log) {
   ExpectedFailures expected(expected_failures);
-  const std::vector<Assignment> assignments = assign_inputs(command, paths, log_unusable(log));
-  const auto judge = [&](const Assignment& assignment, const Event& event) {
-    judge_input(command, assignment, event, log, expected.match(assignment.task.path));
+  const std::vector<Assignment> assignments = assign_inputs(context, paths, log_unusable(log));
+  const auto on_case = [&](const Assignment& assignment, const ReplayedCase& replayed) {
+    report_replayed_case(context, assignment, replayed, log, expected.match(assignment.task.path));
   };
-  run_replay_job(command, command.make_job(Job::Command::replay), assignments, judge, log_unusable(log));
-  for (const Assignment& assignment : assignments) command.require_conclusive(command.result(assignment.task.target));
+  run_replay_job(context, context.replay_job(), assignments, on_case, log_unusable(log));
+  for (const Assignment& assignment : assignments) context.require_conclusive(context.result(assignment.task.target));
   expected.require_all_matched();
 }
 

@@ -20,7 +20,7 @@ struct Sample {
   std::uint64_t cases;
 };
 
-std::map<std::string, std::vector<Sample>> read_samples(CommandContext& command, const fs::path& file) {
+std::map<std::string, std::vector<Sample>> read_samples(CommandContext& context, const fs::path& file) {
   std::map<std::string, std::vector<Sample>> samples;
   std::ifstream stream(file);
   std::size_t number = 1;
@@ -28,20 +28,23 @@ std::map<std::string, std::vector<Sample>> read_samples(CommandContext& command,
       const nlohmann::json json = nlohmann::json::parse(line);
       if (json.at("format") != 1)
         throw Error("{} has format {}, and this warpdiff knows only format 1", file.string(), json["format"].dump());
-      const Sample sample{json.at("seconds"), json.at("features"), json.at("rate"), json.at("cases")};
+      const Sample sample{.seconds = json.at("seconds"),
+                          .features = json.at("features"),
+                          .rate = json.at("rate"),
+                          .cases = json.at("cases")};
       if (sample.cases != 0) samples[json.at("target")].push_back(sample);
     } catch (const nlohmann::json::exception&) {
-      command.note(fmt::format("skipping line {} of {}, which is damaged", number, file.string()));
+      context.note(fmt::format("skipping line {} of {}, which is damaged", number, file.string()));
     }
   return samples;
 }
 
 // Campaigns follow each other on the axis, since the pauses between them say nothing.
-std::map<std::string, History> read_histories(CommandContext& command, const tool::OutputFolder& folder,
+std::map<std::string, History> read_histories(CommandContext& context, const tool::OutputFolder& folder,
                                               const std::vector<std::string>& targets) {
   std::map<std::string, History> histories;
   for (const fs::path& file : folder.statistics_files()) {
-    for (const auto& [target, samples] : read_samples(command, file)) {
+    for (const auto& [target, samples] : read_samples(context, file)) {
       if (std::count(targets.begin(), targets.end(), target) == 0) continue;
       History& history = histories[target];
       const double start = history.features.empty() ? 0 : history.features.back().back().seconds;
@@ -62,40 +65,41 @@ std::map<std::string, History> read_histories(CommandContext& command, const too
   return histories;
 }
 
-void replay_corpus(CommandContext& command, const tool::OutputFolder& folder, const std::vector<std::string>& targets) {
+void replay_corpus(CommandContext& context, const tool::OutputFolder& folder, const std::vector<std::string>& targets) {
   for (const std::string& target : targets) {
     std::vector<tool::Assignment> assignments;
-    for (const fs::path& file : folder.corpus_files(target)) assignments.push_back({{target, file}});
-    tool::run_assignments(command, assignments, [&](const tool::Assignment& assignment, const CaseResult& verdict) {
-      tool::count_verdict(command, assignment, verdict);
-      if (verdict.is_fatal)
-        command.note(assignment.task.path + " ended its process, so some lines that ran may not be marked");
+    for (const fs::path& file : folder.corpus_files(target))
+      assignments.push_back({.task = {.target = target, .path = file}});
+    tool::run_assignments(context, assignments, [&](const tool::Assignment& assignment, const CaseResult& case_result) {
+      tool::count_case(context, assignment, case_result);
+      if (case_result.is_fatal)
+        context.note(assignment.task.path + " ended its process, so some lines that ran may not be marked");
     });
   }
 }
 
 }  // namespace
 
-void write_report(CommandContext& command, const ReportPaths& paths, const triage::DebugProgram& debug_program) {
+void write_report(CommandContext& context, const ReportPaths& paths, const triage::DebugProgram& debug_program) {
   const tool::OutputFolder folder(paths.folder);
   if (!folder.exists()) throw Error("{} is not an output folder of warpdiff fuzz", paths.folder.string());
-  const std::vector<std::string> targets = command.program().select(command.options().targets);
-  const std::map<std::string, History> histories = read_histories(command, folder, targets);
-  triage::triage(command, {paths.folder}, {debug_program, /*shrinks=*/false});
-  replay_corpus(command, folder, targets);
-  command.resolve_coverage();
+  const std::vector<std::string> targets = context.program().select(context.options().targets);
+  const std::map<std::string, History> histories = read_histories(context, folder, targets);
+  triage::triage(context, {paths.folder}, {.debug_program = debug_program, .shrinks = false});
+  replay_corpus(context, folder, targets);
+  context.resolve_coverage();
 
   const fs::path page = paths.page.empty() ? paths.folder / "report.html" : paths.page;
-  write_file(page, as_bytes(render_page("warpdiff: " + fs::path(command.program().name()).filename().string(),
-                                        command.results(), histories)));
-  command.print(fmt::format("wrote {}\n", printable(page.string())));
+  write_file(page, as_bytes(render_page("warpdiff: " + fs::path(context.program().name()).filename().string(),
+                                        context.results(), histories)));
+  context.print(fmt::format("wrote {}\n", printable(page.string())));
   if (paths.lcov.empty()) return;
-  const std::optional<report::Coverage>& coverage = command.results().coverage;
+  const std::optional<report::Coverage>& coverage = context.results().coverage;
   if (!coverage || !coverage->error.empty())
     throw Error("cannot write {}: {}", paths.lcov.string(),
                 coverage ? coverage->error : "the folder has no input that ran");
   write_file(paths.lcov, as_bytes(to_lcov(*coverage)));
-  command.print(fmt::format("wrote {}\n", printable(paths.lcov.string())));
+  context.print(fmt::format("wrote {}\n", printable(paths.lcov.string())));
 }
 
 }  // namespace warpdiff::html

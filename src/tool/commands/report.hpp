@@ -10,7 +10,7 @@ struct ReportPaths {
   fs::path lcov;    // empty for none
 };
 
-// Replays the folder's findings and corpus, and changes neither.
-void write_report(tool::CommandContext& command, const ReportPaths& paths, const triage::DebugProgram& debug_program);
+// Writes the HTML report. It replays the folder's findings and corpus, and changes neither.
+void write_report(tool::CommandContext& context, const ReportPaths& paths, const triage::DebugProgram& debug_program);
 
 }  // namespace warpdiff::html

@@ -4,14 +4,14 @@
 
 namespace warpdiff::tool {
 
-struct WholeProgram {
+struct ProgramToRun {
   fs::path executable;
   std::string name;  // what the user calls it
   std::vector<std::string> arguments;
-  fs::path shared_runtime;  // warpdiff's stand-in for libcudart.so, should the program need it
+  fs::path shared_runtime;  // warpdiff's stand-in for libcudart.so, for a program that plain nvcc built
 };
 
-// Runs a program that has a main of its own, on the simulator.
-void run(const WholeProgram& program, const Options& options, report::Results& results);
+// Runs a whole program on the simulator.
+void run_whole_program(const ProgramToRun& program, const Options& options, report::Results& results);
 
 }  // namespace warpdiff::tool

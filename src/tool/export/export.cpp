@@ -7,7 +7,7 @@
 #include "support/text.hpp"
 #include "tool/export/literals.hpp"
 #include "tool/export/program_source.hpp"
-#include "tool/triage/trials.hpp"
+#include "tool/triage/diagnose.hpp"
 #include "tool/workspace/inputs.hpp"
 
 namespace warpdiff::exporting {
@@ -17,32 +17,34 @@ using protocol::Executor;
 using tool::Assignment;
 using tool::CommandContext;
 
-Assignment only_assignment(CommandContext& command, const std::vector<std::string>& paths) {
+Assignment only_assignment(CommandContext& context, const std::vector<std::string>& paths) {
   std::vector<std::string> files;
   for (const fs::path path : paths) files.push_back(fs::is_regular_file(path / "input") ? path / "input" : path);
-  const std::vector<Assignment> assignments = tool::assign_inputs(command, files);
-  if (assignments.size() == 1 && command.results().status() == kExitClean) return assignments.front();
+  const std::vector<Assignment> assignments = tool::assign_inputs(context, files);
+  if (assignments.size() == 1 && context.results().status() == kExitClean) return assignments.front();
   if (assignments.size() <= 1) throw Error("nothing was exported");
   throw Error("export takes one input on one target, and there are {}: name one file, and if need be --target",
               assignments.size());
 }
 
-// The simulator's run is the same everywhere, and cannot fault. A GPU's is for what only it shows.
-protocol::Recording record(const CommandContext& command, Reproducer& reproducer, bool has_gpu) {
+// Tries the simulator first, since its run is the same everywhere and cannot fault. A GPU is tried only for a finding
+// that the simulator does not show.
+protocol::Recording record(const CommandContext& context, Reproducer& reproducer, bool has_gpu) {
   std::vector<Executor> executors{Executor::simulator};
   if (has_gpu) executors.push_back(Executor::instrumented);
   std::string why = "it does not fail again";
   for (std::size_t index = 0; index < executors.size(); ++index) {
-    const protocol::RecordingPlan plan{executors[index], /*wants_transcript=*/true, reproducer.finding.place.key};
-    protocol::Settings settings = command.options().settings;
+    const protocol::RecordingPlan plan{
+        .executor = executors[index], .wants_transcript = true, .place_key = reproducer.finding.place.key};
+    Settings settings = context.options().settings;
     settings.as_shipped = false;
-    triage::RecordedRun run = triage::record_case(command.program(), settings, reproducer.input, plan);
-    const std::vector<Finding>& findings = run.verdict.findings;
+    triage::RecordedRun run = triage::record_case(context.program(), settings, reproducer.input, plan);
+    const std::vector<Finding>& findings = run.result.findings;
     const std::string& incomplete = run.recording.transcript.why_incomplete;
-    if (!run.verdict.error.empty() || !incomplete.empty())
-      why = run.verdict.error.empty() ? incomplete : run.verdict.error;
+    if (!run.result.error.empty() || !incomplete.empty())
+      why = run.result.error.empty() ? incomplete : run.result.error;
     if (const Finding* same = find_same_bug(findings, reproducer.finding);
-        same != nullptr && run.verdict.error.empty() && incomplete.empty()) {
+        same != nullptr && run.result.error.empty() && incomplete.empty()) {
       reproducer.finding = *same;
       return std::move(run.recording);
     }
@@ -52,14 +54,15 @@ protocol::Recording record(const CommandContext& command, Reproducer& reproducer
   throw Error("cannot export {}: {}; --gtest needs no recording", reproducer.id(), why);
 }
 
-std::string gtest_case(const CommandContext& command, const Reproducer& reproducer, bool has_finding) {
+std::string gtest_case(const CommandContext& context, const Reproducer& reproducer, bool has_finding) {
   const std::string& target = reproducer.input.target;
   const std::string name = has_finding ? identifier(reproducer.id()) : "passes";
-  // As a reproducer, which goes stale where plain values would pass after being adapted.
+  // It is saved as a reproducer. If the target changes, that goes stale and fails, whereas plain values would be
+  // adapted and pass.
   input::Input saved = reproducer.input;
   saved.reproduces = has_finding ? reproducer.id() : "";
   std::string options;
-  std::istringstream words(command.replay_options(target, reproducer.finding));
+  std::istringstream words(context.replay_options(target, reproducer.finding));
   for (std::string word; words >> word;) options += ", " + string_literal(word);
   return fmt::format(
       R"({0}#include <gtest/gtest.h>
@@ -84,49 +87,50 @@ TEST(WarpdiffDeathTest, {2}_{3}) {{
 }}
 )",
       comment((has_finding ? report::describe(reproducer, {}, {}) : report::to_json(saved)) +
-              "This test replays those values on the program as it is built now, so it fails until the bug is mended."),
+              "This test replays those values on the program as it is built now, so it fails until the bug is fixed."),
       string_literal(own_executable().string()), identifier(target), name,
-      string_literal(fs::absolute(command.program().name()).string()), string_literal(as_text(input::encode(saved))),
+      string_literal(fs::absolute(context.program().name()).string()), string_literal(as_text(input::encode(saved))),
       string_literal(target), options);
 }
 
 }  // namespace
 
-void export_input(CommandContext& command, const std::vector<std::string>& paths, Form form, fs::path output) {
-  const Assignment assignment = only_assignment(command, paths);
+void export_input(CommandContext& context, const std::vector<std::string>& paths, Form form, fs::path output) {
+  const Assignment assignment = only_assignment(context, paths);
   const std::string& path = assignment.task.path;
-  tool::TargetResult& result = command.result(assignment.task.target);
-  std::optional<CaseResult> verdict;
-  tool::run_assignments(command, {assignment}, [&](const Assignment& /*assignment*/, const CaseResult& one) {
-    tool::count_verdict(command, assignment, *(verdict = one));
+  tool::TargetResult& result = context.result(assignment.task.target);
+  std::optional<CaseResult> case_result;
+  tool::run_assignments(context, {assignment}, [&](const Assignment& /*assignment*/, const CaseResult& one) {
+    case_result = one;
+    tool::count_case(context, assignment, one);
   });
-  if (!verdict || !result.errors.empty()) return;
+  if (!case_result || !result.errors.empty()) return;
 
   std::vector<Reproducer> failures;
-  for (const Finding& finding : command.sort_out(result, verdict->findings))
-    failures.push_back({finding, verdict->input, verdict->input});
+  for (const Finding& finding : context.failures_among(result, case_result->findings))
+    failures.push_back({.finding = finding, .input = case_result->input, .original = case_result->input});
   if (failures.empty() && form == Form::program)
     throw Error("{} does not fail on {}, so there is no failure to export", path, result.name);
-  Reproducer reproducer =
-      failures.empty() ? Reproducer{{}, verdict->input, verdict->input} : main_finding(failures, assignment.reproduces);
+  Reproducer reproducer = failures.empty() ? Reproducer{.input = case_result->input, .original = case_result->input}
+                                           : main_finding(failures, assignment.reproduces);
   if (output.empty())
     output = (failures.empty() ? result.name : reproducer.id()) + (form == Form::gtest ? "_test.cpp" : ".cu");
-  for (const fs::path source : {path, command.program().name()}) {
+  for (const fs::path source : {path, context.program().name()}) {
     if (fs::exists(output) && fs::equivalent(output, source))
-      throw Error("-o {} would overwrite what it is made from", output.string());
+      throw Error("-o {} would overwrite the input or the program", output.string());
   }
 
   std::string text;
   if (form == Form::gtest) {
-    text = gtest_case(command, reproducer, !failures.empty());
+    text = gtest_case(context, reproducer, !failures.empty());
   } else if (reproducer.finding.side == Side::host) {
-    throw Error("{} is a fault of host code, which an export does not hold: use --gtest", reproducer.id());
+    throw Error("{} is a bug in host code, which an exported program does not contain: use --gtest", reproducer.id());
   } else {
-    const protocol::Recording recording = record(command, reproducer, result.device == "gpu");
+    const protocol::Recording recording = record(context, reproducer, result.device == DeviceKind::gpu);
     text = program_source(reproducer, recording, output.filename());
   }
   write_file(output, as_bytes(text));
-  command.print(fmt::format("wrote {}\n", printable(output.string())));
+  context.print(fmt::format("wrote {}\n", printable(output.string())));
 }
 
 }  // namespace warpdiff::exporting

@@ -85,8 +85,8 @@ std::string describe(const diagnosis::Diagnosis& diagnosis) {
   std::string text;
   for (const std::string& line : explain_mismatch(diagnosis)) text += "  " + line + '\n';
   std::size_t width = 0;
-  for (const diagnosis::Row& row : diagnosis.table) width = std::max(width, row.name.size());
-  for (const diagnosis::Row& row : diagnosis.table)
+  for (const diagnosis::VariantSummary& row : diagnosis.table) width = std::max(width, row.name.size());
+  for (const diagnosis::VariantSummary& row : diagnosis.table)
     text += fmt::format("    {:{}}  {}\n", row.name, width, row.outcome);
   text += fmt::format("  verdict: {}\n", printable(diagnosis.conclusion.text));
   for (const std::string& remark : diagnosis.conclusion.remarks) text += "    " + printable(remark) + '\n';

@@ -32,7 +32,7 @@ struct Totals {
   }
 };
 
-// The element within a test case, which has none if it passed.
+// The XML element inside a <testcase>. Empty if the input passed.
 std::string outcome_of(const ReplayedInput& input) {
   std::string reports;
   for (const ShownFinding& shown : input.findings) reports += shown.report;

@@ -10,7 +10,7 @@
 
 namespace warpdiff::report {
 
-// On standard error: a table that is redrawn in place if that is a terminal, and else plain lines now and then.
+// Writes to standard error. On a terminal that is a table, redrawn in place. Elsewhere it is plain lines, now and then.
 class ProgressView {
  public:
   ProgressView();
@@ -18,14 +18,14 @@ class ProgressView {
   ProgressView& operator=(const ProgressView&) = delete;
   ~ProgressView() { erase(); }
 
-  // As often as is convenient.
-  void show(const std::vector<Progress>& targets);
+  // May be called often, since it limits its own rate.
+  void show(const std::vector<TargetProgress>& targets);
 
   // Makes room for other output.
   void erase();
 
  private:
-  void draw(std::vector<Progress> targets);
+  void draw(std::vector<TargetProgress> targets);
 
   bool is_live_;
   bool has_colour_;

@@ -36,7 +36,7 @@ std::string uri_of(const fs::path& path) {
   return uri;
 }
 
-// Relative if it is below the working folder, which is how a viewer finds it in a checkout.
+// The path is relative if the file is below the working folder, which is how a viewer finds it in a checkout.
 Json location_of(const fs::path& file, unsigned line) {
   const fs::path absolute = fs::absolute(file).lexically_normal();
   const fs::path relative = absolute.lexically_relative(fs::current_path());
@@ -47,9 +47,10 @@ Json location_of(const fs::path& file, unsigned line) {
   return {{"physicalLocation", location}};
 }
 
-class Run {
+class SarifRun {
  public:
-  // The first of each id is kept. A finding without a line is placed at its input, if it has one.
+  // Only the first result with each id is kept. A finding without a source line is placed at its input file, if it has
+  // one.
   void add(const ShownFinding& shown, const protocol::Task& task, std::string_view level, bool is_expected) {
     const Finding& finding = shown.finding;
     const std::string id = finding.id(task.target);
@@ -102,7 +103,7 @@ Json invocation_of(const Results& results) {
 }  // namespace
 
 std::string to_sarif(const Results& results, const ReplayLog& log, std::string_view tool_version) {
-  Run run;
+  SarifRun run;
   // A bug is expected only if every input that shows it is.
   for (const bool is_expected : {false, true}) {
     for (const ReplayedInput& input : log) {
@@ -113,7 +114,8 @@ std::string to_sarif(const Results& results, const ReplayLog& log, std::string_v
   }
   for (const TargetResult& result : results.targets) {
     for (const Finding& warning : result.warnings)
-      run.add({warning, describe_warning(warning, result.name)}, {result.name}, "warning", /*is_expected=*/false);
+      run.add({.finding = warning, .report = describe_warning(warning, result.name)}, {.target = result.name},
+              "warning", /*is_expected=*/false);
   }
   Json only_run{{"tool", {{"driver", {{"name", "warpdiff"}, {"version", tool_version}, {"rules", run.rules()}}}}},
                 {"invocations", Json::array({invocation_of(results)})},

@@ -10,19 +10,19 @@
 
 namespace warpdiff::report {
 
-void StatisticsFile::sample(const std::vector<Progress>& targets) {
+void StatisticsFile::sample(const std::vector<TargetProgress>& targets) {
   const double now = elapsed_.seconds();
   if (now - last_written_ >= std::clamp(now / 60, 1.0, 60.0)) append(targets);
 }
 
-void StatisticsFile::append(const std::vector<Progress>& targets) {
+void StatisticsFile::append(const std::vector<TargetProgress>& targets) {
   last_written_ = elapsed_.seconds();
   const std::chrono::duration<double> unix_time = std::chrono::system_clock::now().time_since_epoch();
   written_.resize(targets.size());
   std::string lines;
   for (std::size_t index = 0; index < targets.size(); ++index) {
-    const Progress& now = targets[index];
-    const Progress before = std::exchange(written_[index], now);
+    const TargetProgress& now = targets[index];
+    const TargetProgress before = std::exchange(written_[index], now);
     if (now.cases != before.cases || now.workers != before.workers || now.findings != before.findings)
       lines += to_json_line(now, unix_time.count(), last_written_);
   }

@@ -12,15 +12,16 @@ class StatisticsFile {
  public:
   explicit StatisticsFile(fs::path path) : path_(std::move(path)) {}
 
-  // As often as is convenient: it adds lines ever more rarely. Throws an Error, and leaves only whole lines.
-  void sample(const std::vector<Progress>& targets);
-  void append(const std::vector<Progress>& targets);
+  // `sample` may be called often: it appends ever more rarely as the campaign goes on. Both throw an Error if they
+  // cannot write, and leave only whole lines.
+  void sample(const std::vector<TargetProgress>& targets);
+  void append(const std::vector<TargetProgress>& targets);
 
  private:
   fs::path path_;
   Descriptor file_;
   off_t bytes_ = 0;
-  std::vector<Progress> written_;
+  std::vector<TargetProgress> written_;
   Stopwatch elapsed_;
   double last_written_ = 0;
 };

@@ -2,68 +2,69 @@
 #include "tool/commands/merge.hpp"
 #include "tool/commands/replay.hpp"
 #include "tool/slurm/slurm.hpp"
-#include "tool/slurm/slurm_ledger.hpp"
+#include "tool/slurm/task_progress.hpp"
 
 namespace warpdiff::tool {
 namespace {
 
-// From the folder, not from the ledgers: a task that was killed has saved its findings, but not listed them.
-void replay_findings(CommandContext& command, const std::string& target, report::ReplayLog& log) {
+// The ids come from the output folder, and not from the tasks' progress files: a task that was killed has saved its
+// findings, but has not listed them.
+void replay_findings(CommandContext& context, const std::string& target, report::ReplayLog& log) {
   std::vector<Assignment> assignments;
-  for (const std::string& id : command.out().finding_ids(target))
-    assignments.push_back({{target, command.out().input_path(target, id)}});
-  const auto judge = [&](const Assignment& assignment, const Event& event) {
-    judge_input(command, assignment, event, log);
+  for (const std::string& id : context.out().finding_ids(target))
+    assignments.push_back({.task = {.target = target, .path = context.out().input_path(target, id)}});
+  const auto on_case = [&](const Assignment& assignment, const ReplayedCase& replayed) {
+    report_replayed_case(context, assignment, replayed, log);
   };
-  run_replay_job(command, command.make_job(Job::Command::replay), assignments, judge, log_unusable(log));
+  run_replay_job(context, context.replay_job(), assignments, on_case, log_unusable(log));
 }
 
-void add_up_tasks(CommandContext& command, const SlurmOptions& slurm, TargetResult& result) {
+void add_up_tasks(CommandContext& context, const SlurmOptions& slurm, TargetResult& result) {
   std::set<std::string> unseen;
   unsigned restarts = 0;
-  result.statistics = {};  // the search's, not this job's
+  result.statistics = {};  // count the tasks' searches, and not this job's replays
   for (unsigned task = 0; task < slurm.tasks; ++task) {
-    const Ledger ledger = Ledger::load(slurm.folder, task, result.name);
+    const TaskProgress progress = TaskProgress::load(slurm.folder, task, result.name);
     const std::string log = slurm.folder / fmt::format("task-{}.log", task);
-    if (!ledger.is_finished) {
-      command.add_error(result,
-                        fmt::format("task {} ended unfinished, after {:.1f} s: see {}", task, ledger.seconds, log));
-    } else if (!ledger.error.empty()) {
-      command.add_error(result, fmt::format("task {}: {}", task, ledger.error));
+    if (!progress.is_finished) {
+      context.add_error(result,
+                        fmt::format("task {} ended unfinished, after {:.1f} s: see {}", task, progress.seconds, log));
+    } else if (!progress.error.empty()) {
+      context.add_error(result, fmt::format("task {}: {}", task, progress.error));
     }
-    if (!ledger.device.empty()) result.device = ledger.device;
-    result.statistics.cases += ledger.cases;
-    result.statistics.discarded += ledger.discarded;
-    result.statistics.seconds += ledger.seconds;
-    restarts += std::max(ledger.starts, 1U) - 1;
-    unseen.insert(ledger.findings.begin(), ledger.findings.end());
+    if (progress.device) result.device = progress.device;
+    result.statistics.cases += progress.cases;
+    result.statistics.discarded += progress.discarded;
+    result.statistics.seconds += progress.seconds;
+    restarts += std::max(progress.starts, 1U) - 1;
+    unseen.insert(progress.findings.begin(), progress.findings.end());
   }
   for (const report::SavedFinding& saved : result.findings) unseen.erase(saved.reproducer.finding.id(result.name));
   for (const std::string& id : unseen) {
-    command.add_error(result, fmt::format("a task found {}, which did not show again: see {}", id,
-                                          command.out().input_path(result.name, id).parent_path().string()));
+    context.add_error(result, fmt::format("a task found {}, which did not show again: see {}", id,
+                                          context.out().input_path(result.name, id).parent_path().string()));
   }
-  command.print(fmt::format("{}: {}, {}\n", result.name, count_of(slurm.tasks, "task"), count_of(restarts, "restart")));
+  context.print(fmt::format("{}: {}, {}\n", result.name, count_of(slurm.tasks, "task"), count_of(restarts, "restart")));
 }
 
 }  // namespace
 
-void report_slurm_campaign(CommandContext& command, const SlurmOptions& slurm, const fs::path& into,
+void report_slurm_campaign(CommandContext& context, const SlurmOptions& slurm, const fs::path& into,
                            report::ReplayLog& log) {
-  const std::vector<std::string> targets = command.program().select(command.options().targets);
-  const fs::path corpus = command.options().out / "corpus";
+  const std::vector<std::string> targets = context.program().select(context.options().targets);
+  const fs::path corpus = context.options().out / "corpus";
   bool has_corpus = false;  // targets that fail on their first case have none
   for (const std::string& target : targets) {
-    replay_findings(command, target, log);
-    has_corpus |= !command.out().corpus_files(target).empty();
+    replay_findings(context, target, log);
+    has_corpus |= !context.out().corpus_files(target).empty();
   }
   std::optional<std::string> failure;
   try {
-    if (has_corpus) merge_corpus(command, {corpus}, into, log);
+    if (has_corpus) merge_corpus(context, {corpus}, into, log);
   } catch (const Error& cause) {
     failure = cause.what();
   }
-  for (const std::string& target : targets) add_up_tasks(command, slurm, command.result(target));
+  for (const std::string& target : targets) add_up_tasks(context, slurm, context.result(target));
   if (failure) throw Error("cannot merge the corpus: {}", *failure);
 }
 

@@ -9,7 +9,7 @@
 namespace warpdiff::diagnosis {
 namespace {
 
-using Trials = std::vector<const Trial*>;
+using Runs = std::vector<const TriageRun*>;
 
 bool is_undefined_behaviour(const Finding& finding) {
   constexpr std::array kKinds{Kind::out_of_bounds, Kind::misaligned_access, Kind::uninitialized_read, Kind::data_race,
@@ -24,19 +24,19 @@ std::string where(const Finding& finding) {
 }
 
 template <class Agree>
-bool all_alike(const Trials& trials, Agree are_alike) {
-  return std::all_of(trials.begin(), trials.end(), [&](const Trial* one) { return are_alike(*trials.front(), *one); });
+bool all_alike(const Runs& runs, Agree are_alike) {
+  return std::all_of(runs.begin(), runs.end(), [&](const TriageRun* one) { return are_alike(*runs.front(), *one); });
 }
 
-bool expect_the_same(const Trial& a, const Trial& b) {
-  return !a.result || !b.result || a.result->expected == b.result->expected;
+bool expect_the_same(const TriageRun& a, const TriageRun& b) {
+  return !a.comparison || !b.comparison || a.comparison->expected == b.comparison->expected;
 }
 
 class CauseFinder {
  public:
-  CauseFinder(const Finding& bug, std::span<const Trial> trials) : bug_(bug), trials_(trials), rounding_(trials) {}
+  CauseFinder(const Finding& bug, std::span<const TriageRun> runs) : bug_(bug), runs_(runs), rounding_(runs) {}
 
-  Conclusion rule() {
+  Conclusion conclude() {
     if (bug_.side == Side::host) return {Cause::host_code, "the host code is at fault, not a kernel"};
     if (bug_.kind == Kind::invalid_launch)
       return {Cause::host_code, "the host code is at fault: it asks for a launch that CUDA refuses"};
@@ -44,86 +44,92 @@ class CauseFinder {
       return {Cause::undefined_behaviour,
               fmt::format("undefined behaviour in the kernel: {} {}", name_of(check->kind), where(*check))};
     }
-    if (!all_alike(of({Variant::simulator, Variant::poison}), agree)) {
+    if (!all_alike(runs_of({Variant::simulator, Variant::poison}), agree)) {
       return {Cause::undefined_behaviour,
               "undefined behaviour in the kernel: its result depends on memory that nothing wrote"};
     }
-    for (const Trials& runs : {of({Variant::simulator, Variant::schedule}), of({Variant::shipped})}) {
-      if (!all_alike(runs, agree)) return order_dependent(runs);
+    for (const Runs& group : {runs_of({Variant::simulator, Variant::schedule}), runs_of({Variant::shipped})}) {
+      if (!all_alike(group, agree)) return order_dependent(group);
     }
-    if (!all_alike(of({Variant::simulator, Variant::schedule, Variant::poison}), expect_the_same)) {
+    if (!all_alike(runs_of({Variant::simulator, Variant::schedule, Variant::poison}), expect_the_same)) {
       return {Cause::logic_or_oracle,
-              "the oracle: what it expects moves between runs of one input, and the kernel's result does not"};
+              "the oracle: its expected values differ between runs of the same input, while the kernel's results stay "
+              "the same"};
     }
-    const Trials builds = one_of_each_build();
+    const Runs builds = one_of_each_build();
     const auto failing =
-        std::find_if(builds.begin(), builds.end(), [this](const Trial* one) { return shows_bug(*one); });
+        std::find_if(builds.begin(), builds.end(), [this](const TriageRun* one) { return shows_bug(*one); });
     if (failing == builds.end() && (bug_.kind == Kind::hang || bug_.kind == Kind::assertion))
-      return blame_source(builds, true);
+      return blame_source(builds, /*do_all_agree=*/true);
     if (failing == builds.end())
-      return {Cause::unknown, "none of these runs shows the bug, so they cannot tell who is at fault"};
+      return {Cause::unknown, "none of these runs shows the bug, so they cannot tell what is at fault"};
     return compare(builds, **failing);
   }
 
  private:
-  bool shows_bug(const Trial& trial) const { return find_same_bug(trial.findings, bug_) != nullptr; }
+  bool shows_bug(const TriageRun& run) const { return find_same_bug(run.findings, bug_) != nullptr; }
 
-  bool are_near(const Trials& trials) const {
-    return all_alike(trials, [this](const Trial& a, const Trial& b) { return rounding_.explains(a, b); });
+  bool are_near(const Runs& runs) const {
+    return all_alike(runs, [this](const TriageRun& a, const TriageRun& b) { return rounding_.explains(a, b); });
   }
 
-  Trials of(std::initializer_list<Variant> variants) const {
-    Trials chosen;
-    for (const Trial& trial : trials_) {
-      if (trial.has_run() && std::count(variants.begin(), variants.end(), trial.variant) != 0) chosen.push_back(&trial);
+  Runs runs_of(std::initializer_list<Variant> variants) const {
+    Runs chosen;
+    for (const TriageRun& run : runs_) {
+      if (run.has_run() && std::count(variants.begin(), variants.end(), run.variant) != 0) chosen.push_back(&run);
     }
     return chosen;
   }
 
-  Trials one_of_each_build() const {
-    Trials builds = of({Variant::simulator, Variant::unfused, Variant::shipped, Variant::unoptimised, Variant::debug});
+  Runs one_of_each_build() const {
+    Runs builds =
+        runs_of({Variant::simulator, Variant::unfused, Variant::shipped, Variant::unoptimised, Variant::debug});
     builds.erase(std::unique(builds.begin(), builds.end(),
-                             [](const Trial* a, const Trial* b) { return a->variant == b->variant; }),
+                             [](const TriageRun* a, const TriageRun* b) { return a->variant == b->variant; }),
                  builds.end());
     return builds;
   }
 
-  // Code that was unfused is not the user's.
+  // A check that fires only in the unfused run does not count, since that code is not the user's.
   const Finding* check_that_fires() const {
     if (is_undefined_behaviour(bug_)) return &bug_;
-    for (const Trial& trial : trials_) {
-      const auto found = std::find_if(trial.findings.begin(), trial.findings.end(), is_undefined_behaviour);
-      if (found != trial.findings.end() && trial.variant != Variant::unfused) return &*found;
+    for (const TriageRun& run : runs_) {
+      const auto found = std::find_if(run.findings.begin(), run.findings.end(), is_undefined_behaviour);
+      if (found != run.findings.end() && run.variant != Variant::unfused) return &*found;
     }
     return nullptr;
   }
 
-  Conclusion order_dependent(const Trials& runs) const {
+  Conclusion order_dependent(const Runs& runs) const {
     Conclusion conclusion{
         Cause::order_dependent,
-        fmt::format("order-dependent: the result moves between {}, though no check fires",
+        fmt::format("order-dependent: the result differs between {}, although no check finds a bug",
                     runs.front()->variant == Variant::shipped ? "runs on the GPU" : "the simulator's schedules")};
-    if (runs.front()->result && are_near(runs))
+    if (runs.front()->comparison && are_near(runs))
       conclusion.remarks.emplace_back(
-          "it moves only by rounding, as a sum of float atomics does, so a tolerance could allow for it");
+          "it differs only by rounding, as a sum of float atomics does, so a tolerance could allow for it");
     return conclusion;
   }
 
-  Conclusion compare(const Trials& builds, const Trial& failing) const {
+  Conclusion compare(const Runs& builds, const TriageRun& failing) const {
     const bool is_rounding_error = bug_.kind == Kind::mismatch && rounding_.explains_failure(failing);
     const bool do_all_agree = all_alike(builds, agree);
     if (!do_all_agree && are_near(builds) &&
         (is_rounding_error ||
-         !std::all_of(builds.begin(), builds.end(), [this](const Trial* one) { return shows_bug(*one); }))) {
-      return {Cause::tolerance,
-              "the tolerance: the builds differ only by rounding, and by about as much as from the oracle",
-              {},
-              /*blames_rounding=*/true};
+         !std::all_of(builds.begin(), builds.end(), [this](const TriageRun* one) { return shows_bug(*one); }))) {
+      return {.cause = Cause::tolerance,
+              .text =
+                  "the tolerance: the builds differ from each other only by rounding, and by about as much as from the "
+                  "oracle",
+              .blames_rounding = true};
     }
-    // The simulator is no witness against a compiler for a GPU: it also poses as a smaller one.
-    Trials on_gpu;
-    Trials on_simulator;
-    for (const Trial* build : builds) (build->device == "gpu" ? on_gpu : on_simulator).push_back(build);
+    // Compare GPU builds only with each other: the simulator has 4 SMs, so it may differ without a compiler bug.
+    Runs on_gpu;
+    Runs on_simulator;
+    for (const TriageRun* build : builds) {
+      Runs& group = build->device == DeviceKind::gpu ? on_gpu : on_simulator;
+      group.push_back(build);
+    }
     if (!are_near(on_gpu) || !are_near(on_simulator)) return suspect_compiler(builds);
     if (!are_near(builds) && on_gpu.size() < 2)
       return {Cause::unknown, "the GPU and the simulator differ, and no second build ran on the GPU to tell why"};
@@ -137,37 +143,41 @@ class CauseFinder {
           "only the simulator differs: it has 4 multiprocessors, starts blocks in order, and approximates functions in "
           "its own way");
     if (on_gpu.empty())
-      conclusion.remarks.emplace_back("no GPU took part, so this speaks of the PTX and not of the machine code");
+      conclusion.remarks.emplace_back("no GPU was used, so only the PTX was tested, and not the machine code");
     return conclusion;
   }
 
-  Conclusion blame_source(const Trials& builds, bool do_all_agree) const {
+  Conclusion blame_source(const Runs& builds, bool do_all_agree) const {
     if (bug_.kind == Kind::assertion)
       return {Cause::kernel_stops, "the kernel's logic or its input: an assertion fails " + where(bug_)};
     if (bug_.kind == Kind::hang)
-      return {Cause::kernel_stops, "the kernel's logic or its input: it does not end, " + where(bug_)};
-    if (do_all_agree && of({Variant::shipped, Variant::debug}).empty())
+      return {Cause::kernel_stops, "the kernel's logic or its input: it hangs " + where(bug_)};
+    if (do_all_agree && runs_of({Variant::shipped, Variant::debug}).empty())
       return {Cause::logic_or_oracle,
               "the kernel's logic or the oracle: all runs agree with each other, and differ from the oracle"};
-    const char* who = do_all_agree       ? "all builds agree with each other"
-                      : are_near(builds) ? "all builds agree but for rounding"
-                                         : "the GPU's builds agree with each other";
+    const char* who = "the GPU's builds agree with each other";
+    if (do_all_agree) {
+      who = "all builds agree with each other";
+    } else if (are_near(builds)) {
+      who = "all builds agree except for rounding";
+    }
     return {Cause::logic_or_oracle,
             fmt::format("the kernel's logic or the oracle: {}, and differ from the oracle", who)};
   }
 
-  Conclusion suspect_compiler(const Trials& builds) const {
-    Conclusion conclusion{Cause::compiler,
-                          "the compiler is suspected: the builds differ by more than rounding, and no check fires"};
-    for (const Trial* build : builds) {
+  Conclusion suspect_compiler(const Runs& builds) const {
+    Conclusion conclusion{
+        Cause::compiler,
+        "the compiler is suspected: the builds differ by more than rounding, and no check finds a bug"};
+    for (const TriageRun* build : builds) {
       if (build->other_source.empty() || build->variant != Variant::shipped) continue;
       conclusion.remarks.push_back(build->other_source + ": first rule out code under __CUDA_ARCH__");
     }
-    if (of({Variant::simulator}).empty())
+    if (runs_of({Variant::simulator}).empty())
       conclusion.remarks.emplace_back(
           "the simulator could not run it, so races and uninitialised data were not checked");
-    if (bug_.kind == Kind::mismatch && !builds.front()->result)
-      conclusion.remarks.emplace_back("the target's check gives no values, so rounding is not ruled out");
+    if (bug_.kind == Kind::mismatch && !builds.front()->comparison)
+      conclusion.remarks.emplace_back("the target's comparison gives no values, so rounding is not ruled out");
     conclusion.remarks.emplace_back(
         "undefined behaviour that no check sees, such as signed overflow or a broken __restrict__, has the same "
         "effect");
@@ -175,12 +185,12 @@ class CauseFinder {
   }
 
   const Finding& bug_;
-  std::span<const Trial> trials_;
+  std::span<const TriageRun> runs_;
   Rounding rounding_;
 };
 
 }  // namespace
 
-Conclusion find_cause(const Finding& bug, std::span<const Trial> trials) { return CauseFinder(bug, trials).rule(); }
+Conclusion find_cause(const Finding& bug, std::span<const TriageRun> runs) { return CauseFinder(bug, runs).conclude(); }
 
 }  // namespace warpdiff::diagnosis

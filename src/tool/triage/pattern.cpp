@@ -12,7 +12,7 @@ namespace {
 
 using Indices = std::span<const std::uint64_t>;
 
-// A wrong result is now and then right by chance.
+// A buggy kernel gets some elements right by chance.
 bool is_nearly_all(std::uint64_t wrong, std::uint64_t count) { return 10 * wrong >= 9 * count; }
 
 std::string spelled(std::uint64_t number) {
@@ -46,7 +46,7 @@ std::string describe_run(Indices wrong, std::uint64_t count, Indices block_sizes
          nearly;
 }
 
-// Each remainder is either never wrong or nearly always.
+// Empty unless the elements at each remainder are either never wrong or nearly always wrong.
 std::string describe_period(Indices wrong, std::uint64_t count, std::uint64_t period) {
   std::vector<std::uint64_t> by_remainder(period);
   for (const std::uint64_t index : wrong) ++by_remainder[index % period];

@@ -6,7 +6,7 @@
 
 namespace warpdiff::diagnosis {
 
-// Any few elements follow some pattern.
+// With fewer elements than this, any set of wrong ones would seem to follow a pattern.
 inline constexpr std::uint64_t kFewestForPattern = 8;
 
 // Which of `count` elements are wrong, in words such as "from index 256 on". Empty if they follow no pattern.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tool/triage/trials.hpp"
+#include "tool/triage/diagnose.hpp"
 
 namespace warpdiff::triage {
 
@@ -9,8 +9,8 @@ struct TriageOptions {
   bool shrinks = true;  // and saves what it has shrunk
 };
 
-// Replays the inputs, and leaves in the command's results a diagnosed finding for each bug that they show, and a past
-// bug for each that they were saved for and show no more. An output folder stands for its findings.
-void triage(CommandContext& command, const std::vector<std::string>& paths, const TriageOptions& options);
+// Replays the inputs. Each bug that they show goes into the results as a finding with a diagnosis. Each bug that they
+// were saved for, but no longer show, goes in as a PastBug. The path of an output folder stands for its findings.
+void triage(CommandContext& context, const std::vector<std::string>& paths, const TriageOptions& options);
 
 }  // namespace warpdiff::triage

@@ -1,11 +1,11 @@
-// What the commands share: their options, their results, and how both reach the user.
+// What the tool's commands share: their options, their results, and how those results reach the user.
 #pragma once
 
 #include <set>
 
 #include "input/format/seed.hpp"
-#include "results/report/results.hpp"
-#include "tool/campaign/campaign_edges.hpp"
+#include "results/report/record_finding.hpp"
+#include "tool/workspace/combined_edges.hpp"
 #include "tool/workspace/output_folder.hpp"
 #include "tool/workspace/program.hpp"
 
@@ -15,15 +15,15 @@ using report::TargetResult;
 
 struct Options {
   std::vector<std::string> targets;  // empty for all
-  protocol::Settings settings;
+  Settings settings;
   std::set<std::string> sanitizers;  // for a program that is given as source
   fs::path out = "warpdiff-out";
   bool json = false;
   bool raw = false;
-  bool takes_raw_crashes = false;  // as `raw` does, but only files that libFuzzer named
-  bool names_repeats = true;       // each further input that shows a finding
-  bool gathers_coverage = false;   // of replays
-  double shrink_seconds = Job().shrink_seconds;
+  bool takes_raw_crashes = false;  // like `raw`, but only for files that libFuzzer named
+  bool names_repeats = true;       // prints a line for each further input that shows a finding
+  bool gathers_coverage = false;   // replays report their edges too
+  double shrink_seconds = kDefaultShrinkSeconds;
 };
 
 class CommandContext {
@@ -34,59 +34,64 @@ class CommandContext {
   const Program& program() const { return program_; }
   const Options& options() const { return options_; }
   const OutputFolder& out() const { return out_; }
-  TargetResult& result(const std::string& target) const { return results_.target(target); }
+  TargetResult& result(const std::string& target) { return results_.target(target); }
 
   const report::Results& results() const { return results_; }
-  Footprints& footprints() { return footprints_; }
+  CombinedEdges& edges() { return edges_; }
 
-  // Puts into the results what the footprints come to.
-  void resolve_coverage() const;
+  // Maps the edges to source lines, and puts that coverage into the results.
+  void resolve_coverage();
 
   // Throws an Error that names the file if it is damaged, or past the limit of size.
   input::Seed load_input(const fs::path& file) const { return input::Seed::load(file, options_.settings.limits); }
 
-  Job make_job(Job::Command command) const;
+  // Jobs with this command's options.
+  protocol::ReplayJob replay_job(std::vector<protocol::Task> tasks = {}) const;
+  protocol::ShrinkJob shrink_job(protocol::Task task) const;
 
-  // Takes the events that mean the same to every command: device, note, warning, suppressed and reproducer.
+  // Handles the events that mean the same to every command: DeviceOpened, Note and FindingSeen.
   void receive(TargetResult& result, const Event& event);
 
-  // Notes the warnings and the suppressed among the findings, and returns those that make the exit status 1.
-  std::vector<Finding> sort_out(TargetResult& result, const std::vector<Finding>& findings) const;
+  // These call their namesakes in results/report/record_finding.hpp, and print a new warning. The caller prints a
+  // failure, since it may want to shrink it first.
+  report::Recorded record_finding(TargetResult& result, report::SavedFinding shown);
+  report::Recorded record_unless_failure(TargetResult& result, const Finding& finding);
 
-  void add_warning(TargetResult& result, const Finding& warning) const;
-  static void add_suppressed(TargetResult& result, const Finding& finding);
-  void add_error(TargetResult& result, const std::string& text) const;
+  // Records the findings that are warnings or suppressed, and returns the failures.
+  std::vector<Finding> failures_among(TargetResult& result, const std::vector<Finding>& findings);
 
-  // What did not run never counts as passed.
-  void require_conclusive(TargetResult& result) const;
+  void add_error(TargetResult& result, const std::string& text);
+
+  // Adds an error if the target seems clean only because nothing ran: what did not run never counts as passed.
+  void require_conclusive(TargetResult& result);
 
   void note(const std::string& text);  // once for each text
 
-  // Saves it, and prints it unless it is about to be shrunk.
-  void add_reproducer(TargetResult& result, Reproducer reproducer) const;
-
-  // Throws an Error if it cannot. Its `input_path` is then empty, unless an earlier input is there.
-  void save(report::SavedFinding& saved, OutputFolder::Replace replace) const;
+  // Writes the finding into the output folder. Throws an Error if it cannot. Its `input_path` is then empty, unless an
+  // earlier input is there.
+  void save(report::SavedFinding& saved, OutputFolder::Replace replace);
 
   // For what stops the work on every target, such as a full disk.
-  void abort(const std::string& why) const;
+  void abort(const std::string& why);
   bool has_aborted() const { return !results_.errors.empty(); }
 
-  // Called before anything is printed, by a command that keeps something on the screen.
+  // Sets a function to call before anything is printed, for a command that keeps a live table on the screen.
   void before_printing(std::function<void()> make_room) { make_room_ = std::move(make_room); }
 
   void print(std::string_view text) const;
   std::string describe(const report::SavedFinding& saved, std::string_view more_options = {}) const;
 
-  // As report::replay_options, and those that a source file is built with.
+  // The options of report::replay_options, and those that a source file is built with.
   std::string replay_options(const std::string& target, const Finding& finding) const;
 
  private:
+  void print_if_new_warning(const report::Recorded& recorded, const Finding& finding, const std::string& target) const;
+
   const Program& program_;
   const Options& options_;
   report::Results& results_;
   OutputFolder out_;
-  Footprints footprints_;
+  CombinedEdges edges_;
   std::set<std::string> notes_;
   std::function<void()> make_room_ = [] {};
 };

@@ -2,6 +2,7 @@
 
 #include "input/format/seed.hpp"
 #include "results/report/text_report.hpp"
+#include "support/overloaded.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
 
@@ -12,56 +13,51 @@ bool is_target(const Program& program, const std::string& name) {
   return std::find(program.targets().begin(), program.targets().end(), name) != program.targets().end();
 }
 
-// For a file that names no target.
-std::vector<std::string> targets_by_position(const CommandContext& command, const fs::path& file) {
-  if (command.options().targets.empty()) {
+// The targets to run a file on, going by --target or by the file's folder.
+std::vector<std::string> targets_by_position(const CommandContext& context, const fs::path& file) {
+  if (context.options().targets.empty()) {
     const fs::path folder = fs::absolute(file).lexically_normal().parent_path();
     const bool is_in_findings = folder.parent_path().parent_path().filename() == "findings";
     const std::string name = (is_in_findings ? folder.parent_path() : folder).filename();
-    if (is_target(command.program(), name)) return {name};
+    if (is_target(context.program(), name)) return {name};
   }
-  return command.program().select(command.options().targets);
+  return context.program().select(context.options().targets);
 }
 
-void assign_file(CommandContext& command, const fs::path& file, std::vector<Assignment>& assignments) {
-  const input::Seed seed = command.load_input(file);
+void assign_file(CommandContext& context, const fs::path& file, std::vector<Assignment>& assignments) {
+  const input::Seed seed = context.load_input(file);
   const bool is_raw = seed.form() == input::Seed::Form::raw;
-  if (is_raw && !command.options().raw && !(command.options().takes_raw_crashes && is_libfuzzer_artifact(file))) {
+  if (is_raw && !context.options().raw && !(context.options().takes_raw_crashes && is_libfuzzer_artifact(file))) {
     throw Error("{}: neither a saved input nor a .json file; with --raw, its bytes become the first string or array",
                 file.string());
   }
   const std::string& named = seed.saved().target;
-  const bool goes_by_name = !named.empty() && command.options().targets.empty();
-  if (goes_by_name && !is_target(command.program(), named)) {
+  const bool goes_by_name = !named.empty() && context.options().targets.empty();
+  if (goes_by_name && !is_target(context.program(), named)) {
     throw Error("{}: it is for the target {}, which {} lacks; --target runs it on another", file.string(), quote(named),
-                command.program().name());
+                context.program().name());
   }
-  for (const std::string& target : goes_by_name ? std::vector{named} : targets_by_position(command, file)) {
-    const bool needs_name = target != named && (!named.empty() || command.program().targets().size() > 1);
-    assignments.push_back({{target, file},
-                           seed.saved().reproduces,
-                           (needs_name ? " --target " + target : "") + (is_raw ? " --raw" : ""),
-                           named.empty() ? target : named});
+  for (const std::string& target : goes_by_name ? std::vector{named} : targets_by_position(context, file)) {
+    const bool needs_name = target != named && (!named.empty() || context.program().targets().size() > 1);
+    assignments.push_back({.task = {.target = target, .path = file},
+                           .reproduces = seed.saved().reproduces,
+                           .options = (needs_name ? " --target " + target : "") + (is_raw ? " --raw" : ""),
+                           .saved_for = named.empty() ? target : named});
   }
 }
 
-void refuse_file(CommandContext& command, const fs::path& path, const std::string& why, const OnUnusable& on_unusable) {
-  for (const std::string& target : targets_by_position(command, path)) {
-    command.result(target).errors.push_back(why);
+void refuse_file(CommandContext& context, const fs::path& path, const std::string& why, const OnUnusable& on_unusable) {
+  for (const std::string& target : targets_by_position(context, path)) {
+    context.result(target).errors.push_back(why);
     if (on_unusable) on_unusable({target, path}, why);
   }
   fmt::print(stderr, "warpdiff: error: {}\n", printable(why));
 }
 
-void pass_on_news(CommandContext& command, const Event& event) {
-  if (event.type == Event::Type::note) command.note(event.text);
-  if (event.type == Event::Type::footprints) command.footprints().add(event.footprints);
-}
-
-void note_empty_corpora(CommandContext& command, const fs::path& root) {
-  for (const std::string& target : command.program().select(command.options().targets)) {
+void note_empty_corpora(CommandContext& context, const fs::path& root) {
+  for (const std::string& target : context.program().select(context.options().targets)) {
     if (fs::is_directory(root / target) && list_files(root / target).empty())
-      command.note(printable((root / target).string()) + " is empty, so nothing there is replayed");
+      context.note(printable((root / target).string()) + " is empty, so nothing there is replayed");
   }
 }
 
@@ -80,84 +76,101 @@ bool is_libfuzzer_artifact(const fs::path& file) {
                      [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-std::vector<Assignment> assign_inputs(CommandContext& command, const std::vector<std::string>& paths,
+std::vector<Assignment> assign_inputs(CommandContext& context, const std::vector<std::string>& paths,
                                       const OnUnusable& on_unusable) {
-  for (const std::string& target : command.options().targets)
-    command.result(command.program().select({target}).front());
+  for (const std::string& target : context.options().targets)
+    context.result(context.program().select({target}).front());
   std::vector<Assignment> assignments;
   const auto or_error = [&](const fs::path& path, auto attempt) {
     try {
       attempt();
     } catch (const Error& failure) {
-      refuse_file(command, path, failure.what(), on_unusable);
+      refuse_file(context, path, failure.what(), on_unusable);
     }
   };
   for (const std::string& path : paths) {
     or_error(path, [&] {
       const std::vector<fs::path> files = list_files(path);
       if (files.empty()) throw Error("{}: the folder has no inputs", path);
-      note_empty_corpora(command, path);
+      note_empty_corpora(context, path);
       for (const fs::path& file : files) {
-        if (file == path || !is_finding_report(file)) or_error(file, [&] { assign_file(command, file, assignments); });
+        if (file == path || !is_finding_report(file)) or_error(file, [&] { assign_file(context, file, assignments); });
       }
     });
   }
   return assignments;
 }
 
-void count_verdict(CommandContext& command, const Assignment& assignment, const CaseResult& verdict) {
-  TargetResult& result = command.result(assignment.task.target);
+void count_case(CommandContext& context, const Assignment& assignment, const CaseResult& case_result) {
+  TargetResult& result = context.result(assignment.task.target);
   const std::string& path = assignment.task.path;
-  if (!verdict.error.empty()) return command.add_error(result, path + ": " + verdict.error);
-  result.statistics.count(verdict);
-  result.adapted += verdict.adapted ? 1 : 0;
-  const bool passes = std::all_of(verdict.findings.begin(), verdict.findings.end(), [&](const Finding& finding) {
-    return !command.options().settings.fails_on(finding, result.name);
-  });
+  if (!case_result.error.empty()) return context.add_error(result, path + ": " + case_result.error);
+  result.statistics.count(case_result);
+  result.adapted += case_result.adapted ? 1 : 0;
+  const bool passes = std::all_of(
+      case_result.findings.begin(), case_result.findings.end(),
+      [&](const Finding& finding) { return !report::is_failure(finding, result.name, context.options().settings); });
   if (!passes || assignment.reproduces.empty()) return;
   ++result.statistics.reproducers;
-  if (verdict.adapted || verdict.discarded)
-    command.add_error(result, fmt::format("{}: {}", path, report::kStaleReproducer));
+  if (case_result.adapted || case_result.discarded)
+    context.add_error(result, fmt::format("{}: {}", path, report::kStaleReproducer));
 }
 
-void run_assignments(CommandContext& command, const std::vector<Assignment>& assignments,
+void run_assignments(CommandContext& context, const std::vector<Assignment>& assignments,
                      const std::function<void(const Assignment&, const CaseResult&)>& receive) {
-  const auto pass_on = [&](const Assignment& assignment, const Event& event) { receive(assignment, event.verdict); };
-  run_replay_job(command, command.make_job(Job::Command::replay), assignments, pass_on, {});
+  const auto pass_on = [&](const Assignment& assignment, const ReplayedCase& replayed) {
+    receive(assignment, replayed.result);
+  };
+  run_replay_job(context, context.replay_job(), assignments, pass_on, {});
 }
 
-void run_replay_job(CommandContext& command, Job job, const std::vector<Assignment>& assignments,
-                    const std::function<void(const Assignment&, const Event&)>& receive,
+void run_replay_job(CommandContext& context, protocol::ReplayJob job, const std::vector<Assignment>& assignments,
+                    const std::function<void(const Assignment&, const ReplayedCase&)>& receive,
                     const OnUnusable& on_unusable) {
   for (std::size_t next = 0; next < assignments.size();) {
     job.tasks.clear();
     for (const Assignment& assignment : std::span(assignments).subspan(next)) job.tasks.push_back(assignment.task);
-    std::string device;
-    bool has_said_why = false;  // that the process ends
+    std::optional<DeviceKind> device;
+    bool is_end_explained = false;  // an event has said why the process ends
+    protocol::CaseFeatures coverage;
     Stopwatch stopwatch;
-    const std::optional<std::string> failure = command.program().run(job, [&](Event event) {
-      pass_on_news(command, event);
-      if (event.type == Event::Type::device) device = event.text, stopwatch = {};
-      // The tasks are still at hand, so the next job only has to run them one at a time.
-      if (event.type == Event::Type::suspects) has_said_why = std::exchange(job.may_batch, false);
-      if (event.type != Event::Type::verdict || next == assignments.size()) return;
+    const auto on_device = [&](const protocol::DeviceOpened& opened) {
+      device = opened.device;
+      stopwatch = {};
+    };
+    const auto on_case = [&](const protocol::CaseFinished& finished) {
+      if (next == assignments.size()) return;
       const Assignment& assignment = assignments[next++];
-      TargetResult& result = command.result(assignment.task.target);
+      const ReplayedCase replayed{
+          .result = finished.result, .seconds = stopwatch.seconds(), .coverage = std::exchange(coverage, {})};
+      stopwatch = {};
+      TargetResult& result = context.result(assignment.task.target);
       result.device = device;
-      event.statistics.seconds = std::exchange(stopwatch, {}).seconds();
-      result.statistics.seconds += event.statistics.seconds;
-      has_said_why = event.verdict.is_fatal;
-      receive(assignment, event);
+      result.statistics.seconds += replayed.seconds;
+      is_end_explained = finished.result.is_fatal;
+      receive(assignment, replayed);
+    };
+    const auto on_last = [&](const LastEvent& last) {
+      if (!std::holds_alternative<protocol::BatchCrashed>(last)) return;
+      is_end_explained = job.may_batch;
+      job.may_batch = false;  // the next process runs the remaining tasks one at a time
+    };
+    const std::optional<std::string> failure = context.program().run(job, [&](const Event& event) {
+      match(
+          event, on_device, on_case, on_last, [&](const protocol::CaseFeatures& features) { coverage = features; },
+          [&](const protocol::Note& note) { context.note(note.text); },
+          [&](const protocol::EdgeReport& report) { context.edges().add(report.kernels); },
+          [](const auto& /*other*/) {});
     });
-    if (!failure || has_said_why || next == assignments.size()) continue;
-    if (device.empty()) {  // then no input would fare better
+    if (!failure || is_end_explained || next == assignments.size()) continue;
+    if (!device) {  // the process could not start, and so no other input would run either
       for (const Assignment& assignment : std::span(assignments).subspan(next))
-        command.add_error(command.result(assignment.task.target), *failure);
+        context.add_error(context.result(assignment.task.target), *failure);
       return;
     }
     const protocol::Task& task = assignments[next++].task;
     const std::string error = task.path + ": " + *failure;
-    command.add_error(command.result(task.target), error);
+    context.add_error(context.result(task.target), error);
     if (on_unusable) on_unusable(task, error);
   }
 }

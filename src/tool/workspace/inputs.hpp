@@ -1,4 +1,4 @@
-// The commands that take saved inputs.
+// For the commands that take saved inputs: which target each file runs on, and running the files.
 #pragma once
 
 #include "tool/workspace/command_context.hpp"
@@ -9,35 +9,38 @@ namespace warpdiff::tool {
 struct Assignment {
   protocol::Task task;
   std::string reproduces;  // its finding's id, if it is a reproducer
-  std::string options;     // that another command would need to run it so
-  std::string saved_for;   // the target that the file names, if any
+  std::string options;     // the options that a replay command needs to run the file in the same way
+  std::string saved_for;   // the target that the file names, or else the one that it runs on
 };
 
-// By its name: crash-1a2b and its like.
+// What a replay learnt of one input.
+struct ReplayedCase {
+  CaseResult result;
+  double seconds = 0;
+  protocol::CaseFeatures coverage;  // empty unless the job asks for features
+};
+
+// Decides by the file's name: crash-1a2b and the like.
 bool is_libfuzzer_artifact(const fs::path& file);
 
-// Is told of an input that gets no verdict, with the error that its target has been given.
+// Called for an input that gets no result, with the error that its target has been given.
 using OnUnusable = std::function<void(const protocol::Task&, const std::string& error)>;
 
 // A file runs on the targets that --target names; else on the one that it names itself, or that its folder is named
 // after; else on all. One that cannot be used becomes an error of those targets, and the others still run.
-std::vector<Assignment> assign_inputs(CommandContext& command, const std::vector<std::string>& paths,
+std::vector<Assignment> assign_inputs(CommandContext& context, const std::vector<std::string>& paths,
                                       const OnUnusable& on_unusable = {});
 
-// Counts the verdict, and reports an error or a stale reproducer.
-void count_verdict(CommandContext& command, const Assignment& assignment, const CaseResult& verdict);
+// Adds the case to its target's statistics, and reports an error or a stale reproducer.
+void count_case(CommandContext& context, const Assignment& assignment, const CaseResult& case_result);
 
-// Calls `receive` with each one's verdict, starting a new process after any that kills one.
-void run_assignments(CommandContext& command, const std::vector<Assignment>& assignments,
+// Calls `receive` with each assignment's result. Starts a new process after any case that kills one.
+void run_assignments(CommandContext& context, const std::vector<Assignment>& assignments,
                      const std::function<void(const Assignment&, const CaseResult&)>& receive);
 
-// Likewise with a job of the caller's own, and with the verdict's whole event, whose statistics have its seconds.
-void run_replay_job(CommandContext& command, Job job, const std::vector<Assignment>& assignments,
-                    const std::function<void(const Assignment&, const Event&)>& receive, const OnUnusable& on_unusable);
-
-void show(CommandContext& command, const std::vector<std::string>& paths);
-
-// A `copy` that is not empty also receives the result.
-void shrink(CommandContext& command, const std::vector<std::string>& paths, const fs::path& copy);
+// The same, with the caller's own job, whose tasks it fills in.
+void run_replay_job(CommandContext& context, protocol::ReplayJob job, const std::vector<Assignment>& assignments,
+                    const std::function<void(const Assignment&, const ReplayedCase&)>& receive,
+                    const OnUnusable& on_unusable);
 
 }  // namespace warpdiff::tool

@@ -17,15 +17,15 @@ using Stage = Reproducer::Stage;
 constexpr std::string_view kFormatLine = "warpdiff output folder, format 1";
 constexpr std::array<std::string_view, 3> kStageLines{"found\n", "partly shrunk\n", "minimal\n"};
 
-// The system releases it however its holder ends. On a file system without locks every file is still whole, and at
-// worst two campaigns both write their result.
+// The system releases the lock however its holder ends. On a file system without locks no file is ever half written
+// either, and at worst two campaigns both write their result.
 Descriptor lock(const fs::path& path) {
   Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (file.is_open()) TEMP_FAILURE_RETRY(flock(file.number(), LOCK_EX));
   return file;
 }
 
-// The stage comes last, so that whoever resumes after a kill does the rest.
+// The stage is written last. If the process is killed before that, the next campaign repeats the step.
 void write_finding(const fs::path& folder, const Reproducer& reproducer, std::string_view report, bool with_original) {
   if (with_original) write_file_durably(folder / "original", input::encode(reproducer.original));
   write_file_durably(folder / "input", input::encode(reproducer.input));

@@ -11,17 +11,17 @@ namespace warpdiff::tool {
 // other machines, may be using it too.
 class OutputFolder {
  public:
-  // What gives way if the finding has been saved before.
+  // What to overwrite if the finding has been saved before.
   enum class Replace : std::uint8_t {
     nothing,
     unshrunk,    // an input that is still waiting to be shrunk
-    input,       // any, but `original` stays
-    everything,  // for one that no longer fails
+    input,       // any input, but not `original`
+    everything,  // for a finding whose saved input no longer fails
   };
 
   explicit OutputFolder(fs::path root) : root_(std::move(root)) {}
 
-  // Whether it is an output folder. Throws an Error if it has a newer format. These four write nothing.
+  // Whether the root is an output folder. Throws an Error if it has a newer format. These four functions write nothing.
   bool exists() const;
   std::vector<fs::path> findings() const;  // their folders
   std::vector<fs::path> statistics_files() const;
@@ -34,14 +34,14 @@ class OutputFolder {
 
   std::vector<std::string> finding_ids(const std::string& target) const;
 
-  // `found` also for one that is not there.
+  // Returns `found` for a finding that is not there.
   Reproducer::Stage stage(const std::string& target, const std::string& id) const;
 
-  // Empty if it cannot be read.
+  // Each is empty if the file cannot be read.
   std::optional<input::Input> saved_input(const std::string& target, const std::string& id) const;
   std::optional<input::Input> original(const std::string& target, const std::string& id) const;
 
-  // A new finding's folder appears whole.
+  // A new finding's folder appears with all its files at once.
   void save(const Reproducer& reproducer, std::string_view report, Replace replace) const;
 
  private:

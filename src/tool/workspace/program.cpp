@@ -9,6 +9,7 @@
 
 #include "results/findings/host_stack.hpp"
 #include "support/error.hpp"
+#include "support/overloaded.hpp"
 #include "support/text.hpp"
 #include "tool/workspace/executable.hpp"
 
@@ -16,9 +17,10 @@ namespace warpdiff::tool {
 namespace {
 
 void require_fuzzer(const fs::path& executable, const std::string& name) {
-  const Build build = inspect_executable(executable, name);
-  if (build == Build::fuzzer) return;
-  if (build == Build::ordinary) throw Error("{0} has a main of its own, and no targets: use warpdiff run {0}", name);
+  const ExecutableKind kind = inspect_executable(executable, name);
+  if (kind == ExecutableKind::fuzzer) return;
+  if (kind == ExecutableKind::whole_program)
+    throw Error("{0} has a main of its own, and no targets: use warpdiff run {0}", name);
   throw Error(
       "{} is not a warpdiff program: give a .cu file, or build one with warpdiff build or warpdiff_add_fuzzer()", name);
 }
@@ -40,7 +42,7 @@ Program::Program(fs::path executable, std::string name) : executable_(std::move(
   require_fuzzer(executable_, name_);
   executable_ = fs::absolute(executable_);
   try {
-    for (const Event& event : ask({.command = Job::Command::list})) targets_.push_back(event.text);
+    targets_ = ask<protocol::TargetList>(protocol::ListJob{}).names;
   } catch (const Error& failure) {
     throw Error("{}: {}", name_, failure.what());
   }
@@ -61,8 +63,8 @@ std::optional<std::string> Program::run(const Job& job, const std::function<void
                                         const fs::path& log) const {
   Worker worker(*this, job, log);
   while (const std::optional<Event> event = worker.receive()) {
-    if (event->type == Event::Type::error) return event->text;
-    if (event->type == Event::Type::done) {
+    if (const auto* failed = protocol::get_if_last<protocol::Failed>(*event)) return failed->why;
+    if (protocol::get_if_last<protocol::Done>(*event) != nullptr) {
       worker.wait();  // lets it flush the target's output
       return std::nullopt;
     }
@@ -71,13 +73,13 @@ std::optional<std::string> Program::run(const Job& job, const std::function<void
   return worker.describe_end();
 }
 
-std::vector<Event> Program::ask(const Job& job, const fs::path& log) const {
+std::vector<Event> Program::collect_events(const Job& job, const fs::path& log) const {
   for (unsigned kills = 1;; ++kills) {
     Worker worker(*this, job, log);
     std::vector<Event> events;
     while (std::optional<Event> event = worker.receive()) {
-      if (event->type == Event::Type::error) throw Error("{}", event->text);
-      if (event->type == Event::Type::done) return events;
+      if (const auto* failed = protocol::get_if_last<protocol::Failed>(*event)) throw Error("{}", failed->why);
+      if (protocol::get_if_last<protocol::Done>(*event) != nullptr) return events;
       events.push_back(std::move(*event));
     }
     if (!worker.wait().came_from_outside() || kills == kMostKills) throw Error("{}", worker.describe_end());
@@ -91,10 +93,15 @@ Worker::Worker(const Program& program, const Job& job, const fs::path& log, cons
 }
 
 std::optional<Event> Worker::receive() const {
-  std::optional<Event> event = ends_.first.receive_event();
+  std::optional<Event> event = ends_.first.receive<Event>();
   if (!event) return event;
-  symbolize(event->reproducer.finding);
-  for (Finding& finding : event->verdict.findings) symbolize(finding);
+  match(
+      *event, [](protocol::FindingSeen& seen) { symbolize(seen.finding); },
+      [](protocol::ReproducerUpdate& update) { symbolize(update.reproducer.finding); },
+      [](protocol::CaseFinished& finished) {
+        for (Finding& finding : finished.result.findings) symbolize(finding);
+      },
+      [](auto& /*other*/) {});
   return event;
 }
 

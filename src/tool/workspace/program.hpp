@@ -1,9 +1,11 @@
-// A built program, and the processes that do its jobs. The tool itself never runs a case, so it outlives any.
+// A built program, and the worker processes that do its jobs. The tool itself never runs a case, so no case can kill
+// it.
 #pragma once
 
 #include <functional>
 
 #include "results/protocol/channel.hpp"
+#include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 
@@ -11,8 +13,9 @@ namespace warpdiff::tool {
 
 using protocol::Event;
 using protocol::Job;
+using protocol::LastEvent;
 
-// A process that is killed from outside is replaced, but not more often in a row than this.
+// A process that is killed from outside is replaced, at most this many times in a row.
 inline constexpr unsigned kMostKills = 100;
 
 class Program {
@@ -24,18 +27,27 @@ class Program {
   const std::string& name() const { return name_; }
   const std::vector<std::string>& targets() const { return targets_; }
 
-  // All of them if `wanted` is empty. Throws an Error that lists them if one is not there.
+  // The `wanted` targets, or all if it is empty. Throws an Error that lists the targets if a wanted one is missing.
   std::vector<std::string> select(const std::vector<std::string>& wanted) const;
 
-  // Passes on each event but the last. Returns why the job did not get done, or nothing.
+  // Runs the job in a new worker, and passes on each event except Done and Failed. Returns why the job failed, if it
+  // did.
   std::optional<std::string> run(const Job& job, const std::function<void(const Event&)>& receive,
                                  const fs::path& log = {}) const;
 
-  // For a job that changes nothing, which is therefore done again if its process is killed from outside. Throws an
-  // Error if it does not get done.
-  std::vector<Event> ask(const Job& job, const fs::path& log = {}) const;
+  // Runs a job whose answer is one event. The job must change nothing, since it is run again if its process is killed
+  // from outside. Throws an Error if the job fails.
+  template <class Answer>
+  Answer ask(const Job& job, const fs::path& log = {}) const {
+    for (Event& event : collect_events(job, log)) {
+      if (auto* answer = std::get_if<Answer>(&event)) return std::move(*answer);
+    }
+    throw Error("the program's process ended without an answer");
+  }
 
  private:
+  std::vector<Event> collect_events(const Job& job, const fs::path& log) const;
+
   fs::path executable_;
   std::string name_;
   std::vector<std::string> targets_;
@@ -43,15 +55,16 @@ class Program {
 
 class Worker {
  public:
-  // Its output is appended to `log`, or goes to standard error if that is empty. A `gpu` is the only one that it sees.
+  // The worker's output is appended to `log`, or goes to standard error if that is empty. If `gpu` is set, the worker
+  // sees only that GPU.
   Worker(const Program& program, const Job& job, const fs::path& log = {}, const std::string& gpu = {});
 
   int descriptor() const { return ends_.first.descriptor(); }
 
-  // Waits for one. Empty once the process has ended.
+  // Waits for an event. Empty once the process has ended.
   std::optional<Event> receive() const;
 
-  void send(const Job& job) const { ends_.first.send(job); }
+  void send(const protocol::SearchPlan& plan) const { ends_.first.send(plan); }
   void send_signal(int signal) const { child_.send_signal(signal); }
 
   Termination wait();

@@ -5,12 +5,13 @@
 
 namespace warpdiff::tool {
 
-inline constexpr unsigned kReruns = 10;  // before a bug that does not show counts as gone
+inline constexpr unsigned kReruns = 10;  // runs without a failure, after which a bug counts as gone
 
-// Counts its `reruns` and `repeats` anew, and takes its finding and values from the first run that shows it.
-void rerun(CommandContext& command, Reproducer& reproducer);
+// Counts the reproducer's `reruns` and `repeats` afresh, and takes its finding and values from the first run that
+// fails.
+void rerun(CommandContext& context, Reproducer& reproducer);
 
-// If its shrinking did not finish, it gives way to a simpler input in the output folder that still fails.
-void prefer_saved(CommandContext& command, Reproducer& reproducer);
+// If the reproducer's shrinking did not finish, and the output folder has a simpler input that still fails, takes that.
+void prefer_saved(CommandContext& context, Reproducer& reproducer);
 
 }  // namespace warpdiff::tool

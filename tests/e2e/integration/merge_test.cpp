@@ -25,7 +25,7 @@ class Merge : public CorpusSandbox {
     return bits;
   }
 
-  // As libFuzzer counts them, which shares no code with the merge.
+  // The features as libFuzzer counts them, since it shares no code with the merge.
   std::string features_of(const std::string& folder) const {
     const Ran ran = run({"WARPDIFF_TARGET=murmur2", "WARPDIFF_DEVICE=sim", program("murmur2"), "-runs=0", folder});
     const std::size_t start = ran.err.find("cov:", ran.err.find("INITED"));
@@ -51,7 +51,7 @@ TEST_F(Merge, ACampaignsCorpusShrinksAndKeepsItsCoverage) {
 }
 
 TEST_F(Merge, OnlyRedundantInputsThatAreNamedByAHashAreDeleted) {
-  save(hashed("my corpus", 1), 1, 1, "mismatch-000000");  // mended since
+  save(hashed("my corpus", 1), 1, 1, "mismatch-000000");  // fixed since
   save(hashed("my corpus", 2), kFailing, 2, "mismatch-000000");
   save("my corpus/branches/named", 1, 3);
   write("my corpus/branches/typed.json", R"({"bits": 1, "salt": 4})");

@@ -136,7 +136,7 @@ TEST_F(ReplayReports, AnExpectedFailurePassesUntilItStopsFailing) {
   fs::remove(path("corpus/same bug"));
 
   save("corpus/known", kFailing, 0, "data-race-000000");
-  EXPECT_THAT(report_on(arguments).target()["error"], HasSubstr("only with another kind"));
+  EXPECT_THAT(report_on(arguments).target()["error"], HasSubstr("only with a different kind of finding"));
 
   save("corpus/known", 1, 0, "mismatch-000000");
   EXPECT_EQ(report_on(arguments).status, 2);

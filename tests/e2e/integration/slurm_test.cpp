@@ -18,7 +18,7 @@ class Slurm : public Cluster {
     return ran;
   }
 
-  Json ledger(int task) const {
+  Json task_progress(int task) const {
     const std::string name = fmt::format("{}progress/murmur2.{}.json", kSubmission, task);
     return fs::exists(path(name)) ? Json::parse(read(name)) : Json{{"seconds", 0}};
   }
@@ -36,7 +36,8 @@ class Slurm : public Cluster {
 TEST_F(Slurm, APreemptedCampaignGoesOnWithTheTimeLeftAndIsMergedAndReported) {
   const Ran submitted = submit({"--tasks", "2", "--time", "8s", "--target", "murmur2_reported", "--target", "murmur2"});
   ASSERT_EQ(submitted.status, 0) << submitted;
-  wait_until("both tasks have searched", [&] { return ledger(0)["seconds"] > 1.5 && ledger(1)["seconds"] > 1.5; });
+  wait_until("both tasks have searched",
+             [&] { return task_progress(0)["seconds"] > 1.5 && task_progress(1)["seconds"] > 1.5; });
   ASSERT_EQ(on_cluster({"sbatch", "-p", "urgent", "-c", "2", "-o", "/dev/null", "--wrap", "true"}).status, 0);
   wait_for_empty_queue();
 
@@ -46,8 +47,8 @@ TEST_F(Slurm, APreemptedCampaignGoesOnWithTheTimeLeftAndIsMergedAndReported) {
     EXPECT_THAT(log, HasSubstr("PREEMPTION"));
     EXPECT_THAT(budgets_in(log), testing::ElementsAre(8, testing::Le(6.5))) << log;
     EXPECT_EQ(log.find("searches murmur2_reported"), log.rfind("searches murmur2_reported")) << log;
-    EXPECT_GE(ledger(task)["seconds"], 8);
-    cases += ledger(task)["cases"].get<std::uint64_t>();
+    EXPECT_GE(task_progress(task)["seconds"], 8);
+    cases += task_progress(task)["cases"].get<std::uint64_t>();
   }
   const std::string report = read(kSubmission + "report.log");
   EXPECT_THAT(report, HasSubstr("murmur2: 2 tasks, 2 restarts"));
@@ -69,7 +70,7 @@ TEST_F(Slurm, AKilledTaskKeepsItsTimeAndOneThatNeverEndsIsAnError) {
   const Words first_task{"env", "-C", path(""), "SLURM_ARRAY_TASK_ID=0", "bash", kSubmission + "search.sh"};
   {
     const Child killed_without_warning([&]() -> int { exec(first_task); });
-    wait_until("the task has searched", [&] { return ledger(0)["seconds"] > 1; });
+    wait_until("the task has searched", [&] { return task_progress(0)["seconds"] > 1; });
   }
   const Ran resumed = run(first_task);
   EXPECT_EQ(resumed.status, 0) << resumed;

@@ -1,4 +1,4 @@
-// An ordinary CUDA program. Each argument names a step to take.
+// A whole CUDA program. Each argument names a step to take.
 #include <cuda_runtime_api.h>
 #include <unistd.h>
 

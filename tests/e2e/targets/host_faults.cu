@@ -1,4 +1,4 @@
-// Faults in host code, and targets that cannot be judged.
+// Faults in host code, and targets that are inconclusive.
 #include <unistd.h>
 
 #include <csignal>

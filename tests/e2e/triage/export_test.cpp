@@ -102,7 +102,7 @@ TEST_P(Exports, APlantedCubinGoesAlongWithItsPtx) {
 
 WARPDIFF_ON_EACH_DEVICE(Exports);
 
-TEST_F(Sandbox, AnExportedGoogleTestFailsUntilTheProgramIsMended) {
+TEST_F(Sandbox, AnExportedGoogleTestFailsUntilTheProgramIsFixed) {
   write("hostile.json", kHostileValues);
   write("value.json", R"({"value": 9})");
   fs::create_symlink(program("planted"), path("my \"program\""));

@@ -73,7 +73,7 @@ TEST_P(Verdicts, APlantedFusedProductIsTheToleranceThoughItCancels) {
 TEST_P(Verdicts, APlantedBiasIsTheLogicThoughTheBuildsRoundDifferently) {
   write("bias.json", R"({"x": 1.1, "x#2": 1.1})");
   const Ran ran = command("triage", {"bias.json", "--target", "planted_bias", "--shrink-time", "0.001ms"});
-  EXPECT_THAT(ran.out, HasSubstr("verdict: the kernel's logic or the oracle: all builds agree but for rounding"))
+  EXPECT_THAT(ran.out, HasSubstr("verdict: the kernel's logic or the oracle: all builds agree except for rounding"))
       << ran;
 }
 
@@ -97,8 +97,8 @@ TEST_P(Verdicts, APlantedShortCopyLeavesPartOfAnElementUnwritten) {
   EXPECT_THAT(ran.out, ContainsRegex("other poisons +fails, out.0. is 0 or unwritten")) << ran;
 }
 
-TEST_P(Verdicts, APlantedOracleThatMovesIsNamed) {
-  EXPECT_THAT(triage("planted_fickle_oracle", "{}")["text"], HasSubstr("the oracle: what it expects moves"));
+TEST_P(Verdicts, APlantedOracleThatVariesIsNamed) {
+  EXPECT_THAT(triage("planted_fickle_oracle", "{}")["text"], HasSubstr("the oracle: its expected values differ"));
 }
 
 TEST_P(Verdicts, APlantedDifferenceFromTheDebugBuildIsTheCompiler) {

@@ -17,7 +17,8 @@ using Series = std::vector<Point>;
 // Both axes start at 0.
 std::string line_chart(std::string_view title, const std::vector<Series>& lines, double seconds);
 
-// A cell for each element, or for each run of them if they are many, marked if any is wrong.
+// A grid with a cell for each element. If there are many, a cell stands for several in a row, and is marked if any of
+// them is wrong.
 std::string difference_map(const protocol::ComparisonRecord& comparison);
 
 }  // namespace warpdiff::html

@@ -7,11 +7,14 @@
 #include "results/report/text_report.hpp"
 #include "support/text.hpp"
 #include "tool/output/bug_table.hpp"
-#include "tool/output/html/style.hpp"
 #include "tool/triage/conclusion.hpp"
 
 namespace warpdiff::html {
 namespace {
+
+constexpr std::string_view kStyle =
+#include "tool/output/html/embedded/style.css.inc"
+    ;
 
 std::string element(std::string_view tag, std::string_view text, std::string_view style = {}) {
   return fmt::format("<{0}{1}>{2}</{0}>", tag, style.empty() ? "" : fmt::format(R"( class="{}")", style),
@@ -23,7 +26,8 @@ std::vector<std::string> lines_of(const std::string& file) {
   std::ifstream stream(file);
   for (std::string line; std::getline(stream, line);) {
     if (line.ends_with('\r')) line.pop_back();
-    for (std::size_t tab = 0; (tab = line.find('\t')) != std::string::npos;) line.replace(tab, 1, "    ");
+    for (std::size_t tab = line.find('\t'); tab != std::string::npos; tab = line.find('\t'))
+      line.replace(tab, 1, "    ");
     lines.push_back(std::move(line));
   }
   return lines;
@@ -94,16 +98,22 @@ std::string finding_section(const report::SavedFinding& saved, std::size_t numbe
           element("p", saved.input_path, "faint");
 
   std::string right = mismatch_section(diagnosis);
-  std::string trials;
-  for (const diagnosis::Row& row : diagnosis.table)
-    trials += "<tr>" + element("td", row.name) + element("td", row.outcome, row.runs == 0 ? "faint" : "") + "</tr>\n";
-  if (!trials.empty()) right += element("h4", "Who is at fault") + "<table class=\"trials\">" + trials + "</table>";
+  std::string runs;
+  for (const diagnosis::VariantSummary& row : diagnosis.table)
+    runs += "<tr>" + element("td", row.name) + element("td", row.outcome, row.runs == 0 ? "faint" : "") + "</tr>\n";
+  if (!runs.empty()) right += element("h4", "What is at fault") + "<table class=\"runs\">" + runs + "</table>";
   return fmt::format(
       "<article id=\"bug{}\">{}{}<div class=\"verdict\">{}</div><div "
       "class=\"columns\"><div>{}</div><div>{}</div></div></article>\n",
       number,
       element("h3", fmt::format("{} in {} ({})", reproducer.id(), reproducer.input.target, name_of(finding.device))),
       element("p", finding.message), verdict, left, right);
+}
+
+std::string_view style_of_cell(const report::BugRow& row, std::size_t column) {
+  if (column + 1 == row.size()) return "values";
+  if (report::kBugColumns.at(column) != "state") return "";
+  return row[column] == "fixed" ? "good" : "bad";
 }
 
 std::string findings_section(const report::Results& results) {
@@ -121,14 +131,8 @@ std::string findings_section(const report::Results& results) {
     table += "</tr>\n<tr>" + (number < failing
                                   ? fmt::format("<td><a href=\"#bug{}\">{}</a></td>", number, markup_text(row[0]))
                                   : element("td", row[0]));
-    for (std::size_t column = 1; column < row.size(); ++column) {
-      const bool is_state = report::kBugColumns.at(column) == "state";
-      table += element("td", row[column],
-                       column + 1 == row.size() ? "values"
-                       : !is_state              ? ""
-                       : row[column] == "fixed" ? "good"
-                                                : "bad");
-    }
+    for (std::size_t column = 1; column < row.size(); ++column)
+      table += element("td", row[column], style_of_cell(row, column));
   }
   return table + "</tr></table>\n" + details;
 }
@@ -148,8 +152,8 @@ std::string history_section(const std::map<std::string, History>& histories) {
 std::string coverage_section(const std::optional<report::Coverage>& coverage) {
   if (!coverage) return {};
   std::string html =
-      "<h2>Kernel source</h2><p>As the corpus and the findings run now: green lines ran, and red ones, marked with !, "
-      "never did.</p>";
+      "<h2>Kernel source</h2><p>From a replay of the corpus and the findings: green lines ran, and red lines, marked "
+      "with !, never ran.</p>";
   if (const std::string summary = summarize(*coverage); !summary.empty()) html += element("pre", summary);
   for (const auto& [file, lines] : report::lines_of_user(*coverage)) {
     const auto& marks = lines;
@@ -158,7 +162,8 @@ std::string coverage_section(const std::optional<report::Coverage>& coverage) {
                         ran != 0 ? " open" : "", element("code", file), ran, count_of(lines.size(), "line"),
                         listing(lines_of(file), 1, SIZE_MAX, [&](std::size_t line) {
                           const auto mark = marks.find(line);
-                          return mark == marks.end() ? "" : mark->second ? "ran" : "missed";
+                          if (mark == marks.end()) return "";
+                          return mark->second ? "ran" : "missed";
                         }));
   }
   return html;
@@ -183,7 +188,8 @@ std::string render_page(const std::string& title, const report::Results& results
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-{}<style>{}</style></head>
+{}<style>
+{}</style></head>
 <body>{}{}
 {}{}{}</body></html>
 )",

@@ -5,14 +5,15 @@
 
 namespace warpdiff::html {
 
-// Of one target: a series for each campaign, in seconds of searching since the first began.
+// One target's statistics over time, with a series for each campaign. Time is in seconds of searching since the first
+// campaign began.
 struct History {
   std::vector<Series> features;
   std::vector<Series> rates;
   std::uint64_t cases = 0;
 };
 
-// It has no script and loads nothing. Source files are read as it is made.
+// The page has no script and loads nothing. The source files that it shows are read during this call.
 std::string render_page(const std::string& title, const report::Results& results,
                         const std::map<std::string, History>& histories);
 

@@ -1,4 +1,4 @@
-// The evidence in words: the table of trials, and what a mismatch looks like.
+// The evidence in words: the table of runs, and what a mismatch looks like.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -12,8 +12,8 @@
 namespace warpdiff::diagnosis {
 namespace {
 
-std::string name_of(const Trial& trial, std::size_t runs) {
-  switch (trial.variant) {
+std::string name_of(const TriageRun& run, std::size_t runs) {
+  switch (run.variant) {
     case Variant::simulator: return "simulator";
     case Variant::schedule: return fmt::format("simulator, {} other schedules", runs);
     case Variant::poison: return fmt::format("simulator, {} other poisons", runs);
@@ -23,74 +23,82 @@ std::string name_of(const Trial& trial, std::size_t runs) {
     case Variant::unoptimised: return "GPU, PTX assembled at -O0";
     case Variant::debug: break;
   }
-  return trial.device.empty() ? "-G build" : trial.device == "gpu" ? "GPU, -G build" : "simulator, -G build";
+  if (!run.device) return "-G build";
+  return run.device == DeviceKind::gpu ? "GPU, -G build" : "simulator, -G build";
 }
 
 std::string name_element(const ComparisonRecord& record, std::uint64_t element) {
   return fmt::format("{}[{}]", printable(record.name), element);
 }
 
-std::optional<std::uint64_t> first_wrong_element(std::span<const Trial> trials) {
-  for (const Trial& trial : trials) {
-    if (trial.result && !trial.result->wrong.empty()) return trial.result->wrong.front();
+std::optional<std::uint64_t> first_wrong_element(std::span<const TriageRun> runs) {
+  for (const TriageRun& run : runs) {
+    if (run.comparison && !run.comparison->wrong.empty()) return run.comparison->wrong.front();
   }
   return std::nullopt;
 }
 
-std::string describe_values(std::span<const Trial> trials, std::optional<std::uint64_t> element) {
+std::string describe_values(std::span<const TriageRun> runs, std::optional<std::uint64_t> element) {
   constexpr std::size_t kMostShown = 3;
   std::vector<std::string> values;
   std::string name;
-  for (const Trial& trial : trials) {
-    if (!element || !trial.result || *element >= trial.result->actual_elements().count) continue;
-    name = name_element(*trial.result, *element);
-    const bool is_unwritten = trial.result->writer.type == protocol::Writer::Type::nothing &&
-                              trial.result->traced.value_or(0) / trial.result->actual_type.components == *element;
+  for (const TriageRun& run : runs) {
+    if (!element || !run.comparison || *element >= run.comparison->actual_elements().count) continue;
+    name = name_element(*run.comparison, *element);
+    const bool is_unwritten = run.comparison->writer.type == protocol::Writer::Type::nothing &&
+                              run.comparison->traced.value_or(0) / run.comparison->actual_type.components == *element;
     const std::string value =
-        is_unwritten ? "unwritten" : input::describe_element(trial.result->actual_elements(), *element);
+        is_unwritten ? "unwritten" : input::describe_element(run.comparison->actual_elements(), *element);
     if (std::count(values.begin(), values.end(), value) == 0) values.push_back(value);
   }
-  if (values.size() > kMostShown) values.resize(kMostShown), values.emplace_back("...");
+  if (values.size() > kMostShown) {
+    values.resize(kMostShown);
+    values.emplace_back("...");
+  }
   return values.empty() ? "" : fmt::format(", {} is {}", name, fmt::join(values, " or "));
 }
 
-// Of a traced component with an unwritten byte. Poison is one byte over and over.
+// For a traced component with an unwritten byte: whether all its bytes are unwritten. Poison repeats one byte.
 bool is_all_poison(const ComparisonRecord& record) {
   const std::size_t size = input::size_of(record.actual_type.scalar);
   const std::span bytes = std::span(record.actual).subspan(record.traced.value_or(0) * size, size);
   return std::adjacent_find(bytes.begin(), bytes.end(), std::not_equal_to()) == bytes.end();
 }
 
-Row row_of(const Finding& bug, std::span<const Trial> trials, std::optional<std::uint64_t> element) {
-  Row row{trials.front().variant, name_of(trials.front(), trials.size())};
+VariantSummary row_of(const Finding& bug, std::span<const TriageRun> runs, std::optional<std::uint64_t> element) {
+  VariantSummary row{.variant = runs.front().variant, .name = name_of(runs.front(), runs.size())};
   std::set<std::string_view> others;
-  for (const Trial& trial : trials) {
-    row.runs += trial.has_run() ? 1 : 0;
-    row.showed += find_same_bug(trial.findings, bug) != nullptr ? 1 : 0;
-    for (const Finding& finding : trial.findings) {
+  for (const TriageRun& run : runs) {
+    row.runs += run.has_run() ? 1 : 0;
+    row.showed += find_same_bug(run.findings, bug) != nullptr ? 1 : 0;
+    for (const Finding& finding : run.findings) {
       if (!finding.is_same_bug(bug)) others.insert(warpdiff::name_of(finding.kind));
     }
   }
   if (row.runs == 0) {
-    row.outcome = "not run: " + printable(trials.front().why_not_run);
+    row.outcome = "not run: " + printable(runs.front().why_not_run);
     return row;
   }
-  row.outcome = row.showed == row.runs ? "fails"
-                : row.showed != 0      ? fmt::format("fails in {} of {}", row.showed, row.runs)
-                : others.empty()       ? "passes"
-                                       : "fails otherwise";
-  row.outcome += describe_values(trials, element);
+  if (row.showed == row.runs) {
+    row.outcome = "fails";
+  } else if (row.showed != 0) {
+    row.outcome = fmt::format("fails in {} of {}", row.showed, row.runs);
+  } else {
+    row.outcome = others.empty() ? "passes" : "fails in another way";
+  }
+  row.outcome += describe_values(runs, element);
   if (!others.empty()) row.outcome += fmt::format("; {}{}", row.showed != 0 ? "also " : "", fmt::join(others, ", "));
   return row;
 }
 
 }  // namespace
 
-std::vector<Row> tabulate(const Finding& bug, std::span<const Trial> trials) {
-  const std::optional<std::uint64_t> element = first_wrong_element(trials);
-  std::vector<Row> table;
-  for (auto first = trials.begin(); first != trials.end();) {
-    const auto end = std::find_if(first, trials.end(), [&](const Trial& one) { return one.variant != first->variant; });
+std::vector<VariantSummary> tabulate(const Finding& bug, std::span<const TriageRun> runs) {
+  const std::optional<std::uint64_t> element = first_wrong_element(runs);
+  std::vector<VariantSummary> table;
+  for (auto first = runs.begin(); first != runs.end();) {
+    const auto end =
+        std::find_if(first, runs.end(), [&](const TriageRun& one) { return one.variant != first->variant; });
     table.push_back(row_of(bug, {first, end}, element));
     first = end;
   }
@@ -113,19 +121,17 @@ std::string describe_writer(const Explanation& explanation) {
                          printable(describe_position(writer.place)));
     case protocol::Writer::Type::unknown: break;
   }
-  return record.origin ? "" : element + " is not as it was downloaded: host code computed or changed it";
+  return record.origin ? "" : element + " was computed or changed by host code after the download";
 }
 
 std::string describe_wrong(const Explanation& explanation) {
   const ComparisonRecord& record = explanation.comparison;
   const std::size_t count = record.actual_elements().count;
   if (!record.knows_all_wrong || count < 2) return {};
-  return fmt::format("{} of {} {} wrong{}{}", record.wrong.size(), count_of(count, "element"),
-                     record.wrong.size() == 1 ? "is" : "are",
-                     !explanation.pattern.empty() ? ": "
-                     : count < kFewestForPattern  ? ""
-                                                  : ", in no pattern",
-                     explanation.pattern);
+  const std::string text = fmt::format("{} of {} {} wrong", record.wrong.size(), count_of(count, "element"),
+                                       record.wrong.size() == 1 ? "is" : "are");
+  if (!explanation.pattern.empty()) return text + ": " + explanation.pattern;
+  return text + (count < kFewestForPattern ? "" : ", in no pattern");
 }
 
 }  // namespace warpdiff::diagnosis

@@ -1,4 +1,4 @@
-#include "tool/triage/trial.hpp"
+#include "tool/triage/triage_run.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -29,11 +29,11 @@ Number largest_finite(const Elements& elements) {
   return largest;
 }
 
-bool have_values(const Trial& a, const Trial& b) {
-  return a.result && b.result && a.result->actual.size() == b.result->actual.size();
+bool have_values(const TriageRun& a, const TriageRun& b) {
+  return a.comparison && b.comparison && a.comparison->actual.size() == b.comparison->actual.size();
 }
 
-bool end_alike(const Trial& a, const Trial& b) {
+bool end_alike(const TriageRun& a, const TriageRun& b) {
   return a.findings.size() == b.findings.size() &&
          std::all_of(a.findings.begin(), a.findings.end(),
                      [&](const Finding& one) { return find_same_bug(b.findings, one) != nullptr; });
@@ -56,18 +56,18 @@ Bytes canonical(const ComparisonRecord& record) {
   return sorted;
 }
 
-bool is_unwritten(const Trial& trial) { return trial.result->writer.type == protocol::Writer::Type::nothing; }
+bool is_unwritten(const TriageRun& run) { return run.comparison->writer.type == protocol::Writer::Type::nothing; }
 
 }  // namespace
 
-bool agree(const Trial& a, const Trial& b) {
-  if (!a.result || !b.result) return end_alike(a, b);
-  // Under another poison such an element may be right by chance, and then the run goes on to other comparisons.
+bool agree(const TriageRun& a, const TriageRun& b) {
+  if (!a.comparison || !b.comparison) return end_alike(a, b);
+  // Under another poison an unwritten element may be right by chance, and then the run goes on to other comparisons.
   if (a.poison != b.poison && (is_unwritten(a) || is_unwritten(b))) return true;
-  const Bytes left = canonical(*a.result);
-  const Bytes right = canonical(*b.result);
+  const Bytes left = canonical(*a.comparison);
+  const Bytes right = canonical(*b.comparison);
   if (left.size() != right.size()) return false;
-  const input::Scalar scalar = a.result->actual_type.scalar;
+  const input::Scalar scalar = a.comparison->actual_type.scalar;
   for (std::size_t at = 0; at < left.size(); ++at) {
     if (left[at] == right[at] || (left[at] == a.poison && right[at] == b.poison)) continue;
     const auto is_nan = [&](const Bytes& bytes) {
@@ -91,39 +91,39 @@ bool has_gross_error(const ComparisonRecord& record) {
   return worst > kGrossShare * largest_finite(expected);
 }
 
-Rounding::Rounding(std::span<const Trial> trials) {
-  const Trial* fused = nullptr;
-  const Trial* unfused = nullptr;
-  for (const Trial& trial : trials) {
-    if (trial.has_run() && trial.variant == Variant::simulator) fused = &trial;
-    if (trial.has_run() && trial.variant == Variant::unfused) unfused = &trial;
-    if (trial.result) scale_ = std::max(scale_, largest_finite(trial.result->expected_elements()));
+Rounding::Rounding(std::span<const TriageRun> runs) {
+  const TriageRun* fused = nullptr;
+  const TriageRun* unfused = nullptr;
+  for (const TriageRun& run : runs) {
+    if (run.has_run() && run.variant == Variant::simulator) fused = &run;
+    if (run.has_run() && run.variant == Variant::unfused) unfused = &run;
+    if (run.comparison) scale_ = std::max(scale_, largest_finite(run.comparison->expected_elements()));
   }
   if (fused == nullptr || unfused == nullptr) return;
   decides_outcome_ = !end_alike(*fused, *unfused);
   if (!have_values(*fused, *unfused)) return;
-  const Elements one = fused->result->actual_elements();
+  const Elements one = fused->comparison->actual_elements();
   for (std::size_t index = 0; index < components_in(one); ++index)
-    spread_.push_back(distance(number_at(one, index), number_at(unfused->result->actual_elements(), index)));
+    spread_.push_back(distance(number_at(one, index), number_at(unfused->comparison->actual_elements(), index)));
 }
 
-bool Rounding::explains(const Trial& a, const Trial& b) const {
+bool Rounding::explains(const TriageRun& a, const TriageRun& b) const {
   if (agree(a, b)) return true;
   if (!have_values(a, b)) return decides_outcome_;
-  const Elements one = a.result->actual_elements();
+  const Elements one = a.comparison->actual_elements();
   for (std::size_t index = 0; index < components_in(one); ++index) {
-    if (!covers(one, b.result->actual_elements(), index)) return false;
+    if (!covers(one, b.comparison->actual_elements(), index)) return false;
   }
   return true;
 }
 
-bool Rounding::explains_failure(const Trial& trial) const {
-  if (!trial.result || !trial.result->knows_all_wrong) return decides_outcome_;
-  const Elements actual = trial.result->actual_elements();
+bool Rounding::explains_failure(const TriageRun& run) const {
+  if (!run.comparison || !run.comparison->knows_all_wrong) return decides_outcome_;
+  const Elements actual = run.comparison->actual_elements();
   const std::size_t width = actual.type.components;
-  for (const std::uint64_t element : trial.result->wrong) {
+  for (const std::uint64_t element : run.comparison->wrong) {
     for (std::size_t index = element * width; index < (element + 1) * width; ++index) {
-      if (!covers(actual, trial.result->expected_elements(), index)) return false;
+      if (!covers(actual, run.comparison->expected_elements(), index)) return false;
     }
   }
   return true;
@@ -137,8 +137,8 @@ bool Rounding::covers(const Elements& actual, const Elements& other, std::size_t
   if (!input::is_float(scalar)) return apart <= spread;
   // A sum of many terms may lose some bits, but a narrow type has few to lose.
   const int fraction_bits = static_cast<int>(input::traits(scalar).fraction_bits);
-  const int doubtful_bits = std::min(fraction_bits / 4, 6);
-  return apart <= kSpreads * spread + std::ldexp(scale_, doubtful_bits - fraction_bits);
+  const int lost_bits = std::min(fraction_bits / 4, 6);
+  return apart <= kSpreads * spread + std::ldexp(scale_, lost_bits - fraction_bits);
 }
 
 }  // namespace warpdiff::diagnosis

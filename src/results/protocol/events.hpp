@@ -1,0 +1,141 @@
+// What a program's process tells the tool.
+//
+// To add an event: declare it here and add it to Event, and list its members in frames.cpp. Receivers ignore the events
+// that they do not ask for.
+#pragma once
+
+#include <variant>
+
+#include "results/case_result.hpp"
+#include "results/findings/reproducer.hpp"
+#include "results/protocol/kernel_coverage.hpp"
+#include "results/recording/recording.hpp"
+#include "results/statistics.hpp"
+
+namespace warpdiff::protocol {
+
+// For the id of each known finding, how many cases have shown it since the last such count.
+using CasesById = std::map<std::string, std::uint64_t>;
+
+struct TargetList {
+  std::vector<std::string> names;
+};
+
+struct DeviceOpened {
+  DeviceKind device = DeviceKind::sim;
+};
+
+// For the user.
+struct Note {
+  std::string text;
+};
+
+// A finding without an input: a warning, a suppressed finding, or any finding of a whole program.
+struct FindingSeen {
+  Finding finding;
+};
+
+// Sent when a failure is found, and again when its input has been shrunk.
+struct ReproducerUpdate {
+  Reproducer reproducer;
+};
+
+// The result of the job's next task.
+struct CaseFinished {
+  CaseResult result;
+};
+
+// The coverage of the case whose CaseFinished comes next.
+struct CaseFeatures {
+  std::vector<std::uint32_t> features;  // comparable only within one build of the program
+  bool lacks_device_features = false;   // its kernels ran as shipped
+};
+
+// The recording of the case whose CaseFinished comes next.
+struct CaseRecorded {
+  Recording recording;
+};
+
+struct SearchProgress {
+  Statistics statistics;                       // since this worker began
+  std::vector<std::uint32_t> corpus_features;  // those that corpus files have added since the last such event
+  CasesById known_counts;
+  bool has_run_seeds = false;
+  bool is_unbatched = false;          // never set on the simulator
+  bool suspect_failed_alone = false;  // one of the plan's suspects has failed when it ran by itself
+};
+
+// The plan's next seed input is about to run.
+struct SeedTaken {};
+
+// An input for the corpus.
+struct NewCoverage {
+  input::Input input;
+  std::vector<std::uint32_t> features;  // those that were new to this worker
+};
+
+// All the edges that this process's kernels took. Sent when the job is about to end.
+struct EdgeReport {
+  std::vector<TakenEdges> kernels;
+};
+
+struct SourceCoverage {
+  std::vector<KernelCoverage> kernels;
+};
+
+// Sent whenever it changes.
+struct WholeProgramStatus {
+  bool has_launched = false;
+  bool is_silenced = false;  // as in CaseResult
+
+  bool operator==(const WholeProgramStatus&) const = default;
+};
+
+// The events from here on end a job.
+
+struct Done {};
+
+struct Failed {
+  std::string why;
+};
+
+// A search has given up, since its cases say nothing about the target's kernels.
+struct Inconclusive {};
+
+// A batch of a replay killed the process.
+struct BatchCrashed {};
+
+// A search met a failure that it cannot attribute to one case. A new process must run each suspect alone.
+struct RetryNeeded {
+  enum class Cause : std::uint8_t {
+    batch_crashed,
+    failed_after_survived_crash,  // that crash may have damaged the process
+    out_of_memory,                // earlier cases may have taken the memory
+  };
+
+  Cause cause = Cause::batch_crashed;
+  std::vector<input::Input> suspects;
+  std::string running_input;  // its path or name if the next worker would run it too; empty for a mutant or a suspect
+};
+
+// A case of a search killed the process. Its findings have been sent.
+struct KilledByCase {
+  std::string running_input;  // as above
+  CasesById known_counts;
+};
+
+using LastEvent = std::variant<Done, Failed, Inconclusive, BatchCrashed, RetryNeeded, KilledByCase>;
+
+// A whole program waits for a Done in reply to each event, so that reports keep their place among its own output. It
+// goes on after a Failed.
+using Event = std::variant<TargetList, DeviceOpened, Note, FindingSeen, ReproducerUpdate, CaseFinished, CaseFeatures,
+                           CaseRecorded, SearchProgress, SeedTaken, NewCoverage, EdgeReport, SourceCoverage,
+                           WholeProgramStatus, LastEvent>;
+
+// Null unless the event is a LastEvent of that type.
+template <class Last>
+const Last* get_if_last(const Event& event) {
+  return std::get_if<Last>(std::get_if<LastEvent>(&event));
+}
+
+}  // namespace warpdiff::protocol

@@ -1,0 +1,79 @@
+// What the tool asks of a worker. A worker does one job, and then ends.
+//
+// To add a job: declare it here and add it to Job, list its members in frames.cpp, and run it in
+// harness/worker/worker.cpp.
+#pragma once
+
+#include <variant>
+
+#include "input/values/input.hpp"
+#include "results/protocol/kernel_coverage.hpp"
+#include "results/recording/recording.hpp"
+#include "results/settings.hpp"
+
+namespace warpdiff::protocol {
+
+// One file to run on one target.
+struct Task {
+  std::string target;
+  std::string path;
+};
+
+// Answered by a TargetList.
+struct ListJob {};
+
+// Opens the devices, sends DeviceOpened, and waits for a SearchPlan. So a target's workers begin to search together,
+// and none of the budget is spent on starting CUDA.
+struct FuzzJob {
+  Settings settings;
+};
+
+// Answered by a CaseFinished for each task, in order.
+struct ReplayJob {
+  Settings settings;
+  std::vector<Task> tasks;
+  bool may_batch = true;          // false once a batch has killed a process
+  bool reports_features = false;  // sends CaseFeatures
+  bool reports_edges = false;     // sends EdgeReport
+};
+
+// Answered by a CaseFinished for the task, and then by ReproducerUpdates for its findings.
+struct ShrinkJob {
+  Settings settings;
+  Task task;
+  std::vector<std::string> known;  // the ids of findings to ignore
+  double shrink_seconds = kDefaultShrinkSeconds;
+};
+
+// Maps edges to source lines. Answered by a SourceCoverage.
+struct CoverageJob {
+  unsigned architecture = 0;  // chooses among the program's PTX
+  std::vector<TakenEdges> kernels;
+};
+
+// Answered by a CaseRecorded, unless the case kills the process, and then by a CaseFinished.
+struct RecordJob {
+  Settings settings;
+  Task task;
+  RecordingPlan plan;
+};
+
+using Job = std::variant<ListJob, FuzzJob, ReplayJob, ShrinkJob, CoverageJob, RecordJob>;
+
+// The second half of a FuzzJob.
+struct SearchPlan {
+  std::string target;
+  Budget budget;
+  std::uint32_t random_seed = 0;
+  bool keep_going = false;
+  double shrink_seconds = kDefaultShrinkSeconds;
+  std::uint64_t worker = 0;             // the number by which broadcasts name this worker
+  std::string broadcast_log;            // its path
+  std::vector<std::string> seed_paths;  // seed inputs, which run before any mutant
+  std::set<std::string> skipped;        // inputs that have killed a process, each by its `running_input` name
+  std::vector<input::Input> suspects;   // these run first, since one of them may have killed an earlier process
+  bool may_batch = true;                // false once a batch has killed a process
+  bool may_survive_crashes = true;      // a known crash then ends only its case, and not the process
+};
+
+}  // namespace warpdiff::protocol

@@ -1,0 +1,282 @@
+#include "tool/triage/diagnose.hpp"
+
+#include "input/format/file_format.hpp"
+#include "input/values/edit.hpp"
+#include "support/random.hpp"
+#include "support/scratch_file.hpp"
+#include "tool/triage/pattern.hpp"
+
+namespace warpdiff::triage {
+namespace {
+
+using diagnosis::Explanation;
+using diagnosis::TriageRun;
+using diagnosis::Variant;
+using protocol::Executor;
+
+std::optional<Explanation> explain(const protocol::Recording& recording) {
+  if (recording.comparisons.empty() || !recording.comparisons.back().has_failed) return std::nullopt;
+  Explanation explanation{recording.comparisons.back()};
+  const protocol::ComparisonRecord& record = explanation.comparison;
+  if (record.knows_all_wrong)
+    explanation.pattern =
+        diagnosis::describe_pattern(record.wrong, record.actual_elements().count, recording.block_sizes);
+  return explanation;
+}
+
+// This is not a multiple of any usual block size.
+constexpr std::size_t kEnoughElements = 1000;
+
+// A search meets most bugs on inputs that are too small to show a pattern. These larger inputs extend each array with
+// its own elements. All but the first also make one integer large, since it may be a count. The target's draws clamp
+// whatever is too large.
+std::vector<input::Input> enlargements_of(input::Input input) {
+  constexpr std::size_t kMostTries = 5;
+  for (input::Value& value : input.values) {
+    // Elements are picked at random, since repeating them in order would create a period. Every array uses the same
+    // random numbers, so parallel arrays stay aligned.
+    Random random;
+    const std::size_t size = value.shape == input::Shape::array ? value.size() : 0;
+    while (size != 0 && value.size() < kEnoughElements)
+      input::insert(value, value.size(), input::slice(value, random.below(size), 1));
+  }
+  std::vector<input::Input> inputs{input};
+  for (std::size_t position = 0; position < input.values.size() && inputs.size() < kMostTries; ++position) {
+    const input::ElementType type = input.values[position].type;
+    if (input.values[position].shape != input::Shape::scalar || !input::is_integer(type.scalar) || type.components != 1)
+      continue;
+    inputs.emplace_back(input).values[position].set_component(0, input::from_integer(type.scalar, kEnoughElements));
+  }
+  return inputs;
+}
+
+class Diagnoser {
+ public:
+  Diagnoser(const CommandContext& context, const Reproducer& reproducer, bool has_gpu)
+      : program_(context.program()), settings_(context.options().settings), reproducer_(reproducer), has_gpu_(has_gpu) {
+    settings_.suppressions.ids.clear();  // a suppressed fault is still a cause
+    settings_.as_shipped = false;
+    plan_.place_key = reproducer.finding.place.key;
+  }
+
+  diagnosis::Diagnosis run_all(const DebugProgram& debug_program) {
+    const Finding& bug = reproducer_.finding;
+    if (bug.side == Side::host || bug.kind == Kind::invalid_launch)
+      return {.conclusion = diagnosis::find_cause(bug, {})};
+    try_on_simulator();
+    try_on_gpu();
+    try_debug_build(debug_program);
+    diagnosis::Diagnosis diagnosis;
+    explain_mismatch(diagnosis);
+    choose_comparisons();
+    diagnosis.conclusion = diagnosis::find_cause(bug, runs_);
+    // The input has failed on this GPU before. If every run passes now, that shows that its result varies.
+    if (has_gpu_ && reproducer_.is_flaky() &&
+        std::none_of(runs_.begin(), runs_.end(), [](const TriageRun& one) { return !one.findings.empty(); })) {
+      diagnosis.conclusion = {
+          .cause = diagnosis::Cause::order_dependent,
+          .text =
+              "order-dependent: it fails in some runs on the GPU and passes in others, although no check finds a bug",
+          .remarks = {"state that earlier cases left in a static or a __device__ variable has the same effect"}};
+    }
+    diagnosis.table = diagnosis::tabulate(bug, runs_);
+    return diagnosis;
+  }
+
+  // A larger input, if one was met, on which the same comparison is wrong by far more than rounding.
+  const std::optional<input::Input>& gross_input() const { return gross_input_; }
+
+ private:
+  void try_on_simulator() {
+    constexpr std::array<std::uint64_t, 8> kSchedules{0, 1, 2, 3, 4, 5, 6, 7};
+    constexpr std::array<std::uint8_t, 4> kPoisons{input::kDefaultPoison, 0x00, 0xff, 0x7f};
+    input::Input input = reproducer_.input;
+    add(Variant::simulator, record(program_, Executor::simulator, input));
+    if (!runs_.back().has_run()) return;
+    // Later runs simulate the same architecture, without the cost of starting CUDA to ask for it.
+    if (recordings_.back().architecture != 0) architecture_ = recordings_.back().architecture;
+    for (const std::uint64_t schedule : kSchedules) {
+      input.schedule = schedule;
+      if (schedule != reproducer_.input.schedule) add(Variant::schedule, record(program_, Executor::simulator, input));
+    }
+    input.schedule = reproducer_.input.schedule;
+    for (const std::uint8_t poison : kPoisons) {
+      input.poison = poison;
+      if (poison != reproducer_.input.poison) add(Variant::poison, record(program_, Executor::simulator, input));
+    }
+    if (reproducer_.finding.kind == Kind::mismatch)
+      add(Variant::unfused, record(program_, Executor::unfused_simulator, reproducer_.input));
+  }
+
+  // Empty if the input may run on the GPU as shipped.
+  std::string why_not_on_gpu() const {
+    if (!has_gpu_) return "no GPU is in use";
+    const bool may_fault =
+        !may_run_unguarded({reproducer_.finding}) ||
+        !std::all_of(runs_.begin(), runs_.end(), [](const TriageRun& run) { return may_run_unguarded(run.findings); });
+    return may_fault ? "it could fault or hang there" : "";
+  }
+
+  void try_on_gpu() {
+    constexpr int kShippedRuns = 5;
+    if (has_gpu_ && !runs_.front().has_run())
+      add(Variant::instrumented, record(program_, Executor::instrumented, reproducer_.input));
+    if (const std::string why = why_not_on_gpu(); !why.empty()) {
+      for (const Variant variant : {Variant::shipped, Variant::unoptimised}) add(variant, {.result = {.error = why}});
+      return;
+    }
+    for (int count = 0; count < kShippedRuns; ++count)
+      add(Variant::shipped, record(program_, Executor::shipped, reproducer_.input));
+    add(Variant::unoptimised, record(program_, Executor::unoptimised, reproducer_.input));
+  }
+
+  void try_debug_build(const DebugProgram& debug_program) try {
+    RecordedRun recorded =
+        record(debug_program(), why_not_on_gpu().empty() ? Executor::shipped : Executor::simulator, reproducer_.input);
+    if (recorded.result.adapted) throw Error("that program's target draws other values");
+    // A -G build inlines nothing, so the same bug has another key there.
+    for (Finding& finding : recorded.result.findings) {
+      if (finding.kind == reproducer_.finding.kind && !finding.place.file.empty())
+        finding.place.key = reproducer_.finding.place.key;
+    }
+    add(Variant::debug, std::move(recorded));
+  } catch (const Error& failure) {
+    add(Variant::debug, {.result = {.error = failure.what()}});
+  }
+
+  RecordedRun record(const tool::Program& program, Executor executor, const input::Input& input) {
+    Settings settings = settings_;
+    if (is_simulator(executor) && architecture_) {
+      settings.device = DeviceChoice::sim;
+      settings.sim_architecture = *architecture_;
+    }
+    plan_.executor = executor;
+    return record_case(program, settings, input, plan_);
+  }
+
+  void add(Variant variant, RecordedRun recorded) {
+    CaseResult& result = recorded.result;
+    if (!result.error.empty()) {
+      recorded.recording = {};
+      result.findings.clear();
+    }
+    std::erase_if(result.findings,
+                  [this](const Finding& one) { return one.is_warning && !one.is_same_bug(reproducer_.finding); });
+    runs_.push_back({.variant = variant,
+                     .why_not_run = result.error,
+                     .device = recorded.device,
+                     .poison = result.input.poison,
+                     .findings = std::move(result.findings),
+                     .other_source = recorded.recording.other_source});
+    recordings_.push_back(std::move(recorded.recording));
+  }
+
+  // A name may be compared several times in a case. The one that counts is the first that any run fails.
+  void choose_comparisons() {
+    std::size_t position = SIZE_MAX;
+    for (const protocol::Recording& recording : recordings_) {
+      const auto& all = recording.comparisons;
+      if (!all.empty() && all.back().has_failed) position = std::min(position, all.size() - 1);
+    }
+    for (std::size_t index = 0; index < runs_.size(); ++index) {
+      if (position < recordings_[index].comparisons.size())
+        runs_[index].comparison = std::move(recordings_[index].comparisons[position]);
+    }
+  }
+
+  void explain_mismatch(diagnosis::Diagnosis& diagnosis) {
+    std::size_t index = 0;
+    for (; index < runs_.size(); ++index) {
+      diagnosis.smallest = explain(recordings_[index]);
+      if (diagnosis.smallest) break;
+    }
+    if (!diagnosis.smallest) return;
+    const bool was_on_gpu = runs_[index].device == DeviceKind::gpu;
+    if (was_on_gpu && runs_.front().has_run())
+      ask_simulator_for_writer(*diagnosis.smallest, recordings_[index].comparisons.size());
+    std::size_t most_elements = diagnosis.smallest->comparison.actual_elements().count;
+    const auto try_larger = [&](const input::Input& input) {
+      std::optional<Explanation> larger = explain_guarded(input, was_on_gpu);
+      if (larger && !gross_input_ && diagnosis::has_gross_error(larger->comparison)) gross_input_ = input;
+      if (!larger || !larger->comparison.knows_all_wrong || larger->comparison.actual_elements().count <= most_elements)
+        return;
+      most_elements = larger->comparison.actual_elements().count;
+      diagnosis.largest = std::move(larger);
+    };
+    try_larger(reproducer_.original);
+    for (const input::Input& input : enlargements_of(reproducer_.original)) {
+      if (most_elements < kEnoughElements / 4) try_larger(input);
+    }
+  }
+
+  // The input runs as shipped only after a guarded run has shown that to be safe.
+  std::optional<Explanation> explain_guarded(const input::Input& input, bool as_shipped) {
+    const RecordedRun guarded =
+        record(program_, runs_.front().has_run() ? Executor::simulator : Executor::instrumented, input);
+    const std::vector<Finding>& findings = guarded.result.findings;
+    if (!guarded.result.error.empty() || !may_run_unguarded(findings)) return std::nullopt;
+    return explain(as_shipped ? record(program_, Executor::shipped, input).recording : guarded.recording);
+  }
+
+  void ask_simulator_for_writer(Explanation& explanation, std::size_t comparison_count) {
+    plan_.traced = explanation.comparison.traced;
+    const std::vector<protocol::ComparisonRecord> records =
+        record(program_, Executor::simulator, reproducer_.input).recording.comparisons;
+    plan_.traced.reset();
+    if (records.size() < comparison_count) return;
+    explanation.comparison.writer = records[comparison_count - 1].writer;
+    explanation.is_writer_from_other_run = true;
+  }
+
+  const tool::Program& program_;
+  Settings settings_;
+  const Reproducer& reproducer_;
+  bool has_gpu_;
+  protocol::RecordingPlan plan_;
+  std::optional<unsigned> architecture_;
+  std::optional<input::Input> gross_input_;
+  std::vector<TriageRun> runs_;
+  std::vector<protocol::Recording> recordings_;  // one for each run
+};
+
+}  // namespace
+
+RecordedRun record_case(const tool::Program& program, Settings settings, const input::Input& input,
+                        const protocol::RecordingPlan& plan) {
+  const ScratchFile file(input::encode(input));
+  const protocol::RecordJob job{
+      .settings = std::move(settings), .task = {.target = input.target, .path = file.path()}, .plan = plan};
+  protocol::Recording recording{.transcript = {.why_incomplete = "the case ended its process"}};
+  std::optional<RecordedRun> recorded;
+  const auto receive = [&](const protocol::Event& event) {
+    if (const auto* sent = std::get_if<protocol::CaseRecorded>(&event)) recording = sent->recording;
+    if (const auto* finished = std::get_if<protocol::CaseFinished>(&event)) {
+      recorded = {.device = is_simulator(plan.executor) ? DeviceKind::sim : DeviceKind::gpu,
+                  .result = finished->result,
+                  .recording = std::move(recording)};
+    }
+  };
+  const std::optional<std::string> failure = program.run(job, receive, "/dev/null");
+  return recorded ? std::move(*recorded)
+                  : RecordedRun{.result = {.error = failure.value_or("the program sent no result")}};
+}
+
+diagnosis::Diagnosis diagnose(const CommandContext& context, const Reproducer& reproducer,
+                              std::optional<DeviceKind> device, const DebugProgram& debug_program) {
+  Diagnoser diagnoser(context, reproducer, device == DeviceKind::gpu);
+  diagnosis::Diagnosis first = diagnoser.run_all(debug_program);
+  if (!first.conclusion.blames_rounding || !diagnoser.gross_input()) return first;
+
+  // One comparison may fail for two reasons, and shrinking ends at the one that needs the smaller input.
+  const Reproducer gross{
+      .finding = reproducer.finding, .input = *diagnoser.gross_input(), .original = *diagnoser.gross_input()};
+  diagnosis::Diagnosis second = Diagnoser(context, gross, device == DeviceKind::gpu).run_all(debug_program);
+  if (second.conclusion.blames_rounding || !second.smallest) return first;
+  second.largest = std::exchange(second.smallest, first.smallest);
+  second.conclusion.remarks.push_back(
+      fmt::format("the table and the verdict are about the larger input, where {}; the smallest fails only by rounding",
+                  diagnosis::describe_writer(*second.largest)));
+  return second;
+}
+
+}  // namespace warpdiff::triage
