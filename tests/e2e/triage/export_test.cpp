@@ -139,7 +139,7 @@ TEST_F(Sandbox, WhatCannotBeExportedIsRefusedByName) {
     EXPECT_EQ(ran.status, 2) << ran;
     return ran.err;
   };
-  EXPECT_THAT(error_of({crash}), HasSubstr("a fault of host code"));
+  EXPECT_THAT(error_of({crash}), HasSubstr("a bug in host code"));
   EXPECT_THAT(error_of({crash, crash}), HasSubstr("takes one input"));
   EXPECT_THAT(error_of({crash, "--gtest", "-o", crash}), HasSubstr("would overwrite"));
   EXPECT_THAT(error_of({"absent"}), HasSubstr("absent"));
