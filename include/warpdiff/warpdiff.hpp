@@ -26,7 +26,6 @@
 #include <type_traits>
 #include <vector>
 
-#include <warpdiff/detail/bindings.hpp>
 #include <warpdiff/detail/draws.hpp>
 #include <warpdiff/detail/expectations.hpp>
 #include <warpdiff/detail/registration.hpp>

@@ -29,7 +29,15 @@ Bytes with_checksum(std::string_view body) {
   return file;
 }
 
-// Written from the format's description. A release must go on reading it.
+constexpr std::size_t kVersionOffset = 6;
+
+// The same file with another format version, and so with another checksum.
+Bytes with_version(Bytes file, std::uint8_t version) {
+  file[kVersionOffset] = version;
+  return with_checksum(as_text(file).substr(0, file.size() - sizeof(std::uint32_t)));
+}
+
+// Written from the format's description. Every release must read it.
 Bytes format_one() {
   return with_checksum(
       "\x89WDIFF\x01\x06target\x02id"  // magic number, version, target, finding
@@ -39,11 +47,12 @@ Bytes format_one() {
       "\x01n\x01\x02\x07\x01\x01\x00\x04\x06\x00\x00\x00"sv);
 }
 
-TEST(FileFormat, VersionOneKeepsItsBytes) {
+TEST(FileFormat, VersionOneOpensAndIsWrittenAsVersionTwo) {
   constexpr std::string_view kValues = R"({"s":"hi","n":-2,"n#2":6,"$schedule":300})";
   Input input = from_json(kValues, draw_three);
   input.reproduces = "id";
-  EXPECT_EQ(encode(input), format_one());
+  EXPECT_EQ(encode(input), with_version(format_one(), 2));
+  EXPECT_EQ(encode(decode(format_one())), encode(input));
   EXPECT_EQ(values_to_json(decode(format_one())).dump(), kValues);
 }
 
@@ -91,8 +100,9 @@ TEST(FileFormat, AnArrayThatFormatOneListedStaysListedAtAnySize) {
   const Target target = [](Draws& t) { t.array<std::uint8_t>("a", 0, 1 << 20); };
   RawSource raw(contents);
   const Bytes file = encode(record(raw, target));
-  EXPECT_EQ(file[6], 1);
-  const Input saved = decode(file);
+  EXPECT_EQ(file[kVersionOffset], 2);
+  const Input saved = decode(with_version(file, 1));
+  EXPECT_EQ(saved.values.at(0).data, contents);
   StoredSource source(saved);
   EXPECT_EQ(encode(record(source, target)), file);
 }
@@ -124,15 +134,19 @@ TEST(FileFormat, FilesOfEarlierReleasesOpenUnchanged) {
     if (path.extension() == ".json") continue;
     const Bytes file = read_file(path);
     const Input saved = decode(file);
-    EXPECT_EQ(encode(saved), file) << path;
+    EXPECT_EQ(encode(saved), with_version(file, 2)) << path;
     const Bytes values = read_file(path.string() + ".json");
     EXPECT_EQ(values_to_json(saved), Json::parse(values)) << path;
   }
 }
 
+TEST(FileFormat, AFileOfVersionOneMayNotHoldWhatVersionTwoAdded) {
+  EXPECT_TRUE(contains(error_of([] { decode(with_version(format_two(), 1)); }), "newer than its format version"));
+}
+
 TEST(FileFormat, ANewerVersionIsRefusedAsSuch) {
   Bytes file = format_one();
-  file[6] = kFormatVersion + 1;
+  file[kVersionOffset] = kFormatVersion + 1;
   EXPECT_TRUE(contains(error_of([&] { decode(file); }), "it is newer"));
 }
 

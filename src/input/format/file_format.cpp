@@ -78,8 +78,9 @@ class Reader {
   ByteView rest_;
 };
 
-std::uint64_t oldest_version_for(const Value& value) {
-  return value.is_recipe() || value.shape == Shape::list || value.type.scalar == Scalar::character ? 2 : 1;
+// Format 1 has no recipes, lists or UTF-8 strings.
+bool needs_format_two(const Value& value) {
+  return value.is_recipe() || value.shape == Shape::list || value.type.scalar == Scalar::character;
 }
 
 void write_elements(const Value& value, Writer& writer) {
@@ -149,9 +150,7 @@ bool has_magic_number(ByteView file) {
 
 Bytes encode(const Input& input) {
   Writer writer;
-  std::uint64_t version = 1;
-  for (const Value& value : input.values) version = std::max(version, oldest_version_for(value));
-  writer.number(version);
+  writer.number(kFormatVersion);
   writer.block(as_bytes(input.target));
   writer.block(as_bytes(input.reproduces));
   writer.number(input.poison);
@@ -165,8 +164,12 @@ Bytes encode(const Input& input) {
     writer.number(static_cast<std::uint64_t>(value.type.scalar));
     writer.number(value.type.components);
     if (value.shape == Shape::choice) writer.number(value.option);
-    value.shape == Shape::list ? writer.number(value.rows.size()) : write_elements(value, writer);
-    for (const Value& row : value.rows) write_elements(row, writer);
+    if (value.shape == Shape::list) {
+      writer.number(value.rows.size());
+      for (const Value& row : value.rows) write_elements(row, writer);
+    } else {
+      write_elements(value, writer);
+    }
   }
   return writer.finish();
 }
@@ -188,7 +191,8 @@ Input decode(ByteView file) {
   input.comparisons = reader.number();
   for (std::uint64_t count = reader.number(); count > 0; --count) {
     input.values.push_back(read_value(reader));
-    if (oldest_version_for(input.values.back()) > version) throw damaged("a value is newer than its format version");
+    if (version == 1 && needs_format_two(input.values.back()))
+      throw damaged("a value is newer than its format version");
   }
   const auto stored_sum = load_unaligned<std::uint32_t>(reader.take(kChecksumSize).data());
   if (reader.remaining() != 0) throw damaged("more bytes follow its end");

@@ -5,11 +5,12 @@
 
 namespace warpdiff::input {
 
-// The newest. A file has the oldest version that can hold it.
+// The format that `encode` writes. `decode` also reads format 1, which has the same layout.
 inline constexpr std::uint64_t kFormatVersion = 2;
 
 bool has_magic_number(ByteView file);
 
+// Always in format kFormatVersion, so encoding what was decoded from an older file does not give that file's bytes.
 Bytes encode(const Input& input);
 
 // Throws an Error that says what is wrong with a damaged or newer file.

@@ -19,12 +19,6 @@ struct Padded {
   float score;
 };
 
-constexpr double sum_of(warpdiff::Tolerance tolerance) {
-  const auto [abs, rel] = tolerance;
-  return abs + 2 * rel;
-}
-static_assert(sum_of({1, 2}) == 5 && std::tuple_size_v<warpdiff::Size> == 2);
-
 __global__ void copy_bytes(const void* from, void* to, std::size_t bytes) {
   for (std::size_t i = threadIdx.x; i < bytes; i += blockDim.x)
     static_cast<char*>(to)[i] = static_cast<const char*>(from)[i];
