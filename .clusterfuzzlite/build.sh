@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The correct reference kernels. Their faulty twins fail at once, which ClusterFuzzLite takes for a broken build.
+# Only the correct kernels' targets: the faulty ones fail at once, which ClusterFuzzLite takes for a broken build.
 set -euo pipefail
 
 for stem in murmur2 tag_tw int2_compare; do

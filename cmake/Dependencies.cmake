@@ -7,9 +7,10 @@ find_package(CLI11 QUIET)
 find_library(WARPDIFF_ZSTD libzstd.a)
 find_library(WARPDIFF_LZ4 liblz4.a)
 find_library(WARPDIFF_XXHASH libxxhash.a)
+find_path(WARPDIFF_UTFCPP utf8/unchecked.h PATH_SUFFIXES utf8cpp)  # headers only
 
-set(results fmt_FOUND nlohmann_json_FOUND CLI11_FOUND WARPDIFF_ZSTD WARPDIFF_LZ4 WARPDIFF_XXHASH)
-set(packages libfmt-dev nlohmann-json3-dev libcli11-dev libzstd-dev liblz4-dev libxxhash-dev)
+set(results fmt_FOUND nlohmann_json_FOUND CLI11_FOUND WARPDIFF_ZSTD WARPDIFF_LZ4 WARPDIFF_XXHASH WARPDIFF_UTFCPP)
+set(packages libfmt-dev nlohmann-json3-dev libcli11-dev libzstd-dev liblz4-dev libxxhash-dev libutfcpp-dev)
 set(missing "")
 foreach(result package IN ZIP_LISTS results packages)
   if(NOT ${result})
@@ -19,7 +20,7 @@ endforeach()
 if(missing)
   message(FATAL_ERROR "warpdiff needs these libraries, as Debian and Ubuntu name them:${missing}")
 endif()
-if(CUDAToolkit_VERSION VERSION_LESS 12.8)  # the first whose runtime loads libraries
+if(CUDAToolkit_VERSION VERSION_LESS 12.8)  # the first version whose runtime has cudaLibraryLoadData
   message(FATAL_ERROR "warpdiff needs CUDA 12.8 or later, and this is ${CUDAToolkit_VERSION}")
 endif()
 

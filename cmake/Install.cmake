@@ -1,4 +1,4 @@
-# A prefix that can be moved, and that holds all which a program links, so that its users need only a CUDA Toolkit.
+# The install prefix can be moved, and holds every library that a program links, so its users need only a CUDA Toolkit.
 # src/tool/build/installation.cpp and warpdiffConfig.cmake.in know this layout.
 include(CMakePackageConfigHelpers)
 
@@ -24,11 +24,11 @@ install(FILES ${PROJECT_BINARY_DIR}/warpdiffConfig.cmake ${PROJECT_BINARY_DIR}/w
 
 install(FILES README.md CONTRIBUTING.md LICENSE NOTICE DESTINATION share/doc/warpdiff)
 install(DIRECTORY docs examples fuzz kernels oracles zoo DESTINATION share/doc/warpdiff PATTERN CMakeLists.txt EXCLUDE)
-# The terms of what is linked in or copied, where the system keeps them as Debian does.
+# The licences of the libraries that are linked in or copied, if the system keeps them where Debian does.
 cmake_path(GET clang_resources FILENAME clang_version)
 string(REGEX MATCH "^[0-9]+" clang_version ${clang_version})
 foreach(package libclang-rt-${clang_version}-dev libzstd-dev liblz4-dev libxxhash-dev libfmt-dev nlohmann-json3-dev
-                libcli11-dev)
+                libutfcpp-dev libcli11-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright terms)
   install(FILES ${terms} DESTINATION share/doc/warpdiff/third-party RENAME ${package}.txt OPTIONAL)
 endforeach()

@@ -15,7 +15,7 @@ target_compile_features(warpdiff_api INTERFACE cxx_std_17 cuda_std_17)
 add_library(warpdiff_internal INTERFACE)
 target_include_directories(warpdiff_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${generated})
 target_link_libraries(warpdiff_internal INTERFACE warpdiff_api nlohmann_json::nlohmann_json fmt::fmt-header-only)
-# Parsing these would take most of a small file's time.
+# Precompiled, since parsing these headers would take most of a small file's compile time.
 foreach(header algorithm array bit cmath cstring deque filesystem functional map memory optional set span string
                unordered_map variant vector fmt/format.h)
   target_precompile_headers(warpdiff_internal INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
@@ -32,10 +32,12 @@ warpdiff_add_layer(harness USES cuda EXCEPT "^harness/entry/")
 warpdiff_add_layer(tool USES results EXCEPT "^tool/main[.]cpp$")
 
 target_link_libraries(warpdiff_support PRIVATE ${WARPDIFF_XXHASH} Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(warpdiff_support SYSTEM PRIVATE ${WARPDIFF_UTFCPP})
 target_link_libraries(warpdiff_ptx PRIVATE ${WARPDIFF_ZSTD} ${WARPDIFF_LZ4})
 target_link_libraries(warpdiff_tool PRIVATE CLI11::CLI11)
 target_compile_definitions(warpdiff_devices PRIVATE WARPDIFF_CUDART_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
-# Registers are viewed as many types, and simulated arithmetic and comparisons must round exactly where they say.
+# The simulator accesses each register as several types. Its arithmetic, and the harness's comparisons, must round after
+# every operation in the source, so the compiler may not fuse them.
 foreach(layer devices harness)
   target_compile_options(warpdiff_${layer} PRIVATE -fno-strict-aliasing -ffp-contract=off)
 endforeach()
@@ -62,7 +64,7 @@ target_link_options(warpdiff_cudart PRIVATE
     "LINKER:-soname,${soname}" "LINKER:--version-script,${generated}/cudart.map" LINKER:--no-undefined)
 set_target_properties(warpdiff_cudart PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY})
 
-# An object, since a sanitizer's own weak definitions would keep the linker from searching an archive.
+# An object file and not an archive, which the linker would skip since a sanitizer has weak definitions of its own.
 add_library(warpdiff_sanitizers OBJECT harness/entry/sanitizer_defaults.cpp)
 add_library(warpdiff::sanitizers ALIAS warpdiff_sanitizers)
 warpdiff_enable_warnings(warpdiff_sanitizers)

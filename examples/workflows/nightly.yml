@@ -18,14 +18,14 @@ jobs:
         run: >-
           apt-get update && apt-get install --yes --no-install-recommends
           git cmake ninja-build clang libclang-rt-dev libcli11-dev nlohmann-json3-dev libfmt-dev
-          libzstd-dev liblz4-dev libxxhash-dev
+          libzstd-dev liblz4-dev libxxhash-dev libutfcpp-dev
       - uses: actions/checkout@v4
       - name: Build
         run: |
           cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CUDA_ARCHITECTURES=80-virtual \
             -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CUDA_HOST_COMPILER=clang++
           cmake --build build
-      - name: Take up the last campaign
+      - name: Restore the last campaign
         uses: actions/cache/restore@v4
         with:
           path: warpdiff-out

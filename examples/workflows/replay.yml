@@ -13,7 +13,7 @@ jobs:
         run: >-
           apt-get update && apt-get install --yes --no-install-recommends
           git cmake ninja-build clang libclang-rt-dev libcli11-dev nlohmann-json3-dev libfmt-dev
-          libzstd-dev liblz4-dev libxxhash-dev
+          libzstd-dev liblz4-dev libxxhash-dev libutfcpp-dev
       - uses: actions/checkout@v4
       - name: Build
         run: |

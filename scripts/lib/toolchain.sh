@@ -4,9 +4,9 @@
 cuda_version=13.0
 cuda_prefix=$PWD/.cache/cuda
 
-# PACKAGE:COMMAND is satisfied by that command, wherever it came from.
+# An entry PACKAGE:COMMAND counts as installed if that command is on PATH, whichever package it came from.
 build_packages=(cmake:cmake ninja-build:ninja clang:clang++ libcli11-dev nlohmann-json3-dev libfmt-dev
-  libzstd-dev liblz4-dev libxxhash-dev libgtest-dev libgmock-dev libbenchmark-dev)
+  libzstd-dev liblz4-dev libxxhash-dev libutfcpp-dev libgtest-dev libgmock-dev libbenchmark-dev)
 
 is_installed() {
   if [[ $1 == *:* ]]; then
@@ -31,12 +31,12 @@ install_missing() {
     as_root=(sudo)
   fi
   say "installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
-  "${as_root[@]}" apt-get update || say "apt-get update failed; trying with the package lists at hand"
+  "${as_root[@]}" apt-get update || say "apt-get update failed; trying with the existing package lists"
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends "${missing[@]}" ||
     die "could not install ${missing[*]}"
 }
 
-# Older distributions ship it with Clang, newer ones apart.
+# Older distributions ship libFuzzer in Clang's package, and newer ones in a package of its own.
 provide_libfuzzer() {
   have clang++ || die "clang++ is missing"
   local version
@@ -45,20 +45,20 @@ provide_libfuzzer() {
     install_missing "libclang-rt-${version%%.*}-dev"
 }
 
-# Prints the command. Version 22 skips system headers, which nearly halves its time; an older one works too.
+# Prints the clang-tidy to use. Version 22 skips system headers, which nearly halves its time. Older ones work too.
 provide_clang_tidy() {
   local wanted=${CLANG_TIDY:-clang-tidy-22}
   [[ -n ${CLANG_TIDY:-} ]] || (install_missing "$wanted:$wanted" >&2) || true
   if ! have "$wanted"; then
     [[ -z ${CLANG_TIDY:-} ]] || die "CLANG_TIDY is $CLANG_TIDY, which is missing"
-    say "$wanted is not to be had: using the slower clang-tidy"
+    say "$wanted cannot be installed: using the slower clang-tidy"
     wanted=clang-tidy
     install_missing clang-tidy:clang-tidy >&2
   fi
   echo "$wanted"
 }
 
-# The tests start their own daemons, so Debian must neither start these nor enable them at boot.
+# The tests start their own Slurm daemons, so Debian must neither start the installed ones nor enable them at boot.
 provide_slurm() (
   local services=() as_root=() policy=/usr/sbin/policy-rc.d service
   for service in munge:munged slurmctld:slurmctld slurmd:slurmd; do

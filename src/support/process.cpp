@@ -83,17 +83,22 @@ Termination run_command(const std::vector<std::string>& command) {
       .wait();
 }
 
-Captured run_captured(const std::vector<std::string>& command) {
+Captured run_captured(const std::vector<std::string>& command, const CaptureOptions& options) {
   const ScratchFile output;
   const std::string path = output.path();
   Child child([&]() -> int {
     const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
     dup2(file.number(), STDOUT_FILENO);
-    dup2(file.number(), STDERR_FILENO);
+    if (options.standard_error == StandardError::captured) {
+      dup2(file.number(), STDERR_FILENO);
+    } else if (options.standard_error == StandardError::discarded) {
+      dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+    }
+    for (const std::string& name : options.unset_variables) unsetenv(name.c_str());
     exec(command);
   });
   const Termination end = child.wait();
-  return {end, std::string(as_text(read_file(path)))};
+  return {.end = end, .output = std::string(as_text(read_file(path)))};
 }
 
 std::string environment(const char* name) {

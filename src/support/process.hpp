@@ -51,11 +51,22 @@ class Child {
 // Runs a command to its end, with its standard output sent to standard error.
 Termination run_command(const std::vector<std::string>& command);
 
+// Where a command's standard error goes while its standard output is captured.
+enum class StandardError : std::uint8_t { captured, inherited, discarded };
+
+struct CaptureOptions {
+  StandardError standard_error = StandardError::captured;
+  std::vector<std::string> unset_variables;  // removed from the command's environment
+};
+
 struct Captured {
   Termination end;
-  std::string output;  // standard output and error together
+  std::string output;
 };
-Captured run_captured(const std::vector<std::string>& command);
+
+// Runs a command to its end, and returns what it printed. A command that cannot be started exits with kExitError, and
+// the reason goes to its standard error.
+Captured run_captured(const std::vector<std::string>& command, const CaptureOptions& options = {});
 
 // Empty if it is not set.
 std::string environment(const char* name);

@@ -22,7 +22,6 @@ std::string markup_text(std::string_view text);
 // As one word of a shell command.
 std::string shell_word(std::string_view text);
 
-bool is_utf8(std::string_view text);
 std::string_view trim(std::string_view text);
 
 // Throws an Error that names `what` if the text is anything else.

@@ -10,7 +10,7 @@
 #include "input/format/json_values.hpp"
 #include "input/shrink/shrinker.hpp"
 #include "input/values/utf8.hpp"
-#include "support/text.hpp"
+#include "support/unicode.hpp"
 
 namespace warpdiff::test {
 namespace {

@@ -41,6 +41,14 @@ TEST(Scalars, EverySmallFloatRoundTripsInOrderAndTiesGoToEven) {
   }
 }
 
+// Saved inputs spell these as "nan", and any other NaN by its bits.
+TEST(Scalars, ASmallFloatsNanIsTheUsualQuietOneWithItsSign) {
+  EXPECT_EQ(from_number(Scalar::f16, NAN), 0x7e00U);
+  EXPECT_EQ(from_number(Scalar::bf16, -NAN), 0xffc0U);
+  EXPECT_EQ(from_number(Scalar::e5m2, NAN), 0x7eU);
+  EXPECT_EQ(from_number(Scalar::e4m3, -NAN), 0xffU);
+}
+
 TEST(Scalars, NumbersThatDoNotFitSaturate) {
   EXPECT_EQ(from_number(Scalar::i8, -1000), 0x80U);
   EXPECT_EQ(from_number(Scalar::u32, -1), 0U);

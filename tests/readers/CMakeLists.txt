@@ -7,6 +7,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/input/*.cp
 list(FILTER sources EXCLUDE REGEX "/input/shrink/")
 add_executable(fuzz_readers fuzz_readers.cpp ${sources})
 target_include_directories(fuzz_readers PRIVATE .. ../common)
+target_include_directories(fuzz_readers SYSTEM PRIVATE ${WARPDIFF_UTFCPP})
 target_link_libraries(fuzz_readers PRIVATE warpdiff_internal ${WARPDIFF_ZSTD} ${WARPDIFF_LZ4} ${WARPDIFF_XXHASH})
 target_compile_options(fuzz_readers PRIVATE ${flags} -fsanitize=fuzzer -g1 ${WARPDIFF_READERS_OPTIMIZATION})
 target_link_options(fuzz_readers PRIVATE ${flags} -fsanitize=fuzzer)
@@ -14,7 +15,7 @@ warpdiff_enable_warnings(fuzz_readers)
 warpdiff_unite_tests(fuzz_readers)
 add_dependencies(fuzz_readers make_nvcc_samples)
 
-# The seeds are files, so nothing is added to them.
+# The seeds are given as files and not as a corpus folder, so that libFuzzer writes nothing into the source tree.
 function(warpdiff_fuzz_reader reader runs)
   list(JOIN ARGN "," seeds)
   add_test(NAME readers.${reader} COMMAND fuzz_readers -seed=1 -runs=${runs} -timeout=60 -seed_inputs=${seeds})

@@ -25,18 +25,15 @@ TEST(Text, NoControlCharacterGetsThrough) {
   EXPECT_EQ(printable("\xc3\xa9 \x1b \xc2\x9b \xff"), "\xc3\xa9 \\x1b \\xc2\\x9b \\xff");
 }
 
+TEST(Text, EveryByteOfAControlOrOfABrokenCharacterIsEscaped) {
+  EXPECT_EQ(printable("~\x7f \xc2\xa0 \xe2\x80\xa8 \xe2\x82"), "~\\x7f \xc2\xa0 \\xe2\\x80\\xa8 \\xe2\\x82");
+}
+
 TEST(Text, AShellWordIsQuotedOnlyAsFarAsItNeeds) {
   EXPECT_EQ(shell_word("out/a-1.cu"), "out/a-1.cu");
   EXPECT_EQ(shell_word(""), "''");
   EXPECT_EQ(shell_word("it's $x"), R"('it'\''s $x')");
   EXPECT_EQ(shell_word("a\n'"), R"($'a\x0a\x27')");
-}
-
-TEST(Text, Utf8ExcludesOverlongFormsSurrogatesAndFragments) {
-  for (const char* valid : {"", "\xc2\x80", "\xed\x9f\xbf", "\xf4\x8f\xbf\xbf"}) EXPECT_TRUE(is_utf8(valid));
-  for (const char* invalid : {"\xc0\x80", "\xe0\x9f\xbf", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xe2\x82", "\x80"}) {
-    EXPECT_FALSE(is_utf8(invalid)) << quote(invalid);
-  }
 }
 
 TEST(Text, CountsGroupTheirDigitsAndAgreeInNumber) {

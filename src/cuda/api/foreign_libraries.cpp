@@ -5,9 +5,9 @@
 #include <link.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "cuda/modules/registry.hpp"
+#include "support/elf_file.hpp"
 #include "support/files.hpp"
 
 namespace warpdiff::cuda_api {
@@ -30,23 +30,7 @@ bool is_from_nvidia(const std::string& file_name) {
                      [&](std::string_view prefix) { return file_name.starts_with(prefix); });
 }
 
-// Section names are not loaded, so they come from the file.
-bool has_device_code(const char* path) {
-  std::ifstream file(path, std::ios::binary);
-  const auto read = [&](std::uint64_t offset, void* to, std::size_t size) {
-    return file.seekg(static_cast<std::streamoff>(offset))
-        .read(static_cast<char*>(to), static_cast<std::streamsize>(size))
-        .good();
-  };
-  constexpr std::uint64_t kMostBytes = 1 << 20;
-  Elf64_Ehdr header{};
-  Elf64_Shdr section{};
-  if (!read(0, &header, sizeof header) || header.e_shoff == 0 ||
-      !read(header.e_shoff + header.e_shstrndx * sizeof section, &section, sizeof section))
-    return false;
-  std::string names(std::min(section.sh_size, kMostBytes), '\0');
-  return read(section.sh_offset, names.data(), names.size()) && names.find(".nvFatBinSegment") != std::string::npos;
-}
+bool has_device_code(const std::string& path) { return ElfFile(path).has_section(".nvFatBinSegment"); }
 
 bool has_registered_code(const std::string& path) {
   const std::deque<FatBinary>& binaries = Registry::instance().binaries();
@@ -66,7 +50,7 @@ std::string find_private_runtime() {
       &paths);
   for (const std::string& path : paths) {
     const std::string name = fs::path(path).filename();
-    if (path.empty() || is_from_nvidia(name) || !has_device_code(path.c_str()) || has_registered_code(path)) continue;
+    if (path.empty() || is_from_nvidia(name) || !has_device_code(path) || has_registered_code(path)) continue;
     return fmt::format(
         "{} has a private copy of the CUDA runtime, which hides its kernels: link it with -cudart shared (in CMake, "
         "CUDA_RUNTIME_LIBRARY Shared, and no CUDA::cudart_static), or as a static library",

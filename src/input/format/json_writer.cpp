@@ -5,7 +5,7 @@
 
 #include "input/format/json_values.hpp"
 #include "input/values/utf8.hpp"
-#include "support/text.hpp"
+#include "support/unicode.hpp"
 
 namespace warpdiff::input {
 namespace {

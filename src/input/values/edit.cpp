@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "input/values/utf8.hpp"
-#include "support/text.hpp"
+#include "support/unicode.hpp"
 
 namespace warpdiff::input {
 namespace {

@@ -9,60 +9,40 @@
 #include <limits>
 
 #include "input/values/decimal.hpp"
+#include "support/float_formats.hpp"
 
 namespace warpdiff::input {
 namespace {
 
 static_assert(std::numeric_limits<Number>::digits >= 64);
 
-// These stand in for ldexp, ilogb and llrint, which cost a call for each element of an array.
-constexpr int kDoubleBias = 1023;
-double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<Bits>(exponent + kDoubleBias) << 52); }
-int exponent_of(double value) { return static_cast<int>(std::bit_cast<Bits>(value) >> 52 & 0x7ff) - kDoubleBias; }
+// llrint, without a call into the maths library for each element of an array.
 std::int64_t nearest_integer(double value) { return _mm_cvtsd_si64(_mm_set_sd(value)); }
 
-// The floats that are narrower than any of C++'s. e4m3 has no infinity, and a single NaN of each sign.
-struct SmallFloat {
-  explicit SmallFloat(Scalar scalar)
-      : fraction_bits(static_cast<int>(traits(scalar).fraction_bits)),
-        sign(sign_bit(scalar)),
-        bias(static_cast<int>(low_bits(width_of(scalar) - 2 - fraction_bits))),
-        has_infinity(scalar != Scalar::e4m3),
-        overflow(has_infinity ? (sign - 1) & ~low_bits(fraction_bits) : sign - 1) {}
-
-  double decode(Bits bits) const {
-    const Bits magnitude = bits & (sign - 1);
-    const int exponent = static_cast<int>(magnitude >> fraction_bits);
-    const Bits significand = (magnitude & low_bits(fraction_bits)) | Bits{exponent != 0} << fraction_bits;
-    double value = static_cast<double>(significand) * power_of_two(std::max(exponent, 1) - bias - fraction_bits);
-    if (magnitude >= overflow) value = magnitude == overflow && has_infinity ? INFINITY : NAN;
-    return (bits & sign) != 0 ? -value : value;
+// For a float that is narrower than f32.
+floats::Format narrow_format_of(Scalar scalar) {
+  switch (scalar) {
+    case Scalar::f16: return floats::kF16;
+    case Scalar::bf16: return floats::kBf16;
+    case Scalar::e5m2: return floats::kE5m2;
+    default: return floats::kE4m3;
   }
+}
 
-  Bits encode(double value) const {
-    const Bits signed_zero = std::signbit(value) ? sign : 0;
-    if (std::isnan(value)) return signed_zero | overflow | Bits{1} << (fraction_bits - 1);
-    const Bits largest = has_infinity ? overflow : overflow - 1;
-    if (std::isinf(value)) return signed_zero | largest;
-    const int exponent = std::clamp(exponent_of(value), 1 - bias, bias + 2);
-    const double scaled = std::min(std::fabs(value) * power_of_two(fraction_bits - exponent), 0x1p32);
-    const auto significand = static_cast<Bits>(nearest_integer(scaled));
-    return signed_zero | std::min((static_cast<Bits>(exponent + bias - 1) << fraction_bits) + significand, largest);
-  }
-
-  int fraction_bits;
-  Bits sign;
-  int bias;
-  bool has_infinity;
-  Bits overflow;  // the first magnitude that is not finite
-};
+// Unlike a GPU's conversion, this makes the usual quiet NaN and keeps its sign. e4m3 has no infinity, so it saturates.
+Bits to_narrow_float(floats::Format format, double value) {
+  if (!std::isnan(value))
+    return floats::narrowed(value, format, floats::Rounding::to_even, /*stays_finite=*/!format.has_infinity);
+  const Bits quiet_nan = (format.largest() + 1) | Bits{1} << (format.fraction_bits - 1);
+  return std::signbit(value) ? format.sign() | quiet_nan : quiet_nan;
+}
 
 }  // namespace
 
 Number to_number(Scalar scalar, Bits bits) {
   if (scalar == Scalar::f32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   if (scalar == Scalar::f64) return std::bit_cast<double>(bits);
-  if (is_float(scalar)) return SmallFloat(scalar).decode(bits);
+  if (is_float(scalar)) return floats::widened(static_cast<std::uint32_t>(bits), narrow_format_of(scalar));
   return traits(scalar).is_signed ? static_cast<Number>(sign_extend(bits, width_of(scalar)))
                                   : static_cast<Number>(bits);
 }
@@ -84,7 +64,7 @@ Bits from_double(Scalar scalar, double number) {
 Bits from_number(Scalar scalar, Number number) {
   if (scalar == Scalar::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(number));
   if (scalar == Scalar::f64) return std::bit_cast<Bits>(static_cast<double>(number));
-  if (is_float(scalar)) return SmallFloat(scalar).encode(static_cast<double>(number));
+  if (is_float(scalar)) return to_narrow_float(narrow_format_of(scalar), static_cast<double>(number));
   if (std::isnan(number)) return 0;
   if (const auto narrow = static_cast<double>(number); narrow == number && std::fabs(narrow) < 0x1p62)
     return from_integer(scalar, nearest_integer(narrow));

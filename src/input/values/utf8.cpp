@@ -1,9 +1,7 @@
 #include "input/values/utf8.hpp"
 
-#include <bit>
-
 #include "input/values/edit.hpp"
-#include "support/text.hpp"
+#include "support/unicode.hpp"
 
 namespace warpdiff::input {
 
@@ -19,31 +17,20 @@ bool has_valid_characters(const Value& value) {
 }
 
 std::string to_utf8(const Value& characters) {
-  constexpr std::array<std::uint8_t, 4> kLeads{0x00, 0xc0, 0xe0, 0xf0};
   std::string text;
-  for (std::size_t index = 0; index < characters.size(); ++index) {
-    const Bits character = characters.component(index);
-    int following = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-    text += static_cast<char>(kLeads[following] | character >> 6 * following);
-    while (following-- > 0) text += static_cast<char>(0x80 | (character >> 6 * following & 0x3f));
-  }
+  for (std::size_t index = 0; index < characters.size(); ++index)
+    append_utf8(static_cast<char32_t>(characters.component(index)), text);
   return text;
 }
 
 Bytes from_utf8(std::string_view text) {
-  constexpr Bits kReplacement = 0xfffd;
+  constexpr Utf8Character kInvalidByte{.code_point = 0xfffd, .length = 1};
   Bytes characters;
-  while (!text.empty()) {
-    const auto lead = static_cast<std::uint8_t>(text[0]);
-    const int lead_bits = std::countl_one(lead);
-    const std::string_view sequence = text.substr(0, std::max(lead_bits, 1));
-    const bool is_valid = is_utf8(sequence);
-    Bits character = lead & 0x7fU >> lead_bits;
-    for (const char following : sequence.substr(1)) character = character << 6 | (following & 0x3f);
+  for (std::size_t index = 0; !text.empty(); ++index) {
+    const Utf8Character character = first_utf8_character(text).value_or(kInvalidByte);
     characters.resize(characters.size() + size_of(Scalar::character));
-    store(Scalar::character, &characters[characters.size() - size_of(Scalar::character)], 0,
-          is_valid ? character : kReplacement);
-    text.remove_prefix(is_valid ? sequence.size() : 1);
+    store(Scalar::character, characters.data(), index, character.code_point);
+    text.remove_prefix(character.length);
   }
   return characters;
 }

@@ -1,10 +1,7 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cmath>
 #include <random>
 
-#include "support/scratch_file.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 #include "tool/slurm/slurm.hpp"
 
@@ -65,15 +62,9 @@ std::string output_flag(const fs::path& folder, std::string_view pattern) {
 std::string sbatch(std::initializer_list<Words> flags) {
   Words command{"sbatch", "--parsable"};
   for (const Words& words : flags) command.insert(command.end(), words.begin(), words.end());
-  const ScratchFile output;
-  const std::string output_path = output.path();
-  const Termination end = Child([&]() -> int {
-                            dup2(open(output_path.c_str(), O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
-                            exec(command);
-                          }).wait();
-  if (!end.succeeded()) throw Error("the campaign was not submitted: sbatch {}", end.describe());
-  const Bytes printed = read_file(output_path);
-  std::string_view id = trim(as_text(printed));
+  const Captured ran = run_captured(command, {.standard_error = StandardError::inherited});
+  if (!ran.end.succeeded()) throw Error("the campaign was not submitted: sbatch {}", ran.end.describe());
+  std::string_view id = trim(ran.output);
   id = id.substr(id.rfind('\n') + 1);  // after a site's banner
   return std::to_string(whole_number(id.substr(0, id.find(';')), "the job id that sbatch printed"));
 }
