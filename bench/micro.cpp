@@ -1,4 +1,4 @@
-// What the host pays for a case apart from the target's own work, and for a module when it is first loaded.
+// Measures warpdiff's own cost on the host: for each case, apart from the target's work, and for loading a module.
 #include <benchmark/benchmark.h>
 
 #include "input/format/file_format.hpp"
@@ -14,8 +14,16 @@ void draw_case(std::size_t length, input::Source& source, input::Recorder& recor
   static constexpr int kLow = 1;
   static constexpr int kHigh = 16;
   recorder.begin("micro", source);
-  recorder.draw({"text", input::Shape::array, detail::element_type<std::uint8_t>(), length, length});
-  recorder.draw({"window", input::Shape::scalar, detail::element_type<int>(), 1, 1, &kLow, &kHigh});
+  recorder.draw({.name = "text",
+                 .shape = input::Shape::array,
+                 .type = detail::element_type<std::uint8_t>(),
+                 .min_size = length,
+                 .max_size = length});
+  recorder.draw({.name = "window",
+                 .shape = input::Shape::scalar,
+                 .type = detail::element_type<int>(),
+                 .low = &kLow,
+                 .high = &kHigh});
   recorder.end();
 }
 

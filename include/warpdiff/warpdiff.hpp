@@ -39,14 +39,15 @@ class Case : public detail::Draws, public detail::Expectations {
   Case(const Case&) = delete;
   Case& operator=(const Case&) = delete;
 
-  // Device memory of exactly that size, aligned as cudaMalloc aligns. An output without a fill starts poisoned.
+  // These allocate device memory of exactly that size, aligned as cudaMalloc aligns it. An output without a `fill`
+  // starts filled with the poison byte.
 
   template <class T>
   Buffer<T> output(std::string_view name, std::size_t count) {
     return output_at<T>(name, count, 0);
   }
   template <class T>
-  Buffer<T> output(std::string_view name, std::size_t count, const detail::Identity<T>& fill) {
+  Buffer<T> output(std::string_view name, std::size_t count, const detail::NonDeduced<T>& fill) {
     return output_at<T>(name, count, 0, fill);
   }
   template <class Range>
@@ -54,14 +55,14 @@ class Case : public detail::Draws, public detail::Expectations {
     return upload_at(name, host, 0);
   }
 
-  // The same, starting `offset` elements past that alignment, as a slice of a larger array does.
+  // The same, but the buffer starts `offset` elements past that alignment, as a slice of a larger array does.
 
   template <class T>
   Buffer<T> output_at(std::string_view name, std::size_t count, std::size_t offset) {
     return {name, static_cast<T*>(detail::make_buffer(name, count, sizeof(T), nullptr, offset)), count};
   }
   template <class T>
-  Buffer<T> output_at(std::string_view name, std::size_t count, std::size_t offset, const detail::Identity<T>& fill) {
+  Buffer<T> output_at(std::string_view name, std::size_t count, std::size_t offset, const detail::NonDeduced<T>& fill) {
     Buffer<T> buffer = output_at<T>(name, count, offset);
     detail::fill_buffer(buffer.data(), count, sizeof(T), &fill);
     return buffer;
@@ -75,8 +76,8 @@ class Case : public detail::Draws, public detail::Expectations {
     return Buffer<T>(name, static_cast<T*>(data), elements.count);
   }
 
-  // Declares a piece of the target's own pool. For the rest of the case, kernels may touch the pool's allocation only
-  // inside such pieces. A piece replaces those that it overlaps.
+  // Declares a piece of the target's own memory pool. For the rest of the case, kernels may access the pool's
+  // allocation only inside its pieces. A new piece replaces any that it overlaps.
   template <class T>
   Buffer<T> piece(std::string_view name, T* data, std::size_t count) {
     static_assert(!std::is_void_v<T>, "a piece counts elements: cast the pointer to their type, or to char*");
@@ -84,7 +85,7 @@ class Case : public detail::Draws, public detail::Expectations {
     return {name, data, count};
   }
 
-  // A stream other than the default one. It needs no destroying.
+  // A stream other than the default one. The target need not destroy it.
   cudaStream_t stream() { return detail::stream(); }
 
  protected:

@@ -4,7 +4,6 @@
 #include <bit>
 #include <unordered_map>
 #include <unordered_set>
-#include <utility>
 
 #include "ptx/call_graph.hpp"
 #include "support/bytes.hpp"
@@ -34,9 +33,11 @@ Reach reach_of(const Module& module, const Function& kernel) {
     for (const Operand& operand : instruction.operands) {
       for_each_operand(operand, [&](const Operand& part) { note(part.name); });
     }
-    // The pointer may come from another kernel, as an object's table of virtual functions does.
     const Operand* callee = callee_of(instruction);
-    if (callee == nullptr || functions.contains(callee->name) || std::exchange(calls_indirectly, true)) return;
+    if (callee == nullptr || functions.contains(callee->name) || calls_indirectly) return;
+    // An indirect call may reach any function whose address is taken: the pointer may come from another kernel, as an
+    // object's table of virtual functions does.
+    calls_indirectly = true;
     for (const Function* function : address_taken(module)) note(function->name);
   };
   while (!pending.empty()) {
@@ -112,8 +113,9 @@ std::vector<Frame> frames_of(const Module& module, const Function& function, Loc
   do {
     const Location& here = module.locations[location];
     const auto file = module.files.find(here.file);
-    frames.push_back({here.inlined_at != 0 ? here.inlined_function : function.name,
-                      file != module.files.end() ? file->second : "", here.line});
+    frames.push_back({.function = here.inlined_at != 0 ? here.inlined_function : function.name,
+                      .file = file != module.files.end() ? file->second : "",
+                      .line = here.line});
     location = here.inlined_at;
   } while (location != 0);
   return frames;

@@ -19,7 +19,7 @@ void for_each_instruction(const Function& function, Visit visit) {
   }
 }
 
-// What a kernel needs of its module, each in the module's order.
+// The functions and variables that a kernel can reach, in the module's order.
 struct Reach {
   std::vector<const Function*> functions;  // the kernel too
   std::vector<const Variable*> variables;
@@ -43,7 +43,7 @@ struct Access {
   Type type;
   unsigned vector_size = 1;
   std::size_t address_operand = 0;
-  unsigned used_offset = 0;  // the bytes that count for bounds, where the compiler widened a load
+  unsigned used_offset = 0;  // the bytes that the bounds check covers; fewer than all if the compiler widened a load
   unsigned used_size = 0;
 
   unsigned size() const { return type.size * vector_size; }
@@ -63,8 +63,8 @@ struct Frame {
 // Innermost first; the last is `function` itself.
 std::vector<Frame> frames_of(const Module& module, const Function& function, LocationId location);
 
-// libcu++ makes an atomic on one or two bytes out of accesses to the aligned word around them. Only the word's first
-// byte need lie in the object, and what they do to the neighbours is no race.
+// libcu++ implements an atomic on one or two bytes with accesses to the aligned word around them. Only that word's
+// first byte has to lie in the object, and the accesses to the neighbouring bytes are not a race.
 bool is_widened_atomic(const Module& module, const Function& function, const Instruction& instruction);
 
 }  // namespace warpdiff::ptx

@@ -1,4 +1,5 @@
-// PTX ISA, "Constant Expressions". They are folded as they are read, so the tree has only literals.
+// Parses constant expressions (PTX ISA, "Constant Expressions"). They are folded at once, so the tree has only
+// literals.
 #pragma once
 
 #include "ptx/lexer.hpp"
@@ -6,7 +7,7 @@
 
 namespace warpdiff::ptx {
 
-// Whether one begins here. `!p` and `-a` do not, since they name registers.
+// Whether a constant expression begins at the next token. `!p` and `-a` are not constant, since they name registers.
 bool at_constant(const Lexer& lexer);
 
 Operand parse_constant(Lexer& lexer);

@@ -11,28 +11,28 @@ namespace warpdiff::ptx {
 
 struct Symbol;
 
-// Device code: what a program embeds, or a library that it loads.
+// Device code that nvcc embedded in the program, or that the program loaded as a CUDA library.
 class FatBinary {
  public:
   explicit FatBinary(const void* wrapper) : wrapper_(wrapper) {}
 
-  // From PTX text or a fat binary's container. Starts unloaded.
+  // A CUDA library, from PTX text or a fat binary's container. It starts unloaded.
   FatBinary(std::string_view image, bool is_text) : image_(image), is_text_(is_text) {}
 
   const void* wrapper() const { return wrapper_; }
 
-  // What a driver loads.
+  // The image to pass to the CUDA driver.
   const void* image() const;
   bool is_device_linked() const;
 
   // The PTX that a GPU of that architecture would compile, parsed on first use. Throws an Error if there is none.
   const Module& ptx(unsigned architecture) const;
 
-  // A library's loads, less its unloads.
+  // How often a CUDA library has been loaded and not yet unloaded.
   std::uint64_t& loads() { return loads_; }
   bool is_unloaded() const { return wrapper_ == nullptr && loads_ == 0; }
 
-  // The variables that host code can name. Each must live as long as this does.
+  // Adds a variable that host code can name. The symbol must live as long as this object.
   void add_symbol(const Symbol& symbol) { symbols_.push_back(&symbol); }
   // Null if host code cannot name that variable.
   const Symbol* find_symbol(std::string_view name) const;

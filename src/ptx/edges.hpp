@@ -11,8 +11,9 @@ namespace warpdiff::ptx {
 
 inline constexpr std::uint32_t kDeviceSlots = 1 << 15;
 
-// Where threads go one way or the other: at each guard, and after each comparison, or join of two, that is no guard
-// itself, since nvcc turns short branches into selects, and a row of conditions into one branch.
+// The points at which threads go one way or the other: each guarded instruction, and each setp, and.pred or or.pred
+// whose result guards nothing. The latter count because nvcc turns short branches into selects, and several conditions
+// into one branch.
 class DecisionPoints {
  public:
   explicit DecisionPoints(const Function& function);
@@ -24,11 +25,11 @@ class DecisionPoints {
   std::unordered_set<std::string_view> guards_;
 };
 
-// Each decision has these edges. The last is hit once if any warp went both ways.
+// The edges of each decision point. kSplitEdge is hit once if any warp went both ways.
 enum Edge : std::uint8_t { kFalseEdge, kTrueEdge, kSplitEdge, kEdgesOfDecision };
 
-// A function's edges: its entry, then those of each decision in order.
-// They take consecutive slots from one that its name decides, so that no table of all kernels is needed.
+// Assigns coverage slots to a function's edges: first its entry, then the edges of each decision point in order. The
+// slots are consecutive, and start at a hash of the function's name, so that no table of all kernels is needed.
 class EdgeSlots {
  public:
   explicit EdgeSlots(const std::string& function) : next_(stable_hash(short_function_name(function))) {}

@@ -55,7 +55,7 @@ ByteView whole_container(const std::uint8_t* start) {
   return {start, field<std::uint16_t>(header, 6) + field<std::uint64_t>(header, 8)};
 }
 
-// Every device link brings it in, and nothing but its static functions' names gives it away.
+// Every device link includes NVIDIA's device runtime. Only the names of its static functions identify it.
 bool is_device_runtime(ByteView container) {
   const std::vector<EmbeddedPtx> entries = embedded_ptx(container);
   return !entries.empty() && entries.back().text().find("_22_cuda_device_runtime_cu_") != std::string::npos;
@@ -100,7 +100,7 @@ std::vector<ByteView> linked_units(const void* wrapper) {
 }
 
 ByteView container_at(const void* image) {
-  // Neither magic number has a zero byte.
+  // Neither magic number has a zero byte, so text this short is not a fat binary.
   if (strnlen(static_cast<const char*>(image), sizeof kWrapperMagic) < sizeof kWrapperMagic) return {};
   const auto magic = load_unaligned<std::uint32_t>(image);
   if (magic == kWrapperMagic) return container_of(image);

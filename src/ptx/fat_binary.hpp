@@ -24,17 +24,17 @@ struct EmbeddedPtx {
   std::string text() const;
 };
 
-// The container behind what a program passes to __cudaRegisterFatBinary.
+// The container of a wrapper, which is what a program passes to __cudaRegisterFatBinary.
 ByteView container_of(const void* wrapper);
 
-// Whether that came from a device link (-rdc=true), which keeps each unit's PTX apart.
+// Whether the wrapper came from a device link (-rdc=true), which keeps the PTX of each translation unit apart.
 bool is_device_linked(const void* wrapper);
 
 // The containers of the units that were linked, without that of NVIDIA's device runtime.
 std::vector<ByteView> linked_units(const void* wrapper);
 
-// The fat binary that starts there, given as its wrapper or its container. Empty if it is something else. Text that
-// ends early is not read past.
+// The container of the fat binary at `image`, which may point to a wrapper or a container. Empty if it points to
+// anything else. If it is text, nothing past its terminating NUL is read.
 ByteView container_at(const void* image);
 
 // Throws an Error if the container is damaged.

@@ -54,7 +54,8 @@ std::uint64_t Lexer::expect_integer() {
   int base = digits.size() > 1 && digits[0] == '0' ? 8 : 10;
   if (base == 8 && !is_digit(digits[1])) {
     const char prefix = static_cast<char>(std::tolower(static_cast<unsigned char>(digits[1])));
-    base = prefix == 'x' ? 16 : prefix == 'b' ? 2 : base;
+    if (prefix == 'x') base = 16;
+    if (prefix == 'b') base = 2;
     if (base != 8) digits.remove_prefix(2);
   }
   std::uint64_t value = 0;
@@ -97,6 +98,7 @@ void Lexer::advance() {
   finish(Token::kDotted, end);
 }
 
+// Returns whether it skipped anything.
 bool Lexer::skip_space_and_comments() {
   const std::size_t start = position_;
   while (position_ < text_.size()) {

@@ -16,7 +16,7 @@ struct Token {
   bool follows_space = false;
 };
 
-// Tokens on demand, with one of look-ahead. They refer to the text.
+// Splits PTX into tokens on demand, and looks one token ahead. The tokens point into the text.
 class Lexer {
  public:
   explicit Lexer(std::string_view text) : text_(text) { advance(); }
@@ -29,10 +29,10 @@ class Lexer {
   std::string_view expect(Token::Kind kind, std::string_view what);
   std::uint64_t expect_integer();
 
-  // From the next token of an earlier state of this lexer up to this one's.
+  // The text that has been consumed since `earlier` was copied from this lexer.
   std::string_view text_since(const Lexer& earlier) const { return {earlier.next_.text.data(), next_.text.data()}; }
 
-  // Quotes the line of the next token.
+  // The Error for an unexpected next token. It quotes that token's line.
   Error unexpected(std::string_view what_was_expected) const;
 
  private:

@@ -20,7 +20,8 @@ std::string unescape(std::string_view quoted) {
       text += static_cast<char>(std::stoi(std::string(quoted.substr(at + 1, 3)), nullptr, 8));
       at += 3;
     } else {
-      text += quoted[at] == '\\' ? quoted[++at] : quoted[at];
+      if (quoted[at] == '\\') ++at;
+      text += quoted[at];
     }
   }
   return text;
@@ -40,7 +41,8 @@ void LineTable::parse_section(Lexer& lexer) {
   std::string* name = nullptr;
   while (!lexer.take_if("}")) {
     if (name != nullptr && lexer.peek().kind == Token::kNumber) {
-      if (const auto letter = static_cast<char>(lexer.expect_integer())) *name += letter;
+      const auto letter = static_cast<char>(lexer.expect_integer());
+      if (letter != '\0') *name += letter;
       continue;
     }
     const Token token = lexer.take();
@@ -62,7 +64,7 @@ void LineTable::parse_loc(Lexer& lexer) {
   }
   const LocationId id = intern(location);
   latest_at_[{location.file, location.line, location.column}] = id;
-  if (location.line != 0) current_ = id;  // line 0 marks code that the compiler made up or merged
+  if (location.line != 0) current_ = id;  // line 0 marks code that the compiler generated or merged
 }
 
 void LineTable::finish() {

@@ -9,7 +9,7 @@
 namespace warpdiff::ptx {
 namespace {
 
-// Bounds what a damaged module can make anyone allocate or recurse into.
+// These bound the memory and the recursion that a damaged module can cause.
 constexpr std::uint64_t kMostElements = std::uint64_t{1} << 40;
 constexpr std::uint64_t kMostRegisters = 1 << 22;
 constexpr std::uint64_t kMostPadding = 1 << 16;
@@ -44,11 +44,15 @@ Operand parse_group(Lexer& lexer, Operand::Kind kind, std::string_view close, in
   return group;
 }
 
+Operand parse_group_or_simple_operand(Lexer& lexer, int depth) {
+  if (lexer.take_if("[")) return parse_group(lexer, Operand::kAddress, "]", depth);
+  if (lexer.take_if("{")) return parse_group(lexer, Operand::kVector, "}", depth);
+  return parse_simple_operand(lexer);
+}
+
 Operand parse_nested_operand(Lexer& lexer, int depth) {
   if (depth > kDeepestBrackets) throw lexer.unexpected("fewer brackets");
-  Operand operand = lexer.take_if("[")   ? parse_group(lexer, Operand::kAddress, "]", depth)
-                    : lexer.take_if("{") ? parse_group(lexer, Operand::kVector, "}", depth)
-                                         : parse_simple_operand(lexer);
+  Operand operand = parse_group_or_simple_operand(lexer, depth);
   if (!lexer.take_if("|")) return operand;
   return {.kind = Operand::kPair, .items = {std::move(operand), parse_simple_operand(lexer)}};
 }
@@ -73,7 +77,7 @@ Initializer parse_initializer(Lexer& lexer) {
   return masked;
 }
 
-// `extents` has one for each level of braces. A list that is too short is filled with zeros, unless nothing follows it.
+// `extents` has a size for each level of braces. A list that is too short is padded with zeros if more values follow.
 void parse_initializers(Lexer& lexer, std::span<const std::uint64_t> extents, std::vector<Initializer>& initializers) {
   if (extents.empty() || lexer.peek().text != "{") return initializers.push_back(parse_initializer(lexer));
   std::uint64_t each = 1;
@@ -131,7 +135,7 @@ void parse_declarator(Lexer& lexer, Variable& variable) {
     lexer.expect(">");
   }
   std::vector<std::uint64_t> extents;
-  std::uint64_t known = 1;  // the product of those that are given
+  std::uint64_t known = 1;  // the product of the extents that are given
   while (lexer.take_if("[")) {
     const std::uint64_t extent = lexer.peek().text == "]" ? 0 : parse_integer_constant(lexer);
     if (extent > kMostElements / known || extents.size() == kMostDimensions) throw lexer.unexpected("a smaller array");

@@ -6,7 +6,7 @@
 
 namespace warpdiff::ptx {
 
-// From just after the opcode through the semicolon.
+// Parses from just after the opcode up to and including the semicolon.
 void parse_modifiers_and_operands(Lexer& lexer, Instruction& instruction);
 
 Operand parse_operand(Lexer& lexer);
@@ -14,10 +14,10 @@ Operand parse_operand(Lexer& lexer);
 // Whether the next token is a state space.
 bool at_declaration(const Lexer& lexer);
 
-// From the state space through one name, with its size and initialiser.
+// Parses one variable: its state space, type, name, size and initialiser.
 Variable parse_variable(Lexer& lexer);
 
-// `.reg .b32 a, b;` declares two.
+// Parses a declaration with its semicolon. It may have several variables, as `.reg .b32 a, b;` does.
 std::vector<Variable> parse_declaration(Lexer& lexer);
 
 }  // namespace warpdiff::ptx

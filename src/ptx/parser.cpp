@@ -10,9 +10,9 @@
 namespace warpdiff::ptx {
 namespace {
 
-class Parser {
+class ModuleParser {
  public:
-  Parser(std::string_view text, bool is_lenient) : lexer_(text), is_lenient_(is_lenient) {}
+  ModuleParser(std::string_view text, bool is_lenient) : lexer_(text), is_lenient_(is_lenient) {}
 
   Module parse_module() {
     lexer_.expect(".version");
@@ -28,7 +28,7 @@ class Parser {
     return std::move(module_);
   }
 
-  // Up to the end of the text, or a closing brace that has no opening one.
+  // Parses up to the end of the text, or up to a closing brace that has no opening one.
   std::vector<Statement> parse_body() {
     std::vector<Statement> body;
     std::size_t depth = 0;
@@ -73,7 +73,7 @@ class Parser {
     lexer_.expect(";");
   }
 
-  // Whatever names an alias then names its function.
+  // Replaces each use of an alias by the name of its function.
   void resolve_aliases() {
     if (aliases_.empty()) return;
     const auto resolve = [&](Operand& operand) {
@@ -166,7 +166,8 @@ class Parser {
     for (int depth = 0; lexer_.peek().text != ";";) {
       if (lexer_.peek().kind == Token::kEnd) return std::nullopt;
       const Token token = lexer_.take();
-      depth += token.text == "{" ? 1 : token.text == "}" ? -1 : 0;
+      if (token.text == "{") ++depth;
+      if (token.text == "}") --depth;
       if (depth < 0) return std::nullopt;
       if (token.kind == Token::kName) instruction.operands.push_back(Operand::named(std::string(token.text)));
     }
@@ -201,7 +202,7 @@ class Parser {
     return instruction;
   }
 
-  // Any other might end without a semicolon, and so swallow the next instruction.
+  // Only known directives count. An unknown one might have no semicolon, and would then swallow the next instruction.
   bool at_directive() const {
     constexpr std::array<std::string_view, 4> kKnown{".pragma", ".callprototype", ".calltargets", ".branchtargets"};
     return std::find(kKnown.begin(), kKnown.end(), lexer_.peek().text) != kKnown.end();
@@ -234,10 +235,10 @@ class Parser {
 
 }  // namespace
 
-Module parse_module(std::string_view text) { return Parser(text, /*is_lenient=*/true).parse_module(); }
+Module parse_module(std::string_view text) { return ModuleParser(text, /*is_lenient=*/true).parse_module(); }
 
 std::vector<Statement> parse_statements(std::string_view text) {
-  return Parser(text, /*is_lenient=*/false).parse_body();
+  return ModuleParser(text, /*is_lenient=*/false).parse_body();
 }
 
 }  // namespace warpdiff::ptx

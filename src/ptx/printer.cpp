@@ -64,9 +64,9 @@ std::string escape_path(std::string_view path) {
   return text;
 }
 
-class Printer {
+class ModulePrinter {
  public:
-  explicit Printer(const Module& module) : module_(module) {}
+  explicit ModulePrinter(const Module& module) : module_(module) {}
 
   std::string print_module() {
     std::vector<std::string> target = module_.target;
@@ -164,6 +164,6 @@ std::string print(const Instruction& instruction) {
          print_operands(instruction.operands);
 }
 
-std::string print(const Module& module) { return Printer(module).print_module(); }
+std::string print(const Module& module) { return ModulePrinter(module).print_module(); }
 
 }  // namespace warpdiff::ptx

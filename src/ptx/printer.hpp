@@ -1,4 +1,4 @@
-// Tree to text that ptxas accepts. Source lines are kept; DWARF sections are not.
+// Prints a tree as PTX that ptxas accepts. Line information is kept; DWARF sections are not.
 #pragma once
 
 #include "ptx/tree.hpp"

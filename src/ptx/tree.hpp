@@ -1,4 +1,4 @@
-// A PTX module as a tree. Any opcode parses, so that one which nobody can execute matters only when it is reached.
+// A PTX module as a tree. Any opcode parses, so an unsupported one matters only if a thread reaches it.
 #pragma once
 
 #include <map>
@@ -30,7 +30,7 @@ struct Operand {
   bool has_minus = false;  // -a, in vmad
 
   static Operand named(std::string name, std::int64_t offset = 0) {
-    return {kName, std::move(name), offset, false, {}};
+    return {.kind = kName, .name = std::move(name), .value = offset};
   }
   bool operator==(const Operand&) const = default;
 };
@@ -59,7 +59,7 @@ struct Instruction {
   // From `.pragma "used_bytes_mask"`: the compiler widened this load, and only these bytes count. 0 means all.
   std::uint32_t used_bytes = 0;
 
-  // Of a statement that could not be parsed. Its opcode is then its first word, and its operands the names in it.
+  // Set for a statement that could not be parsed. `opcode` is then its first word, and `operands` are the names in it.
   std::string syntax_error;
   std::string unparsed;
 
@@ -98,7 +98,7 @@ struct Label {
   std::string name;
 };
 
-// What only ptxas needs to understand: a .pragma, or the .callprototype or list of targets after a label.
+// A directive that only ptxas needs to understand: a .pragma, or the .callprototype or list of targets after a label.
 struct Directive {
   std::string text;
 };

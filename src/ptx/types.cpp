@@ -8,16 +8,20 @@ namespace {
 constexpr std::array<std::string_view, 7> kSpaceNames{"generic", "reg", "global", "shared", "local", "const", "param"};
 
 constexpr std::array<Type, 28> kTypes{{
-    {"pred", Type::kPredicate, 1},    {"b8", Type::kBits, 1},           {"b16", Type::kBits, 2},
-    {"b32", Type::kBits, 4},          {"b64", Type::kBits, 8},          {"b128", Type::kOpaque, 16},
-    {"u8", Type::kUnsigned, 1},       {"u16", Type::kUnsigned, 2},      {"u32", Type::kUnsigned, 4},
-    {"u64", Type::kUnsigned, 8},      {"s8", Type::kSigned, 1},         {"s16", Type::kSigned, 2},
-    {"s32", Type::kSigned, 4},        {"s64", Type::kSigned, 8},        {"f32", Type::kFloat, 4},
-    {"f64", Type::kFloat, 8},         {"f16", Type::kOtherFloat, 2},    {"f16x2", Type::kOtherFloat, 4},
-    {"bf16", Type::kOtherFloat, 2},   {"bf16x2", Type::kOtherFloat, 4}, {"tf32", Type::kOtherFloat, 4},
-    {"e4m3x2", Type::kOtherFloat, 2}, {"e5m2x2", Type::kOtherFloat, 2}, {"u16x2", Type::kIntegerPair, 4},
-    {"s16x2", Type::kIntegerPair, 4}, {"texref", Type::kOpaque, 8},     {"surfref", Type::kOpaque, 8},
-    {"samplerref", Type::kOpaque, 8},
+    {.name = "pred", .kind = Type::kPredicate, .size = 1},    {.name = "b8", .kind = Type::kBits, .size = 1},
+    {.name = "b16", .kind = Type::kBits, .size = 2},          {.name = "b32", .kind = Type::kBits, .size = 4},
+    {.name = "b64", .kind = Type::kBits, .size = 8},          {.name = "b128", .kind = Type::kOpaque, .size = 16},
+    {.name = "u8", .kind = Type::kUnsigned, .size = 1},       {.name = "u16", .kind = Type::kUnsigned, .size = 2},
+    {.name = "u32", .kind = Type::kUnsigned, .size = 4},      {.name = "u64", .kind = Type::kUnsigned, .size = 8},
+    {.name = "s8", .kind = Type::kSigned, .size = 1},         {.name = "s16", .kind = Type::kSigned, .size = 2},
+    {.name = "s32", .kind = Type::kSigned, .size = 4},        {.name = "s64", .kind = Type::kSigned, .size = 8},
+    {.name = "f32", .kind = Type::kFloat, .size = 4},         {.name = "f64", .kind = Type::kFloat, .size = 8},
+    {.name = "f16", .kind = Type::kOtherFloat, .size = 2},    {.name = "f16x2", .kind = Type::kOtherFloat, .size = 4},
+    {.name = "bf16", .kind = Type::kOtherFloat, .size = 2},   {.name = "bf16x2", .kind = Type::kOtherFloat, .size = 4},
+    {.name = "tf32", .kind = Type::kOtherFloat, .size = 4},   {.name = "e4m3x2", .kind = Type::kOtherFloat, .size = 2},
+    {.name = "e5m2x2", .kind = Type::kOtherFloat, .size = 2}, {.name = "u16x2", .kind = Type::kIntegerPair, .size = 4},
+    {.name = "s16x2", .kind = Type::kIntegerPair, .size = 4}, {.name = "texref", .kind = Type::kOpaque, .size = 8},
+    {.name = "surfref", .kind = Type::kOpaque, .size = 8},    {.name = "samplerref", .kind = Type::kOpaque, .size = 8},
 }};
 
 }  // namespace

@@ -5,9 +5,9 @@
 
 namespace warpdiff {
 
-// How many threads took an edge.
+// One counter of edge coverage: how many threads took the edge.
 struct Hit {
-  std::uint32_t slot;
+  std::uint32_t slot;  // the edge's index in the table of counters
   std::uint32_t count;
 };
 

@@ -1,3 +1,4 @@
+// Bytes, views of them, and arithmetic on bits.
 #pragma once
 
 #include <cstdint>

@@ -41,7 +41,7 @@ std::string short_function_name(const std::string& mangled) {
   const std::size_t close = name.rfind(')');
   if (close == std::string::npos) return name;
 
-  // Backwards: over the parameters to the name's end, then over the name to the return type.
+  // Scans backwards: over the parameters to the end of the name, and then over the name to the return type.
   std::size_t end = close;
   int depth = 0;
   for (std::size_t at = close + 1; at-- > 0;) {

@@ -6,7 +6,7 @@
 
 namespace warpdiff {
 
-// Owns a file descriptor. Transfers resume after signals; a false result leaves the cause in errno.
+// Owns a file descriptor. Reads and writes resume after a signal. One that returns false leaves the cause in errno.
 class Descriptor {
  public:
   explicit Descriptor(int number = -1) : number_(number) {}

@@ -1,4 +1,5 @@
-// A bug in the code under test is a Finding and travels as a value. These are for everything else.
+// Exit statuses, and the exception for warpdiff's own failures. A bug in the code under test is never an Error: it is a
+// Finding, and is returned as a value.
 #pragma once
 
 #include <fmt/format.h>

@@ -21,7 +21,7 @@ void write_atomically(const fs::path& path, ByteView contents, bool is_durable) 
   const bool in_place = fs::exists(path, ignored) && !fs::is_regular_file(fs::symlink_status(path, ignored));
   const fs::path draft = in_place ? path : draft_in(path.parent_path());
   Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  // NFS tells of a full disk only when the file is closed.
+  // NFS reports a full disk only when the file is closed.
   if (file.is_open() && file.write_all(contents) && (!is_durable || in_place || fsync(file.number()) == 0) &&
       close(file.release()) == 0 && (in_place || rename(draft.c_str(), path.c_str()) == 0))
     return;
@@ -54,7 +54,7 @@ fs::path draft_in(const fs::path& folder) {
 }
 
 void remove_old_drafts(const fs::path& folder) {
-  constexpr std::chrono::hours kOld(1);  // more than the clocks of a file server and its clients differ
+  constexpr std::chrono::hours kOld(1);  // longer than a file server's clock differs from those of its clients
   std::error_code failure;
   for (fs::directory_iterator entry(folder, failure), end; entry != end; entry.increment(failure)) {
     const std::string name = entry->path().filename();

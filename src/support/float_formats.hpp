@@ -76,7 +76,7 @@ inline std::uint32_t narrowed(double value, Format format, Rounding rounding, bo
     const double units = std::fabs(value) * power_of_two(format.fraction_bits - exponent);
     const auto whole = static_cast<std::uint32_t>(units);
     magnitude = (static_cast<std::uint64_t>(exponent - format.least_exponent()) << format.fraction_bits) + whole;
-    if (rounds_away_from_zero(rounding, is_negative, units - whole, whole % 2 != 0)) ++magnitude;
+    magnitude += rounds_away_from_zero(rounding, is_negative, units - whole, whole % 2 != 0) ? 1 : 0;
     // A mode that only rounds this sign towards zero cannot reach infinity.
     if (!rounds_away_from_zero(rounding, is_negative, /*rest=*/1, /*is_odd=*/false)) stays_finite = true;
   }

@@ -6,7 +6,7 @@
 
 namespace warpdiff {
 
-// The same on every machine and in every release: ids and saved inputs depend on it.
+// The hash is the same on every machine and in every release, since finding ids and saved inputs depend on it.
 inline std::uint64_t stable_hash(ByteView bytes, std::uint64_t seed = 0) {
   return XXH64(bytes.data(), bytes.size(), seed);
 }

@@ -11,13 +11,18 @@
 namespace warpdiff {
 
 const Limits& default_limits() {
-  constexpr std::uint64_t kCopiesOfDraw = 4;  // the oracle and the results need about as much again, each
-  static const Limits kDefaults{256 << 20,
-                                usable_memory() / kCopiesOfDraw >> 20 << 20,
-                                100'000,
-                                std::uint64_t{8} << 30,
-                                std::uint64_t{1} << 33,
-                                std::uint64_t{1} << 32};
+  static const Limits kDefaults = [] {
+    // Beside a drawn array, the oracle and the results each need about as much memory again.
+    constexpr std::uint64_t kCopiesOfDraw = 4;
+    Limits limits{};
+    limits[kMaxInputSize] = 256 << 20;
+    limits[kMaxDrawSize] = usable_memory() / kCopiesOfDraw >> 20 << 20;  // in whole MiB
+    limits[kMaxDraws] = 100'000;
+    limits[kMaxDeviceMemory] = std::uint64_t{8} << 30;
+    limits[kMaxThreads] = std::uint64_t{1} << 33;
+    limits[kMaxSteps] = std::uint64_t{1} << 32;
+    return limits;
+  }();
   return kDefaults;
 }
 

@@ -1,4 +1,5 @@
-// Bounds far above real use, so that a mistake meets a quick refusal and not the end of the machine's memory.
+// The limits that the user can set. The defaults are far above normal use: they make a mistake fail quickly with an
+// Error, before it exhausts the machine's memory.
 #pragma once
 
 #include <array>
@@ -19,33 +20,57 @@ enum Limit : std::uint8_t {
 
 struct LimitTraits {
   const char* option;
-  const char* variable;
-  const char* meaning;
-  bool is_size;  // in bytes
-  std::uint64_t greatest;
+  const char* variable;    // of the environment
+  const char* meaning;     // for --help
+  bool is_size;            // a number of bytes, and not a count
+  std::uint64_t greatest;  // the highest value that the user may set
 };
 
 inline constexpr std::array<LimitTraits, kLimitCount> kLimitTraits{{
-    {"--max-input-size", "WARPDIFF_MAX_INPUT_SIZE", "An input's file", true, 1 << 30},
-    {"--max-draw-size", "WARPDIFF_MAX_DRAW_SIZE", "One drawn array", true, std::uint64_t{1} << 40},
-    {"--max-draws", "WARPDIFF_MAX_DRAWS", "Draws in a case", false, UINT32_MAX},
-    {"--max-device-memory", "WARPDIFF_MAX_DEVICE_MEMORY", "The simulator's memory", true, std::uint64_t{1} << 40},
-    {"--max-threads", "WARPDIFF_MAX_THREADS", "Simulated threads in a launch", false, INT64_MAX},
-    {"--max-steps", "WARPDIFF_MAX_STEPS", "Simulated warps and their loop iterations in a case", false, INT64_MAX},
+    {.option = "--max-input-size",
+     .variable = "WARPDIFF_MAX_INPUT_SIZE",
+     .meaning = "Size of an input file",
+     .is_size = true,
+     .greatest = 1 << 30},
+    {.option = "--max-draw-size",
+     .variable = "WARPDIFF_MAX_DRAW_SIZE",
+     .meaning = "Size of one drawn array",
+     .is_size = true,
+     .greatest = std::uint64_t{1} << 40},
+    {.option = "--max-draws",
+     .variable = "WARPDIFF_MAX_DRAWS",
+     .meaning = "Draws in a case",
+     .is_size = false,
+     .greatest = UINT32_MAX},
+    {.option = "--max-device-memory",
+     .variable = "WARPDIFF_MAX_DEVICE_MEMORY",
+     .meaning = "Size of the simulator's device memory",
+     .is_size = true,
+     .greatest = std::uint64_t{1} << 40},
+    {.option = "--max-threads",
+     .variable = "WARPDIFF_MAX_THREADS",
+     .meaning = "Simulated threads in a launch",
+     .is_size = false,
+     .greatest = INT64_MAX},
+    {.option = "--max-steps",
+     .variable = "WARPDIFF_MAX_STEPS",
+     .meaning = "Simulated warps and their loop iterations in a case",
+     .is_size = false,
+     .greatest = INT64_MAX},
 }};
 
 using Limits = std::array<std::uint64_t, kLimitCount>;
 
 const Limits& default_limits();
 
-// `origin` is the option or variable to name in the Error for a bad one.
+// `origin` is the option or environment variable that the text came from. The Error for an invalid value names it.
 std::uint64_t parse_limit(Limit limit, std::string_view text, std::string_view origin);
 std::string describe_limit(Limit limit, std::uint64_t value);
 
-// Throws an Error that says `what` is past the limit, and how to raise that.
+// Throws an Error which says that `what` is past the limit, and which option raises the limit.
 [[noreturn]] void refuse_past(const Limits& limits, Limit limit, std::string_view what);
 
-// Such as "512M" or "4G", in powers of 1,024.
+// Read and write a size such as "512M" or "4G". The units are powers of 1,024.
 std::uint64_t parse_size(std::string_view text, std::string_view origin);
 std::string describe_size(std::uint64_t bytes);
 

@@ -33,7 +33,7 @@ Child::Child() {
   if (pid_ < 0) throw Error("cannot start a process: {}", std::strerror(errno));
   if (!is_this_process()) return;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(kExitError);  // it died before that took effect
+  if (getppid() != parent) _exit(kExitError);  // the parent died before prctl took effect
 }
 
 Child::Child(const std::function<int()>& body) : Child() {

@@ -1,4 +1,4 @@
-// Child processes.
+// Starting child processes, and reading this process's environment and memory use.
 #pragma once
 
 #include <sys/types.h>
@@ -18,17 +18,18 @@ struct Termination {
   bool succeeded() const { return signal == 0 && exit_status == 0; }
   std::string describe() const;
 
-  // By a signal that people, batch systems and the kernel send, and that says nothing about the process's own work.
+  // Whether a signal ended it that a person, a job scheduler or the operating system sends. Such a signal says nothing
+  // about what the process was doing.
   bool came_from_outside() const;
 };
 
-// Never outlives its owner, even if the owner is killed.
+// A child process. It is killed when this object is destroyed, and also if the parent process is killed.
 class Child {
  public:
   // Runs `body` in a forked copy of this process, which exits with its result.
   explicit Child(const std::function<int()>& body);
 
-  // Returns in both processes.
+  // Returns in both processes. `is_this_process` is true in the child.
   static Child fork() { return {}; }
   bool is_this_process() const { return pid_ == 0; }
 
@@ -45,7 +46,7 @@ class Child {
   pid_t pid_;  // 0 in the child itself, and negative once it has ended
 };
 
-// Replaces this process, looking for the program on PATH. Throws only.
+// Replaces this process with the command, which is looked up on PATH. Throws an Error if that fails.
 [[noreturn]] void exec(const std::vector<std::string>& command);
 
 // Runs a command to its end, with its standard output sent to standard error.
@@ -68,13 +69,13 @@ struct Captured {
 // the reason goes to its standard error.
 Captured run_captured(const std::vector<std::string>& command, const CaptureOptions& options = {});
 
-// Empty if it is not set.
+// The value of an environment variable, or an empty string if it is not set.
 std::string environment(const char* name);
 
-// The most that this process has had resident, in bytes.
+// The most memory that this process has had resident, in bytes.
 std::uint64_t peak_memory();
 
-// The machine's, or the lowest limit of this process's control groups if that is less.
+// The machine's physical memory in bytes, or less if a control group or RLIMIT_AS limits this process.
 std::uint64_t usable_memory();
 
 // Such as "SIGSEGV".

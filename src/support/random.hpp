@@ -8,7 +8,8 @@
 
 namespace warpdiff {
 
-// SplitMix64. The standard distributions differ between libraries, and a seed must mean the same everywhere.
+// The SplitMix64 generator. It does not use the standard distributions, which differ between standard libraries, since
+// a seed must give the same numbers everywhere.
 class Random {
  public:
   explicit Random(std::uint64_t seed = 0) : state_(seed) {}

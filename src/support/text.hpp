@@ -1,4 +1,5 @@
-// Text for people. Fuzzed strings are hostile, so nothing here lets a control character through.
+// Text that is shown to the user: escaping, numbers and the names of functions. A fuzzed string may hold any bytes, so
+// none of the functions that escape text lets a control character through.
 #pragma once
 
 #include <cstdint>
@@ -13,18 +14,18 @@ std::string quote(std::string_view text);
 // Keeps valid UTF-8, and writes control characters and invalid bytes as \xNN.
 std::string printable(std::string_view text);
 
-// Likewise, but it keeps the ends of lines.
+// As `printable`, but it keeps newlines.
 std::string printable_lines(std::string_view text);
 
-// Printable, as the text of an element or an attribute in XML or HTML. It keeps the ends of lines.
+// As `printable_lines`, and escaped for the text of an element or an attribute in XML or HTML.
 std::string markup_text(std::string_view text);
 
-// As one word of a shell command.
+// Quoted, if necessary, so that a shell reads it as one word.
 std::string shell_word(std::string_view text);
 
 std::string_view trim(std::string_view text);
 
-// Throws an Error that names `what` if the text is anything else.
+// Parses a decimal integer. Throws an Error that names `what` if the text is anything else.
 long whole_number(std::string_view text, std::string_view what);
 
 // "1 case", "12,345 cases".
@@ -36,13 +37,13 @@ std::string abbreviated(double count);
 // "45s", "2m05s", "3h20m".
 std::string as_duration(double seconds);
 
-// Returns a name that is not mangled as it is.
+// A name that is not mangled is returned unchanged.
 std::string demangle(const std::string& name);
 
 // A function's qualified name and template arguments, without return type, parameters or anonymous namespaces.
 std::string short_function_name(const std::string& mangled);
 
-// Such a name, without its template arguments if they would fill lines.
+// Replaces the template arguments of a short_function_name by "<...>" if the name is very long.
 std::string abridged_name(const std::string& name);
 
 }  // namespace warpdiff

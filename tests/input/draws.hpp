@@ -1,4 +1,4 @@
-// Runs a target's draws against a Source, with no engine and no CUDA.
+// Runs a target's draws against a Source, without the harness or CUDA.
 #pragma once
 
 #include <functional>
@@ -26,18 +26,18 @@ std::vector<T> elements_of(const input::Value& value) {
 template <class T>
 input::Domain array_of(std::string_view name, std::size_t min, std::size_t max,
                        const std::array<T, 2>* range = nullptr) {
-  return {name,
-          input::Shape::array,
-          detail::element_type<T>(),
-          min,
-          max,
-          range != nullptr ? &range->front() : nullptr,
-          range != nullptr ? &range->back() : nullptr};
+  return {.name = name,
+          .shape = input::Shape::array,
+          .type = detail::element_type<T>(),
+          .min_size = min,
+          .max_size = max,
+          .low = range != nullptr ? &range->front() : nullptr,
+          .high = range != nullptr ? &range->back() : nullptr};
 }
 
 inline input::Domain text_of(std::string_view name, std::size_t min, std::size_t max,
                              input::Scalar scalar = input::Scalar::text) {
-  return {name, input::Shape::array, {scalar, 1}, min, max};
+  return {.name = name, .shape = input::Shape::array, .type = {scalar, 1}, .min_size = min, .max_size = max};
 }
 
 class Draws {
@@ -55,7 +55,7 @@ class Draws {
 
   template <class T>
   std::vector<T> array(std::string_view name, std::size_t min, std::size_t max, std::initializer_list<T> range = {}) {
-    return ranged<T>({name, input::Shape::array, {}, min, max}, range);
+    return ranged<T>({.name = name, .shape = input::Shape::array, .min_size = min, .max_size = max}, range);
   }
 
   std::string string(std::string_view name, std::size_t min, std::size_t max, std::string_view alphabet = {}) {
@@ -90,7 +90,7 @@ class Draws {
     return options.begin()[choose(name, views)];
   }
 
-  // Among options that cannot be saved by value.
+  // Picks among options that cannot be saved by value.
   std::size_t pick_position(std::string_view name, std::size_t count) {
     return choose(name, std::vector<input::Elements>(count));
   }
@@ -133,7 +133,7 @@ inline std::string describe(const input::Input& input) {
   return input.poison == input::kDefaultPoison && input.schedule == 0 ? text : text + "; settings";
 }
 
-// Each is a mutant of the one before.
+// `count` inputs, each of which is a mutant of the one before.
 inline std::vector<input::Input> lineage(const Target& target, std::uint64_t first_seed, std::size_t count) {
   std::vector<input::Input> inputs;
   for (input::Input parent; inputs.size() < count; parent = inputs.back()) {
@@ -160,7 +160,7 @@ inline void draw_everything(Draws& t) {
   t.pick_position("kernel", 3);
   for (const auto scalar : {input::Scalar::opaque, input::Scalar::boolean, input::Scalar::f16, input::Scalar::bf16,
                             input::Scalar::e4m3, input::Scalar::e5m2}) {
-    t.draw({"narrow", input::Shape::array, {scalar, 3}, 0, 4});
+    t.draw({.name = "narrow", .shape = input::Shape::array, .type = {scalar, 3}, .min_size = 0, .max_size = 4});
   }
 }
 

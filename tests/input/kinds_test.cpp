@@ -17,7 +17,7 @@ namespace {
 
 using namespace input;
 
-struct Kind {
+struct DrawKind {
   std::string name;
   bool (*draw)(Draws&);  // returns whether it got what it asked for, judged without the code under test
   std::string simplest;
@@ -25,7 +25,7 @@ struct Kind {
   std::size_t mutants = 1500;
 };
 
-std::ostream& operator<<(std::ostream& stream, const Kind& kind) { return stream << kind.name; }
+std::ostream& operator<<(std::ostream& stream, const DrawKind& kind) { return stream << kind.name; }
 
 template <class Range, class Holds>
 bool all(const Range& range, Holds holds) {
@@ -59,7 +59,7 @@ constexpr std::array<int, 2> kDigits{0, 9};
 constexpr std::array<int, 2> kWide{-50'000, 50'000};
 constexpr std::array<float, 2> kUnit{0, 1};
 
-const std::vector<Kind> kKinds{
+const std::vector<DrawKind> kKinds{
     {"integer",
      [](Draws& t) {
        return is_between(t.value<int>("x", {-9, -3}), -9, -3);
@@ -84,7 +84,8 @@ const std::vector<Kind> kKinds{
     {"array", [](Draws& t) { return is_between(t.array<std::int16_t>("x", 1, 99).size(), 1, 99); }, "[0]", "[1]"},
     {"opaque",
      [](Draws& t) {
-       return t.draw({"x", Shape::array, {Scalar::opaque, 3}, 0, 9}).size() <= 9;
+       return t.draw({.name = "x", .shape = Shape::array, .type = {Scalar::opaque, 3}, .min_size = 0, .max_size = 9})
+                  .size() <= 9;
      },
      "[]", "[<00 00 00>]"},
     {"multiples",
@@ -136,7 +137,7 @@ const std::vector<Kind> kKinds{
      "[0]", 300},
 };
 
-class EveryKind : public testing::TestWithParam<Kind> {
+class EveryKind : public testing::TestWithParam<DrawKind> {
  protected:
   Input run(Source& source) {
     bool is_inside = false;
@@ -150,7 +151,7 @@ class EveryKind : public testing::TestWithParam<Kind> {
     return run(source);
   }
 
-  // With cross-over and operands.
+  // A chain of mutants, made with cross-over and with operands to steer by.
   std::vector<Input> mutants(std::size_t count) {
     constexpr std::array<Operands, 4> kOperands{
         {{0, 0xd800}, {'a', 0xffffffff}, {1, 9000, 8}, {0, 0x7fc00001, 4, true}}};

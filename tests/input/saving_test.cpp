@@ -278,21 +278,33 @@ std::string replay(std::string_view values, const Target& before, const Target& 
 }
 
 TEST(Adapting, ValuesAreFoundByNameAndANewDrawIsSimplest) {
-  const auto before = [](Draws& t) { t.value<int>("a"), t.value<int>("b"); };
+  const auto before = [](Draws& t) {
+    t.value<int>("a");
+    t.value<int>("b");
+  };
   constexpr std::string_view kValues = R"({"a":1,"b":2})";
-  EXPECT_EQ(replay(kValues, before, [](Draws& t) { t.value<int>("b"), t.value<int>("a"); }), R"({"b":2,"a":1})");
+  const auto reordered = [](Draws& t) {
+    t.value<int>("b");
+    t.value<int>("a");
+  };
+  EXPECT_EQ(replay(kValues, before, reordered), R"({"b":2,"a":1})");
   EXPECT_EQ(replay(kValues, before, [](Draws& t) { t.value<int>("b"); }), R"(adapted {"b":2})");
-  EXPECT_EQ(replay(kValues, before,
-                   [&](Draws& t) {
-                     t.value<int>("c", {-9, -4}), before(t), t.string("s", 2, 5, "ZY");
-                   }),
-            R"(adapted {"c":-4,"a":1,"b":2,"s":"YY"})");
+  const auto extended = [&](Draws& t) {
+    t.value<int>("c", {-9, -4});
+    before(t);
+    t.string("s", 2, 5, "ZY");
+  };
+  EXPECT_EQ(replay(kValues, before, extended), R"(adapted {"c":-4,"a":1,"b":2,"s":"YY"})");
 }
 
 TEST(Adapting, ADrawBeyondTheComparisonThatFailedIsNoChange) {
   const auto before = [](Draws& t) { t.value<int>("a"); };
-  EXPECT_EQ(replay(R"({"a":1})", before, [&](Draws& t) { before(t), t.pass_comparison(), t.value<int>("b"); }),
-            R"({"a":1,"b":0})");
+  const auto after = [&](Draws& t) {
+    before(t);
+    t.pass_comparison();
+    t.value<int>("b");
+  };
+  EXPECT_EQ(replay(R"({"a":1})", before, after), R"({"a":1,"b":0})");
 }
 
 TEST(Adapting, SizesAndValuesAreClampedAndTypesConverted) {

@@ -149,7 +149,8 @@ TEST(Shrinking, FloatsEndWithFewDigits) {
   });
   expect_shrinks_to("3.15", 200, [](Draws& t) { return std::fabs(t.value<double>("x", {0, 9}) - 3.15) < 0.007; });
   expect_shrinks_to("0.1", 200, [](Draws& t) {
-    const Number x = to_number(Scalar::f16, t.draw({"x", Shape::scalar, {Scalar::f16, 1}}).component(0));
+    const Number x =
+        to_number(Scalar::f16, t.draw({.name = "x", .shape = Shape::scalar, .type = {Scalar::f16, 1}}).component(0));
     return std::isfinite(x) && x != std::trunc(x);
   });
 }
@@ -294,10 +295,13 @@ TEST(Shrinking, ARecipeThatMustStayRandomStaysSmallAndReadable) {
     return std::adjacent_find(values.begin(), values.end()) == values.end() &&
            std::all_of(values.begin(), values.end(), [](int value) { return value < 0; });
   };
-  const Input start{.values = {{.name = "values",
-                                .shape = Shape::array,
-                                .type = {Scalar::i32, 1},
-                                .recipe = {{Pattern::uniform, 9000, {0, 0, 0, 0x80, 0, 0, 0, 0xff}, 1}}}}};
+  const Input start{
+      .values = {
+          {.name = "values",
+           .shape = Shape::array,
+           .type = {Scalar::i32, 1},
+           .recipe = {
+               {.pattern = Pattern::uniform, .count = 9000, .elements = {0, 0, 0, 0x80, 0, 0, 0, 0xff}, .seed = 1}}}}};
   Shrinker shrinker(
       start, [&](const Input& candidate) { return replay_file(candidate, fails); }, kNoTimeLimit);
   ASSERT_TRUE(shrinker.shrink());

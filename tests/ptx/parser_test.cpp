@@ -24,10 +24,10 @@ Instruction instruction(const std::string& text) { return instructions_of(parse_
 
 TEST(Parser, AnInstructionHasItsGuardModifiersAndOperands) {
   const Instruction load = instruction("@!%p1 ld.shared::cta.v2.f32 {%f1, _}, [%r1+-8]");
-  EXPECT_EQ(load.guard, (Operand{Operand::kName, "%p1", 0, true}));
+  EXPECT_EQ(load.guard, (Operand{.kind = Operand::kName, .name = "%p1", .negated = true}));
   EXPECT_EQ(load.modifiers, (std::vector<std::string>{"shared::cta", "v2", "f32"}));
   EXPECT_EQ(load.operands.at(0).items, (std::vector{Operand::named("%f1"), Operand::named("_")}));
-  EXPECT_EQ(load.operands.at(1), (Operand{Operand::kAddress, {}, 0, false, {Operand::named("%r1", -8)}}));
+  EXPECT_EQ(load.operands.at(1), (Operand{.kind = Operand::kAddress, .items = {Operand::named("%r1", -8)}}));
   EXPECT_EQ(access_of(load).value_or(Access{}).space, Space::shared);
   EXPECT_EQ(access_of(load).value_or(Access{}).size(), 8U);
 }
@@ -71,7 +71,8 @@ TEST(Parser, VariablesKeepTheirLayoutAndInitialisers) {
       ".extern .shared .align 16 .b8 dynamic[];\n";
   const Module module = parse(".global .v2 .u16 grid[3][5];" + declarations);
   EXPECT_EQ(module.variables.at(0).size(), 60U);
-  EXPECT_EQ(module.variables.at(1).initializers.at(1), (Initializer{Operand::named("grid", 4), true}));
+  EXPECT_EQ(module.variables.at(1).initializers.at(1),
+            (Initializer{.value = Operand::named("grid", 4), .generic = true}));
   EXPECT_TRUE(module.variables.at(4).is_dynamic_shared());
   EXPECT_TRUE(contains(print(module), declarations));
 }

@@ -19,7 +19,7 @@
 namespace warpdiff::test {
 namespace {
 
-// Here an Error is a failure too.
+// Aborts unless the property holds. An Error while checking it counts as a failure too.
 template <class Property>
 void require(const char* what, Property holds) {
   try {
@@ -72,7 +72,7 @@ void require_round_trip(const input::Input& drawn) {
 }
 
 void read_saved_input(ByteView bytes) {
-  // With a right checksum, or no mutant would get past it.
+  // Repairs the checksum, which would otherwise stop every mutant.
   Bytes file(bytes.begin(), bytes.end());
   if (const std::size_t body = file.size() - sizeof(std::uint32_t); body < file.size()) {
     const auto checksum = static_cast<std::uint32_t>(XXH64(file.data(), body, 0));
@@ -105,7 +105,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     kRead({data, size});
   } catch (const warpdiff::Error&) {
-    return 0;  // a refusal is no failure
+    return 0;  // refusing bad bytes is correct
   }
   return 0;
 }

@@ -10,14 +10,15 @@
 
 namespace warpdiff::detail {
 
-// Gives room for `count` elements; for characters, for that many bytes of UTF-8. A list asks once for each row.
+// A callback that returns memory for `count` elements, or for `count` bytes of a UTF-8 string. The draw of a list calls
+// it once for each row.
 using MakeRoom = void* (*)(void* destination, std::size_t count);
 
 void draw(const Domain& domain, void* destination, MakeRoom make_room);
 std::size_t draw_option(const Domain& domain);
 [[noreturn]] void discard();
 
-// Null `contents` leave the buffer poisoned. `offset` counts elements.
+// If `contents` is null, the buffer is filled with the poison byte. `offset` counts elements.
 void* make_buffer(std::string_view name, std::size_t count, std::size_t element_size, const void* contents,
                   std::size_t offset);
 void declare_piece(std::string_view name, const void* device, std::size_t count, std::size_t element_size);

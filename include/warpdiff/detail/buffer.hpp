@@ -16,12 +16,13 @@ class Buffer {
   std::size_t size() const { return size_; }
   const std::string& name() const { return name_; }
 
-  // Waits for the launches so far.
+  // Waits for all earlier launches, and copies the buffer to the host.
   std::vector<T> download() const {
     return detail::filled_vector<T>(size_, [&](void* to, std::size_t bytes) { detail::download(to, data_, bytes); });
   }
 
-  // A part of the same memory. The count is often a result itself, so one that is too large is a mismatch.
+  // Views of the first or last `count` elements. The count is often itself a kernel's result, so a count that is too
+  // large is reported as a mismatch.
   Buffer first(std::size_t count) const {
     detail::expect_room(name_, size_, count);
     return {name_, data_, count};

@@ -1,4 +1,4 @@
-// What a comparison is given.
+// The arguments of a comparison.
 #pragma once
 
 #include <string_view>
@@ -19,7 +19,7 @@ struct Tolerance {
 
 namespace detail {
 
-// Where the actual elements were copied from, if they are one field of each of the target's structs.
+// Where the actual elements came from, if a comparison takes one field from each struct of an array.
 struct Field {
   const void* structs = nullptr;
   std::size_t struct_size = 0;

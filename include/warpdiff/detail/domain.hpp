@@ -8,10 +8,10 @@
 
 namespace warpdiff::detail {
 
-// Saved inputs hold these numbers: add at the end only.
+// Saved inputs hold these numbers, so add new shapes only at the end.
 enum class Shape : std::uint8_t { scalar, array, choice, list };
 
-// Everything it points to lives only as long as the call that draws.
+// The data that a Domain points to lives only as long as the call that draws.
 struct Domain {
   std::string_view name;
   Shape shape = Shape::scalar;
@@ -21,16 +21,16 @@ struct Domain {
   const void* low = nullptr;  // one element each, or both null for the type's whole range
   const void* high = nullptr;
   const std::string_view* alphabet = nullptr;
-  const Elements* options = nullptr;  // of a choice; an option that cannot be saved by value has no elements
+  const Elements* options = nullptr;  // of a choice; an option that cannot be saved by value is empty
   std::size_t option_count = 0;
-  std::size_t multiple = 1;  // of the size, or of the value if that is a size
+  std::size_t multiple = 1;  // the size is a multiple of this; with `is_size`, the value is
   bool is_size = false;      // a scalar that counts something, and so is mostly small
   bool is_sorted = false;
   bool is_distinct = false;
-  Elements specials = {};               // what a component may be besides `low` to `high`
-  const std::string* tokens = nullptr;  // worth trying in text and bytes
+  Elements specials = {};               // values that a component may have outside `low` to `high`
+  const std::string* tokens = nullptr;  // the dictionary, which the search writes into text and bytes
   std::size_t token_count = 0;
-  const Domain* row = nullptr;  // of a list, whose own size counts its rows
+  const Domain* row = nullptr;  // the domain of a list's rows; the list's own sizes count rows
 };
 
 }  // namespace warpdiff::detail

@@ -32,13 +32,13 @@ namespace detail {
 
 // One end of a range: a T, or one number for every component of a vector type.
 template <class T>
-struct Bound {
+struct RangeEnd {
   template <class Number, std::enable_if_t<std::is_convertible_v<Number, T>, int> = 0>
-  Bound(const Number& bound) : value(static_cast<T>(bound)) {}
+  RangeEnd(const Number& bound) : value(static_cast<T>(bound)) {}
   template <class Number, class = IfBroadcasts<T, Number>>
-  Bound(Number number) : value(broadcast<T>(number)) {}
+  RangeEnd(Number number) : value(broadcast<T>(number)) {}
   template <class X, class Y, class... Rest>
-  Bound(X x, Y y, Rest... rest)
+  RangeEnd(X x, Y y, Rest... rest)
       : value{static_cast<Component<T>>(x), static_cast<Component<T>>(y), static_cast<Component<T>>(rest)...} {}
   T value;
 };
@@ -52,7 +52,7 @@ class Draws {
   }
 
   template <class T>
-  T value(std::string_view name, Identity<T> low, Identity<T> high) {
+  T value(std::string_view name, NonDeduced<T> low, NonDeduced<T> high) {
     if constexpr (kIsOpaque<T>) {
       return static_cast<T>(value<double>(name, static_cast<double>(low), static_cast<double>(high)));
     } else {
@@ -65,9 +65,9 @@ class Draws {
     return value<T>(name, broadcast<T>(low), broadcast<T>(high));
   }
 
-  // In the range, or one of `specials`.
+  // A value in the range, or one of `specials`.
   template <class T>
-  T value(std::string_view name, Identity<Bound<T>> low, Identity<Bound<T>> high,
+  T value(std::string_view name, NonDeduced<RangeEnd<T>> low, NonDeduced<RangeEnd<T>> high,
           std::initializer_list<Component<T>> specials) {
     return draw_one<T>(ranged(scalar_domain<T>(name), low.value, high.value, specials));
   }
@@ -99,7 +99,7 @@ class Draws {
   }
 
   template <class T>
-  std::vector<T> array(std::string_view name, Size size, Identity<T> low, Identity<T> high) {
+  std::vector<T> array(std::string_view name, Size size, NonDeduced<T> low, NonDeduced<T> high) {
     if constexpr (kIsOpaque<T>) {
       const auto numbers = array<double>(name, size, static_cast<double>(low), static_cast<double>(high));
       return std::vector<T>(numbers.begin(), numbers.end());
@@ -114,19 +114,19 @@ class Draws {
   }
 
   template <class T>
-  std::vector<T> array(std::string_view name, Size size, Identity<Bound<T>> low, Identity<Bound<T>> high,
+  std::vector<T> array(std::string_view name, Size size, NonDeduced<RangeEnd<T>> low, NonDeduced<RangeEnd<T>> high,
                        std::initializer_list<Component<T>> specials) {
     return draw_array<T>(ranged(array_domain(name, element_type<T>(), size), low.value, high.value, specials));
   }
 
-  // Ascending, without equal elements, or both. None has a NaN.
+  // Arrays that are sorted in ascending order, that have no two equal elements, or both. They never hold a NaN.
 
   template <class T>
   std::vector<T> sorted_array(std::string_view name, Size size) {
     return draw_array<T>(ordered_domain<T>(name, size, true, false));
   }
   template <class T>
-  std::vector<T> sorted_array(std::string_view name, Size size, Identity<T> low, Identity<T> high) {
+  std::vector<T> sorted_array(std::string_view name, Size size, NonDeduced<T> low, NonDeduced<T> high) {
     return draw_array<T>(ranged(ordered_domain<T>(name, size, true, false), low, high));
   }
   template <class T>
@@ -134,7 +134,7 @@ class Draws {
     return draw_array<T>(ordered_domain<T>(name, size, false, true));
   }
   template <class T>
-  std::vector<T> distinct_array(std::string_view name, Size size, Identity<T> low, Identity<T> high) {
+  std::vector<T> distinct_array(std::string_view name, Size size, NonDeduced<T> low, NonDeduced<T> high) {
     return draw_array<T>(ranged(ordered_domain<T>(name, size, false, true), low, high));
   }
   template <class T>
@@ -142,7 +142,7 @@ class Draws {
     return draw_array<T>(ordered_domain<T>(name, size, true, true));
   }
   template <class T>
-  std::vector<T> sorted_distinct_array(std::string_view name, Size size, Identity<T> low, Identity<T> high) {
+  std::vector<T> sorted_distinct_array(std::string_view name, Size size, NonDeduced<T> low, NonDeduced<T> high) {
     return draw_array<T>(ranged(ordered_domain<T>(name, size, true, true), low, high));
   }
 
@@ -166,8 +166,8 @@ class Draws {
     return draw_arrays<T>(count, array_domain(name, element_type<T>(), size));
   }
   template <class T>
-  std::vector<std::vector<T>> arrays(std::string_view name, Size count, Size size, Identity<Bound<T>> low,
-                                     Identity<Bound<T>> high, std::initializer_list<Component<T>> specials = {}) {
+  std::vector<std::vector<T>> arrays(std::string_view name, Size count, Size size, NonDeduced<RangeEnd<T>> low,
+                                     NonDeduced<RangeEnd<T>> high, std::initializer_list<Component<T>> specials = {}) {
     return draw_arrays<T>(count, ranged(array_domain(name, element_type<T>(), size), low.value, high.value, specials));
   }
   std::vector<std::string> strings(std::string_view name, Size count, Size size) {
@@ -189,14 +189,24 @@ class Draws {
   }
 
  private:
+  static Domain make_domain(std::string_view name, Shape shape, ElementType type, Size size) {
+    Domain domain;
+    domain.name = name;
+    domain.shape = shape;
+    domain.type = type;
+    domain.min_size = size.min;
+    domain.max_size = size.max;
+    domain.multiple = size.multiple;
+    return domain;
+  }
+
   template <class T>
   static Domain scalar_domain(std::string_view name) {
-    return {name, Shape::scalar, element_type<T>()};
+    return make_domain(name, Shape::scalar, element_type<T>(), 1);
   }
 
   Domain array_domain(std::string_view name, ElementType type, Size size) const {
-    Domain domain{name, Shape::array, type, size.min, size.max};
-    domain.multiple = size.multiple;
+    Domain domain = make_domain(name, Shape::array, type, size);
     domain.tokens = tokens_.data();
     domain.token_count = tokens_.size();
     return domain;
@@ -237,15 +247,16 @@ class Draws {
   static Row draw_row(const Domain& domain) {
     Row row;
     draw(domain, &row, [](void* destination, std::size_t count) -> void* {
-      return (*static_cast<Row*>(destination) = sized<Row>(count)).data();
+      Row& drawn = *static_cast<Row*>(destination);
+      drawn = sized<Row>(count);
+      return drawn.data();
     });
     return row;
   }
 
   template <class Row>
   static std::vector<Row> draw_rows(Size count, const Domain& row) {
-    Domain list{row.name, Shape::list, row.type, count.min, count.max};
-    list.multiple = count.multiple;
+    Domain list = make_domain(row.name, Shape::list, row.type, count);
     list.row = &row;
     std::vector<Row> rows;
     draw(list, &rows, [](void* destination, std::size_t size) -> void* {

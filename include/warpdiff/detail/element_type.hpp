@@ -14,7 +14,7 @@ struct __nv_fp8_e5m2;
 
 namespace warpdiff::detail {
 
-// Saved inputs hold these numbers: add at the end only.
+// Saved inputs hold these numbers, so add new types only at the end.
 enum class Scalar : std::uint8_t {
   opaque,  // one byte of a type that has no known structure
   boolean,
@@ -75,7 +75,7 @@ constexpr Scalar scalar_of() {
   return Scalar::opaque;
 }
 
-// Vector types are known by their shape, members x, y, z, w of one type, since their names vary with the toolkit.
+// A vector type is recognised by its members x, y, z and w, since the names of these types vary with the toolkit.
 template <class T>
 using ComponentOf = std::remove_cv_t<decltype(T::x)>;
 
@@ -118,7 +118,7 @@ struct ComponentType<T, true> {
   using Type = ComponentOf<T>;
 };
 
-// float for a float4, and for a float.
+// The type of one component: float for a float4, and also for a float.
 template <class T>
 using Component = typename ComponentType<T>::Type;
 

@@ -5,13 +5,14 @@
 
 namespace warpdiff::detail {
 
-// Each takes a buffer, or a name and host values, and then the expected values. A failure ends the case. Values are
-// any contiguous range; the vector forms admit `{1, 2, 3}`.
+// Each comparison takes the actual values, as a Buffer or as a name and host values, and then the expected values. A
+// failure ends the case. Host values may be any contiguous range; the overloads for std::vector also accept `{1, 2,
+// 3}`.
 class Expectations {
  public:
   void expect(bool holds, std::string_view what) { detail::expect(holds, what); }
 
-  // Any other status is a cuda-error.
+  // Any status other than cudaSuccess is a cuda-error.
   void expect_success(cudaError_t status, std::string_view what) { detail::expect_success(status, what); }
 
   // Floats compare by value, and NaN equals NaN. A type that is neither number nor vector compares as bytes.
@@ -33,7 +34,8 @@ class Expectations {
     expect_equal(actual.name(), actual.download(), expected);
   }
 
-  // One value. Numbers may have different types. The empty pack keeps `Expected` deduced, so that `{}` stays a vector.
+  // Compares one value. Two numbers may have different types. The empty pack keeps a caller from naming `Expected`, so
+  // that `{}` always selects the overload for vectors.
   template <class Actual, int&..., class Expected>
   auto expect_equal(std::string_view name, const Actual& actual, const Expected& expected)
       -> IfScalars<Actual, Expected> {
@@ -44,7 +46,7 @@ class Expectations {
     compare_scalar(actual.name(), actual.download(), expected);
   }
 
-  // One field of each struct. `expected` holds structs too, or just that field's values.
+  // Compares one field of each struct. `expected` holds either structs or only that field's values.
   template <class Actual, class Expected, class Member, class Struct>
   void expect_equal(std::string_view name, const Actual& actual, const Expected& expected, Member Struct::*field) {
     compare(detail::expect_equal, name, fields_of(actual, field), fields_of(expected, field),
@@ -55,7 +57,7 @@ class Expectations {
     expect_equal(actual.name(), actual.download(), expected, field);
   }
 
-  // The two types may differ.
+  // The actual and the expected elements may have different types.
   template <class Actual, class Expected>
   auto expect_near(std::string_view name, const Actual& actual, const Expected& expected, Tolerance tolerance)
       -> IfRanges<Actual, Expected> {
@@ -111,7 +113,7 @@ class Expectations {
     expect_near(actual.name(), actual.download(), expected, bounds);
   }
 
-  // Equal but for their order.
+  // The elements are equal, in any order.
   template <class Actual, class Expected>
   auto expect_same_elements(std::string_view name, const Actual& actual, const Expected& expected)
       -> IfRanges<Actual, Expected> {
@@ -130,7 +132,7 @@ class Expectations {
     expect_same_elements(actual.name(), actual.download(), expected);
   }
 
-  // -0 differs from 0, and one NaN from another.
+  // Compares bit patterns, so -0 differs from 0, and one NaN from another.
   template <class Actual, class Expected>
   auto expect_same_bits(std::string_view name, const Actual& actual, const Expected& expected)
       -> IfRanges<Actual, Expected> {
@@ -149,7 +151,7 @@ class Expectations {
     expect_same_bits(actual.name(), actual.download(), expected);
   }
 
-  // The actual characters are the expected text, and then end or go on with a NUL.
+  // The actual characters start with the expected text, and then either end or continue with a NUL.
   template <class Actual>
   auto expect_string(std::string_view name, const Actual& actual, std::string_view expected) -> IfRanges<Actual> {
     static_assert(sizeof(ElementOf<Actual>) == 1, "expect_string compares characters or bytes");
@@ -168,7 +170,10 @@ class Expectations {
     std::size_t first = 0;
     std::size_t rejected = 0;
     for (std::size_t index = 0; std::size(actual) == std::size(expected) && index < std::size(actual); ++index) {
-      if (!agree(std::begin(actual)[index], std::begin(expected)[index]) && rejected++ == 0) first = index;
+      if (!agree(std::begin(actual)[index], std::begin(expected)[index])) {
+        if (rejected == 0) first = index;
+        ++rejected;
+      }
     }
     expect_none_rejected({name, HostView<Actual>(actual).elements(), HostView<Expected>(expected).elements()}, first,
                          rejected);
@@ -188,7 +193,8 @@ class Expectations {
     if constexpr (std::is_same_v<Element, long double>) {  // its padding bytes mean nothing
       compare(comparison, name, as_numbers(actual), as_numbers(expected), field);
     } else {
-      comparison({name, HostView<Actual>(actual).elements(), HostView<Expected>(expected).elements(), false, field});
+      comparison({name, HostView<Actual>(actual).elements(), HostView<Expected>(expected).elements(),
+                  /*is_scalar=*/false, field});
     }
   }
 
@@ -202,7 +208,8 @@ class Expectations {
     if constexpr (std::is_same_v<Element, long double>) {
       compare_near(name, actual, Single<Expected>{expected}, {}, /*is_scalar=*/true);
     } else {
-      detail::expect_equal({name, HostView<Actual>(actual).elements(), {element_type<Expected>(), &expected, 1}, true});
+      detail::expect_equal(
+          {name, HostView<Actual>(actual).elements(), {element_type<Expected>(), &expected, 1}, /*is_scalar=*/true});
     }
   }
 

@@ -10,7 +10,7 @@ namespace warpdiff::detail {
 
 // Keeps a parameter out of template argument deduction.
 template <class T>
-using Identity = typename std::enable_if<true, T>::type;
+using NonDeduced = typename std::enable_if<true, T>::type;
 
 template <class Range>
 using ElementOf = std::remove_cv_t<std::remove_reference_t<decltype(*std::data(std::declval<const Range&>()))>>;
@@ -23,7 +23,7 @@ inline constexpr bool kIsRange<T, std::void_t<decltype(std::size(std::declval<co
 template <class... Ranges>
 using IfRanges = std::enable_if_t<(kIsRange<Ranges> && ...)>;
 
-// Of one number or vector each.
+// Enables an overload if each type is one value, such as a number or a float4, and not a range or a pointer.
 template <class... Values>
 using IfScalars = std::enable_if_t<((!kIsRange<Values> && !std::is_pointer_v<Values>)&&...)>;
 
@@ -49,7 +49,7 @@ class HostView {
   Elements elements_;
 };
 
-// The one vector that is not contiguous.
+// std::vector<bool> is not contiguous, so its elements are copied into bytes.
 template <class Allocator>
 class HostView<std::vector<bool, Allocator>> {
  public:
@@ -61,7 +61,7 @@ class HostView<std::vector<bool, Allocator>> {
   std::vector<unsigned char> bytes_;
 };
 
-// Lets `fill(pointer, bytes)` write `count` elements.
+// A vector of `count` elements, which `fill(pointer, bytes)` writes.
 template <class T, class Fill>
 std::vector<T> filled_vector(std::size_t count, Fill fill) {
   if constexpr (std::is_same_v<T, bool>) {
@@ -95,7 +95,7 @@ decltype(auto) as_numbers(const Range& range) {
   }
 }
 
-// One field of each struct. A range of anything else is taken to hold such fields already.
+// Copies one field out of each struct. A range of any other type is taken to hold that field's values already.
 template <class Range, class Member, class Struct>
 decltype(auto) fields_of(const Range& range, Member Struct::*field) {
   if constexpr (std::is_base_of_v<Struct, typename HostView<Range>::Element>) {

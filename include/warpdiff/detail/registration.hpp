@@ -1,4 +1,4 @@
-// What WARPDIFF_TARGET gives: a target that is registered, and whose options can still be set.
+// The object that WARPDIFF_TARGET creates. It registers a target, and its methods set the target's options.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +20,7 @@ class Registration {
   // Runs once in each process, before the first case that needs it. It may make CUDA calls.
   Registration set_up(void (*function)()) const;
 
-  // Cases never run side by side.
+  // The target's cases run one at a time, never in a batch.
   Registration unbatched() const;
 
   // An input, as JSON values, from which the search starts.

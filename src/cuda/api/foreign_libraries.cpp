@@ -13,13 +13,14 @@
 namespace warpdiff::cuda_api {
 namespace {
 
+// Each library, with the functions that a program must call before it can use that library.
 constexpr std::array kOpeners{
 #define WARPDIFF_BYPASS(library, function) std::pair<const char*, const char*>{#library, #function},
 #include "cuda/api/foreign_library_functions.inc"
 #undef WARPDIFF_BYPASS
 };
 
-// It belongs to the process, since the C API gives no other place: a static initialiser may open a library.
+// A global, since the C API offers no other place for it: a static initialiser may open a library.
 constinit const char* opened_library = nullptr;
 
 bool is_from_nvidia(const std::string& file_name) {

@@ -18,8 +18,9 @@ enum Encoding : std::uint8_t { kLiteral, kRecipe };
 
 std::uint32_t checksum(ByteView bytes) { return static_cast<std::uint32_t>(stable_hash(bytes)); }
 
-class Writer {
+class InputWriter {
  public:
+  // As LEB128.
   void number(std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<std::uint8_t>(value | 0x80));
     bytes_.push_back(static_cast<std::uint8_t>(value));
@@ -42,9 +43,9 @@ class Writer {
 
 Error damaged(std::string_view how) { return Error("damaged input: {}", how); }
 
-class Reader {
+class InputReader {
  public:
-  explicit Reader(ByteView bytes) : rest_(bytes) {}
+  explicit InputReader(ByteView bytes) : rest_(bytes) {}
 
   ByteView take(std::uint64_t size) {
     if (size > rest_.size()) throw damaged("it ends too early");
@@ -83,7 +84,7 @@ bool needs_format_two(const Value& value) {
   return value.is_recipe() || value.shape == Shape::list || value.type.scalar == Scalar::character;
 }
 
-void write_elements(const Value& value, Writer& writer) {
+void write_elements(const Value& value, InputWriter& writer) {
   writer.number(value.is_recipe() ? kRecipe : kLiteral);
   if (!value.is_recipe()) return writer.block(value.data);
   writer.number(value.recipe.size());
@@ -96,7 +97,7 @@ void write_elements(const Value& value, Writer& writer) {
   }
 }
 
-void read_recipe(Reader& reader, Value& value) {
+void read_recipe(InputReader& reader, Value& value) {
   for (std::uint64_t count = reader.number(); count > 0; --count) {
     Segment& segment = value.recipe.emplace_back();
     segment.pattern = reader.number_up_to<Pattern>(kPatternNames.size() - 1, "pattern");
@@ -111,7 +112,7 @@ void read_recipe(Reader& reader, Value& value) {
   }
 }
 
-void read_elements(Reader& reader, Value& value) {
+void read_elements(InputReader& reader, Value& value) {
   if (reader.number_up_to<Encoding>(value.shape == Shape::array ? kRecipe : kLiteral, "encoding") == kRecipe) {
     return read_recipe(reader, value);
   }
@@ -122,7 +123,7 @@ void read_elements(Reader& reader, Value& value) {
   }
 }
 
-Value read_value(Reader& reader) {
+Value read_value(InputReader& reader) {
   Value value;
   value.name = reader.text();
   value.occurrence = reader.number_up_to<std::uint32_t>(UINT32_MAX, "occurrence");
@@ -149,7 +150,7 @@ bool has_magic_number(ByteView file) {
 }
 
 Bytes encode(const Input& input) {
-  Writer writer;
+  InputWriter writer;
   writer.number(kFormatVersion);
   writer.block(as_bytes(input.target));
   writer.block(as_bytes(input.reproduces));
@@ -176,7 +177,7 @@ Bytes encode(const Input& input) {
 
 Input decode(ByteView file) {
   if (!has_magic_number(file)) throw Error("not a warpdiff input: it lacks the magic number");
-  Reader reader(file.subspan(kMagic.size()));
+  InputReader reader(file.subspan(kMagic.size()));
   const std::uint64_t version = reader.number();
   if (version == 0) throw damaged("there is no format version 0");
   if (version > kFormatVersion) {

@@ -57,7 +57,7 @@ bool can_hold(Scalar scalar, Number number) {
 void append_element(const Json& given, const std::string& where, Value& value) {
   const auto [scalar, count] = value.type;
   if (count > 1 && (!given.is_array() || given.size() != count)) {
-    throw refusal(where, given, "an array of " + count_of(count, "component"));
+    throw wrong_value(where, given, "an array of " + count_of(count, "component"));
   }
   const std::size_t first = value.component_count();
   value.data.resize(value.data.size() + size_of(value.type));
@@ -71,7 +71,7 @@ Bytes read_text(const Json& given, const std::string& where) {
     const auto& text = given.get_ref<const std::string&>();
     return {text.begin(), text.end()};
   }
-  const auto wrong = [&] { return refusal(where, given, R"(a string, or {"hex": "..."} with two digits a byte)"); };
+  const auto wrong = [&] { return wrong_value(where, given, R"(a string, or {"hex": "..."} with two digits a byte)"); };
   if (!given.is_object() || given.size() != 1 || !given.contains("hex") || !given["hex"].is_string()) throw wrong();
   const std::string_view digits = given["hex"].get_ref<const std::string&>();
   Bytes bytes;
@@ -85,10 +85,10 @@ Bytes read_text(const Json& given, const std::string& where) {
 
 void read_listed(const Json& given, const std::string& where, Value& array) {
   if (is_text(array.type.scalar)) {
-    if (!assign_bytes(read_text(given, where), array)) throw refusal(where, given, "valid UTF-8");
+    if (!assign_bytes(read_text(given, where), array)) throw wrong_value(where, given, "valid UTF-8");
     return;
   }
-  if (!given.is_array()) throw refusal(where, given, "an array");
+  if (!given.is_array()) throw wrong_value(where, given, "an array");
   for (const Json& element : given) append_element(element, fmt::format("{}[{}]", where, array.size()), array);
 }
 
@@ -96,10 +96,11 @@ Segment read_segment(ElementType type, const Json& given, const std::string& whe
   const auto is_given = [&](std::string_view name) { return given.contains(name); };
   if (!given.is_object() || !is_given("count") ||
       std::count_if(kPatternNames.begin(), kPatternNames.end(), is_given) != 1) {
-    throw refusal(where, given, fmt::format("an object with a count and one of {}", fmt::join(kPatternNames, ", ")));
+    throw wrong_value(where, given,
+                      fmt::format("an object with a count and one of {}", fmt::join(kPatternNames, ", ")));
   }
-  Segment segment{
-      static_cast<Pattern>(std::find_if(kPatternNames.begin(), kPatternNames.end(), is_given) - kPatternNames.begin())};
+  const auto* const pattern_name = std::find_if(kPatternNames.begin(), kPatternNames.end(), is_given);
+  Segment segment{.pattern = static_cast<Pattern>(pattern_name - kPatternNames.begin())};
   const std::string_view pattern = name_of(segment.pattern);
   for (const auto& member : given.items()) {
     const std::string& name = member.key();
@@ -108,8 +109,10 @@ Segment read_segment(ElementType type, const Json& given, const std::string& whe
       Value listed = empty_array(type);
       read_listed(member.value(), at, listed);
       segment.elements = std::move(listed.data);
-    } else if (name == "count" || name == "skip") {
-      (name == "count" ? segment.count : segment.skip) = read_component(Scalar::u64, member.value(), at);
+    } else if (name == "count") {
+      segment.count = read_component(Scalar::u64, member.value(), at);
+    } else if (name == "skip") {
+      segment.skip = read_component(Scalar::u64, member.value(), at);
     } else if (name == (has_period(segment.pattern) ? "period" : "seed")) {
       segment.seed = read_component(Scalar::u64, member.value(), at);
     } else {
@@ -121,19 +124,19 @@ Segment read_segment(ElementType type, const Json& given, const std::string& whe
 }
 
 void read_recipe(const Json& given, const std::string& where, Value& array) {
-  if (given.size() != 1 || !given["recipe"].is_array()) throw refusal(where, given, R"({"recipe": [segments]})");
+  if (given.size() != 1 || !given["recipe"].is_array()) throw wrong_value(where, given, R"({"recipe": [segments]})");
   for (const Json& segment : given["recipe"]) {
     array.recipe.push_back(read_segment(array.type, segment, fmt::format("{}.recipe[{}]", where, array.recipe.size())));
   }
   if (const std::string problem = recipe_problem(array.type, array.recipe); !problem.empty()) {
     throw Error("{} has an impossible recipe: {}", where, problem);
   }
-  settle(array);
+  normalize_recipe(array);
 }
 
 }  // namespace
 
-Error refusal(const std::string& where, const Json& given, std::string_view wanted) {
+Error wrong_value(const std::string& where, const Json& given, std::string_view wanted) {
   constexpr std::size_t kLongest = 60;
   std::string shown = given.dump(-1, ' ', true);
   if (shown.size() > kLongest) shown = shown.substr(0, kLongest) + "...";
@@ -142,22 +145,22 @@ Error refusal(const std::string& where, const Json& given, std::string_view want
 
 Bits read_component(Scalar scalar, const Json& given, const std::string& where) {
   if (scalar == Scalar::boolean) {
-    if (!given.is_boolean()) throw refusal(where, given, "true or false");
+    if (!given.is_boolean()) throw wrong_value(where, given, "true or false");
     return given.get<bool>() ? 1 : 0;
   }
   if (const auto bits = read_nan_bits(scalar, given)) return *bits;
-  // Digits past the range of int64 are read as a double, which may round back into it.
+  // An integer below the range of int64 is parsed as a double, which may round back into the range.
   const bool may_have_rounded = !is_float(scalar) && given.is_number_float() && given.get<double>() <= -0x1p63;
   if (const auto number = read_number(given)) {
     if (!may_have_rounded && can_hold(scalar, *number)) return from_number(scalar, *number);
   }
-  throw refusal(where, given, fmt::format("a number of type {}", traits(scalar).name));
+  throw wrong_value(where, given, fmt::format("a number of type {}", traits(scalar).name));
 }
 
 void read_contents(const Json& given, const std::string& where, Value& value) {
   value.clear();
   if (value.shape == Shape::list) {
-    if (!given.is_array()) throw refusal(where, given, "an array of rows");
+    if (!given.is_array()) throw wrong_value(where, given, "an array of rows");
     for (const Json& row : given) {
       const std::string at = fmt::format("{}[{}]", where, value.size());
       read_contents(row, at, value.rows.emplace_back(empty_array(value.type)));

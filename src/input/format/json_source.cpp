@@ -1,10 +1,11 @@
+// The Source that serves a case's draws from a JSON object.
 #include <nlohmann/json.hpp>
 
 #include <optional>
 #include <set>
 
 #include "input/format/json_reader.hpp"
-#include "input/format/typed_json.hpp"
+#include "input/format/lenient_json.hpp"
 #include "input/values/domain.hpp"
 #include "input/values/edit.hpp"
 #include "support/text.hpp"
@@ -19,12 +20,12 @@ void read_choice(const Domain& domain, const Json& given, const std::string& whe
     stored.type = {};
     stored.option = read_component(Scalar::u32, given["option"], where);
   } else if (stored.type.scalar == Scalar::opaque) {
-    throw refusal(where, given, R"({"option": N}, counting from 0)");
+    throw wrong_value(where, given, R"({"option": N}, counting from 0)");
   } else {
     read_contents(given, where, stored);
   }
   if (adapt(domain, stored, value))
-    throw refusal(where, given, "one of its " + count_of(domain.option_count, "option"));
+    throw wrong_value(where, given, "one of its " + count_of(domain.option_count, "option"));
 }
 
 void require_size(const Domain& domain, const Value& value, const std::string& where) {
@@ -36,7 +37,7 @@ void require_size(const Domain& domain, const Value& value, const std::string& w
               sizes.multiple == 1 ? "" : fmt::format(", a multiple of {}", sizes.multiple));
 }
 
-Error outside(const Range& range, Bits bits, const std::string& where) {
+Error out_of_range(const Range& range, Bits bits, const std::string& where) {
   const Scalar scalar = range.scalar();
   if (range.alphabet() != nullptr) {
     return Error("{} is {}, but must be one of {}", where, quote(std::string(1, static_cast<char>(bits))),
@@ -60,18 +61,17 @@ void require_inside(const Domain& domain, const Value& value, const std::string&
     for_each_component(domain, 0, block.size() / size_of(value.type), [&](const Range& range, std::size_t index) {
       const Bits bits = load(range.scalar(), block.data(), index);
       if (range.contains(bits)) return;
-      if (value.is_recipe()) throw outside(range, bits, "an element in the recipe of " + where);
-      throw outside(range, bits,
-                    value.shape == Shape::array ? fmt::format("{}[{}]", where, index / value.type.components) : where);
+      if (value.is_recipe()) throw out_of_range(range, bits, "an element in the recipe of " + where);
+      throw out_of_range(
+          range, bits,
+          value.shape == Shape::array ? fmt::format("{}[{}]", where, index / value.type.components) : where);
     });
   });
   if (Value fitted = value; !fit(domain, fitted)) return;
   if (!is_ordered(domain))
     throw Error("{} has a recipe with values between its bounds that the draw does not admit", where);
-  throw Error("{} must be {}", where,
-              !domain.is_distinct ? "sorted"
-              : domain.is_sorted  ? "sorted and distinct"
-                                  : "distinct");
+  if (!domain.is_distinct) throw Error("{} must be sorted", where);
+  throw Error("{} must be {}", where, domain.is_sorted ? "sorted and distinct" : "distinct");
 }
 
 Json parse_object(std::string_view text) try {
@@ -90,7 +90,7 @@ Json parse_object(std::string_view text) try {
     return true;
   };
   Json object = Json::parse(to_strict_json(text), refuse_repeats, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  if (!object.is_object()) throw refusal("the document", object, "an object of names and values");
+  if (!object.is_object()) throw wrong_value("the document", object, "an object of names and values");
   return object;
 } catch (const Json::exception& failure) {
   const std::string_view message = failure.what();
@@ -109,7 +109,7 @@ class JsonSource : public Source {
     record.schedule = schedule_;
   }
 
-  void fill(const Domain& domain, const Progress& /*progress*/, Value& value) override {
+  void fill(const Domain& domain, const CaseProgress& /*progress*/, Value& value) override {
     drawn_.push_back(quote(value.key()));
     const std::string where = origin_ + drawn_.back();
     const auto given = take(value.key());
@@ -125,7 +125,8 @@ class JsonSource : public Source {
   }
 
   void finish(bool ran_to_end) override {
-    // A case that stopped early may have had more to draw, but not if it also missed a name: that is a misspelling.
+    // A case that stopped early might have drawn the unused names later. But if one of its draws was also missing from
+    // the JSON, an unused name is a misspelling.
     if (unused_.empty() || (!ran_to_end && !adapted())) return;
     throw Error("{}the target draws no {}; it draws {}", origin_, quote(unused_.begin().key()),
                 fmt::join(drawn_, ", "));

@@ -1,4 +1,4 @@
-// An input's values as JSON, both ways and without loss. docs/formats.md gives the spellings.
+// Writes an input's values as JSON, and reads them back without loss. docs/formats.md specifies the spellings.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -13,8 +13,9 @@ using Json = nlohmann::ordered_json;
 
 Json values_to_json(const Input& input);
 
-// JSON has no types, so they come from the draws. What a person typed is refused by name, never clamped.
-// Throws an Error if `text` is not a JSON object. `origin` starts the message of every Error.
+// The types of the values come from the target's draws. A person may have typed the JSON, so a value that does not fit
+// its draw is an Error that names it, and is never clamped. Throws an Error if `text` is not a JSON object. `origin`
+// starts the message of every Error.
 std::unique_ptr<Source> make_json_source(std::string_view text, std::string_view origin = {});
 
 }  // namespace warpdiff::input

@@ -1,4 +1,4 @@
-// A file that can start a case: a saved input, JSON values, or raw bytes.
+// A seed input: a saved input, JSON values, or raw bytes, from which a case can be run.
 #pragma once
 
 #include <memory>
@@ -12,27 +12,27 @@ class Seed {
  public:
   enum class Form { saved, json, raw };
 
-  // The name tells JSON from raw bytes. Throws an Error for a damaged input or invalid JSON.
+  // The extension of `name` tells JSON from raw bytes. Throws an Error for a damaged input or invalid JSON.
   Seed(Bytes contents, const fs::path& name);
   explicit Seed(Input saved) : form_(Form::saved), saved_(std::move(saved)) {}
 
-  // Its Errors name the file.
+  // Any Error names the file.
   static Seed load(const fs::path& path, const Limits& limits);
 
-  // JSON values that a target gives. Its Errors say which example it is, counting from 1.
+  // The JSON values of a target's `.example`. Any Error says which example it is, counting from 1.
   static Seed example(std::string_view json, std::size_t number);
 
   Form form() const { return form_; }
   const Input& saved() const { return saved_; }  // empty for the other forms
 
-  // For one case. It refers to this seed.
+  // A Source for one case. It must not outlive this seed.
   std::unique_ptr<Source> make_source() const;
 
  private:
   Form form_ = Form::raw;
   Input saved_;
   Bytes contents_;
-  std::string origin_;  // starts the messages of JSON that has no file
+  std::string origin_;  // starts the error messages for JSON that has no file
 };
 
 }  // namespace warpdiff::input

@@ -24,12 +24,15 @@ void set_each(const Domain& domain, std::size_t first, std::size_t count, Value&
 void fill_with_noise(std::span<std::uint8_t> bytes, Random& random) {
   for (std::size_t at = 0; at < bytes.size(); at += sizeof(std::uint64_t)) {
     const std::uint64_t word = random.next();
-    at + sizeof(word) <= bytes.size() ? std::memcpy(&bytes[at], &word, sizeof(word))
-                                      : std::memcpy(&bytes[at], &word, bytes.size() - at);
+    if (at + sizeof(word) <= bytes.size()) {
+      std::memcpy(&bytes[at], &word, sizeof(word));
+    } else {
+      std::memcpy(&bytes[at], &word, bytes.size() - at);
+    }
   }
 }
 
-// Sets all but the first `few` words to one of those, at random.
+// Sets each word after the first `few` to a random one of those first words.
 template <class Word>
 void choose_among_first(std::span<std::uint8_t> bytes, std::size_t few, Random& random) {
   constexpr std::size_t kChoicesInWord = 4;
@@ -40,10 +43,10 @@ void choose_among_first(std::span<std::uint8_t> bytes, std::size_t few, Random& 
   }
 }
 
-// Sets listed elements.
+// Fills `count` listed elements, from `first` on, in one of several patterns.
 void randomize(const Domain& domain, std::size_t first, std::size_t count, Random& random, Value& array) {
-  // Remarkable values are slow to make, and soon repeat anyway.
-  constexpr std::size_t kMostRemarkable = 32;
+  // Interesting values are slow to make, and soon repeat anyway.
+  constexpr std::size_t kMostInteresting = 32;
   const Scalar scalar = domain.type.scalar;
   const std::size_t stride = domain.type.components;
   const std::span<std::uint8_t> bytes(array.at(first), array.at(first + count));
@@ -63,7 +66,7 @@ void randomize(const Domain& domain, std::size_t first, std::size_t count, Rando
   const std::size_t few = 1 + random.skewed_up_to(7);
   switch (random.below(10)) {
     case 0: return set_to_simplest(domain, first, count, array.data);
-    case 1: return choose_among(kMostRemarkable);
+    case 1: return choose_among(kMostInteresting);
     case 2:
     case 3:  // a short period gives runs
       start_with(few);
@@ -76,7 +79,7 @@ void randomize(const Domain& domain, std::size_t first, std::size_t count, Rando
             from_integer(scalar, static_cast<std::int64_t>(few > 1 ? element : first + count - 1 - element));
         return range.contains(bits) ? bits : uniform(random);
       });
-    case 6: {  // of one magnitude, as real data is, where the whole range would overflow every sum
+    case 6: {  // values of similar size, as in real data; values from the whole range would overflow every sum
       const auto reach = static_cast<double>(std::uint64_t{1} << random.skewed_up_to(15));
       if (is_text(scalar)) break;
       return set_each(domain, first, count, array, [&](const Range& range, const auto& uniform, std::size_t) {
@@ -91,7 +94,7 @@ void randomize(const Domain& domain, std::size_t first, std::size_t count, Rando
            [&](const Range&, const auto& uniform, std::size_t) { return uniform(random); });
 }
 
-// The whole range, or a part of it. Returns false if the domain lacks some value between the bounds.
+// Sets the segment's bounds to the whole range or a part of it. Returns false if the domain lacks a value between them.
 bool set_bounds(const Domain& domain, Random& random, Segment& segment) {
   const bool is_whole = random.one_in(2);
   bool is_covered = true;
@@ -109,16 +112,18 @@ bool set_bounds(const Domain& domain, Random& random, Segment& segment) {
 }
 
 Segment random_segment(const Domain& domain, std::size_t count, Random& random) {
-  Segment segment{Pattern::repeat, count};
+  Segment segment{.pattern = Pattern::repeat, .count = count};
   // Only a repeat is expanded as fast as memory is copied.
   const bool is_huge = count * size_of(domain.type) > kMaxListedBytes;
   const bool takes_bounds = is_ordered(domain) || (!is_huge && random.one_in(2));
   if (takes_bounds && set_bounds(domain, random, segment)) {
-    const bool is_uniform = !is_ordered(domain) && !random.one_in(3);
-    segment.pattern = is_uniform                             ? Pattern::uniform
-                      : domain.is_sorted || random.one_in(2) ? Pattern::ramp
-                                                             : Pattern::scatter;
-    segment.seed = is_uniform ? random.below(UINT32_MAX) : count;
+    if (!is_ordered(domain) && !random.one_in(3)) {
+      segment.pattern = Pattern::uniform;
+      segment.seed = random.below(UINT32_MAX);
+    } else {
+      segment.pattern = domain.is_sorted || random.one_in(2) ? Pattern::ramp : Pattern::scatter;
+      segment.seed = count;
+    }
     return segment;
   }
   // Primes, so that an index that is off by a power of two reads another value.
@@ -134,7 +139,7 @@ Segment random_segment(const Domain& domain, std::size_t count, Random& random) 
 }
 
 void insert_rows(const Domain& row, std::size_t at, std::size_t count, Random& random, Value& list) {
-  constexpr std::size_t kByteBudget = 32 << 10;  // past it rows are short, since a list has no recipe
+  constexpr std::size_t kByteBudget = 32 << 10;  // later rows get the least size, since a list has no recipe
   const Sizes sizes = sizes_of(row);
   const bool is_rectangular = random.one_in(4);
   const std::size_t shared_size = generate_size(sizes, random);
@@ -145,9 +150,8 @@ void insert_rows(const Domain& row, std::size_t at, std::size_t count, Random& r
     if (bytes < kByteBudget && index > at && random.one_in(8)) {
       array = list.rows[at + random.below(index - at)];
     } else {
-      const std::size_t size = bytes >= kByteBudget ? sizes.min
-                               : is_rectangular     ? shared_size
-                                                    : generate_size(sizes, random);
+      std::size_t size = sizes.min;
+      if (bytes < kByteBudget) size = is_rectangular ? shared_size : generate_size(sizes, random);
       insert_random(row, 0, size, random, array);
       finish_edits(row, /*was_large=*/false, random, array);
     }
@@ -155,8 +159,8 @@ void insert_rows(const Domain& row, std::size_t at, std::size_t count, Random& r
   }
 }
 
-// Gives up detail until the recipe is a few KiB at most.
-void abridge(Random& random, Value& array) {
+// Merges segments and shortens their lists of elements, until the recipe is a few KiB at most. The size stays the same.
+void limit_recipe_size(Random& random, Value& array) {
   constexpr std::size_t kMostSegments = 32;
   constexpr std::size_t kMostBytes = 2048;
   Recipe& recipe = array.recipe;
@@ -171,7 +175,7 @@ void abridge(Random& random, Value& array) {
   const std::size_t share =
       bytes <= kMostBytes ? bytes : std::max<std::size_t>(kMostBytes / recipe.size() / size, 2) * size;
   for (Segment& segment : recipe) segment.elements.resize(std::min(segment.elements.size(), share));
-  settle(array);
+  normalize_recipe(array);
 }
 
 }  // namespace
@@ -187,7 +191,11 @@ void insert_random(const Domain& domain, std::size_t at, std::size_t count, Rand
 
 void resize_randomly(const Domain& domain, std::size_t size, Random& random, Value& value) {
   const std::size_t kept = value.size();
-  size <= kept ? erase(value, size, kept - size) : insert_random(domain, kept, size - kept, random, value);
+  if (size <= kept) {
+    erase(value, size, kept - size);
+  } else {
+    insert_random(domain, kept, size - kept, random, value);
+  }
 }
 
 void finish_edits(const Domain& domain, bool was_large, Random& random, Value& value) {
@@ -196,11 +204,12 @@ void finish_edits(const Domain& domain, bool was_large, Random& random, Value& v
     value.recipe = as_recipe(value);
     value.data.clear();
   }
-  if (value.is_recipe()) settle(value);
-  if (value.is_recipe()) abridge(random, value);
+  if (value.is_recipe()) normalize_recipe(value);
+  if (value.is_recipe()) limit_recipe_size(random, value);
   if (!is_ordered(domain) || !put_in_order(domain, value) || !value.is_recipe()) return;
-  value.recipe = {random_segment(domain, value.size(), random)};  // or most edits would end at the simplest recipe
-  settle(value);
+  // put_in_order has replaced the recipe by the simplest one. Most edits would end there, so take a random one instead.
+  value.recipe = {random_segment(domain, value.size(), random)};
+  normalize_recipe(value);
   put_in_order(domain, value);
 }
 

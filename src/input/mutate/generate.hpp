@@ -10,7 +10,7 @@ namespace warpdiff::input {
 
 Bits uniform_component(const Range& range, Random& random);
 
-// The same, for many components of one range.
+// Does the work of uniform_component faster, for many components of one range.
 class UniformComponents {
  public:
   explicit UniformComponents(const Range& range);
@@ -31,7 +31,7 @@ class UniformComponents {
   double width_ = 0;
 };
 
-// A mix of uniform and remarkable values.
+// A mix of uniform values and interesting ones, such as bounds, powers of two and special floats.
 Bits generate_component(const Range& range, Random& random);
 
 // Mostly small, often next to a round number, sometimes the largest.
@@ -42,13 +42,14 @@ std::uint64_t near_round_number(std::uint64_t max, Random& random);
 
 // generate.cpp
 
-// Inserts `count` elements in one of several patterns, or as many rows. It may break the domain's order.
+// Inserts `count` elements in one of several patterns, or `count` rows. A sorted or distinct array may cease to be so.
 void insert_random(const Domain& domain, std::size_t at, std::size_t count, Random& random, Value& value);
 
-// Cuts the value to `size`, or extends it likewise.
+// Cuts the value to `size`, or extends it with insert_random.
 void resize_randomly(const Domain& domain, std::size_t size, Random& random, Value& value);
 
-// Restores the domain's order, and keeps a recipe small. `was_large` spares a large seed that the user listed.
+// Call this after editing a value. It makes an array sorted or distinct again, turns one that has become large into a
+// recipe, and keeps a recipe small. `was_large` keeps a large array listed if the user's seed input listed it.
 void finish_edits(const Domain& domain, bool was_large, Random& random, Value& value);
 
 void generate(const Domain& domain, Random& random, Value& value);

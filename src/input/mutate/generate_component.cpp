@@ -7,7 +7,7 @@
 namespace warpdiff::input {
 namespace {
 
-Bits remarkable_integer(const Range& range, Random& random) {
+Bits interesting_integer(const Range& range, Random& random) {
   const Scalar scalar = range.scalar();
   const Bits mask = low_bits(width_of(scalar));
   const bool is_signed = traits(scalar).is_signed;
@@ -18,7 +18,7 @@ Bits remarkable_integer(const Range& range, Random& random) {
   return is_signed && range.contains(negated) && random.one_in(2) ? negated : size & mask;
 }
 
-Bits remarkable_float(const Range& range, Random& random) {
+Bits interesting_float(const Range& range, Random& random) {
   const Scalar scalar = range.scalar();
   const Bits infinity = from_double(scalar, INFINITY);
   const Bits smallest_normal = Bits{1} << traits(scalar).fraction_bits;
@@ -38,16 +38,16 @@ Bits remarkable_float(const Range& range, Random& random) {
   }
 }
 
-Bits remarkable_letter(Random& random) {
+Bits interesting_letter(Random& random) {
   constexpr std::array<std::uint8_t, 8> kSpecials{0, '\n', ' ', '0', 'a', 0x7f, 0x80, 0xff};
   return random.one_in(4) ? random.pick(kSpecials) : ' ' + random.up_to('~' - ' ');
 }
 
-// Where the length of UTF-8 or UTF-16 changes, and characters that text handling treats specially.
-Bits remarkable_character(Random& random) {
+// Characters at which the length in UTF-8 or UTF-16 changes, and those that text handling treats specially.
+Bits interesting_character(Random& random) {
   constexpr std::array<Bits, 16> kSpecials{0x80,   0xa0,   0xdf,   0xe9,   0xff,   0x301,  0x7ff,   0x800,
                                            0x2028, 0xd7ff, 0xe000, 0xfeff, 0xfffd, 0xffff, 0x10000, kLastCharacter};
-  return random.one_in(2) ? random.pick(kSpecials) : remarkable_letter(random);
+  return random.one_in(2) ? random.pick(kSpecials) : interesting_letter(random);
 }
 
 // Each length of UTF-8 is equally likely.
@@ -67,7 +67,8 @@ std::uint64_t near_round_number(std::uint64_t max, Random& random) {
 
 Bits uniform_component(const Range& range, Random& random) {
   if (range.alphabet() != nullptr) return static_cast<unsigned char>(random.pick(*range.alphabet()));
-  if (range.is_size()) return generate_size({range.low(), range.high(), range.step()}, random);
+  if (range.is_size())
+    return generate_size({.min = range.low(), .max = range.high(), .multiple = range.step()}, random);
   const Scalar scalar = range.scalar();
   if (scalar == Scalar::character) return uniform_character(range, random);
   if (is_float(scalar)) {
@@ -105,15 +106,15 @@ Bits generate_component(const Range& range, Random& random) {
     case 2:
     case 3: return uniform_component(range, random);
     default:
-      if (range.scalar() == Scalar::text) return remarkable_letter(random);
-      if (range.scalar() == Scalar::character) return remarkable_character(random);
-      bits = is_float(range.scalar()) ? remarkable_float(range, random) : remarkable_integer(range, random);
+      if (range.scalar() == Scalar::text) return interesting_letter(random);
+      if (range.scalar() == Scalar::character) return interesting_character(random);
+      bits = is_float(range.scalar()) ? interesting_float(range, random) : interesting_integer(range, random);
   }
   return range.contains(bits) ? bits : uniform_component(range, random);
 }
 
 std::size_t generate_size(const Sizes& sizes, Random& random) {
-  // A case takes time in proportion to its size, so beyond this the few large ones would leave none for the rest.
+  // A case takes time in proportion to its size. Sizes past this span are rare, or they would take most of the time.
   constexpr std::size_t kCheapSpan = 4096;
   std::size_t span = sizes.max - sizes.min;
   if (span == 0) return sizes.min;

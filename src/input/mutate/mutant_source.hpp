@@ -5,40 +5,41 @@
 
 namespace warpdiff::input {
 
-// A parent input with a few draws changed. Mutating at the draw keeps every value valid, also where an earlier change
-// has moved a later domain.
+// Supplies a mutant: a parent input with a few draws changed. Each value is mutated when it is drawn, which keeps it
+// valid even if an earlier change has altered its domain.
 class MutantSource : public Source {
  public:
-  // Some mutants take parts of `second_parent`, and some are steered by `operands`, which work best if they come from
-  // the parent's own run. Both parents must outlive the case; the operands are read only here.
-  // Mutants of one `style` undergo the same kinds of change, at other places and with other values. A few in a row are
-  // much quicker to make, since the processor predicts their way through the mutators.
+  // Some mutants take parts of `second_parent`. Some are steered by `operands`, which work best if they come from the
+  // parent's own run. Both parents must outlive the case; the operands are read only by this constructor.
+  //
+  // `style` seeds the choice among kinds of change, so mutants of one style get the same kinds, at other places and
+  // with other values. Several in a row are much faster to make, since the CPU predicts the mutators' branches.
   MutantSource(const Input& parent, std::uint64_t seed, const Input* second_parent = nullptr,
                std::span<const Operands> operands = {}, std::optional<std::uint64_t> style = {});
   void begin(Input& record) override;
-  void fill(const Domain& domain, const Progress& progress, Value& value) override;
+  void fill(const Domain& domain, const CaseProgress& progress, Value& value) override;
 
  private:
   enum class Plan : std::uint8_t {
     from_scratch,
     mutate,
     steer,
-    resettle,   // the same values, under another poison and schedule
-    mix_draws,  // each draw from either parent
-    cut,        // every sequence from the first parent up to one share of its size, so that parallel ones stay so
-    graft,      // a part of the second parent's draw in one of the first's
+    change_settings,  // the same values, under another poison and schedule
+    mix_draws,        // each draw from either parent
+    cut,              // all sequences switch parents at the same share of their size, so parallel ones still match
+    splice,           // a part of one of the second parent's draws is written into the first parent's
   };
 
   Plan choose_plan(bool has_operands);
   void inherit(const Domain& domain, const Value& inherited, Value& value);
-  void cross(const Value& ours, const Value& theirs, bool is_due, Mutation& mutation);
+  void cross(const Value& ours, const Value& theirs, bool must_change, Mutation& mutation);
 
   const Input* parent_;
   const Input* second_parent_;
   Random random_;
   Random style_;
   Plan plan_;
-  std::size_t surely_changed_;  // a position among the draws
+  std::size_t changed_position_;  // the position of a draw that is always changed
   double cut_share_ = 0;
   std::optional<Steering> steering_;
 };

@@ -17,30 +17,30 @@ void change_component(Mutation& m, Change change) {
   m.value.set_component(index, range.contains(bits) ? bits : generate_component(range, m.random));
 }
 
-struct Run {
+struct ElementRun {
   std::size_t first, size;
 };
 
-// Of a multiple of `unit` elements. Some are a whole warp or tile.
-Run random_run(std::size_t total, std::size_t longest, Random& random, std::size_t unit = 1) {
+// A random run of consecutive elements, whose size is a multiple of `unit`. Some runs are an aligned warp or tile.
+ElementRun random_run(std::size_t total, std::size_t longest, Random& random, std::size_t unit = 1) {
   const std::size_t units = std::min(total, longest) / unit;
   if (unit == 1 && random.one_in(4)) {
     const std::size_t tile = std::size_t{1} << random.below(std::bit_width(units));
-    return {random.skewed_up_to(total / tile - 1) * tile, tile};
+    return {.first = random.skewed_up_to(total / tile - 1) * tile, .size = tile};
   }
   const std::size_t size = (1 + random.skewed_up_to(units - 1)) * unit;
-  return {random_index(total - size + 1, random), size};
+  return {.first = random_index(total - size + 1, random), .size = size};
 }
 
-Run random_run(Mutation& m) { return random_run(m.value.size(), m.value.size(), m.random); }
+ElementRun random_run(Mutation& m) { return random_run(m.value.size(), m.value.size(), m.random); }
 
-// One that is not a list, from this case or from its parent.
+// A random draw of this case or of its parent. For a list, it returns one of the rows.
 const Value& other_draw(Mutation& m) {
   const Value& other = m.random.pick(m.earlier.empty() || m.random.one_in(2) ? m.parents : m.earlier);
   return other.rows.empty() ? other : m.random.pick(other.rows);
 }
 
-void set_remarkable(Mutation& m) {
+void set_interesting(Mutation& m) {
   change_component(m, [&](const Range& range, Bits) { return generate_component(range, m.random); });
 }
 
@@ -53,7 +53,7 @@ void flip_bit(Mutation& m) {
       m, [&](const Range& range, Bits bits) { return bits ^ Bits { 1 } << m.random.below(width_of(range.scalar())); });
 }
 
-void nudge(Mutation& m) {
+void add_small_step(Mutation& m) {
   change_component(m, [&](const Range& range, Bits bits) {
     const std::uint64_t step = (1 + m.random.skewed_up_to(31)) * range.step();
     return m.random.one_in(2) ? bits + step : bits - step;
@@ -67,8 +67,8 @@ void scale(Mutation& m) {
   });
 }
 
-// Ties, near ties, and terms that cancel.
-void echo_component(Mutation& m) {
+// Copies one component over another, perhaps negated or off by one. That gives ties, near ties and terms that cancel.
+void copy_component(Mutation& m) {
   const Bits bits = m.value.component(m.random.below(m.value.component_count()));
   change_component(m, [&](const Range& range, Bits) {
     switch (m.random.below(4)) {
@@ -89,11 +89,13 @@ void copy_from_other_draw(Mutation& m) {
   change_component(m, [&](const Range& range, Bits) { return from_number(range.scalar(), number); });
 }
 
-// A pattern in a text, or a row among the rows: all of it or a part, and perhaps several times in a row.
+// Writes all or part of another draw into this one, sometimes twice in a row. That puts a search pattern into a text,
+// or one row into another.
 void splice_other_draw(Mutation& m) {
   const Value& other = other_draw(m);
   if (other.type.components != m.value.type.components || other.size() == 0) return copy_from_other_draw(m);
-  const Run run = m.random.one_in(2) ? Run{0, other.size()} : random_run(other.size(), other.size(), m.random);
+  const ElementRun run =
+      m.random.one_in(2) ? ElementRun{0, other.size()} : random_run(other.size(), other.size(), m.random);
   Value part = slice(other, run.first, run.size);
   convert(m.value.type.scalar, part);
   if (m.random.one_in(4)) insert(part, 0, Value(part));
@@ -119,29 +121,29 @@ void insert_run(Mutation& m) {
 
 void erase_run(Mutation& m) {
   const Sizes sizes = sizes_of(m.domain);
-  const Run run = random_run(m.value.size(), m.value.size() - sizes.min, m.random, sizes.multiple);
+  const ElementRun run = random_run(m.value.size(), m.value.size() - sizes.min, m.random, sizes.multiple);
   erase(m.value, run.first, run.size);
 }
 
 void refill_run(Mutation& m) {
-  const Run run = random_run(m);
+  const ElementRun run = random_run(m);
   erase(m.value, run.first, run.size);
   insert_random(m.domain, run.first, run.size, m.random, m.value);
 }
 
 void repeat_element(Mutation& m) {
-  const Run run = random_run(m);
+  const ElementRun run = random_run(m);
   fill(m.value, run.first, run.size, slice(m.value, run.first, 1));
 }
 
 void duplicate_run(Mutation& m) {
   const Sizes sizes = sizes_of(m.domain);
-  const Run run = random_run(m.value.size(), sizes.max - m.value.size(), m.random, sizes.multiple);
+  const ElementRun run = random_run(m.value.size(), sizes.max - m.value.size(), m.random, sizes.multiple);
   insert(m.value, run.first, slice(m.value, run.first, run.size));
 }
 
 void copy_run(Mutation& m) {
-  const Run run = random_run(m);
+  const ElementRun run = random_run(m);
   copy_within(m.value, run.first, m.random.up_to(m.value.size() - run.size), run.size);
 }
 
@@ -151,7 +153,7 @@ void swap_elements(Mutation& m) {
 }
 
 void sort_run(Mutation& m) {
-  const Run run = m.random.one_in(2) ? Run{0, m.value.size()} : random_run(m);
+  const ElementRun run = m.random.one_in(2) ? ElementRun{0, m.value.size()} : random_run(m);
   const Scalar scalar = m.value.type.scalar;
   std::vector<std::uint64_t> ordinals(run.size);
   for (std::size_t i = 0; i < run.size; ++i) ordinals[i] = ordinal(scalar, m.value.component(run.first + i));
@@ -207,41 +209,41 @@ struct Mutator {
 };
 
 constexpr std::array<Mutator, 20> kMutators{{
-    {set_remarkable, kComponents, 8},
-    {set_uniform, kComponents, 8},
-    {flip_bit, kComponents, 4},
-    {nudge, kComponents, 4},
-    {scale, kComponents | kNumbers, 1},
-    {echo_component, kSeveralComponents, 2},
-    {copy_from_other_draw, kComponents, 2},
-    {splice_other_draw, kComponents | kArray, 1},
-    {write_token, kTakesTokens, 8},
-    {regenerate, kAnything, 2},
-    {resize, kFreeSize, 4},
-    {insert_run, kFreeSize | kBelowLargest, 3},
-    {erase_run, kFreeSize | kAboveSmallest, 4},
-    {duplicate_run, kFreeSize | kBelowLargest | kElements, 1},
-    {refill_run, kSeveralElements, 2},
-    {repeat_element, kSeveralElements, 1},
-    {copy_run, kSeveralElements, 2},
-    {swap_elements, kSeveralElements, 1},
-    {sort_run, kSeveralElements | kListedScalars, 1},
-    {mutate_row, kRows, 24},
+    {.apply = set_interesting, .needs = kComponents, .weight = 8},
+    {.apply = set_uniform, .needs = kComponents, .weight = 8},
+    {.apply = flip_bit, .needs = kComponents, .weight = 4},
+    {.apply = add_small_step, .needs = kComponents, .weight = 4},
+    {.apply = scale, .needs = kComponents | kNumbers, .weight = 1},
+    {.apply = copy_component, .needs = kSeveralComponents, .weight = 2},
+    {.apply = copy_from_other_draw, .needs = kComponents, .weight = 2},
+    {.apply = splice_other_draw, .needs = kComponents | kArray, .weight = 1},
+    {.apply = write_token, .needs = kTakesTokens, .weight = 8},
+    {.apply = regenerate, .needs = kAnything, .weight = 2},
+    {.apply = resize, .needs = kFreeSize, .weight = 4},
+    {.apply = insert_run, .needs = kFreeSize | kBelowLargest, .weight = 3},
+    {.apply = erase_run, .needs = kFreeSize | kAboveSmallest, .weight = 4},
+    {.apply = duplicate_run, .needs = kFreeSize | kBelowLargest | kElements, .weight = 1},
+    {.apply = refill_run, .needs = kSeveralElements, .weight = 2},
+    {.apply = repeat_element, .needs = kSeveralElements, .weight = 1},
+    {.apply = copy_run, .needs = kSeveralElements, .weight = 2},
+    {.apply = swap_elements, .needs = kSeveralElements, .weight = 1},
+    {.apply = sort_run, .needs = kSeveralElements | kListedScalars, .weight = 1},
+    {.apply = mutate_row, .needs = kRows, .weight = 24},
 }};
 
 // Each mutator's index, as often as its weight.
-constexpr auto kLots = [] {
+constexpr auto kWeightedIndices = [] {
   constexpr std::size_t kTotal = [] {
     std::size_t total = 0;
     for (const Mutator& mutator : kMutators) total += mutator.weight;
     return total;
   }();
-  std::array<std::uint8_t, kTotal> lots{};
+  std::array<std::uint8_t, kTotal> indices{};
   std::size_t next = 0;
   for (std::size_t index = 0; index < kMutators.size(); ++index) {
-    for (unsigned lot = 0; lot < kMutators[index].weight; ++lot) lots[next++] = index;
+    for (unsigned copy = 0; copy < kMutators[index].weight; ++copy) indices[next++] = index;
   }
-  return lots;
+  return indices;
 }();
 
 }  // namespace
@@ -249,14 +251,14 @@ constexpr auto kLots = [] {
 void mutate(Mutation& mutation) {
   const unsigned traits = traits_of(mutation);
   for (;;) {
-    const Mutator& mutator = kMutators[mutation.style.pick(kLots)];
+    const Mutator& mutator = kMutators[mutation.style.pick(kWeightedIndices)];
     if ((mutator.needs & ~traits) == 0) return mutator.apply(mutation);
   }
 }
 
 std::size_t random_index(std::size_t size, Random& random) {
-  constexpr std::size_t kSoonCovered = 64;
-  if (size <= kSoonCovered || random.one_in(2)) return random.below(size);
+  constexpr std::size_t kSmallSize = 64;
+  if (size <= kSmallSize || random.one_in(2)) return random.below(size);
   const std::size_t offset = random.one_in(2) ? random.skewed_up_to(3) : near_round_number(size, random);
   return std::min(random.one_in(2) ? offset : size - 1 - offset, size - 1);
 }

@@ -1,4 +1,5 @@
-// Typed changes to one value. It is inside its domain before and after, but for what `finish_edits` sees to.
+// The mutators: typed changes to one value. The value fits its domain before and after each, except for what
+// `finish_edits` restores.
 #pragma once
 
 #include <span>
@@ -16,17 +17,24 @@ struct Mutation {
   Random& style;  // chooses among kinds of change
   Value& value;
 
-  // The same for one row of a list.
-  Mutation of_row(std::size_t index) const { return {*domain.row, earlier, parents, random, style, value.rows[index]}; }
+  // The Mutation of one row, if the value is a list.
+  Mutation of_row(std::size_t index) const {
+    return {.domain = *domain.row,
+            .earlier = earlier,
+            .parents = parents,
+            .random = random,
+            .style = style,
+            .value = value.rows[index]};
+  }
 };
 
 // Applies one mutator.
 void mutate(Mutation& mutation);
 
-// Any place in a sequence of that size, which is not 0. Its ends and the edges of tiles are likelier.
+// An index into a sequence of `size` elements, which must not be 0. The ends and the edges of tiles are more likely.
 std::size_t random_index(std::size_t size, Random& random);
 
-// Writes elements or rows from elsewhere at a random place, over the value's own or between them.
+// Writes `part` at a random place in the value, either over its elements or rows or between them.
 void write_part(Mutation& mutation, const Value& part);
 
 }  // namespace warpdiff::input

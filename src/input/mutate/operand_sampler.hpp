@@ -8,33 +8,35 @@
 
 namespace warpdiff::input {
 
-// Keeps a few different pairs from each comparison, however often it runs: the first ones, and then ever fewer.
+// Keeps a few different pairs of operands from each comparison, however often it runs: the first pairs, and then pairs
+// from ever fewer of its runs.
 class OperandSampler {
  public:
   static constexpr std::size_t kMostInAll = 512;
 
   void clear() {
-    if (!sites_.empty()) sites_.clear();
+    if (!histories_.empty()) histories_.clear();
   }
 
-  void add(std::uintptr_t site_key, const Operands& operands, std::vector<Operands>& kept) {
-    constexpr std::size_t kFirstOfSite = 8;
+  void add(std::uintptr_t comparison_key, const Operands& operands, std::vector<Operands>& kept) {
+    constexpr std::size_t kAlwaysKept = 8;
     if (operands.first == operands.second || kept.size() >= kMostInAll) return;
-    Site& site = sites_[site_key];
-    if (++site.runs < site.next_wanted || std::count(site.kept.begin(), site.kept.end(), operands) != 0) return;
-    if (site.kept.size() >= kFirstOfSite) site.next_wanted = site.runs + site.runs / 2;
-    site.kept.push_back(operands);
+    ComparisonHistory& history = histories_[comparison_key];
+    if (++history.runs < history.next_wanted || std::count(history.kept.begin(), history.kept.end(), operands) != 0)
+      return;
+    if (history.kept.size() >= kAlwaysKept) history.next_wanted = history.runs + history.runs / 2;
+    history.kept.push_back(operands);
     kept.push_back(operands);
   }
 
  private:
-  struct Site {
+  struct ComparisonHistory {
     std::uint64_t runs = 0;
     std::uint64_t next_wanted = 0;
     std::vector<Operands> kept;
   };
 
-  std::unordered_map<std::uintptr_t, Site> sites_;
+  std::unordered_map<std::uintptr_t, ComparisonHistory> histories_;
 };
 
 }  // namespace warpdiff::input

@@ -21,14 +21,14 @@ Scalar scalar_of(const Operands& operands) {
 
 Bits reversed(Bits bits, std::size_t size) { return __builtin_bswap64(bits) >> (64 - 8 * size); }
 
-// The first multiple of `stride` from `at` on, and before `end`, at which the lowest `size` bytes of `wanted` stand.
-// `stride` divides 8.
+// Searches for the lowest `size` bytes of `wanted`, at the multiples of `stride` from `at` up to `end`. `stride` must
+// divide 8.
 std::optional<std::size_t> find_from(const Bytes& data, std::size_t at, std::size_t end, Bits wanted, std::size_t size,
                                      std::size_t stride) {
   const auto byte = [&](std::size_t index) { return static_cast<char>(wanted >> 8 * index); };
   constexpr std::array<unsigned, 4> kMultiples{0xffff, 0x5555, 0x1111, 0x0101};
   const unsigned multiples = kMultiples[std::countr_zero(stride)];
-  const std::size_t reach = sizeof(__m128i) + size - 1;  // of one step
+  const std::size_t reach = sizeof(__m128i) + size - 1;  // the bytes that one step reads
   while (at < end && data.size() >= reach) {
     // The last step overlaps the one before.
     const std::size_t from = std::min(at, data.size() - reach);
@@ -50,7 +50,7 @@ std::optional<std::size_t> find_from(const Bytes& data, std::size_t at, std::siz
   return std::nullopt;
 }
 
-// The same anywhere. The search starts at random, and wraps.
+// As find_from, over all the data. The search starts at a random offset, and wraps around.
 std::optional<std::size_t> find_offset(const Bytes& data, Bits wanted, std::size_t size, std::size_t stride,
                                        Random& random) {
   if (data.size() < size) return std::nullopt;
@@ -74,7 +74,7 @@ Steering::Steering(const Input& parent, std::span<const Operands> all, Random& r
   row_ = random.below(parent.values[position_].rows.size());
 }
 
-// Returns whether they differ.
+// Sets `from_` and `to_` from a random comparison. Returns whether they differ.
 bool Steering::choose_operands(std::span<const Operands> all, Random& random) {
   const Operands& operands = random.pick(all);
   scalar_ = scalar_of(operands);
@@ -82,14 +82,14 @@ bool Steering::choose_operands(std::span<const Operands> all, Random& random) {
   from_ = operands.first & mask;
   to_ = operands.second & mask;
   if (random.one_in(2)) std::swap(from_, to_);
-  // The comparison may be an order, which equal operands do not turn.
+  // The comparison may be < or >, whose outcome equal operands may not change.
   if (random.one_in(4)) to_ = from_ordinal(scalar_, (ordinal(scalar_, to_) + (random.one_in(2) ? 1 : -1)) & mask);
   return from_ != to_;
 }
 
 bool Steering::locate(const Input& parent, Random& random, Random& style) {
   const bool takes_one_byte = style.one_in(4);
-  const bool likes_bytes = style.one_in(2);
+  const bool tries_bytes_first = style.one_in(2);
   const std::size_t start = style.below(parent.values.size());
   for (std::size_t step = 0; step < parent.values.size(); ++step) {
     position_ = (start + step) % parent.values.size();
@@ -102,7 +102,7 @@ bool Steering::locate(const Input& parent, Random& random, Random& style) {
     for (std::size_t row = 0; row < rows; ++row) {
       row_ = (first_row + row) % rows;
       const Value& value = draw.rows.empty() ? draw : draw.rows[row_];
-      const bool prefers_bytes = size_of(value.type.scalar) == 1 && likes_bytes;
+      const bool prefers_bytes = size_of(value.type.scalar) == 1 && tries_bytes_first;
       if (!prefers_bytes) patch_ = find_element(value, random);
       if (!patch_) patch_ = find_bytes(value, random);
       if (!patch_ && takes_one_byte) patch_ = find_one_byte(value, random);
@@ -117,10 +117,12 @@ std::optional<Steering::Patch> Steering::find_element(const Value& value, Random
   const Scalar scalar = value.type.scalar;
   const std::optional<Bits> found = exactly(from_, scalar);
   const auto offset = found ? find_offset(value.data, *found, size_of(scalar), size_of(scalar), random) : std::nullopt;
-  return offset ? std::optional(Patch{*offset, size_of(scalar), *found, nearest(to_, scalar)}) : std::nullopt;
+  return offset ? std::optional(Patch{
+                      .offset = *offset, .size = size_of(scalar), .found = *found, .written = nearest(to_, scalar)})
+                : std::nullopt;
 }
 
-// Or it may have assembled the operand from bytes, in either order.
+// The case may have assembled the operand from consecutive bytes, in either byte order.
 std::optional<Steering::Patch> Steering::find_bytes(const Value& value, Random& random) const {
   const std::size_t narrowest = narrowest_width();
   const std::size_t size = random.one_in(2) ? narrowest : narrowest + random.up_to(size_of(scalar_) - narrowest);
@@ -128,18 +130,20 @@ std::optional<Steering::Patch> Steering::find_bytes(const Value& value, Random& 
   for (const bool is_big_endian : {is_big_endian_first, !is_big_endian_first}) {
     const Bits found = is_big_endian ? reversed(from_, size) : from_;
     if (const auto offset = find_offset(value.data, found, size, 1, random)) {
-      return Patch{*offset, size, found, is_big_endian ? reversed(to_, size) : to_};
+      return Patch{
+          .offset = *offset, .size = size, .found = found, .written = is_big_endian ? reversed(to_, size) : to_};
     }
   }
   return std::nullopt;
 }
 
-// Or from bytes that lie apart.
+// The case may have assembled the operand from bytes that lie apart. This looks for one of them.
 std::optional<Steering::Patch> Steering::find_one_byte(const Value& value, Random& random) const {
   std::size_t shift = 8 * random.below(size_of(scalar_));
   while (((from_ ^ to_) >> shift & 0xff) == 0) shift = (shift + 8) % width_of(scalar_);
   const auto offset = find_offset(value.data, from_ >> shift, 1, 1, random);
-  return offset ? std::optional(Patch{*offset, 1, from_ >> shift, to_ >> shift}) : std::nullopt;
+  return offset ? std::optional(Patch{.offset = *offset, .size = 1, .found = from_ >> shift, .written = to_ >> shift})
+                : std::nullopt;
 }
 
 void Steering::apply(Mutation& mutation) const {
@@ -156,7 +160,8 @@ void Steering::apply(Mutation& mutation) const {
   if (patch_) return apply_patch(mutation);
   if (is_bytes && mutation.style.one_in(2)) return copy_as_bytes(mutation);
   if (mutation.value.size() == 0) return mutate(mutation);
-  mutation.style.one_in(3) ? copy_into_component(mutation) : shift_component(mutation);
+  if (mutation.style.one_in(3)) return copy_into_component(mutation);
+  shift_component(mutation);
 }
 
 void Steering::apply_patch(Mutation& m) const {
@@ -171,11 +176,12 @@ void Steering::apply_patch(Mutation& m) const {
   fit(m.domain, m.value);
 }
 
-// Returns false if the value cannot take that size.
+// Adds the operands' difference to the value's size. Returns false if the value cannot have that size.
 bool Steering::shift_size(Mutation& m) const {
   if (!m.value.is_sequence() || is_float(scalar_)) return false;
   std::int64_t difference = sign_extend(to_ - from_, width_of(scalar_));
-  if (!is_size_ && m.random.one_in(4)) difference /= static_cast<std::int64_t>(size_of(m.value.type));  // of bytes
+  // The operands may count bytes, and not elements.
+  if (!is_size_ && m.random.one_in(4)) difference /= static_cast<std::int64_t>(size_of(m.value.type));
   const std::size_t size = m.value.size() + difference;
   if (size == m.value.size() || sizes_of(m.domain).clamp(size) != size) return false;
   resize_randomly(m.domain, size, m.random, m.value);
@@ -198,7 +204,7 @@ void Steering::shift_component(Mutation& m) const {
     m.value.set_component(index, range.contains(bits) ? bits : range.clamp(bits));
   };
   if (m.value.is_recipe() || m.random.one_in(2)) return shift(chosen);
-  // Nothing says which element the operand came from, so that field of every one is shifted.
+  // It is not known which element the operand came from, so this component of every element is shifted.
   const std::size_t stride = m.value.type.components;
   const std::size_t count = m.value.component_count();
   for (std::size_t index = chosen % stride; index < count; index += stride) shift(index);
@@ -219,7 +225,7 @@ void Steering::copy_as_bytes(Mutation& m) const {
   write_part(m, part);
 }
 
-// An integer operand does not say whether it is signed, so the type that it is meant for decides.
+// An integer operand does not say whether it is signed, so the destination's type decides.
 Number Steering::number(Bits operand, Scalar destination) const {
   const bool is_signed = !is_float(scalar_) && (traits(destination).is_signed || is_float(destination));
   return is_signed ? static_cast<Number>(sign_extend(operand, width_of(scalar_))) : to_number(scalar_, operand);
@@ -236,15 +242,16 @@ Bits Steering::nearest(Bits operand, Scalar destination) const {
 std::optional<Bits> Steering::exactly(Bits operand, Scalar destination) const {
   const Bits bits = nearest(operand, destination);
   if (destination == scalar_) return bits;
-  const bool is_exact = is_float(scalar_) || is_float(destination)
-                            ? to_number(destination, bits) == number(operand, destination)
-                        : traits(destination).is_signed
-                            ? sign_extend(bits, width_of(destination)) == sign_extend(operand, width_of(scalar_))
-                            : bits == operand;
+  bool is_exact = bits == operand;
+  if (is_float(scalar_) || is_float(destination)) {
+    is_exact = to_number(destination, bits) == number(operand, destination);
+  } else if (traits(destination).is_signed) {
+    is_exact = sign_extend(bits, width_of(destination)) == sign_extend(operand, width_of(scalar_));
+  }
   return is_exact ? std::optional(bits) : std::nullopt;
 }
 
-// In bytes, without those that only extend both operands by zeros or by their signs.
+// The operands' width in bytes, without the high bytes that only zero-extend or sign-extend both.
 std::size_t Steering::narrowest_width() const {
   const auto fits = [&](Bits operand, unsigned width) {
     return operand >> width == 0 || sign_extend(operand, width) == sign_extend(operand, width_of(scalar_));

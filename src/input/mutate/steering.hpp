@@ -1,4 +1,4 @@
-// Mutation that aims to turn one side of a comparison into the other.
+// Mutation that is guided by comparisons: it tries to turn one operand of a comparison into the other.
 #pragma once
 
 #include <optional>
@@ -8,16 +8,17 @@
 
 namespace warpdiff::input {
 
-// One edit of one draw. Where an operand stands in the parent, the other is written in its place. Otherwise the case
-// may have computed it, so their difference goes into a number or a size, or the other is copied somewhere.
+// One edit of one draw. If one operand occurs in the parent, the other operand is written in its place. Otherwise the
+// case may have computed the operand. Then the difference of the two is added to a number or a size, or the other
+// operand is copied to a random place.
 class Steering {
  public:
-  // Neither may be empty.
+  // The parent must have a draw, and `all` must not be empty.
   Steering(const Input& parent, std::span<const Operands> all, Random& random, Random& style);
 
   std::size_t position() const { return position_; }
 
-  // To the draw at that position, once it has the parent's value.
+  // Edits the draw at `position`, which must already have the parent's value.
   void apply(Mutation& mutation) const;
 
  private:

@@ -1,4 +1,4 @@
-// The ways to propose a simpler input.
+// The passes of shrinking. Each proposes simpler inputs of one kind to the Shrinker.
 #pragma once
 
 #include <bit>
@@ -8,47 +8,70 @@
 namespace warpdiff::input {
 
 // shrink_sizes.cpp
-void cut_ends(Shrinker& shrinker);               // the shortest prefix, and the shortest suffix
-void delete_iterations(Shrinker& shrinker);      // the draws from one occurrence of a name to its next
-void delete_equal_elements(Shrinker& shrinker);  // from all arrays at once, such as a pattern and its matches
+
+// Keeps the shortest prefix, and then the shortest suffix, of each array and list.
+void cut_ends(Shrinker& shrinker);
+// Deletes one iteration of a loop: the draws from one occurrence of a name up to its next.
+void delete_iterations(Shrinker& shrinker);
+// Deletes one value from all arrays at once, such as a letter from a search pattern and from its matches.
+void delete_equal_elements(Shrinker& shrinker);
+// Moves the elements of a row into the next row.
 void join_rows(Shrinker& shrinker);
-void trade_counts(Shrinker& shrinker);  // keeping the product of two
+// Lowers one count and raises another, so that their product stays about the same.
+void trade_counts(Shrinker& shrinker);
 
 // shrink_runs.cpp
-void delete_runs(Shrinker& shrinker);  // from anywhere, together with all that depends on their count
+
+// Deletes consecutive elements from anywhere, together with all that depends on their count.
+void delete_runs(Shrinker& shrinker);
 
 // shrink_values.cpp
+
+// Resets the poison, and lowers the schedule.
 void reset_settings(Shrinker& shrinker);
 void lower_scalars(Shrinker& shrinker);
-void lower_components(Shrinker& shrinker);        // of arrays, one at a time
-void lower_equal_components(Shrinker& shrinker);  // together, for a failure that needs a tie
+// Lowers the components of arrays, one at a time.
+void lower_components(Shrinker& shrinker);
+// Lowers equal components together, for a failure that needs a tie.
+void lower_equal_components(Shrinker& shrinker);
 
 // shrink_elements.cpp
-void flatten_runs(Shrinker& shrinker);  // to the simplest element
+
+// Sets consecutive elements to the simplest element, and empties consecutive rows.
+void reset_runs(Shrinker& shrinker);
+// Replaces a segment of a recipe by a constant: its first listed element, or its last, which is its upper bound.
 void simplify_segments(Shrinker& shrinker);
-void merge_sums(Shrinker& shrinker);          // into fewer terms
-void move_elements_back(Shrinker& shrinker);  // so that the plain ones come first
+// Adds one number to another and resets the first, so that a sum has fewer terms.
+void merge_sums(Shrinker& shrinker);
+// Moves the elements that matter towards the end, so that the simplest ones come first.
+void move_elements_back(Shrinker& shrinker);
 
-// shrink_bargains.cpp
-void cut_with_extremes(Shrinker& shrinker);    // a value at its bound may need fewer elements to overflow
-void move_between_arrays(Shrinker& shrinker);  // a state that an update brings about may as well be the start
+// shrink_tradeoffs.cpp
 
-// shrink_number.cpp: offers `propose(bits)` simpler values of one component. `floor` is its domain's simplest.
-void lower_number(Scalar scalar, Bits bits, Bits floor, const std::function<bool(Bits)>& propose);
+// Sets a number to one of its bounds and shortens an array, since an overflow may then need fewer elements.
+void cut_with_extremes(Shrinker& shrinker);
+// Moves an element of one array into another, such as an update into the initial values.
+void move_between_arrays(Shrinker& shrinker);
+
+// shrink_number.cpp
+
+// Passes ever simpler values of one component to `propose(bits)`. `simplest` is the simplest value of its domain.
+void lower_number(Scalar scalar, Bits bits, Bits simplest, const std::function<bool(Bits)>& propose);
 
 // The value of a positive integer draw, else 0.
 std::size_t count_at(const Input& input, std::size_t position);
 
-// Visits each slot of that shape. A row is an array.
+// Calls `visit(path)` for each value of that shape in the best input. The rows of a list count as arrays.
 template <class Visit>
-void for_each_slot(const Shrinker& shrinker, Shape shape, Visit visit) {
+void for_each_path(const Shrinker& shrinker, Shape shape, Visit visit) {
   for (std::size_t position = 0; position < shrinker.best().values.size(); ++position) {
-    if (shrinker.best().values[position].shape == shape) visit(Slot{position});
-    for (Slot row{position, 0}; shape == Shape::array && row.in(shrinker.best()) != nullptr; ++*row.row) visit(row);
+    if (shrinker.best().values[position].shape == shape) visit(ValuePath{position});
+    for (ValuePath row{position, 0}; shape == Shape::array && row.in(shrinker.best()) != nullptr; ++*row.row)
+      visit(row);
   }
 }
 
-// Proposes ever smaller numbers below `failing`, assuming that failure is monotonic.
+// Proposes ever smaller numbers below `failing` by bisection, which assumes that all numbers above some threshold fail.
 template <class Propose>
 void search_down(std::uint64_t lowest, std::uint64_t failing, Propose propose) {
   // The lowest few are tried in turn, which also finds failures that recur with a short period.
@@ -63,7 +86,7 @@ void search_down(std::uint64_t lowest, std::uint64_t failing, Propose propose) {
       lowest = next + 1;
     }
   }
-  // One that does not, such as "every multiple of 32 but one", may still recur a power of two lower.
+  // A failure without a threshold, such as "one past every multiple of 32", may still recur a power of two lower.
   for (std::uint64_t step = std::bit_floor(failing - start); step > 1; step /= 2) {
     if (step <= failing - start && propose(failing - step)) failing -= step;
   }

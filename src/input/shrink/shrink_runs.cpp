@@ -1,6 +1,6 @@
-// Deleting from the middle. An extent is a count, or the size of an array or a list. Taking items out of it takes
-// them out of all that depends on it too: parallel arrays, the rows or columns of a matrix, the iterations of a loop.
-// What depends on it is learnt from one run with the extent lowered.
+// The pass that deletes from the middle. An extent is a drawn count, or the size of an array or a list. Deleting items
+// from an extent also deletes them from all that depends on it: parallel arrays, the rows or columns of a matrix, and
+// the iterations of a loop. One run with the extent lowered shows what depends on it.
 #include "input/shrink/shrink_passes.hpp"
 #include "input/values/edit.hpp"
 #include "input/values/source.hpp"
@@ -8,17 +8,22 @@
 namespace warpdiff::input {
 namespace {
 
-std::size_t extent_at(const Input& input, Slot slot) {
-  const Value* value = slot.in(input);
-  return value == nullptr ? 0 : value->is_sequence() ? value->size() : count_at(input, slot.position);
+std::size_t extent_at(const Input& input, ValuePath path) {
+  const Value* value = path.in(input);
+  if (value == nullptr) return 0;
+  return value->is_sequence() ? value->size() : count_at(input, path.position);
 }
 
-void take_from_extent(Input& input, Slot slot, std::size_t first, std::size_t count) {
-  Value& value = *slot.in(input);
-  value.is_sequence() ? erase(value, first, count) : value.set_component(0, value.component(0) - count);
+void take_from_extent(Input& input, ValuePath path, std::size_t first, std::size_t count) {
+  Value& value = *path.in(input);
+  if (value.is_sequence()) {
+    erase(value, first, count);
+  } else {
+    value.set_component(0, value.component(0) - count);
+  }
 }
 
-// From a sequence that is laid out as [outer][extent][inner].
+// Deletes items from the middle axis of a sequence that is laid out as [outer][extent][inner].
 void take_from_axis(Value& value, std::size_t extent, std::size_t inner, std::size_t first, std::size_t count) {
   const std::size_t block = extent * inner;
   const std::size_t outer = value.size() / block;
@@ -41,14 +46,15 @@ struct Dependent {
   bool is_square = false;           // the extent is two of its axes
 };
 
-class Deleter {
+class RunDeleter {
  public:
-  Deleter(Shrinker& shrinker, Slot slot) : shrinker_(shrinker), slot_(slot) {}
+  RunDeleter(Shrinker& shrinker, ValuePath path) : shrinker_(shrinker), path_(path) {}
 
   void run() {
-    // In a long sequence that resists, trying every short run would cost the square of its length.
+    // If little can be deleted from a long sequence, trying every short run would cost the square of its length. So
+    // only this many runs at each end are tried.
     constexpr std::size_t kEndRuns = 8;
-    if (extent() == 0 || !learn()) return;
+    if (extent() == 0 || !find_dependents()) return;
     const bool is_cheap = layouts_ == 1 && !has_large_value();
     const std::size_t most_runs = is_cheap ? 512 : 2 * kEndRuns;
     for (std::size_t count = std::bit_floor(extent() / unit_) * unit_; count >= unit_; count /= 2) {
@@ -61,7 +67,7 @@ class Deleter {
   }
 
  private:
-  std::size_t extent() const { return extent_at(shrinker_.best(), slot_); }
+  std::size_t extent() const { return extent_at(shrinker_.best(), path_); }
 
   bool has_large_value() const {
     const std::vector<Value>& values = shrinker_.best().values;
@@ -69,34 +75,35 @@ class Deleter {
                        [](const Value& value) { return is_large(value.type, value.size()); });
   }
 
-  // Returns whether there is anything to delete.
-  bool learn() {
-    const bool is_sequence = slot_.in(shrinker_.best())->is_sequence();
-    least_ = is_sequence ? shrinker_.least_size(slot_) : 1;
+  // Finds out what depends on the extent. Returns whether there is anything to delete.
+  bool find_dependents() {
+    const bool is_sequence = path_.in(shrinker_.best())->is_sequence();
+    least_ = is_sequence ? shrinker_.least_size(path_) : 1;
     const Input before = shrinker_.best();
     const std::size_t full = extent();
     if (full <= least_) return false;
-    if (slot_.row) return true;
-    if (!is_sequence && slot_.position + 1 == before.values.size()) return false;
+    if (path_.row) return true;
+    if (!is_sequence && path_.position + 1 == before.values.size()) return false;
     Input lowered = before;
-    take_from_extent(lowered, slot_, full - 1, 1);
+    take_from_extent(lowered, path_, full - 1, 1);
     const Input after = shrinker_.observe(lowered);
-    if (extent_at(after, slot_) >= full) return false;
-    unit_ = full - extent_at(after, slot_);
+    if (extent_at(after, path_) >= full) return false;
+    unit_ = full - extent_at(after, path_);
 
     std::size_t vanished = 0;
-    for (std::size_t position = slot_.position + 1; position < before.values.size(); ++position) {
+    for (std::size_t position = path_.position + 1; position < before.values.size(); ++position) {
       const Value& value = before.values[position];
       const Value* now = find_value(after, value, position);
       if (now == nullptr) {
-        if (vanished++ == 0) loop_start_ = position;
+        if (vanished == 0) loop_start_ = position;
+        ++vanished;
       } else if (value.is_sequence() && now->size() < value.size()) {
         add_dependent(before, position, value.size() - now->size());
       }
     }
     draws_per_item_ = vanished / unit_;
     const std::size_t earlier_draws = (full - unit_) * draws_per_item_;
-    if (loop_start_ <= slot_.position + earlier_draws) draws_per_item_ = 0;  // a failure that ended the case early
+    if (loop_start_ <= path_.position + earlier_draws) draws_per_item_ = 0;  // a failure that ended the case early
     loop_start_ -= earlier_draws;
     return is_sequence || !dependents_.empty() || draws_per_item_ != 0;
   }
@@ -105,14 +112,14 @@ class Deleter {
     constexpr std::size_t kMostLayouts = 16;
     constexpr std::size_t kMostRecipeBlocks = 16;  // each would become a segment
     const Value& value = input.values[position];
-    const std::size_t full = extent_at(input, slot_);
+    const std::size_t full = extent_at(input, path_);
     const std::size_t per_item = lost / unit_;
     if (const std::size_t cell = value.size() / full / full; cell > 0 && lost == cell * unit_ * (2 * full - unit_)) {
-      if (!value.is_recipe()) dependents_.push_back({position, {cell}, /*is_square=*/true});
+      if (!value.is_recipe()) dependents_.push_back({.position = position, .inners = {cell}, .is_square = true});
       return;
     }
     if (lost % unit_ != 0 || per_item > value.size() / full) return;
-    Dependent& dependent = dependents_.emplace_back(Dependent{position, {per_item}});
+    Dependent& dependent = dependents_.emplace_back(Dependent{.position = position, .inners = {per_item}});
     const auto add_layout = [&](std::size_t inner) {
       const bool is_known =
           std::find(dependent.inners.begin(), dependent.inners.end(), inner) != dependent.inners.end();
@@ -123,7 +130,7 @@ class Deleter {
     // The other axes are earlier extents too, each outside this one or inside it.
     bool has_other_axis = false;
     for (std::size_t other = 0; other < position; ++other) {
-      const std::size_t axis = other == slot_.position ? 0 : extent_at(input, {other});
+      const std::size_t axis = other == path_.position ? 0 : extent_at(input, {other});
       if (axis < 2 || per_item % axis != 0) continue;
       has_other_axis = true;
       add_layout(per_item / axis);
@@ -133,19 +140,22 @@ class Deleter {
     layouts_ *= dependent.inners.size();
   }
 
-  // `layout` picks one of each dependent's.
+  // The best input without those items. `layout` selects one layout for each dependent sequence.
   Input without(std::size_t first, std::size_t count, std::size_t layout) const {
     Input candidate = shrinker_.best();
     const std::size_t full = extent();
-    take_from_extent(candidate, slot_, first, count);
+    take_from_extent(candidate, path_, first, count);
     for (const Dependent& dependent : dependents_) {
-      Value* value = Slot{dependent.position}.in(candidate);
+      Value* value = ValuePath{dependent.position}.in(candidate);
       if (value == nullptr || !value->is_sequence()) continue;
       const std::size_t inner = dependent.inners[layout % dependent.inners.size()];
       layout /= dependent.inners.size();
       if (dependent.is_square) take_from_axis(*value, full, full * inner, first, count);
-      dependent.inners.size() == 1 && !dependent.is_square ? erase(*value, first * inner, count * inner)
-                                                           : take_from_axis(*value, full, inner, first, count);
+      if (dependent.inners.size() == 1 && !dependent.is_square) {
+        erase(*value, first * inner, count * inner);
+      } else {
+        take_from_axis(*value, full, inner, first, count);
+      }
     }
     take_from_loop(candidate.values, first, count);
     return candidate;
@@ -169,14 +179,14 @@ class Deleter {
       if (shrinker_.propose(without(first, count, layout))) return true;
     }
     const Input candidate = without(first, count, 0);
-    return propose_with_lookalikes(candidate, first, count) || propose_renumbered(candidate, first, count);
+    return propose_with_same_sized(candidate, first, count) || propose_renumbered(candidate, first, count);
   }
 
   // Sequences of one size may be parallel although neither depends on the other.
-  bool propose_with_lookalikes(Input candidate, std::size_t first, std::size_t count) {
+  bool propose_with_same_sized(Input candidate, std::size_t first, std::size_t count) {
     bool has_any = false;
     for (Value& value : candidate.values) {
-      if (slot_.row || !value.is_sequence() || value.size() != extent()) continue;
+      if (path_.row || !value.is_sequence() || value.size() != extent()) continue;
       erase(value, first, count);
       has_any = true;
     }
@@ -187,7 +197,7 @@ class Deleter {
   bool propose_renumbered(const Input& shorter, std::size_t first, std::size_t count) {
     constexpr std::size_t kMostTries = 4;
     std::size_t tries = 0;
-    for (std::size_t position = slot_.position + 1; position < shorter.values.size() && tries < kMostTries;
+    for (std::size_t position = path_.position + 1; position < shorter.values.size() && tries < kMostTries;
          ++position) {
       const Value& value = shorter.values[position];
       if (value.shape == Shape::choice || !is_integer(value.type.scalar) || value.data.empty()) continue;
@@ -207,11 +217,11 @@ class Deleter {
   }
 
   Shrinker& shrinker_;
-  Slot slot_;
+  ValuePath path_;
   std::size_t least_ = 0;
   std::size_t unit_ = 1;  // the extent is a multiple of it
   std::vector<Dependent> dependents_;
-  std::size_t layouts_ = 1;  // the product over the dependents
+  std::size_t layouts_ = 1;  // how many combinations of the dependents' layouts there are
   std::size_t loop_start_ = 0;
   std::size_t draws_per_item_ = 0;
 };
@@ -220,7 +230,7 @@ class Deleter {
 
 void delete_runs(Shrinker& shrinker) {
   for (const Shape shape : {Shape::scalar, Shape::list, Shape::array}) {
-    for_each_slot(shrinker, shape, [&](Slot slot) { Deleter(shrinker, slot).run(); });
+    for_each_path(shrinker, shape, [&](ValuePath path) { RunDeleter(shrinker, path).run(); });
   }
 }
 

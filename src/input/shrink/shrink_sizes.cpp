@@ -8,12 +8,12 @@
 namespace warpdiff::input {
 namespace {
 
-void cut_ends_of(Shrinker& shrinker, Slot slot) {
-  if (shrinker.size_at(slot) == 0) return;
-  const std::size_t least = shrinker.least_size(slot);
+void cut_ends_of(Shrinker& shrinker, ValuePath path) {
+  if (shrinker.size_at(path) == 0) return;
+  const std::size_t least = shrinker.least_size(path);
   for (const bool keeps_front : {true, false}) {
-    search_down(least, shrinker.size_at(slot), [&](std::size_t size) {
-      return shrinker.propose_edit(slot, [&](Value& value) {
+    search_down(least, shrinker.size_at(path), [&](std::size_t size) {
+      return shrinker.propose_edit(path, [&](Value& value) {
         erase(value, keeps_front ? size : 0, value.size() - std::min(size, value.size()));
       });
     });
@@ -24,15 +24,15 @@ bool propose_without_iteration(Shrinker& shrinker, std::size_t first) {
   Input candidate = shrinker.best();
   std::vector<Value>& values = candidate.values;
   const auto start = values.begin() + static_cast<std::ptrdiff_t>(first);
-  const auto is_namesake = [name = start->name](const Value& value) { return value.name == name; };
-  const auto next = std::find_if(start + 1, values.end(), is_namesake);
+  const auto has_same_name = [name = start->name](const Value& value) { return value.name == name; };
+  const auto next = std::find_if(start + 1, values.end(), has_same_name);
   if (next == values.end()) return false;
-  const auto iterations = static_cast<std::size_t>(std::count_if(values.begin(), values.end(), is_namesake));
+  const auto iterations = static_cast<std::size_t>(std::count_if(values.begin(), values.end(), has_same_name));
   values.erase(start, next);
   std::map<std::string, std::uint32_t> occurrences;
   for (Value& value : values) value.occurrence = occurrences[value.name]++;
 
-  // The loop runs as often as an earlier draw says, or else for as long as one of its own does.
+  // Either an earlier draw counts the iterations, and must be lowered too, or a draw inside the loop ends it.
   for (std::size_t counter = 0; counter < first; ++counter) {
     if (count_at(candidate, counter) != iterations) continue;
     values[counter].set_component(0, iterations - 1);
@@ -78,14 +78,14 @@ std::size_t count_at(const Input& input, std::size_t position) {
 }
 
 void cut_ends(Shrinker& shrinker) {
-  for_each_slot(shrinker, Shape::list, [&](Slot slot) {
-    cut_ends_of(shrinker, slot);
+  for_each_path(shrinker, Shape::list, [&](ValuePath path) {
+    cut_ends_of(shrinker, path);
     // All at once, since there may be too many rows to cut each.
-    shrinker.propose_edit(slot, [](Value& list) {
+    shrinker.propose_edit(path, [](Value& list) {
       for (Value& row : list.rows) row.clear();
     });
   });
-  for_each_slot(shrinker, Shape::array, [&](Slot slot) { cut_ends_of(shrinker, slot); });
+  for_each_path(shrinker, Shape::array, [&](ValuePath path) { cut_ends_of(shrinker, path); });
 }
 
 void delete_iterations(Shrinker& shrinker) {
@@ -118,12 +118,16 @@ void delete_equal_elements(Shrinker& shrinker) {
 }
 
 void join_rows(Shrinker& shrinker) {
-  for_each_slot(shrinker, Shape::list, [&](Slot slot) {
-    for (std::size_t row = 0; row + 1 < shrinker.size_at(slot);) {
+  for_each_path(shrinker, Shape::list, [&](ValuePath path) {
+    for (std::size_t row = 0; row + 1 < shrinker.size_at(path);) {
       const auto join = [&](bool keeps_count) {
-        return shrinker.size_at({slot.position, row}) != 0 && shrinker.propose_edit(slot, [&](Value& list) {
+        return shrinker.size_at({path.position, row}) != 0 && shrinker.propose_edit(path, [&](Value& list) {
           insert(list.rows[row + 1], 0, list.rows[row]);
-          keeps_count ? list.rows[row].clear() : erase(list, row, 1);
+          if (keeps_count) {
+            list.rows[row].clear();
+          } else {
+            erase(list, row, 1);
+          }
         });
       };
       if (join(/*keeps_count=*/false)) continue;

@@ -1,4 +1,4 @@
-// Passes that buy fewer elements with a less simple value elsewhere. They come last, when nothing is free any more.
+// Passes that remove elements at the cost of a less simple value elsewhere. They run when no other pass helps.
 #include "input/shrink/shrink_passes.hpp"
 #include "input/values/edit.hpp"
 
@@ -7,18 +7,18 @@ namespace {
 
 constexpr std::size_t kFewElements = 8;
 
-// From the array, and from those of its size, which are likely to be parallel.
-void erase_in_parallel(Input& input, Slot slot, std::size_t first, std::size_t count) {
-  const std::size_t size = slot.in(input)->size();
-  if (slot.row) return erase(*slot.in(input), first, count);
-  for (std::size_t position = slot.position; position < input.values.size(); ++position) {
+// Erases from the array, and from later sequences of the same size, which are likely to be parallel.
+void erase_in_parallel(Input& input, ValuePath path, std::size_t first, std::size_t count) {
+  const std::size_t size = path.in(input)->size();
+  if (path.row) return erase(*path.in(input), first, count);
+  for (std::size_t position = path.position; position < input.values.size(); ++position) {
     Value& value = input.values[position];
     if (value.is_sequence() && value.size() == size) erase(value, first, count);
   }
 }
 
-// `scalar` may be the array itself, for its first element.
-void cut_with_extreme(Shrinker& shrinker, Slot array, Slot scalar, bool is_greatest) {
+// `scalar` may be the array itself, and then stands for its first element.
+void cut_with_extreme(Shrinker& shrinker, ValuePath array, ValuePath scalar, bool is_greatest) {
   const auto propose_size = [&](std::size_t size) {
     const std::size_t present = shrinker.size_at(array);
     Input candidate = shrinker.best();
@@ -37,7 +37,7 @@ void cut_with_extreme(Shrinker& shrinker, Slot array, Slot scalar, bool is_great
   }
 }
 
-bool propose_moved(Shrinker& shrinker, Slot from, std::size_t element, Slot to, std::size_t place) {
+bool propose_moved(Shrinker& shrinker, ValuePath from, std::size_t element, ValuePath to, std::size_t place) {
   Input candidate = shrinker.best();
   if (element >= shrinker.size_at(from) || place >= shrinker.size_at(to)) return false;
   const Value moved = slice(*from.in(candidate), element, 1);
@@ -51,8 +51,8 @@ bool propose_moved(Shrinker& shrinker, Slot from, std::size_t element, Slot to, 
 }  // namespace
 
 void cut_with_extremes(Shrinker& shrinker) {
-  for_each_slot(shrinker, Shape::array, [&](Slot array) {
-    for_each_slot(shrinker, Shape::scalar, [&](Slot scalar) {
+  for_each_path(shrinker, Shape::array, [&](ValuePath array) {
+    for_each_path(shrinker, Shape::scalar, [&](ValuePath scalar) {
       for (const bool is_greatest : {true, false}) cut_with_extreme(shrinker, array, scalar, is_greatest);
     });
     if (shrinker.size_at(array) > 1 && shrinker.size_at(array) <= kFewElements)
@@ -61,11 +61,11 @@ void cut_with_extremes(Shrinker& shrinker) {
 }
 
 void move_between_arrays(Shrinker& shrinker) {
-  for_each_slot(shrinker, Shape::array, [&](Slot from) {
+  for_each_path(shrinker, Shape::array, [&](ValuePath from) {
     if (shrinker.size_at(from) == 0 || shrinker.size_at(from) > kFewElements ||
         shrinker.size_at(from) <= shrinker.least_size(from))
       return;
-    for_each_slot(shrinker, Shape::array, [&](Slot to) {
+    for_each_path(shrinker, Shape::array, [&](ValuePath to) {
       if (to.position == from.position || shrinker.size_at(to) > kFewElements) return;
       for (std::size_t element = 0; element < shrinker.size_at(from); ++element) {
         for (std::size_t place = 0; place < shrinker.size_at(to); ++place)

@@ -8,7 +8,7 @@
 namespace warpdiff::input {
 namespace {
 
-// Where the value holds its `index`th component, or null.
+// A pointer to the `index`th component that the value stores, or null. A recipe stores only its segments' elements.
 template <class AnyValue>
 auto* held_component(AnyValue& value, std::size_t index) {
   decltype(value.data.data()) found = nullptr;
@@ -20,19 +20,19 @@ auto* held_component(AnyValue& value, std::size_t index) {
   return found;
 }
 
-void lower_each(Shrinker& shrinker, Slot slot) {
-  if (shrinker.size_at(slot) == 0) return;
-  const Value floor = shrinker.simplest_element(slot);
-  const Scalar scalar = floor.type.scalar;
-  const std::size_t stride = floor.type.components;
+void lower_each(Shrinker& shrinker, ValuePath path) {
+  if (shrinker.size_at(path) == 0) return;
+  const Value simplest = shrinker.simplest_element(path);
+  const Scalar scalar = simplest.type.scalar;
+  const std::size_t stride = simplest.type.components;
   const auto held = [&](std::size_t index) {
-    const Value* value = slot.in(shrinker.best());
-    return value != nullptr && same_type(value->type, floor.type) ? held_component(*value, index) : nullptr;
+    const Value* value = path.in(shrinker.best());
+    return value != nullptr && same_type(value->type, simplest.type) ? held_component(*value, index) : nullptr;
   };
   for (std::size_t index = 0; held(index) != nullptr; ++index) {
-    lower_number(scalar, load(scalar, held(index), 0), floor.component(index % stride), [&](Bits bits) {
+    lower_number(scalar, load(scalar, held(index), 0), simplest.component(index % stride), [&](Bits bits) {
       return held(index) != nullptr &&
-             shrinker.propose_edit(slot, [&](Value& value) { store(scalar, held_component(value, index), 0, bits); });
+             shrinker.propose_edit(path, [&](Value& value) { store(scalar, held_component(value, index), 0, bits); });
     });
   }
 }
@@ -74,20 +74,20 @@ void reset_settings(Shrinker& shrinker) {
 }
 
 void lower_scalars(Shrinker& shrinker) {
-  for_each_slot(shrinker, Shape::choice, [&](Slot slot) {
-    const std::uint32_t taken = slot.in(shrinker.best())->option;
+  for_each_path(shrinker, Shape::choice, [&](ValuePath path) {
+    const std::uint32_t taken = path.in(shrinker.best())->option;
     for (std::uint32_t option = 0; option < taken; ++option) {
       const auto by_position = [&](Value& value) {
-        value = {value.name, value.occurrence, Shape::choice, {}, option, {}};
+        value = {.name = value.name, .occurrence = value.occurrence, .shape = Shape::choice, .option = option};
       };
-      if (shrinker.propose_edit(slot, by_position)) break;
+      if (shrinker.propose_edit(path, by_position)) break;
     }
   });
-  for_each_slot(shrinker, Shape::scalar, [&](Slot slot) { lower_each(shrinker, slot); });
+  for_each_path(shrinker, Shape::scalar, [&](ValuePath path) { lower_each(shrinker, path); });
 }
 
 void lower_components(Shrinker& shrinker) {
-  for_each_slot(shrinker, Shape::array, [&](Slot slot) { lower_each(shrinker, slot); });
+  for_each_path(shrinker, Shape::array, [&](ValuePath path) { lower_each(shrinker, path); });
 }
 
 void lower_equal_components(Shrinker& shrinker) {

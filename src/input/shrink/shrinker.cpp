@@ -22,37 +22,39 @@ bool is_well_formed(const Value& value) {
          std::all_of(value.rows.begin(), value.rows.end(), is_well_formed);
 }
 
-Value plain_array(ElementType type, std::size_t size) {
-  Segment segment{Pattern::repeat, size, Bytes(size_of(type))};
+Value simplest_array(ElementType type, std::size_t size) {
+  Segment segment{.pattern = Pattern::repeat, .count = size, .elements = Bytes(size_of(type))};
   for (std::size_t index = 0; index < type.components; ++index) {
     store(type.scalar, segment.elements.data(), index, simplest_bits(type.scalar));
   }
   Value array = from_segment(type, std::move(segment));
-  settle(array);
+  normalize_recipe(array);
   return array;
 }
 
 }  // namespace
 
-Shrinker::Shrinker(Input failing, Run run, double time_limit_seconds)
+Shrinker::Shrinker(Input failing, RunCandidate run, double time_limit_seconds)
     : best_(std::move(failing)), run_(std::move(run)), time_limit_seconds_(time_limit_seconds) {
   best_.reproduces.clear();
   tried_.insert(fingerprint(best_));
 }
 
 bool Shrinker::shrink() try {
+  // Repeats the passes until they change nothing. Returns whether they changed anything.
   const auto to_fixed_point = [&](std::initializer_list<void (*)(Shrinker&)> passes) {
     const std::uint64_t at_start = fingerprint(best_);
     for (std::uint64_t before = at_start;;) {
       for (const auto pass : passes) pass(*this);
       const std::uint64_t after = fingerprint(best_);
-      if (std::exchange(before, after) == after) return after != at_start;
+      if (after == before) return after != at_start;
+      before = after;
     }
   };
-  // Bold cuts first: every later trial is cheaper for them.
+  // The largest cuts come first, since they make every later run cheaper.
   do {
     to_fixed_point({reset_settings, lower_scalars, cut_ends});
-  } while (to_fixed_point({flatten_runs, delete_runs, delete_iterations}) ||
+  } while (to_fixed_point({reset_runs, delete_runs, delete_iterations}) ||
            to_fixed_point({simplify_segments, merge_sums}) ||
            to_fixed_point({lower_equal_components, lower_components, move_elements_back}) ||
            to_fixed_point({join_rows, delete_equal_elements, trade_counts}) ||
@@ -74,29 +76,29 @@ Input Shrinker::observe(const Input& candidate) {
   return std::move(trial.record);
 }
 
-std::size_t Shrinker::least_size(Slot slot) { return floor_of(slot, 0).size(); }
+std::size_t Shrinker::least_size(ValuePath path) { return simplest_of_size(path, 0).size(); }
 
-Value Shrinker::simplest_element(Slot slot) {
-  const Value& least = floor_of(slot, slot.in(best_)->is_sequence() ? 0 : 1);
+Value Shrinker::simplest_element(ValuePath path) {
+  const Value& least = simplest_of_size(path, path.in(best_)->is_sequence() ? 0 : 1);
   // A size must be a multiple of some unit, so one element may be cut to none.
-  const Value& floor = least.size() > 0 || size_at(slot) == 0 ? least : floor_of(slot, size_at(slot));
-  return floor.size() > 0 ? slice(floor, 0, 1) : plain_array(floor.type, 1);
+  const Value& simplest = least.size() > 0 || size_at(path) == 0 ? least : simplest_of_size(path, size_at(path));
+  return simplest.size() > 0 ? slice(simplest, 0, 1) : simplest_array(simplest.type, 1);
 }
 
-// What the domain makes of `size` plain elements.
-const Value& Shrinker::floor_of(Slot slot, std::size_t size) {
+// The value that the domain adapts `size` simplest elements to. Finding it takes a run, so it is cached.
+const Value& Shrinker::simplest_of_size(ValuePath path, std::size_t size) {
   // A domain depends only on the draws before it, and is the same for all rows.
   const Input earlier{
-      .values = {best_.values.begin(), best_.values.begin() + static_cast<std::ptrdiff_t>(slot.position)}};
-  const std::uint64_t key = fingerprint(earlier) + (slot.row ? 2 : 0) + (size > 0 ? 1 : 0);
-  if (const auto known = floors_.find(key); known != floors_.end()) return known->second;
+      .values = {best_.values.begin(), best_.values.begin() + static_cast<std::ptrdiff_t>(path.position)}};
+  const std::uint64_t key = fingerprint(earlier) + (path.row ? 2 : 0) + (size > 0 ? 1 : 0);
+  if (const auto known = simplest_values_.find(key); known != simplest_values_.end()) return known->second;
   Input probe = best_;
-  Value& plain = *slot.in(probe);
-  plain.clear();
-  if (size > 0) insert(plain, 0, plain_array(plain.type, size));
+  Value& probed = *path.in(probe);
+  probed.clear();
+  if (size > 0) insert(probed, 0, simplest_array(probed.type, size));
   const Input record = observe(probe);
-  const Value* drawn = slot.in(record);
-  return floors_[key] = drawn != nullptr && same_type(drawn->type, plain.type) ? *drawn : plain;
+  const Value* drawn = path.in(record);
+  return simplest_values_[key] = drawn != nullptr && same_type(drawn->type, probed.type) ? *drawn : probed;
 }
 
 Trial Shrinker::run(const Input& candidate) {

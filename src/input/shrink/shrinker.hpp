@@ -1,5 +1,5 @@
-// Shrinking. Passes only propose; the Shrinker runs each proposal and keeps it if it is simpler and still fails.
-// It needs no domains: a run adapts a proposal to them, and what the run recorded is what counts.
+// Shrinking. The passes only propose inputs. The Shrinker runs each one, and keeps it if it is simpler and still fails.
+// It needs no domains: running a proposal adapts it to them, and the Shrinker keeps the input that the run recorded.
 #pragma once
 
 #include <functional>
@@ -12,17 +12,18 @@
 
 namespace warpdiff::input {
 
+// The result of running a proposal.
 struct Trial {
   Input record;
   bool reproduces = false;
 };
 
-// A draw, or one row of a list.
-struct Slot {
+// Names a value in an input: a draw, or one row of a list.
+struct ValuePath {
   std::size_t position;
   std::optional<std::size_t> row = {};
 
-  // Null if the input has nothing there. Passes run on while the best input changes, so every access is checked.
+  // Null if the input has no such value. The best input changes while a pass runs, so every access is checked.
   template <class AnyInput>
   auto* in(AnyInput& input) const {
     auto* value = position < input.values.size() ? &input.values[position] : nullptr;
@@ -33,47 +34,47 @@ struct Slot {
 
 class Shrinker {
  public:
-  using Run = std::function<Trial(const Input&)>;
+  using RunCandidate = std::function<Trial(const Input&)>;
 
-  Shrinker(Input failing, Run run, double time_limit_seconds);
+  Shrinker(Input failing, RunCandidate run, double time_limit_seconds);
 
   // Repeats the passes until none helps. Returns false if the time ran out first.
   bool shrink();
 
-  // Each call below may change it, which invalidates references into it.
+  // The simplest failing input so far. Each call below may replace it, which invalidates references into it.
   const Input& best() const { return best_; }
-  std::size_t size_at(Slot slot) const { return slot.in(best_) == nullptr ? 0 : slot.in(best_)->size(); }
+  std::size_t size_at(ValuePath path) const { return path.in(best_) == nullptr ? 0 : path.in(best_)->size(); }
 
   // Returns whether the best input changed.
   bool propose(const Input& candidate);
 
-  // Proposes the best input with `edit` applied to the value in `slot`, if it still has one there.
+  // Proposes the best input with `edit` applied to the value in `path`, if it still has one there.
   template <class Edit>
-  bool propose_edit(Slot slot, Edit edit) {
-    if (slot.in(best_) == nullptr) return false;
+  bool propose_edit(ValuePath path, Edit edit) {
+    if (path.in(best_) == nullptr) return false;
     Input candidate = best_;
-    edit(*slot.in(candidate));
+    edit(*path.in(candidate));
     return propose(candidate);
   }
 
-  // Proposes it even if it has been tried, to see what the domains make of it.
+  // Proposes the candidate even if it has been tried, and returns it as the run adapted it to the domains.
   Input observe(const Input& candidate);
 
-  // What the domain of a slot that is there admits: its least size, and its simplest element.
-  std::size_t least_size(Slot slot);
-  Value simplest_element(Slot slot);
+  // The least size and the simplest element that a value's domain admits. The best input must have that value.
+  std::size_t least_size(ValuePath path);
+  Value simplest_element(ValuePath path);
 
  private:
   struct OutOfTime {};
   Trial run(const Input& candidate);
   bool accept(const Trial& trial);
-  const Value& floor_of(Slot slot, std::size_t size);
+  const Value& simplest_of_size(ValuePath path, std::size_t size);
 
   Input best_;
-  Run run_;
+  RunCandidate run_;
   double time_limit_seconds_;
   Stopwatch stopwatch_;
-  std::unordered_map<std::uint64_t, Value> floors_;
+  std::unordered_map<std::uint64_t, Value> simplest_values_;
   std::unordered_set<std::uint64_t> tried_;
 };
 

@@ -10,7 +10,7 @@ namespace {
 Decimal rounded(double magnitude, int digits) {
   const std::string text = fmt::format("{:.{}e}", magnitude, digits - 1);
   const std::size_t mark = text.find('e');
-  Decimal decimal{0, digits, std::stoi(text.substr(mark + 1))};
+  Decimal decimal{.significand = 0, .digits = digits, .exponent = std::stoi(text.substr(mark + 1))};
   for (std::size_t at = 0; at < mark; ++at) {
     if (text[at] != '.') decimal.significand = 10 * decimal.significand + (text[at] - '0');
   }

@@ -14,7 +14,7 @@ struct Decimal {
   double value() const;
 };
 
-// The magnitude of a finite float, with the fewest digits that still name it.
+// The magnitude of a finite float, with the fewest digits that still read back as the same float.
 Decimal shortest_decimal(Scalar scalar, Bits bits);
 
 }  // namespace warpdiff::input

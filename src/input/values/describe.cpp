@@ -13,7 +13,7 @@ struct Listing {
   bool is_abridged = false;
 };
 
-// Of listed elements, or of rows.
+// Lists an array's elements, or a list's rows.
 Listing list_items(const Value& value, std::size_t most_items) {
   constexpr std::size_t kShortestRun = 5;
   const std::size_t size = size_of(value.type);

@@ -1,4 +1,4 @@
-// Values as a person reads them.
+// Prints values for reports.
 #pragma once
 
 #include "input/values/input.hpp"

@@ -60,7 +60,7 @@ void pad(const Domain& domain, std::size_t size, Value& value) {
     set_to_simplest(domain, first, count, block);
   };
   if (!value.is_recipe() && !is_large(domain.type, size)) return set_simplest(old_size, size - old_size, value.data);
-  Segment padding{Pattern::repeat, size - old_size};
+  Segment padding{.pattern = Pattern::repeat, .count = size - old_size};
   set_simplest(0, 1, padding.elements);
   insert(value, old_size, from_segment(domain.type, std::move(padding)));
 }
@@ -73,8 +73,8 @@ bool fit_list(const Domain& domain, Value& list) {
   return changed;
 }
 
-// Whether the listed elements need no change, as in nearly every draw of a search.
-bool plainly_fits(const Domain& domain, const Value& stored) {
+// A quick test that the stored elements need no change, which is true of nearly every draw in a search.
+bool fits_unchanged(const Domain& domain, const Value& stored) {
   const std::size_t element_size = size_of(domain.type);
   const bool is_alike = stored.shape == domain.shape && same_type(stored.type, domain.type) && !stored.data.empty();
   return is_alike && domain.multiple == 1 && !is_ordered(domain) &&
@@ -113,19 +113,19 @@ bool fit(const Domain& domain, Value& value) {
   const std::size_t new_size = sizes_of(domain).clamp(old_size);
   bool changed = new_size != old_size;
   if (new_size < old_size) erase(value, new_size, old_size - new_size);
-  if (value.is_recipe()) settle(value);
+  if (value.is_recipe()) normalize_recipe(value);
   if (!is_unrestricted(domain)) {
     changed |= clamp_block(domain, value.data);
     for (Segment& segment : value.recipe) changed |= clamp_segment(domain, segment);
   }
   if (new_size > old_size) pad(domain, new_size, value);
-  if (value.is_recipe()) settle(value);
+  if (value.is_recipe()) normalize_recipe(value);
   return (is_ordered(domain) && put_in_order(domain, value)) || changed;
 }
 
 bool adapt(const Domain& domain, const Value& stored, Value& value) {
   if (domain.shape == Shape::choice) return adapt_choice(domain, stored, value);
-  if (plainly_fits(domain, stored)) {
+  if (fits_unchanged(domain, stored)) {
     value.clear();
     value.data = stored.data;
     return false;

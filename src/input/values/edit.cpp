@@ -54,7 +54,7 @@ Value slice(const Value& value, std::size_t first, std::size_t count) {
     part.rows.assign(nth(value.rows, first), nth(value.rows, end));
   } else if (value.is_recipe()) {
     append_part(value.recipe, first, end - first, part.recipe);
-    settle(part);
+    normalize_recipe(part);
   } else {
     part.data.assign(nth(value.data, first * size_of(value.type)), nth(value.data, end * size_of(value.type)));
   }
@@ -113,7 +113,8 @@ void fill(Value& value, std::size_t first, std::size_t count, const Value& one) 
   if (value.shape == Shape::list) {
     std::fill_n(nth(value.rows, first), count, one.rows[0]);
   } else if (value.is_recipe()) {
-    if (count > 0) splice_recipe(value, first, count, {{Pattern::repeat, count, one.data}});
+    if (count > 0)
+      splice_recipe(value, first, count, {{.pattern = Pattern::repeat, .count = count, .elements = one.data}});
   } else if (count > 0) {
     std::copy(one.data.begin(), one.data.end(), value.at(first));
     repeat_start({value.at(first), value.at(first + count)}, one.data.size());
@@ -128,10 +129,10 @@ Value from_segment(ElementType type, Segment segment) {
 
 Recipe as_recipe(const Value& array) {
   if (array.data.empty()) return array.recipe;
-  return {{Pattern::repeat, array.size(), array.data}};
+  return {{.pattern = Pattern::repeat, .count = array.size(), .elements = array.data}};
 }
 
-void settle(Value& array) {
+void normalize_recipe(Value& array) {
   if (!array.is_recipe()) return;
   if (is_large(array.type, array.size())) return tidy(array.type, array.recipe);
   array.data = expanded(array).data;
@@ -181,9 +182,8 @@ bool convert(Scalar scalar, Value& value) {
     is_exact &= convert_block(from, scalar, segment.elements) && !is_text(from) &&
                 (!has_bounds(segment.pattern) || (is_integer(from) && is_integer(scalar)));
     // A bound that was NaN may now be on the wrong side.
-    if (!recipe_problem(value.type, {{segment.pattern, 1, segment.elements, segment.seed}}).empty()) {
-      segment.pattern = Pattern::choose;
-    }
+    const Segment sample{.pattern = segment.pattern, .count = 1, .elements = segment.elements, .seed = segment.seed};
+    if (!recipe_problem(value.type, {sample}).empty()) segment.pattern = Pattern::choose;
   }
   return is_exact;
 }

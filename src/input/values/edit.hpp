@@ -1,4 +1,4 @@
-// Edits of a sequence that work alike on listed elements, on a recipe, and on the rows of a list. They know no domain.
+// Edits of an array or a list. They work alike on listed elements, on a recipe and on rows, and ignore domains.
 #pragma once
 
 #include "input/values/input.hpp"
@@ -9,11 +9,11 @@ namespace warpdiff::input {
 Value slice(const Value& value, std::size_t first, std::size_t count);
 void erase(Value& value, std::size_t first, std::size_t count);
 
-// `part` has the same shape and type.
+// `part` must have the same shape and type as `value`.
 void insert(Value& value, std::size_t at, const Value& part);
 void overwrite(Value& value, std::size_t at, const Value& part);
 
-// Within one sequence. The two runs may overlap.
+// In `copy_within`, the source and the destination may overlap.
 void copy_within(Value& value, std::size_t from, std::size_t to, std::size_t count);
 void swap_within(Value& value, std::size_t a, std::size_t b);
 
@@ -29,18 +29,19 @@ inline void repeat_start(std::span<std::uint8_t> bytes, std::size_t period) {
 Value from_segment(ElementType type, Segment segment);
 Recipe as_recipe(const Value& array);
 
-// Tidies a recipe, and lists its elements once they are few.
-void settle(Value& array);
+// Tidies the array's recipe, or replaces it by listed elements if the array is no longer large.
+void normalize_recipe(Value& array);
 
 void expand(const Value& value, void* to);
 Value expanded(const Value& array);
 
 bool same_contents(const Value& a, const Value& b);
 
-// Takes bytes as elements, or UTF-8 as characters. Returns whether they were whole and valid.
+// Sets the array's elements from bytes, or its characters from UTF-8. Returns false if the last element was incomplete,
+// or the UTF-8 invalid.
 bool assign_bytes(ByteView bytes, Value& array);
 
-// Gives the value another scalar type, component by component. Returns whether all of them kept their meaning.
+// Converts each component to another scalar type. Returns whether all of them kept their values exactly.
 bool convert(Scalar scalar, Value& value);
 
 // Calls `visit(bytes)` on each block of elements that the value holds: its own, its rows', and its segments'.

@@ -13,14 +13,15 @@ namespace warpdiff::input {
 using detail::Domain;
 using detail::Shape;
 
+// What one draw returned. An array's elements are either listed one by one, in `data`, or described by a `recipe`.
 struct Value {
   std::string name;
   std::uint32_t occurrence = 0;  // how many earlier draws have the same name
   Shape shape = Shape::scalar;
   ElementType type;
-  std::uint32_t option = 0;  // which one a choice took; `data` then holds its value, if it has one
+  std::uint32_t option = 0;  // the option that a choice took; `data` holds its value, if it has one
 
-  // At most one of these has anything.
+  // At most one of these three is not empty.
   Bytes data;
   Recipe recipe = {};            // of a large array, which is expanded only into the target's own memory
   std::vector<Value> rows = {};  // of a list: arrays without names
@@ -30,7 +31,8 @@ struct Value {
 
   // In elements; for a list, in rows.
   std::size_t size() const {
-    return shape == Shape::list ? rows.size() : is_recipe() ? size_of(recipe) : data.size() / size_of(type);
+    if (shape == Shape::list) return rows.size();
+    return is_recipe() ? size_of(recipe) : data.size() / size_of(type);
   }
   std::size_t component_count() const {
     return is_recipe() ? size_of(recipe) * type.components : data.size() / size_of(type.scalar);
@@ -39,10 +41,14 @@ struct Value {
     return is_recipe() ? component_of(type, recipe, index) : load(type.scalar, data.data(), index);
   }
   void set_component(std::size_t index, Bits bits) {
-    is_recipe() ? edit_recipe(index, bits) : store(type.scalar, data.data(), index, bits);
+    if (is_recipe()) {
+      edit_recipe(index, bits);
+    } else {
+      store(type.scalar, data.data(), index, bits);
+    }
   }
 
-  // These two see only `data`.
+  // These two work only on listed elements.
   Elements elements() const { return {type, data.data(), data.size() / size_of(type)}; }
   Bytes::iterator at(std::size_t index) { return data.begin() + static_cast<std::ptrdiff_t>(index * size_of(type)); }
 
@@ -52,7 +58,7 @@ struct Value {
     rows.clear();
   }
 
-  // Unique in its input: "x", then "x#2".
+  // A name that is unique in the input: "x" for the first draw named x, then "x#2".
   std::string key() const { return occurrence == 0 ? name : name + '#' + std::to_string(occurrence + 1); }
 
  private:
@@ -68,7 +74,7 @@ struct Input {
   std::vector<Value> values;
   std::uint8_t poison = kDefaultPoison;  // fills memory that nothing has written
   std::uint64_t schedule = 0;            // seeds the simulator's order of warps; 0 is ascending
-  std::uint64_t comparisons = 0;         // how many the case passed: draws beyond that point were never reached
+  std::uint64_t comparisons = 0;         // how many the case passed; it never reached draws after more than these
   std::string reproduces;                // a reproducer's finding id, else empty
 };
 

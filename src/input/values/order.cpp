@@ -9,7 +9,7 @@
 namespace warpdiff::input {
 namespace {
 
-// Ascending with the value, and the same for both zeros.
+// A sort key that ascends with the value, and is the same for 0 and -0.
 std::uint64_t key_of(Scalar scalar, Bits bits) {
   return ordinal(scalar, is_float(scalar) && bits == sign_bit(scalar) ? 0 : bits);
 }
@@ -25,8 +25,8 @@ bool is_in_order(const Domain& domain, const Value& array) {
   return !domain.is_distinct || std::adjacent_find(keys.begin(), keys.end()) == keys.end();
 }
 
-// Offers `take(bits)` values of the range until it returns false, the plain ones first: upwards from the simplest and
-// then downwards, in whole steps and then in decimal ones, `reach` of them each way.
+// Passes values of the range to `take(bits)` until it returns false. Readable values come first: up and then down from
+// the simplest value, in steps of 1 and then of 0.1, 0.01 and 0.001, with at most `reach` steps each way.
 template <class Take>
 void offer_values(const Range& range, std::size_t reach, Take take) {
   const Scalar scalar = range.scalar();
@@ -55,9 +55,10 @@ void replace_repeats(const Range& range, std::vector<Bits>& elements) {
   });
 }
 
-// Every value from one ordinal on.
+// A segment of `count` consecutive values, starting at the ordinal `first`.
 Segment consecutive(Scalar scalar, std::uint64_t first, std::uint64_t count) {
-  Segment segment{Pattern::ramp, count, Bytes(std::size_t{2} * size_of(scalar)), count};
+  Segment segment{
+      .pattern = Pattern::ramp, .count = count, .elements = Bytes(std::size_t{2} * size_of(scalar)), .seed = count};
   store(scalar, segment.elements.data(), 0, from_ordinal(scalar, first));
   store(scalar, segment.elements.data(), 1, from_ordinal(scalar, first + count - 1));
   return segment;
@@ -74,7 +75,8 @@ Recipe simplest_recipe(const Domain& domain, std::size_t size) {
   }
   const std::uint64_t above = std::min<std::uint64_t>(size - 1, ordinal(scalar, range.high()) - start) + 1;
   if (above == size) return {consecutive(scalar, start, size)};
-  const std::uint64_t below_end = is_float(scalar) && range.simplest() == 0 ? start - 1 : start;  // short of -0
+  const std::uint64_t below_end =
+      is_float(scalar) && range.simplest() == 0 ? start - 1 : start;  // -0 equals 0, so skip it
   return {consecutive(scalar, below_end - (size - above), size - above), consecutive(scalar, start, above)};
 }
 
@@ -84,7 +86,7 @@ bool put_in_order(const Domain& domain, Value& array) {
   if (array.is_recipe()) {
     if (is_in_order(domain, expanded(array))) return false;
     array.recipe = simplest_recipe(domain, array.size());
-    settle(array);
+    normalize_recipe(array);
     return true;
   }
   if (is_in_order(domain, array)) return false;

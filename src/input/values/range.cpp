@@ -8,7 +8,7 @@
 namespace warpdiff::input {
 
 Sizes restricted_sizes_of(const Domain& domain) {
-  Sizes sizes{domain.min_size, domain.max_size, domain.is_size ? 1 : domain.multiple};
+  Sizes sizes{.min = domain.min_size, .max = domain.max_size, .multiple = domain.is_size ? 1 : domain.multiple};
   if (domain.is_distinct) {
     const Range range(domain, 0);
     const Scalar scalar = range.scalar();
@@ -17,7 +17,9 @@ Sizes restricted_sizes_of(const Domain& domain) {
     if (others < sizes.max) sizes.max = others + 1;
   }
   if (sizes.multiple == 1) return sizes;
-  return {align_up(sizes.min, sizes.multiple), sizes.max - sizes.max % sizes.multiple, sizes.multiple};
+  return {.min = align_up(sizes.min, sizes.multiple),
+          .max = sizes.max - sizes.max % sizes.multiple,
+          .multiple = sizes.multiple};
 }
 
 Range::Range(const Domain& domain, std::size_t component_index)

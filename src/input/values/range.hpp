@@ -8,7 +8,7 @@
 namespace warpdiff::input {
 
 struct Sizes {
-  std::size_t min, max;  // both are multiples
+  std::size_t min, max;  // both are multiples of `multiple`
   std::size_t multiple;
 
   std::size_t clamp(std::size_t size) const {
@@ -17,16 +17,17 @@ struct Sizes {
   }
 };
 
-// A distinct array is never longer than its range has values.
+// The sizes that the domain admits. A distinct array cannot have more elements than its range has values.
 Sizes restricted_sizes_of(const Domain& domain);
 inline Sizes sizes_of(const Domain& domain) {
   if (domain.is_distinct || domain.multiple != 1) return restricted_sizes_of(domain);
-  return {domain.min_size, domain.max_size, 1};
+  return {.min = domain.min_size, .max = domain.max_size, .multiple = 1};
 }
 
 inline bool is_ordered(const Domain& domain) { return domain.is_sorted || domain.is_distinct; }
 
-// An interval, less what is not a character or a multiple, and with any special values; or else an alphabet.
+// The values that one component may take. They are either an alphabet, or an interval together with any special values.
+// The interval leaves out surrogates if it holds characters, and non-multiples if it holds sizes.
 class Range {
  public:
   Range(const Domain& domain, std::size_t component_index);
@@ -47,13 +48,14 @@ class Range {
 
   bool contains(Bits bits) const { return is_interval_ ? spans(bits) : contains_irregular(bits); }
 
-  // Whether it surely has every component of the block. This is quick, and says no if in doubt.
+  // A quick test that the range contains every component of the block. It may return false although it does.
   bool plainly_holds(ByteView block) const;
 
-  // Whether it has every value from one to the other.
+  // Whether the range contains every value from `low` to `high`.
   bool covers(Bits low, Bits high) const;
 
-  // The nearest bound; for a letter outside the alphabet, the next simpler one inside, so that shrinking can bisect.
+  // A value outside the range becomes the nearest bound. A letter outside the alphabet becomes the next simpler letter
+  // inside it, so that shrinking can bisect.
   Bits clamp(Bits bits) const;
   Bits simplest() const;
 
@@ -64,7 +66,7 @@ class Range {
   const Domain& domain_;
   Scalar scalar_;
   bool is_interval_;
-  std::uint64_t first_ = 0;  // ordinals
+  std::uint64_t first_ = 0;  // the ordinals of the two bounds
   std::uint64_t last_;
 };
 

@@ -9,7 +9,7 @@
 namespace warpdiff::input {
 namespace {
 
-// SplitMix64's word at a position. Random has its own copy, since that one is free to change.
+// The output of SplitMix64 at a position. It does not use Random, which is free to change its generator.
 std::uint64_t random_word(std::uint64_t seed, std::uint64_t position) {
   std::uint64_t word = seed + (position + 1) * 0x9e3779b97f4a7c15;
   word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
@@ -17,10 +17,10 @@ std::uint64_t random_word(std::uint64_t seed, std::uint64_t position) {
   return word ^ word >> 31;
 }
 
-// One component of every element of a segment.
-class Column {
+// Computes one component, such as x, of each element of a segment.
+class ComponentGenerator {
  public:
-  Column(ElementType type, const Segment& segment, std::size_t component)
+  ComponentGenerator(ElementType type, const Segment& segment, std::size_t component)
       : type_(type), segment_(segment), component_(component), listed_(segment.elements.size() / size_of(type)) {
     if (!has_bounds(segment.pattern)) return;
     first_ = ordinal(type.scalar, listed(0));
@@ -52,7 +52,7 @@ class Column {
   Bits between(std::uint64_t word) const {
     if (!is_float(type_.scalar) || !std::isfinite(low_) || !std::isfinite(high_)) return nth(word * choices() >> 64);
     const double share = static_cast<double>(word >> 11) * 0x1p-53;
-    // Volatile, since a compiler that fused these with their sum would give other values.
+    // Volatile, since fusing either product with the sum would give other values.
     const volatile double from_low = low_ * (1 - share);
     const volatile double from_high = high_ * share;
     const std::uint64_t position = ordinal(type_.scalar, from_number(type_.scalar, from_low + from_high));
@@ -72,9 +72,9 @@ void expand(ElementType type, const Segment& segment, std::uint8_t* to) {
   const std::size_t computed = segment.pattern == Pattern::repeat ? std::min(segment.elements.size(), total) : total;
   const std::size_t count = computed / size_of(type);
   for (std::size_t component = 0; component < type.components; ++component) {
-    const Column column(type, segment, component);
+    const ComponentGenerator generator(type, segment, component);
     for (std::size_t index = 0; index < count; ++index) {
-      store(type.scalar, to, index * type.components + component, column.at(index));
+      store(type.scalar, to, index * type.components + component, generator.at(index));
     }
   }
   for (std::size_t done = computed; done < total; done *= 2) std::memcpy(to + done, to, std::min(done, total - done));
@@ -111,30 +111,33 @@ void tidy(ElementType type, Segment& segment) {
     if (segment.pattern == Pattern::repeat) segment.count = std::min<std::uint64_t>(count, listed);
     Bytes elements(segment.count * size);
     expand(type, segment, elements.data());
-    segment = {Pattern::repeat, count, std::move(elements)};
+    segment = {.pattern = Pattern::repeat, .count = count, .elements = std::move(elements)};
   }
   const Bytes& elements = segment.elements;
   if (std::equal(elements.data() + size, elements.data() + elements.size(), elements.data())) {
-    segment = {Pattern::repeat, segment.count, Bytes(elements.data(), elements.data() + size)};
+    segment = {
+        .pattern = Pattern::repeat, .count = segment.count, .elements = Bytes(elements.data(), elements.data() + size)};
   }
 }
 
-// Whether `b` from its element `in_b` on gives what `a` does from `in_a` on, by their descriptions alone.
-bool is_in_step(ElementType type, const Segment& a, std::uint64_t in_a, const Segment& b, std::uint64_t in_b) {
+// Whether `b` from element `in_b` on gives the same elements as `a` does from `in_a` on. It compares only the two
+// descriptions, so it may miss a match.
+bool gives_same_elements(ElementType type, const Segment& a, std::uint64_t in_a, const Segment& b, std::uint64_t in_b) {
   if (a.pattern != b.pattern || a.seed != b.seed || a.elements != b.elements) return false;
   const std::uint64_t period = a.pattern == Pattern::repeat ? a.elements.size() / size_of(type) : UINT64_MAX;
   return (a.skip + in_a) % period == (b.skip + in_b) % period;
 }
 
-// Moves to a constant segment the equal elements that a listed neighbour has at the end that touches it.
-void absorb(ElementType type, Segment& constant, Segment& listed, bool is_listed_first) {
+// Where a segment of listed elements touches a constant segment, moves the elements at that end which equal the
+// constant into the constant segment.
+void extend_constant(ElementType type, Segment& constant, Segment& listed, bool is_listed_first) {
   const std::size_t size = size_of(type);
   Bytes& elements = listed.elements;
   if (!constant.is_constant(type) || listed.pattern != Pattern::repeat || listed.is_constant(type) ||
       elements.size() != listed.count * size) {
     return;
   }
-  // Not being constant, it has an element that differs.
+  // The loop ends, since a segment that is not constant has an element that differs.
   std::size_t equal = 0;
   while (std::memcmp(&elements[(is_listed_first ? listed.count - 1 - equal : equal) * size], constant.elements.data(),
                      size) == 0) {
@@ -168,7 +171,7 @@ Bits component_of(ElementType type, const Recipe& recipe, std::size_t index) {
   std::size_t element = index / type.components;
   const Segment* segment = recipe.data();
   for (; element >= segment->count; ++segment) element -= segment->count;
-  return Column(type, *segment, index % type.components).at(element);
+  return ComponentGenerator(type, *segment, index % type.components).at(element);
 }
 
 void expand(ElementType type, const Recipe& recipe, void* to) {
@@ -183,7 +186,12 @@ void append_part(const Recipe& from, std::size_t first, std::size_t count, Recip
   for (const Segment& segment : from) {
     const std::size_t skipped = std::min<std::size_t>(first, segment.count);
     const std::size_t taken = std::min<std::size_t>(count, segment.count - skipped);
-    if (taken > 0) to.push_back({segment.pattern, taken, segment.elements, segment.seed, segment.skip + skipped});
+    if (taken > 0)
+      to.push_back({.pattern = segment.pattern,
+                    .count = taken,
+                    .elements = segment.elements,
+                    .seed = segment.seed,
+                    .skip = segment.skip + skipped});
     first -= skipped;
     count -= taken;
   }
@@ -191,15 +199,15 @@ void append_part(const Recipe& from, std::size_t first, std::size_t count, Recip
 
 void tidy(ElementType type, Recipe& recipe) {
   for (Segment& segment : recipe) tidy(type, segment);
-  // One step can open the way for another, and a tidy recipe must stay as it is when it is replayed.
+  // Repeats until nothing changes, since one merge can allow another, and replaying a tidy recipe must not change it.
   for (Recipe before; before != recipe;) {
     before = std::exchange(recipe, {});
     for (Segment segment : before) {
       if (!recipe.empty()) {
-        absorb(type, recipe.back(), segment, /*is_listed_first=*/false);
-        absorb(type, segment, recipe.back(), /*is_listed_first=*/true);
+        extend_constant(type, recipe.back(), segment, /*is_listed_first=*/false);
+        extend_constant(type, segment, recipe.back(), /*is_listed_first=*/true);
       }
-      if (!recipe.empty() && is_in_step(type, recipe.back(), recipe.back().count, segment, 0)) {
+      if (!recipe.empty() && gives_same_elements(type, recipe.back(), recipe.back().count, segment, 0)) {
         recipe.back().count += segment.count;
       } else {
         recipe.push_back(std::move(segment));
@@ -214,11 +222,11 @@ std::size_t first_difference(ElementType type, const Recipe& a, const Recipe& b)
   std::uint64_t in_right = 0;
   for (auto left = a.begin(), right = b.begin(); left != a.end() && right != b.end();) {
     const std::uint64_t shared = std::min(left->count - in_left, right->count - in_right);
-    const std::uint64_t unsure = is_in_step(type, *left, in_left, *right, in_right) ? 0 : shared;
+    const std::uint64_t unsure = gives_same_elements(type, *left, in_left, *right, in_right) ? 0 : shared;
     for (std::uint64_t index = 0; index < unsure * type.components; ++index) {
       const auto [element, component] = std::pair(index / type.components, index % type.components);
-      if (Column(type, *left, component).at(in_left + element) !=
-          Column(type, *right, component).at(in_right + element)) {
+      if (ComponentGenerator(type, *left, component).at(in_left + element) !=
+          ComponentGenerator(type, *right, component).at(in_right + element)) {
         return done + element;
       }
     }

@@ -19,22 +19,30 @@ static_assert(std::numeric_limits<Number>::digits >= 64);
 // llrint, without a call into the maths library for each element of an array.
 std::int64_t nearest_integer(double value) { return _mm_cvtsd_si64(_mm_set_sd(value)); }
 
-// For a float that is narrower than f32.
-floats::Format narrow_format_of(Scalar scalar) {
+// Calls `convert` with the format of a float that is narrower than f32. Once inlined, each call has a constant format.
+template <class Convert>
+[[gnu::flatten]] auto with_narrow_format(Scalar scalar, Convert convert) {
   switch (scalar) {
-    case Scalar::f16: return floats::kF16;
-    case Scalar::bf16: return floats::kBf16;
-    case Scalar::e5m2: return floats::kE5m2;
-    default: return floats::kE4m3;
+    case Scalar::f16: return convert(floats::kF16);
+    case Scalar::bf16: return convert(floats::kBf16);
+    case Scalar::e5m2: return convert(floats::kE5m2);
+    default: return convert(floats::kE4m3);
   }
 }
 
+double from_narrow_float(Scalar scalar, Bits bits) {
+  return with_narrow_format(
+      scalar, [&](floats::Format format) { return floats::widened(static_cast<std::uint32_t>(bits), format); });
+}
+
 // Unlike a GPU's conversion, this makes the usual quiet NaN and keeps its sign. e4m3 has no infinity, so it saturates.
-Bits to_narrow_float(floats::Format format, double value) {
-  if (!std::isnan(value))
-    return floats::narrowed(value, format, floats::Rounding::to_even, /*stays_finite=*/!format.has_infinity);
-  const Bits quiet_nan = (format.largest() + 1) | Bits{1} << (format.fraction_bits - 1);
-  return std::signbit(value) ? format.sign() | quiet_nan : quiet_nan;
+Bits to_narrow_float(Scalar scalar, double value) {
+  return with_narrow_format(scalar, [&](floats::Format format) -> Bits {
+    if (!std::isnan(value))
+      return floats::narrowed(value, format, floats::Rounding::to_even, /*stays_finite=*/!format.has_infinity);
+    const Bits quiet_nan = (format.largest() + 1) | Bits{1} << (format.fraction_bits - 1);
+    return std::signbit(value) ? format.sign() | quiet_nan : quiet_nan;
+  });
 }
 
 }  // namespace
@@ -42,7 +50,7 @@ Bits to_narrow_float(floats::Format format, double value) {
 Number to_number(Scalar scalar, Bits bits) {
   if (scalar == Scalar::f32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   if (scalar == Scalar::f64) return std::bit_cast<double>(bits);
-  if (is_float(scalar)) return floats::widened(static_cast<std::uint32_t>(bits), narrow_format_of(scalar));
+  if (is_float(scalar)) return from_narrow_float(scalar, bits);
   return traits(scalar).is_signed ? static_cast<Number>(sign_extend(bits, width_of(scalar)))
                                   : static_cast<Number>(bits);
 }
@@ -64,7 +72,7 @@ Bits from_double(Scalar scalar, double number) {
 Bits from_number(Scalar scalar, Number number) {
   if (scalar == Scalar::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(number));
   if (scalar == Scalar::f64) return std::bit_cast<Bits>(static_cast<double>(number));
-  if (is_float(scalar)) return to_narrow_float(narrow_format_of(scalar), static_cast<double>(number));
+  if (is_float(scalar)) return to_narrow_float(scalar, static_cast<double>(number));
   if (std::isnan(number)) return 0;
   if (const auto narrow = static_cast<double>(number); narrow == number && std::fabs(narrow) < 0x1p62)
     return from_integer(scalar, nearest_integer(narrow));

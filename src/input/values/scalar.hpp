@@ -1,4 +1,4 @@
-// Arithmetic on one component of an element, whatever its type. A component travels as its bits, zero-extended.
+// Arithmetic on one component of an element, whatever its type. A component is passed as its bits, zero-extended.
 #pragma once
 
 #include <array>
@@ -23,24 +23,24 @@ struct ScalarTraits {
 };
 
 inline constexpr std::array<ScalarTraits, 18> kScalarTraits{{
-    {"byte", 1},
-    {"bool", 1},
-    {"text", 1},
-    {"int8", 1, true},
-    {"uint8", 1},
-    {"int16", 2, true},
-    {"uint16", 2},
-    {"int32", 4, true},
-    {"uint32", 4},
-    {"int64", 8, true},
-    {"uint64", 8},
-    {"half", 2, false, 10},
-    {"bfloat16", 2, false, 7},
-    {"float", 4, false, 23},
-    {"double", 8, false, 52},
-    {"fp8 e4m3", 1, false, 3},
-    {"fp8 e5m2", 1, false, 2},
-    {"character", 4},
+    {.name = "byte", .size = 1},
+    {.name = "bool", .size = 1},
+    {.name = "text", .size = 1},
+    {.name = "int8", .size = 1, .is_signed = true},
+    {.name = "uint8", .size = 1},
+    {.name = "int16", .size = 2, .is_signed = true},
+    {.name = "uint16", .size = 2},
+    {.name = "int32", .size = 4, .is_signed = true},
+    {.name = "uint32", .size = 4},
+    {.name = "int64", .size = 8, .is_signed = true},
+    {.name = "uint64", .size = 8},
+    {.name = "half", .size = 2, .fraction_bits = 10},
+    {.name = "bfloat16", .size = 2, .fraction_bits = 7},
+    {.name = "float", .size = 4, .fraction_bits = 23},
+    {.name = "double", .size = 8, .fraction_bits = 52},
+    {.name = "fp8 e4m3", .size = 1, .fraction_bits = 3},
+    {.name = "fp8 e5m2", .size = 1, .fraction_bits = 2},
+    {.name = "character", .size = 4},
 }};
 
 constexpr const ScalarTraits& traits(Scalar scalar) { return kScalarTraits[static_cast<std::size_t>(scalar)]; }
@@ -73,7 +73,7 @@ inline void store(Scalar scalar, void* components, std::size_t index, Bits bits)
   }
 }
 
-// A component's position among all values of its type, in ascending order. NaNs lie beyond the infinities.
+// A component's ordinal: its position among all values of its type, in ascending order. NaNs lie beyond the infinities.
 constexpr std::uint64_t ordinal(Scalar scalar, Bits bits) {
   const Bits sign = sign_bit(scalar);
   if (is_float(scalar)) return (bits & sign) != 0 ? ~bits & low_bits(width_of(scalar)) : bits | sign;
@@ -86,18 +86,18 @@ constexpr Bits from_ordinal(Scalar scalar, std::uint64_t position) {
   return traits(scalar).is_signed ? position ^ sign : position;
 }
 
-// Exact for every type, 64-bit integers included.
+// Holds a value of any type exactly, even a 64-bit integer.
 using Number = long double;
 Number to_number(Scalar scalar, Bits bits);
 
 // The nearest value of the type. Integers saturate, and NaN becomes 0.
 Bits from_number(Scalar scalar, Number number);
 
-// The same, and quicker.
+// These give the same results as from_number, and are faster.
 Bits from_integer(Scalar scalar, std::int64_t number);
 Bits from_double(Scalar scalar, double number);
 
-// Calls `visit` with a zero of the unsigned type that is as wide, so that a loop need not ask for each component.
+// Calls `visit` with a zero of the unsigned type of the same width, so that a loop need not test the width each time.
 template <class Visit>
 auto with_word_of(Scalar scalar, Visit visit) {
   switch (size_of(scalar)) {
@@ -108,7 +108,7 @@ auto with_word_of(Scalar scalar, Visit visit) {
   }
 }
 
-// The shortest text that names the value.
+// The shortest text that reads back as the same value.
 std::string format_scalar(Scalar scalar, Bits bits);
 
 }  // namespace warpdiff::input

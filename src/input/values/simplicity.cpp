@@ -12,7 +12,7 @@ struct TextOrder {
   constexpr TextOrder() {
     std::array<bool, 256> placed{};
     unsigned count = 0;
-    for (const auto& [first, last] : {std::pair{97, 122}, {65, 90}, {48, 57}, {32, 126}, {0, 255}}) {
+    for (const auto& [first, last] : {std::pair<int, int>{'a', 'z'}, {'A', 'Z'}, {'0', '9'}, {' ', '~'}, {0, 255}}) {
       for (int letter = first; letter <= last; ++letter) {
         if (placed[letter]) continue;
         placed[letter] = true;
@@ -32,12 +32,16 @@ Complexity float_complexity(Scalar scalar, Bits bits) {
   const Bits magnitude = bits & ~sign_bit(scalar);
   const bool negative = magnitude != bits;
   // The usual NaN comes before those with a payload, although signalling ones have lower bits.
-  if (std::isnan(number)) return {kInfinite + 1, 0, magnitude ^ from_number(scalar, NAN), negative};
-  if (std::isinf(number)) return {kInfinite, 0, 0, negative};
-  if (number == std::trunc(number) && std::fabs(number) < kFirstUnreadableWhole) return {0, 0, magnitude, negative};
+  if (std::isnan(number))
+    return {.tier = kInfinite + 1, .magnitude = magnitude ^ from_number(scalar, NAN), .negative = negative};
+  if (std::isinf(number)) return {.tier = kInfinite, .negative = negative};
+  if (number == std::trunc(number) && std::fabs(number) < kFirstUnreadableWhole)
+    return {.magnitude = magnitude, .negative = negative};
   const Decimal decimal = shortest_decimal(scalar, bits);
-  return {static_cast<unsigned>(decimal.digits), static_cast<unsigned>(std::abs(decimal.exponent)), magnitude,
-          negative};
+  return {.tier = static_cast<unsigned>(decimal.digits),
+          .decade = static_cast<unsigned>(std::abs(decimal.exponent)),
+          .magnitude = magnitude,
+          .negative = negative};
 }
 
 std::size_t length(const Value& value) {

@@ -1,4 +1,4 @@
-// The one order of "simpler" that shrinking follows: shorter first, then nearer zero, draw by draw.
+// The order of "simpler" that all shrinking follows: a shorter input first, then values nearer zero, draw by draw.
 #pragma once
 
 #include <compare>
@@ -8,7 +8,7 @@
 namespace warpdiff::input {
 
 struct Complexity {
-  unsigned tier = 0;    // floats only: plain whole numbers, others by their count of digits, infinities, NaNs
+  unsigned tier = 0;    // floats only: small whole numbers, then others by their digits, infinities, NaNs
   unsigned decade = 0;  // floats only: how far the first digit is from the units
   std::uint64_t magnitude = 0;
   bool negative = false;
@@ -16,10 +16,10 @@ struct Complexity {
   auto operator<=>(const Complexity&) const = default;
 };
 
-// Whole floats below this read well as they are. Of larger ones, 2e+19 reads better than 1.8446744e+19.
+// Whole floats below this are easy to read as they are. Among larger ones, 2e+19 is simpler than 1.8446744e+19.
 inline constexpr Number kFirstUnreadableWhole = 1e6;
 
-// Text runs from a to z, A to Z and 0 to 9, through the rest of printable ASCII, to all other bytes.
+// Letters are ordered from a to z, A to Z and 0 to 9, then the rest of printable ASCII, and then all other bytes.
 Complexity complexity(Scalar scalar, Bits bits);
 
 // The inverse of `complexity`, for every type but floats.

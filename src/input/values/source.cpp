@@ -22,7 +22,7 @@ void StoredSource::begin(Input& record) {
   record.schedule = stored_.schedule;
 }
 
-void StoredSource::fill(const Domain& domain, const Progress& progress, Value& value) {
+void StoredSource::fill(const Domain& domain, const CaseProgress& progress, Value& value) {
   if (const Value* stored = find_value(stored_, value, progress.values.size())) {
     ++used_;
     note_adapted(adapt(domain, *stored, value));
@@ -32,7 +32,7 @@ void StoredSource::fill(const Domain& domain, const Progress& progress, Value& v
   }
 }
 
-void RawSource::fill(const Domain& domain, const Progress& /*progress*/, Value& value) {
+void RawSource::fill(const Domain& domain, const CaseProgress& /*progress*/, Value& value) {
   if (used_ || !value.is_sequence()) return make_simplest(domain, value);
   used_ = true;
   Value& array = domain.shape == Shape::list ? value.rows.emplace_back(empty_array(domain.type)) : value;
@@ -59,17 +59,17 @@ const Value& Recorder::draw(const Domain& domain) {
     record_.values.emplace_back();
   }
   const std::span<const Value> earlier(record_.values.data(), count_);
-  const auto namesake =
+  const auto same_name =
       std::find_if(earlier.rbegin(), earlier.rend(), [&](const Value& other) { return other.name == domain.name; });
 
   Value& value = record_.values[count_];
   if (value.name != domain.name) value.name = domain.name;
-  value.occurrence = namesake == earlier.rend() ? 0 : namesake->occurrence + 1;
+  value.occurrence = same_name == earlier.rend() ? 0 : same_name->occurrence + 1;
   value.shape = domain.shape;
   value.type = domain.type;
   value.option = 0;
   value.clear();
-  source_->fill(domain, {earlier, record_.comparisons}, value);
+  source_->fill(domain, {.values = earlier, .comparisons = record_.comparisons}, value);
   ++count_;
   return value;
 }

@@ -8,13 +8,13 @@
 
 namespace warpdiff::input {
 
-// What a case has drawn and passed so far.
-struct Progress {
+// The values that a case has drawn so far, and how many comparisons it has passed.
+struct CaseProgress {
   std::span<const Value> values;
   std::uint64_t comparisons = 0;
 };
 
-// Serves one case.
+// Supplies the values for the draws of one case.
 class Source {
  public:
   virtual ~Source() = default;
@@ -22,8 +22,8 @@ class Source {
   // Sets the record's poison and schedule.
   virtual void begin(Input& /*record*/) {}
 
-  // `value` has its name, shape and type, and receives contents that the domain admits.
-  virtual void fill(const Domain& domain, const Progress& progress, Value& value) = 0;
+  // `value` already has its name, shape and type. This gives it contents that the domain admits.
+  virtual void fill(const Domain& domain, const CaseProgress& progress, Value& value) = 0;
 
   virtual void finish(bool /*ran_to_end*/) {}
 
@@ -37,7 +37,7 @@ class Source {
   bool adapted_ = false;
 };
 
-// The stored value for a draw. Targets seldom change, so the draw's own position is tried first.
+// The input's value for the same draw as `wanted`, or null. Targets seldom change, so `position` is tried first.
 const Value* find_value(const Input& input, const Value& wanted, std::size_t position);
 
 // A saved input, adapted where the target has changed since.
@@ -45,7 +45,7 @@ class StoredSource : public Source {
  public:
   explicit StoredSource(const Input& stored) : stored_(stored) {}
   void begin(Input& record) override;
-  void fill(const Domain& domain, const Progress& progress, Value& value) override;
+  void fill(const Domain& domain, const CaseProgress& progress, Value& value) override;
   void finish(bool ran_to_end) override { note_adapted(ran_to_end && used_ != stored_.values.size()); }
 
  private:
@@ -53,11 +53,11 @@ class StoredSource : public Source {
   std::size_t used_ = 0;
 };
 
-// Any file's bytes, as the first string or array, or as the one row of a list.
+// Supplies any file's bytes to the first draw of a string, an array or a list. A list gets them as its only row.
 class RawSource : public Source {
  public:
   explicit RawSource(ByteView bytes) : bytes_(bytes) {}
-  void fill(const Domain& domain, const Progress& progress, Value& value) override;
+  void fill(const Domain& domain, const CaseProgress& progress, Value& value) override;
   void finish(bool ran_to_end) override { note_adapted(ran_to_end && !used_); }
 
  private:
@@ -65,7 +65,7 @@ class RawSource : public Source {
   bool used_ = false;
 };
 
-// Builds the input of one case after another, reusing its memory.
+// Makes a case's draws from a Source, and records them as an Input. It reuses its memory from case to case.
 class Recorder {
  public:
   // `limits` must live as long as this does.
@@ -76,10 +76,10 @@ class Recorder {
   void pass_comparison() { ++record_.comparisons; }
   void end() { record_.values.resize(count_); }
 
-  // Its settings are valid from `begin`, its values from `end`.
+  // The poison and the schedule are valid after `begin`, and the values after `end`.
   const Input& record() const { return record_; }
 
-  // The input so far, for a case that will never end.
+  // The input so far, for a case that has crashed or hung and so will not reach `end`.
   Input snapshot() const;
 
  private:

@@ -11,13 +11,13 @@ inline constexpr Bits kSurrogates = 0x800;
 
 constexpr bool is_character(Bits bits) { return bits <= kLastCharacter && bits - kFirstSurrogate >= kSurrogates; }
 
-// True of a value of any other type.
+// Always true for a value whose elements are not characters.
 bool has_valid_characters(const Value& value);
 
-// Of characters that are listed, not a recipe.
+// The characters must be listed, and not a recipe.
 std::string to_utf8(const Value& characters);
 
-// As characters. Each byte that is not part of a valid one becomes U+FFFD.
+// Decodes the text into characters. Each byte that is not part of a valid character becomes U+FFFD.
 Bytes from_utf8(std::string_view text);
 
 }  // namespace warpdiff::input

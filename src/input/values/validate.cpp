@@ -1,4 +1,4 @@
-// Refuses the draws that cannot be made.
+// Throws an Error for a draw that cannot be made.
 #include "input/values/domain.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -56,8 +56,8 @@ void validate_list(const Domain& domain) {
   }
 }
 
-// Nearly every draw is plainly valid, and the checks that can say what is wrong take many times as long.
-bool is_plainly_valid(const Domain& domain) {
+// A quick test that nearly every draw passes. The checks that can say what is wrong take many times as long.
+bool passes_quick_check(const Domain& domain) {
   constexpr std::size_t kPlainSize = 1 << 20;
   for (const char letter : domain.name) {
     if (letter <= '$') return false;
@@ -88,13 +88,17 @@ bool is_plainly_valid(const Domain& domain) {
   }
   if (domain.shape != Shape::array && domain.shape != Shape::list) return;
   validate_sizes(domain, static_cast<std::int64_t>(domain.min_size), static_cast<std::int64_t>(domain.max_size));
-  domain.shape == Shape::array ? validate_array(domain) : validate_list(domain);
+  if (domain.shape == Shape::array) {
+    validate_array(domain);
+  } else {
+    validate_list(domain);
+  }
 }
 
 }  // namespace
 
 void validate(const Domain& domain) {
-  if (!is_plainly_valid(domain)) validate_fully(domain);
+  if (!passes_quick_check(domain)) validate_fully(domain);
 }
 
 }  // namespace warpdiff::input

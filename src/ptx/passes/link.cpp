@@ -21,7 +21,7 @@ void for_each_symbol(Module& unit, Visit visit) {
   for (Variable& variable : unit.variables) visit(variable);
 }
 
-// Local names that hide a renamed one change with it, and so go on hiding it.
+// Applies renames to a symbol. A local name that shadows a renamed one is renamed too, so that it still shadows it.
 class Renamer {
  public:
   explicit Renamer(const Renames& renames) : renames_(renames) {}
@@ -43,7 +43,7 @@ class Renamer {
     for (Operand& operand : instruction.operands) rename(operand);
   }
 
-  // A list of call targets has names, and the parser has put a space between its tokens.
+  // A directive may list call targets by name. The parser has put a space between its tokens.
   void operator()(Directive& directive) const {
     const std::string text = std::exchange(directive.text, {});
     for (std::size_t at = 0; at < text.size();) {
@@ -111,9 +111,8 @@ void move_line_table(Module& unit, Module& linked) {
 enum class Strength : std::uint8_t { declared, weak, strong };
 
 Strength strength_of(const std::string& linkage, bool is_defined) {
-  return !is_defined                                ? Strength::declared
-         : linkage == "weak" || linkage == "common" ? Strength::weak
-                                                    : Strength::strong;
+  if (!is_defined) return Strength::declared;
+  return linkage == "weak" || linkage == "common" ? Strength::weak : Strength::strong;
 }
 Strength strength_of(const Function& function) { return strength_of(function.linkage, function.is_defined); }
 Strength strength_of(const Variable& variable) { return strength_of(variable.linkage, variable.linkage != "extern"); }
@@ -148,7 +147,7 @@ std::vector<Symbol> resolve(std::vector<Module>& units, std::vector<Symbol> Modu
   return chosen;
 }
 
-// PTX lets an initialiser name only what stands before it.
+// Sorts the variables, since an initialiser in PTX may name only a variable that is declared before it.
 std::vector<Variable> in_order_of_use(std::vector<Variable> variables) {
   std::unordered_map<std::string, Variable*> unplaced;
   for (Variable& variable : variables) unplaced[variable.name] = &variable;

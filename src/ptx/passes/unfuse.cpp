@@ -11,13 +11,13 @@ std::optional<Type> float_type_of(const Instruction& instruction) {
   return type && type->kind == Type::kFloat ? type : std::nullopt;
 }
 
-// Only a product without a stated rounding may be fused later.
-void state_rounding(Instruction& product) {
+// ptxas may fuse a mul only if it has no rounding modifier.
+void add_rounding_modifier(Instruction& product) {
   if (!product.has("rn") && !product.has("rz") && !product.has("rm") && !product.has("rp"))
     product.modifiers.insert(product.modifiers.begin(), "rn");
 }
 
-void append_apart(const Instruction& fused, Type type, std::vector<Statement>& body) {
+void append_mul_and_add(const Instruction& fused, Type type, std::vector<Statement>& body) {
   const Operand rounded = Operand::named("%warpdiff_product");
   Instruction product = fused;
   product.opcode = "mul";
@@ -37,13 +37,13 @@ Module unfused(Module module) {
     for (Statement& statement : function.body) {
       auto* instruction = std::get_if<Instruction>(&statement);
       const std::optional<Type> type = instruction != nullptr ? float_type_of(*instruction) : std::nullopt;
-      // The maths library's directed roundings are part of its algorithms.
+      // An fma with a directed rounding stays fused, since the maths library's algorithms depend on it.
       if (type && (instruction->opcode == "fma" || instruction->opcode == "mad") && instruction->has("rn") &&
           instruction->operands.size() == 4) {
-        append_apart(*instruction, *type, body);
+        append_mul_and_add(*instruction, *type, body);
         continue;
       }
-      if (type && instruction->opcode == "mul") state_rounding(*instruction);
+      if (type && instruction->opcode == "mul") add_rounding_modifier(*instruction);
       body.push_back(std::move(statement));
     }
     function.body = std::move(body);

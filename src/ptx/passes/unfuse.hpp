@@ -4,8 +4,8 @@
 
 namespace warpdiff::ptx {
 
-// Makes every float and double product round before anything is added to it. Results then differ from the original's
-// by rounding alone, which shows how much of a result rounding decides.
+// Splits each fused multiply-add of floats or doubles into a mul and an add, and keeps ptxas from fusing any. Results
+// then differ from the original's only by rounding, which shows how sensitive they are to it.
 Module unfused(Module module);
 
 }  // namespace warpdiff::ptx

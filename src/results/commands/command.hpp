@@ -34,7 +34,7 @@ struct Free {
   bool is_buffer = false;  // the target API allocated it, and frees it when the case ends
 };
 
-// The device's side of the next four is never memory that the host can touch.
+// In the next four commands, the device memory is never memory that host code can access directly.
 
 struct Upload {
   Address to = 0;

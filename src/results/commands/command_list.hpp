@@ -12,15 +12,15 @@ struct KernelArgument {
   Bytes value;
 };
 
-// What a Launch points to.
+// The kernel and the arguments that a Launch in a CommandList points to.
 struct KernelCall {
   ptx::Kernel kernel;        // as it was at the launch; its `binary` is null in a list that another process sent
   std::uint32_t module = 0;  // the position of that binary in a table that the list's owner keeps
   std::vector<KernelArgument> arguments;
 };
 
-// Commands that have been submitted, in order, with copies of all that they point to. A Download points to the bytes
-// that it gave, and an Allocate to the address. Copies of a list share that data.
+// Commands that have been submitted, in order, with copies of all the data that they point to. A Download points to the
+// bytes that it returned, and an Allocate to the address that it returned. Copies of a list share that data.
 class CommandList {
  public:
   // For any command but a Launch.
@@ -30,7 +30,7 @@ class CommandList {
   const std::vector<Command>& all() const { return commands_; }
   std::size_t size() const { return commands_.size(); }
 
-  // For the position of a Launch.
+  // The command at that position must be a Launch.
   const KernelCall& call_at(std::size_t position) const { return data_.at(position)->call; }
 
  private:

@@ -1,3 +1,4 @@
+// Address ranges, such as allocations, and looking them up by address.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +24,8 @@ struct Extent {
 
   // 0 for an address inside.
   std::uint64_t distance_to(Address address) const {
-    return address < begin ? begin - address : address - begin < size ? 0 : address - begin - size + 1;
+    if (address < begin) return begin - address;
+    return address - begin < size ? 0 : address - begin - size + 1;
   }
 
   // "text+5 (text has 5 bytes)"
@@ -53,7 +55,7 @@ class ExtentMap {
     return found != nullptr && found->contains(address, bytes) ? found : nullptr;
   }
 
-  // The one that a stray address was most likely meant for, or null if none is near.
+  // The extent that an out-of-bounds address was most likely meant for, or null if none is near.
   const T* nearest(Address address) const {
     constexpr std::uint64_t kNear = 128 << 20;
     const auto found = std::min_element(extents_.begin(), extents_.end(), [&](const T& a, const T& b) {
@@ -83,11 +85,11 @@ class ExtentMap {
 enum class MemoryKind : std::uint8_t {
   device,
   variable,  // a __device__ or __constant__ variable whose address the host has asked for
-  // Host code touches the rest directly, at the address that kernels use.
+  // Host code accesses the remaining kinds directly, at the same address as kernels do.
   pinned,
   managed,
   managed_variable,
-  registered,  // the user's own memory
+  registered,  // the program's own memory, after cudaHostRegister
 };
 
 }  // namespace warpdiff

@@ -20,9 +20,14 @@ void pack_arguments(const Launch& launch, const ptx::ParameterLayout& layout, st
     std::uint8_t* to = packed + layout.offsets[index];
     const void* from = launch.arguments[index];
     const std::size_t size = layout.sizes[index];
-    size == 8   ? std::memcpy(to, from, 8)
-    : size == 4 ? std::memcpy(to, from, 4)
-                : std::memcpy(to, from, size);  // inlined
+    // A copy of a constant size is inlined.
+    if (size == 8) {
+      std::memcpy(to, from, 8);
+    } else if (size == 4) {
+      std::memcpy(to, from, 4);
+    } else {
+      std::memcpy(to, from, size);
+    }
   }
 }
 

@@ -1,3 +1,4 @@
+// A kernel launch, and how reports name it and its threads.
 #pragma once
 
 #include <vector_types.h>
@@ -11,7 +12,7 @@ inline constexpr unsigned kWarpSize = 32;
 
 constexpr std::uint64_t volume(dim3 extent) { return std::uint64_t{extent.x} * extent.y * extent.z; }
 
-// x varies fastest.
+// The (x, y, z) of a linear index. x varies fastest.
 constexpr uint3 coordinates(std::uint64_t index, dim3 extent) {
   return {static_cast<unsigned>(index % extent.x), static_cast<unsigned>(index / extent.x % extent.y),
           static_cast<unsigned>(index / extent.x / extent.y)};
@@ -26,18 +27,18 @@ struct Launch {
   bool is_cooperative = false;  // all its blocks are resident at once, and may wait for each other
 };
 
-// The last one may have fewer threads.
+// The last warp may have fewer than kWarpSize threads.
 inline unsigned warps_in_block(const Launch& launch) {
   return static_cast<unsigned>((volume(launch.block) + kWarpSize - 1) / kWarpSize);
 }
 
-// Positions within a launch, counted as `coordinates` does.
+// One thread of a launch, by the linear indices that `coordinates` takes.
 struct ThreadIndex {
   std::uint64_t block = 0;
   unsigned thread = 0;
 };
 
-// Writes `layout.size` bytes.
+// Copies the launch's arguments to their offsets in `packed`, which must have `layout.size` bytes.
 void pack_arguments(const Launch& launch, const ptx::ParameterLayout& layout, std::uint8_t* packed);
 
 // "hash_windows<<<1, 256>>>"

@@ -1,4 +1,4 @@
-// A bug in the code under test, as one case showed it.
+// A finding: a bug in the code under test, as one case showed it.
 #pragma once
 
 #include <array>
@@ -36,7 +36,7 @@ constexpr std::string_view name_of(Kind kind) { return kKindNames.at(static_cast
 // A thread that repeats its loops more often than this is taken to hang.
 inline constexpr std::uint32_t kDefaultMaxIterations = 1 << 24;
 
-// Nothing more runs on the device after one of these.
+// Whether nothing more runs on the device after a finding of this kind.
 constexpr bool ends_case(Kind kind) {
   return kind == Kind::assertion || kind == Kind::hang || kind == Kind::invalid_launch;
 }
@@ -45,12 +45,12 @@ constexpr bool ends_case(Kind kind) {
 struct Place {
   std::string file;  // empty if there is no line
   unsigned line = 0;
-  std::string text;       // of that line, if the file can be read; or the name
-  std::uint64_t key = 0;  // equal for equal places, across builds
+  std::string text;       // the text of that line, if the file can be read; or else the name
+  std::uint64_t key = 0;  // identifies the place, and stays the same across builds
   std::string callers;    // the lines that it was inlined at, innermost first: "a.cuh:7, b.cu:31"
 };
 
-// A call in host code. Only the first two members are known until it has been symbolized.
+// One frame of a host stack. Only `module` and `offset` are known until `symbolize` has run.
 struct StackFrame {
   std::string module;        // the path of the executable or shared library
   std::uint64_t offset = 0;  // the instruction's address within it
@@ -74,7 +74,7 @@ struct Finding {
   DeviceKind device = DeviceKind::sim;  // the one that the case ran on
   bool is_warning = false;              // common practice that is harmless on hardware
   bool is_in_global_memory = false;     // for a data race or an uninitialised read
-  std::vector<StackFrame> stack;        // of the host, innermost first, if that crashed or hung
+  std::vector<StackFrame> stack;        // innermost first; only if host code crashed or hung
 
   bool is_same_bug(const Finding& other) const {
     return kind == other.kind && place.key == other.place.key && is_warning == other.is_warning;
@@ -84,7 +84,8 @@ struct Finding {
   std::string id(std::string_view target) const;
 };
 
-// What the host sees of a run, as opposed to what a check caught on the device.
+// Whether the finding is an effect that host code saw, which may have its cause elsewhere. The other kinds are causes,
+// which a check caught on the device.
 inline bool is_symptom(const Finding& finding) {
   return finding.kind == Kind::mismatch || finding.kind == Kind::host_crash || finding.kind == Kind::cuda_error;
 }
@@ -99,16 +100,17 @@ auto* find_same_bug(Findings& findings, const Finding& wanted) {
   return none;
 }
 
-// Whether a case that made these findings may run on a GPU as shipped, where nothing stops a stray access or an endless
-// loop. It may not if it could fault or hang there, since either ends the process.
+// Whether a case with these findings may run on a GPU as shipped, where nothing stops an out-of-bounds access or an
+// endless loop. It may not if it could fault or hang there, since either ends the process.
 bool may_run_unguarded(const std::vector<Finding>& findings);
 
 // A mistake in host code that has no source line. `what` identifies it.
 Finding host_finding(Kind kind, std::string_view what, std::string message);
 
+// A place without a source line. Finding ids hash the name.
 Place named_place(std::string_view name);
 
-// One place for a finding that involves two, whichever is met first.
+// One place for a finding that involves two, such as a data race. The order of `a` and `b` does not matter.
 Place joint_place(const Place& a, const Place& b);
 
 }  // namespace warpdiff

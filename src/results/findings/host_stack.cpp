@@ -10,6 +10,7 @@
 namespace warpdiff {
 namespace {
 
+// A callback of dl_iterate_phdr. If the module holds the frame's address, it makes that address relative to the module.
 int find_module(dl_phdr_info* module, std::size_t /*size*/, void* wanted) {
   static const std::string& executable = *new std::string(own_executable());
   StackFrame& frame = *static_cast<StackFrame*>(wanted);
@@ -28,13 +29,16 @@ void HostStack::capture(const void* return_address) {
   struct Walk {
     HostStack& stack;
     std::uintptr_t first;
-  } walk{*this, reinterpret_cast<std::uintptr_t>(return_address)};
+  } walk{.stack = *this, .first = reinterpret_cast<std::uintptr_t>(return_address)};
   const auto visit = [](_Unwind_Context* context, void* state) {
     auto& [stack, first] = *static_cast<Walk*>(state);
     int was_interrupted = 0;
     const std::uintptr_t address = _Unwind_GetIPInfo(context, &was_interrupted);
     if (address == 0 || stack.size_ == stack.addresses_.size()) return _URC_END_OF_STACK;
-    if (was_interrupted != 0 || address == first) stack.size_ = first = 0;
+    if (was_interrupted != 0 || address == first) {  // the frames so far belong to whatever takes the trace
+      stack.size_ = 0;
+      first = 0;
+    }
     stack.addresses_[stack.size_++] = was_interrupted != 0 ? address : address - 1;  // the call, not what follows it
     return _URC_NO_REASON;
   };

@@ -8,8 +8,8 @@ namespace warpdiff {
 
 class HostStack {
  public:
-  // The calling thread's, from the frame that `return_address` lies in, or from where a signal interrupted it. It
-  // allocates nothing, and if a ruined stack makes it fault, the frames before that are kept.
+  // Records the calling thread's stack, starting at the frame that `return_address` lies in, or at the instruction that
+  // a signal interrupted. It allocates nothing. If a corrupt stack makes it fault, the frames so far are kept.
   void capture(const void* return_address = nullptr);
 
   std::vector<StackFrame> frames() const;
@@ -19,8 +19,9 @@ class HostStack {
   std::array<std::uintptr_t, 48> addresses_{};
 };
 
-// Names the functions of the finding's stack, and drops warpdiff's own. Files and lines need llvm-symbolizer or
-// addr2line, and a host-crash then gets the innermost line of the user's. The id stays as it is.
+// Names the functions in the finding's stack, and drops warpdiff's own frames. If llvm-symbolizer or addr2line is
+// installed, it also adds files and lines, and places a host-crash at the innermost line of the user's code. The
+// finding's id does not change.
 void symbolize(Finding& finding);
 
 }  // namespace warpdiff

@@ -13,23 +13,23 @@ struct Reproducer {
 
   Finding finding;
   input::Input input;
-  input::Input original;  // as found
+  input::Input original;  // the input before shrinking
   Stage stage = Stage::found;
-  std::uint64_t cases = 0;  // how many the search had run; 0 if no search found it
+  std::uint64_t cases = 0;  // how many cases the search had run; 0 if no search found it
   unsigned reruns = 0;
-  unsigned repeats = 0;  // how many of the reruns showed it again
+  unsigned repeats = 0;  // how many of the reruns showed the finding again
 
   std::string id() const { return finding.id(input.target); }
   bool is_flaky() const { return repeats < reruns; }
 
-  // Only such a run counts then, since it is what a replay will do.
+  // Marks the finding as flaky. Earlier reruns no longer count, since a replay also starts in a new process.
   void note_pass_in_new_process() {
     reruns = 1;
     repeats = 0;
   }
 };
 
-// Of an input's findings, the one that it was saved for, or else the first. There must be one.
+// Among an input's findings, the one whose id is `saved_for`, or else the first. `all` must not be empty.
 inline const Reproducer& main_finding(const std::vector<Reproducer>& all, std::string_view saved_for) {
   const auto same = std::find_if(all.begin(), all.end(), [&](const Reproducer& one) { return one.id() == saved_for; });
   return same != all.end() ? *same : all.front();

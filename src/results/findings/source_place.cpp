@@ -23,13 +23,14 @@ bool is_readable(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-// A program often runs elsewhere than it was built, so ever shorter tails of the path are looked for, below the
-// working folder and below each folder above the program.
+// A program often runs in another folder than it was built in. So this looks for ever shorter tails of the recorded
+// path, in the working folder and in each folder above the executable.
 fs::path locate(const fs::path& recorded) {
   if (is_readable(recorded)) return recorded;
   std::error_code ignored;
   std::vector<fs::path> roots{fs::current_path(ignored)};
-  for (fs::path above = own_executable(); above.has_relative_path();) roots.push_back(above = above.parent_path());
+  for (fs::path below = own_executable(); below.has_relative_path(); below = below.parent_path())
+    roots.push_back(below.parent_path());
   for (auto first = recorded.begin(); first != recorded.end(); ++first) {
     fs::path tail;
     for (auto part = first; part != recorded.end(); ++part) tail /= *part;
@@ -41,7 +42,8 @@ fs::path locate(const fs::path& recorded) {
 }
 
 const SourceFile& source_file(const std::string& recorded) {
-  static auto& files = *new std::unordered_map<std::string, SourceFile>;  // static destructors may launch kernels
+  // Never destroyed, since a program's static destructors may launch kernels.
+  static auto& files = *new std::unordered_map<std::string, SourceFile>;
   const auto [entry, is_new] = files.try_emplace(recorded);
   SourceFile& file = entry->second;
   if (!is_new) return file;

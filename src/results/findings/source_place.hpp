@@ -1,4 +1,4 @@
-// From PTX line information to the user's source.
+// Turns PTX line information into a place in the user's source.
 #pragma once
 
 #include "ptx/analysis.hpp"
@@ -6,16 +6,17 @@
 
 namespace warpdiff {
 
-// Of the CUDA Toolkit or the system.
+// Whether the file belongs to the CUDA Toolkit or the system, and not to the user.
 bool is_library_file(const std::string& path);
 
-// The innermost frame outside the CUDA Toolkit. Its key hashes the line's text and the functions that it was inlined
-// through, not paths or line numbers, so that it survives another checkout folder and edits elsewhere in the file.
+// The place of the innermost frame outside library files. Its key hashes the line's text and the functions that the
+// line was inlined through. It has no path or line number, so it survives a move of the checkout and edits elsewhere in
+// the file.
 Place source_place(const std::vector<ptx::Frame>& frames);
 
 Place source_place(const ptx::Module& module, const ptx::Function& function, const ptx::Instruction& instruction);
 
-// "file:line", or a remark on what is missing.
+// "file:line", or advice to compile with -lineinfo. The second function adds the lines that it was inlined at.
 std::string describe_position(const Place& place);
 std::string describe_with_callers(const Place& place);
 

@@ -37,7 +37,7 @@ std::string checked_id(std::string_view text, std::string_view origin) {
   constexpr std::size_t kMostShown = 80;
   if (is_id(text)) return std::string(text);
   throw Error("{}: {} is not a finding's id, such as data-race-3f9a1c{}", origin, quote(text.substr(0, kMostShown)),
-              kind_named(text) ? "; --disable switches a whole kind off" : "");
+              kind_named(text) ? "; use --disable to turn off a whole kind" : "");
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ void Suppressions::read(const fs::path& file) {
   const Bytes bytes = read_file(file);
   std::string_view text = as_text(bytes);
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (text.find('\0') != std::string_view::npos) throw Error("{} is not UTF-8 text: save it as that", file.string());
+  if (text.find('\0') != std::string_view::npos) throw Error("{} is not UTF-8 text: save it as UTF-8", file.string());
   unsigned number = 0;
   for (const std::string_view line : split(text, "\r\n")) {
     ++number;

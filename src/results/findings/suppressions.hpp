@@ -1,5 +1,5 @@
-// Findings that the user does not want reported. They are still made, since what a case may go on to do and prove
-// depends on them, and are left out only where reports begin.
+// Findings that the user does not want reported. The checks still make them, since they decide how a case may go on and
+// what its later results prove. They are left out only when results are reported.
 #pragma once
 
 #include "results/findings/finding.hpp"
@@ -15,11 +15,11 @@ struct Suppressions {
     return disabled.contains(finding.kind) || (!ids.empty() && ids.contains(finding.id(target)));
   }
 
-  // Each takes a list with commas between its items. `origin` is the option or variable to name in an Error.
+  // Both take a comma-separated list. `origin` is the option or environment variable that an Error names.
   void disable(std::string_view kinds, std::string_view origin);
   void suppress(std::string_view listed_ids, std::string_view origin);
 
-  // An id to a line. A comment starts with #.
+  // Reads a file that has one id on each line. A comment starts with #.
   void read(const fs::path& file);
 };
 

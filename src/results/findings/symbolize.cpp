@@ -15,24 +15,25 @@
 namespace warpdiff {
 namespace {
 
-// By offset in one module, the calls that were inlined there, innermost first, and then the function itself.
+// The frames at each offset in one module: the inlined functions, innermost first, and then the enclosing function.
 using FramesByOffset = std::map<std::uint64_t, std::vector<StackFrame>>;
 
 // Reads the module's symbol tables, so it works without a symbolizer.
-void name_functions(const std::string& module, FramesByOffset& calls) {
+void name_functions(const std::string& module, FramesByOffset& frames_by_offset) {
   ElfFile(module).for_each_function([&](const ElfFunction& function) {
-    for (auto call = calls.lower_bound(function.address);
-         call != calls.end() && call->first - function.address < function.size; ++call)
-      call->second.back().function = short_function_name(std::string(function.name));
+    for (auto entry = frames_by_offset.lower_bound(function.address);
+         entry != frames_by_offset.end() && entry->first - function.address < function.size; ++entry)
+      entry->second.back().function = short_function_name(std::string(function.name));
   });
 }
 
-// For each address a line with it, and then two for each call: the function, and "file:line". Empty without a tool.
-std::string ask_symbolizer(const std::string& module, const FramesByOffset& calls) {
+// The answer has a line with each address, and then two lines for each of its frames: the function, and "file:line". It
+// is empty if no symbolizer is installed.
+std::string ask_symbolizer(const std::string& module, const FramesByOffset& frames_by_offset) {
   for (std::vector<std::string> command :
        {std::vector<std::string>{"llvm-symbolizer", "--output-style=GNU"}, {"addr2line"}}) {
     command.insert(command.end(), {"-a", "-f", "-i", "-C", "-e", module});
-    for (const auto& [offset, frames] : calls) command.push_back(fmt::format("{:#x}", offset));
+    for (const auto& [offset, frames] : frames_by_offset) command.push_back(fmt::format("{:#x}", offset));
     // Without DEBUGINFOD_URLS, so that a report does not wait for the network.
     Captured ran =
         run_captured(command, {.standard_error = StandardError::discarded, .unset_variables = {"DEBUGINFOD_URLS"}});
@@ -41,8 +42,8 @@ std::string ask_symbolizer(const std::string& module, const FramesByOffset& call
   return {};
 }
 
-void find_lines(const std::string& module, FramesByOffset& calls) {
-  std::istringstream answer(ask_symbolizer(module, calls));
+void find_lines(const std::string& module, FramesByOffset& frames_by_offset) {
+  std::istringstream answer(ask_symbolizer(module, frames_by_offset));
   FramesByOffset found;
   std::uint64_t offset = 0;
   for (std::string function, position; std::getline(answer, function);) {
@@ -52,27 +53,32 @@ void find_lines(const std::string& module, FramesByOffset& calls) {
       const std::size_t colon = position.rfind(':');
       const auto line = static_cast<unsigned>(std::atoi(position.c_str() + colon + 1));
       if (line != 0)
-        found[offset].push_back({module, offset, short_function_name(function), position.substr(0, colon), line});
+        found[offset].push_back({.module = module,
+                                 .offset = offset,
+                                 .function = short_function_name(function),
+                                 .file = position.substr(0, colon),
+                                 .line = line});
     }
   }
-  for (auto& [at, frames] : found) calls[at] = std::move(frames);
+  for (auto& [at, frames] : found) frames_by_offset[at] = std::move(frames);
 }
 
+// Looks up each frame, and adds a frame for each inlined call. Answers are cached, since a symbolizer is slow to start.
 std::vector<StackFrame> expand(const std::vector<StackFrame>& stack) {
   static auto& known = *new std::map<std::string, FramesByOffset>;
   std::map<std::string, FramesByOffset> missing;
   for (const StackFrame& frame : stack) {
     if (!known[frame.module].contains(frame.offset)) missing[frame.module][frame.offset] = {frame};
   }
-  for (auto& [module, calls] : missing) {
-    if (!module.empty()) find_lines(module, calls);
-    name_functions(module, calls);
-    known[module].merge(calls);
+  for (auto& [module, frames_by_offset] : missing) {
+    if (!module.empty()) find_lines(module, frames_by_offset);
+    name_functions(module, frames_by_offset);
+    known[module].merge(frames_by_offset);
   }
   std::vector<StackFrame> expanded;
   for (const StackFrame& frame : stack) {
-    const std::vector<StackFrame>& calls = known[frame.module][frame.offset];
-    expanded.insert(expanded.end(), calls.begin(), calls.end());
+    const std::vector<StackFrame>& frames = known[frame.module][frame.offset];
+    expanded.insert(expanded.end(), frames.begin(), frames.end());
   }
   return expanded;
 }
@@ -81,8 +87,8 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
   return std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view one) { return text.starts_with(one); });
 }
 
-// Below the target is the engine, and above the fault may be a sanitizer that reports it.
-void drop_machinery(std::vector<StackFrame>& stack) {
+// Drops the harness's frames, which called the target, and those of a sanitizer that is reporting the fault.
+void keep_target_frames(std::vector<StackFrame>& stack) {
   const auto runs_case = [](const StackFrame& frame) {
     return starts_with_any(frame.function, {"warpdiff::harness::Target::run", "warpdiff::harness::CaseRun::run_case"});
   };
@@ -99,12 +105,12 @@ void symbolize(Finding& finding) {
   std::vector<StackFrame>& stack = finding.stack;
   if (std::any_of(stack.begin(), stack.end(), [](const StackFrame& frame) { return !frame.function.empty(); })) return;
   stack = expand(stack);
-  drop_machinery(stack);
+  keep_target_frames(stack);
   for (StackFrame& frame : stack) {
     frame.file = fs::path(frame.file).lexically_normal();
     // The C library's debug information has relative paths.
     if (!frame.file.starts_with('/') || is_library_file(frame.file)) continue;
-    Place place = source_place({{frame.function, frame.file, frame.line}});
+    Place place = source_place({{.function = frame.function, .file = frame.file, .line = frame.line}});
     frame.file = place.file;
     const bool is_ours =
         frame.function.starts_with("warpdiff::") || place.file.find("include/warpdiff/") != std::string::npos;

@@ -4,11 +4,12 @@
 
 namespace warpdiff {
 
-// How near a comparison that passed came to failing.
+// How close a passing comparison came to failing.
 struct ToleranceUse {
-  double share = 0;  // of its tolerance, from 0 to 1
-  std::string comparison;
+  double share = 0;        // the error as a share of the tolerance, from 0 to 1
+  std::string comparison;  // its name
 
+  // Keeps whichever of the two came closer to failing.
   void raise(double other_share, std::string_view other_comparison) {
     if (other_share <= share) return;
     share = other_share;

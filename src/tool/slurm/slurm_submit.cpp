@@ -1,3 +1,4 @@
+// Submits a campaign to Slurm: an array job whose tasks search, and a job that reports when they have all ended.
 #include <cmath>
 #include <random>
 
@@ -32,7 +33,7 @@ fs::path new_submission_folder(const fs::path& out) {
   }
 }
 
-// With room for seeds, shrinking and start-up, which the budget does not bound.
+// A job's time limit. It leaves room for seed inputs, shrinking and start-up, which do not count towards the budget.
 std::uint64_t minutes_for(std::size_t targets, double search_seconds, double shrink_seconds) {
   constexpr double kSpareSeconds = 600;
   constexpr double kMostMinutes = 365 * 24 * 60;
@@ -42,7 +43,7 @@ std::uint64_t minutes_for(std::size_t targets, double search_seconds, double shr
 
 fs::path write_script(const fs::path& folder, const std::string& part, const Words& words) {
   std::string script = "#!/bin/bash\n";
-  for (const char* name : {"WARPDIFF_TARGET", "WARPDIFF_DEVICE"})  // a site may export nothing
+  for (const char* name : {"WARPDIFF_TARGET", "WARPDIFF_DEVICE"})  // a site may pass no environment to jobs
     script += fmt::format("export {}={}\n", name, shell_word(environment(name)));
   script += "exec " + shell_word(fs::absolute(folder / "warpdiff").string());
   for (const std::string& word : words) script += ' ' + shell_word(word);
@@ -58,14 +59,14 @@ std::string output_flag(const fs::path& folder, std::string_view pattern) {
   return fmt::format("{}/{}", flag, pattern);
 }
 
-// Of two flags of a kind, sbatch takes the later. Returns the job's id.
+// Returns the job's id. If a flag is given twice, sbatch takes the later one.
 std::string sbatch(std::initializer_list<Words> flags) {
   Words command{"sbatch", "--parsable"};
   for (const Words& words : flags) command.insert(command.end(), words.begin(), words.end());
   const Captured ran = run_captured(command, {.standard_error = StandardError::inherited});
   if (!ran.end.succeeded()) throw Error("the campaign was not submitted: sbatch {}", ran.end.describe());
   std::string_view id = trim(ran.output);
-  id = id.substr(id.rfind('\n') + 1);  // after a site's banner
+  id = id.substr(id.rfind('\n') + 1);  // the last line, since a site may print a banner first
   return std::to_string(whole_number(id.substr(0, id.find(';')), "the job id that sbatch printed"));
 }
 
@@ -84,7 +85,7 @@ void submit_to_slurm(CommandContext& command, const FuzzOptions& fuzz_options, S
   std::string array;
   std::string report;
   try {
-    // Copies, since the jobs may wait for hours while the originals are built anew.
+    // The jobs run copies, since they may wait for hours, and the user may rebuild the originals meanwhile.
     fs::copy_file(own_executable(), slurm.folder / "warpdiff");
     fs::copy_file(command.program().executable(), slurm.program());
     array = sbatch({defaults,

@@ -1,4 +1,4 @@
-#include "input/format/typed_json.hpp"
+#include "input/format/lenient_json.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -11,7 +11,7 @@ bool is_in_word(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '+' || letter == '.';
 }
 
-// Of the string, comment or word that the text starts with; else 1.
+// The length of the string, comment or word that the text starts with, or else 1.
 std::size_t token_length(std::string_view text) {
   std::size_t length = 1;
   if (text.starts_with("//")) {
@@ -40,13 +40,13 @@ std::string respelled(std::string_view token) {
 
 }  // namespace
 
-std::string to_strict_json(std::string_view typed) {
+std::string to_strict_json(std::string_view lenient) {
   std::string strict;
-  std::size_t open_comma = std::string::npos;  // after a value, with nothing but space since
+  std::size_t open_comma = std::string::npos;  // a comma after a value, with no token since
   char previous = '[';
-  while (!typed.empty()) {
-    const std::string_view token = typed.substr(0, token_length(typed));
-    typed.remove_prefix(token.size());
+  while (!lenient.empty()) {
+    const std::string_view token = lenient.substr(0, token_length(lenient));
+    lenient.remove_prefix(token.size());
     const char first = token.front();
     if (first != '/' && std::isspace(static_cast<unsigned char>(first)) == 0) {
       if ((first == ']' || first == '}') && open_comma != std::string::npos) strict[open_comma] = ' ';
