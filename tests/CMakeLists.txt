@@ -27,6 +27,20 @@ function(warpdiff_add_unit_tests name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 endfunction()
 
+# Has CTest also run some of an executable's GPU tests on the fake GPU of devices/fake_gpu/. The patterns are GoogleTest's.
+#
+# warpdiff_test_on_fake_gpu(<name> <pattern>... [EXCEPT <pattern>...])
+set(WARPDIFF_FAKE_GPU_FOLDER ${PROJECT_BINARY_DIR}/fake_gpu)
+function(warpdiff_test_on_fake_gpu name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXCEPT)
+  list(JOIN arg_UNPARSED_ARGUMENTS ":" included)
+  list(JOIN arg_EXCEPT ":" excluded)
+  add_dependencies(${name} fake_gpu)
+  gtest_discover_tests(${name} NO_PRETTY_VALUES TEST_FILTER "${included}-${excluded}" TEST_PREFIX fake_gpu.
+      PROPERTIES LABELS fake_gpu ENVIRONMENT WARPDIFF_REQUIRE_FAKE_GPU=1
+      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${WARPDIFF_FAKE_GPU_FOLDER})
+endfunction()
+
 add_subdirectory(common)
 
 # One folder for each layer of src/.

@@ -1,0 +1,291 @@
+// The functions of NVIDIA's driver that warpdiff calls, on the fake GPU. Where one is missing that only src/cuda looks
+// for, warpdiff answers as it does on the simulator.
+#include <cuda.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "devices/fake_gpu/fake_gpu.hpp"
+#include "devices/fake_gpu/switches.hpp"
+#include "support/error.hpp"
+
+using namespace warpdiff;
+using test::FakeGpu;
+
+namespace {
+
+FakeGpu* the_gpu = nullptr;  // never destroyed, since a program's static destructors may use it
+pid_t owner = 0;             // the process that called cuInit
+
+template <class T, class Value>
+CUresult answer(T* place, Value value) {
+  if (place != nullptr) *place = static_cast<T>(value);
+  return CUDA_SUCCESS;
+}
+
+// For a call that needs a working context.
+template <class Call>
+CUresult with_gpu(Call call) {
+  if (owner != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
+  if (the_gpu->fault() != CUDA_SUCCESS) return the_gpu->fault();
+  try {
+    return call(*the_gpu);
+  } catch (const Error& failure) {
+    fmt::print(stderr, "the fake GPU failed: {}\n", failure.what());
+    return CUDA_ERROR_NOT_SUPPORTED;
+  }
+}
+
+template <class T>
+CUresult allocate(T* result, std::size_t size, MemoryKind kind) {
+  static_assert(sizeof(T) == sizeof(Address));
+  return with_gpu([&](FakeGpu& gpu) {
+    Address address = 0;
+    const CUresult status = gpu.allocate(address, size, kind);
+    *result = std::bit_cast<T>(address);
+    return status;
+  });
+}
+
+CUresult release(Address address) {
+  return with_gpu([&](FakeGpu& gpu) { return gpu.release(address); });
+}
+
+FakeGpu::Module& from_handle(CUmodule module) { return *reinterpret_cast<FakeGpu::Module*>(module); }
+FakeGpu::Function& from_handle(CUfunction function) { return *reinterpret_cast<FakeGpu::Function*>(function); }
+FakeGpu::Event& from_handle(CUevent event) { return *reinterpret_cast<FakeGpu::Event*>(event); }
+
+CUresult launch(CUfunction function, const Launch& what) {
+  return with_gpu([&](FakeGpu& gpu) { return gpu.launch(from_handle(function), what); });
+}
+
+void write_error_log(std::string_view text, std::span<const CUjit_option> options, void** values) {
+  char* log = nullptr;
+  std::size_t size = 0;
+  for (std::size_t index = 0; index < options.size(); ++index) {
+    if (options[index] == CU_JIT_ERROR_LOG_BUFFER) log = static_cast<char*>(values[index]);
+    if (options[index] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) size = reinterpret_cast<std::size_t>(values[index]);
+  }
+  if (log != nullptr && size != 0) log[text.copy(log, size - 1)] = '\0';
+}
+
+}  // namespace
+
+extern "C" {
+
+// The driver and the device.
+
+CUresult cuInit(unsigned /*flags*/) {
+  if (the_gpu == nullptr) {
+    the_gpu = new FakeGpu;
+    owner = getpid();
+  }
+  return owner == getpid() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuGetErrorName(CUresult error, const char** name) {
+#define WARPDIFF_NAME(code) \
+  case code: return answer(name, #code)
+  switch (error) {
+    WARPDIFF_NAME(CUDA_SUCCESS);
+    WARPDIFF_NAME(CUDA_ERROR_ASSERT);
+    WARPDIFF_NAME(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+    WARPDIFF_NAME(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+    WARPDIFF_NAME(CUDA_ERROR_ILLEGAL_ADDRESS);
+    WARPDIFF_NAME(CUDA_ERROR_ILLEGAL_INSTRUCTION);
+    WARPDIFF_NAME(CUDA_ERROR_INVALID_DEVICE);
+    WARPDIFF_NAME(CUDA_ERROR_INVALID_PTX);
+    WARPDIFF_NAME(CUDA_ERROR_INVALID_VALUE);
+    WARPDIFF_NAME(CUDA_ERROR_LAUNCH_TIMEOUT);
+    WARPDIFF_NAME(CUDA_ERROR_MISALIGNED_ADDRESS);
+    WARPDIFF_NAME(CUDA_ERROR_NO_BINARY_FOR_GPU);
+    WARPDIFF_NAME(CUDA_ERROR_NOT_FOUND);
+    WARPDIFF_NAME(CUDA_ERROR_NOT_INITIALIZED);
+    WARPDIFF_NAME(CUDA_ERROR_NOT_SUPPORTED);
+    WARPDIFF_NAME(CUDA_ERROR_OUT_OF_MEMORY);
+    default: return CUDA_ERROR_INVALID_VALUE;
+  }
+#undef WARPDIFF_NAME
+}
+
+CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
+CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  return ordinal == 0 ? answer(device, 0) : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
+  name[std::string_view(test::kFakeGpuName).copy(name, size - 1)] = '\0';
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice /*device*/) { return answer(uuid, CUuuid{"warpdiff-fake"}); }
+
+CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice /*device*/) {
+  return with_gpu([&](FakeGpu& /*gpu*/) { return answer(bytes, FakeGpu::total_memory()); });
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
+  if (which <= 0 || which >= CU_DEVICE_ATTRIBUTE_MAX) return CUDA_ERROR_INVALID_VALUE;
+  return with_gpu([&](FakeGpu& gpu) { return answer(value, gpu.attribute(which)); });
+}
+
+// The only context.
+
+CUresult cuCtxGetCurrent(CUcontext* context) { return answer(context, reinterpret_cast<CUcontext>(the_gpu)); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) { return cuCtxGetCurrent(context); }
+CUresult cuCtxSetCurrent(CUcontext /*context*/) { return CUDA_SUCCESS; }
+CUresult cuCtxSynchronize() { return with_gpu(std::mem_fn(&FakeGpu::wait)); }
+
+// Streams and events.
+
+// Streams that warpdiff creates wait for the default stream and vice versa, so one queue serves them all.
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  if (flags != CU_STREAM_DEFAULT) return CUDA_ERROR_NOT_SUPPORTED;
+  return with_gpu([&](FakeGpu& gpu) { return answer(stream, reinterpret_cast<CUstream>(&gpu)); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  return with_gpu([&](FakeGpu& /*gpu*/) { return answer(event, reinterpret_cast<CUevent>(new FakeGpu::Event)); });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  delete &from_handle(event);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream /*stream*/) {
+  return with_gpu([&](FakeGpu& gpu) {
+    gpu.record(from_handle(event));
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return with_gpu([&](FakeGpu& gpu) { return gpu.wait_for(from_handle(event)); });
+}
+
+// Memory.
+
+CUresult cuMemGetInfo(std::size_t* available, std::size_t* total) {
+  return with_gpu([&](FakeGpu& gpu) {
+    answer(available, gpu.free_memory());
+    return answer(total, FakeGpu::total_memory());
+  });
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) { return allocate(address, size, MemoryKind::device); }
+CUresult cuMemAllocManaged(CUdeviceptr* address, std::size_t size, unsigned /*flags*/) {
+  return allocate(address, size, MemoryKind::managed);
+}
+CUresult cuMemHostAlloc(void** pointer, std::size_t size, unsigned /*flags*/) {
+  return allocate(pointer, size, MemoryKind::pinned);
+}
+CUresult cuMemHostRegister(void* pointer, std::size_t size, unsigned /*flags*/) {
+  return with_gpu([&](FakeGpu& gpu) { return gpu.register_host_memory(reinterpret_cast<Address>(pointer), size); });
+}
+
+CUresult cuMemFree(CUdeviceptr address) { return release(address); }
+CUresult cuMemFreeHost(void* pointer) { return release(reinterpret_cast<Address>(pointer)); }
+CUresult cuMemHostUnregister(void* pointer) { return release(reinterpret_cast<Address>(pointer)); }
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
+  return with_gpu([&](FakeGpu& gpu) { return gpu.copy(to, from, size, /*is_async=*/false); });
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream /*stream*/) {
+  return with_gpu([&](FakeGpu& gpu) { return gpu.copy(to, from, size, /*is_async=*/true); });
+}
+
+// Only between unified addresses, with no offsets.
+CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* copy) {
+  CUresult result = CUDA_SUCCESS;
+  for (std::size_t row = 0; row < copy->Height && result == CUDA_SUCCESS; ++row)
+    result =
+        cuMemcpy(copy->dstDevice + row * copy->dstPitch, copy->srcDevice + row * copy->srcPitch, copy->WidthInBytes);
+  return result;
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, std::size_t size, CUstream /*stream*/) {
+  return with_gpu([&](FakeGpu& gpu) { return gpu.fill(to, byte, size); });
+}
+
+// Modules and kernels.
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned option_count, CUjit_option* options,
+                            void** values) {
+  return with_gpu([&](FakeGpu& gpu) {
+    try {
+      FakeGpu::Module* loaded = nullptr;
+      const CUresult result = gpu.load_module(loaded, image);
+      *module = reinterpret_cast<CUmodule>(loaded);
+      return result;
+    } catch (const Error& failure) {
+      write_error_log(failure.what(), {options, option_count}, values);
+      return CUDA_ERROR_INVALID_PTX;
+    }
+  });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return with_gpu([&](FakeGpu& gpu) {
+    FakeGpu::Function* found = nullptr;
+    const CUresult result = gpu.find_function(found, from_handle(module), name);
+    *function = reinterpret_cast<CUfunction>(found);
+    return result;
+  });
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, std::size_t* size, CUmodule module, const char* name) {
+  return with_gpu([&](FakeGpu& gpu) {
+    Extent variable;
+    const CUresult result = gpu.find_variable(variable, from_handle(module), name);
+    answer(address, variable.begin);
+    answer(size, variable.size);
+    return result;
+  });
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
+  const devices::KernelLimits& limits = from_handle(function).limits;
+  switch (which) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return answer(value, limits.max_block_threads);
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return answer(value, limits.static_shared_bytes);
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return answer(value, limits.ptx_architecture);
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: return answer(value, limits.registers);
+    default: return CUDA_ERROR_NOT_SUPPORTED;
+  }
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
+  if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return CUDA_ERROR_NOT_SUPPORTED;
+  from_handle(function).kernel.max_dynamic_shared_bytes = value;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int block_threads,
+                                                     std::size_t shared_bytes) {
+  const Launch shape{
+      .kernel = &from_handle(function).kernel, .block = dim3(block_threads), .dynamic_shared_bytes = shared_bytes};
+  return with_gpu([&](FakeGpu& gpu) { return answer(blocks, gpu.blocks_per_multiprocessor(shape)); });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream /*stream*/,
+                        void** arguments, void** /*extra*/) {
+  return launch(function, {.grid = {grid_x, grid_y, grid_z},
+                           .block = {block_x, block_y, block_z},
+                           .dynamic_shared_bytes = shared_bytes,
+                           .arguments = arguments});
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                   CUstream /*stream*/, void** arguments) {
+  return launch(function, {.grid = {grid_x, grid_y, grid_z},
+                           .block = {block_x, block_y, block_z},
+                           .dynamic_shared_bytes = shared_bytes,
+                           .arguments = arguments,
+                           .is_cooperative = true});
+}
+
+}  // extern "C"
