@@ -1,5 +1,5 @@
 # Tests that drive the harness itself, to see what the tool never shows: how a case fares inside a batch.
-add_executable(batching_tests batching_test.cpp mixed_fates.cu shortcuts_test.cpp)
+add_executable(batching_tests batching_test.cpp confirming_test.cpp mixed_fates.cu shortcuts_test.cpp small_targets.cu)
 target_link_libraries(batching_tests PRIVATE
     -Wl,--whole-archive warpdiff_cuda -Wl,--no-whole-archive warpdiff_harness warpdiff_internal GTest::gmock
     GTest::gtest_main
@@ -15,5 +15,6 @@ if(CMAKE_CUDA_HOST_COMPILER MATCHES "clang[^/]*$")
 endif()
 warpdiff_enable_warnings(batching_tests)
 
-gtest_discover_tests(batching_tests TEST_FILTER "-GpuOnly.*" PROPERTIES LABELS unit)
+gtest_discover_tests(batching_tests TEST_FILTER "-GpuOnly.*:OnFakeGpu.*" PROPERTIES LABELS unit)
 gtest_discover_tests(batching_tests TEST_FILTER "GpuOnly.*" PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+warpdiff_test_on_fake_gpu(batching_tests GpuOnly.* OnFakeGpu.*)

@@ -7,6 +7,7 @@
 #include "has_gpu.hpp"
 #include "input/mutate/mutant_source.hpp"
 #include "mixed_fates.hpp"
+#include "seed_feed.hpp"
 
 namespace warpdiff::test {
 namespace {
@@ -20,27 +21,6 @@ harness::Devices& open(DeviceChoice device) {
   return *new harness::Devices({.device = device, .max_iterations = kOptions.max_iterations},
                                [](const std::string&) {});
 }
-
-class SeedFeed : public harness::Feed {
- public:
-  explicit SeedFeed(const std::vector<input::Seed>& seeds) : results(seeds.size()), seeds_(seeds) {}
-
-  input::Source* next(std::size_t slot) override {
-    if (sources_.size() == seeds_.size()) return nullptr;
-    index_in_slot_[slot] = sources_.size();
-    return sources_.emplace_back(seeds_[sources_.size()].make_source()).get();
-  }
-  void take(std::size_t slot, const harness::CaseRun& run) override {
-    results[index_in_slot_.at(slot)] = run.snapshot();
-  }
-
-  std::vector<CaseResult> results;
-
- private:
-  const std::vector<input::Seed>& seeds_;
-  std::vector<std::unique_ptr<input::Source>> sources_;
-  std::map<std::size_t, std::size_t> index_in_slot_;
-};
 
 std::vector<CaseResult> run(harness::Runner& runner, const std::vector<input::Seed>& seeds, std::size_t batch_size,
                             const devices::RunOptions& options = kOptions) {
