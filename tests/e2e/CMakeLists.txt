@@ -36,6 +36,16 @@ target_include_directories(e2e_tests PRIVATE ${PROJECT_SOURCE_DIR})
 add_dependencies(e2e_tests test_targets gap_targets separable_targets murmur2 tag_tw int2_compare zoo)
 add_dependencies(e2e_tests ordinary ordinary_shared_runtime ordinary_static_runtime sanitized_targets)
 
+# Those that need neither a cubin, NVIDIA's runtime, a GPU's speed nor a GPU that processes share.
+warpdiff_test_on_fake_gpu(e2e_tests
+    GpuOnly.*RuinsTheContext* GpuOnly.AsShipped*
+    On/Campaigns.AKnownBug*/gpu On/Campaigns.AWorker*/gpu On/CampaignOnGpu.AWorker*/gpu
+    On/Findings.AReadPast*/gpu On/Findings.AMisaligned*/gpu On/Findings.*Assertion*/gpu On/Findings.AnEndless*/gpu
+    On/Findings.*HostCrash*/gpu On/Findings.*CrossCheck*/gpu On/Findings.*ShareState*/gpu
+    On/LibFuzzer.*Artifact*/gpu On/LibFuzzer.Merge*/gpu On/LibFuzzer.ASignal*/gpu
+    On/ReferenceKernels.*Corpus*/gpu On/ReferenceKernels.EachReproducer*/gpu On/Runtime.*StayClean*/gpu
+    On/Api.AnInstance*/gpu On/Api.*Pool*/gpu On/Searching.ALongLoop*/gpu On/Summary.*/gpu On/Suppressing.*/gpu)
+
 add_subdirectory(whole_programs)
 add_subdirectory(triage)
 add_subdirectory(integration)

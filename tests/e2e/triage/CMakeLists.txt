@@ -31,3 +31,6 @@ target_sources(planted PRIVATE ${fat_binary})
 
 warpdiff_add_tool_tests(triage_tests triage)
 add_dependencies(triage_tests planted planted_debug murmur2 test_targets)
+
+# The fake GPU runs no cubins, and its threads have one order. Exports have a test in devices/fake_gpu/.
+warpdiff_test_on_fake_gpu(triage_tests GpuOnly.* On/Verdicts.*/gpu EXCEPT *Cubin* *OrderDependent*)
