@@ -19,6 +19,9 @@ struct CaseCoverage {
   std::uint64_t omitted_hits = 0;         // the sum of the counts that RunOptions::omits_known_coverage left out
   std::vector<input::Operands> operands;  // of the comparisons in host and device code, if they were traced
   bool has_all_operands = false;          // so that tracing the case again would add none
+  // The share in CaseResult::tolerance_used, as the first run had it. A run as shipped may round otherwise, and the
+  // search must see the same features that it saw in the batch.
+  double tolerance_share = 0;
 };
 
 // What a case did that keeps its target from running in batches. Each text is a reason to show to the user.

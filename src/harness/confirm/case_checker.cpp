@@ -109,8 +109,8 @@ CaseResult CaseChecker::confirm(CaseResult failed, bool ran_alone) {
 void CaseChecker::confirm_and_cross_check(CaseResult& result, Depth depth, bool has_failed) {
   // This case may have run instrumented although the target has fallen back to its shipped code, during it or since.
   if (first_run_is_final() && !result.ran_instrumented) return;
-  confirmer_.confirm_on_gpu(result, has_failed);
-  if (depth >= Depth::with_simulator && result.error.empty() && !result.discarded)
+  const bool may_cross_check = confirmer_.confirm_on_gpu(result, has_failed);
+  if (may_cross_check && depth >= Depth::with_simulator)
     confirmer_.cross_check(result, /*traces_operands=*/depth == Depth::with_operands);
 }
 

@@ -23,10 +23,11 @@ void Confirmer::retry_with_other_poisons(CaseResult& result) {
   });
 }
 
-void Confirmer::confirm_on_gpu(CaseResult& result, bool has_failed) {
+bool Confirmer::confirm_on_gpu(CaseResult& result, bool has_failed) {
   confirm_hang(result);
-  if (result.error.empty() && !result.discarded && may_run_unguarded(result.findings))
-    confirm_as_shipped(result, has_failed);
+  if (!result.error.empty() || result.discarded) return false;
+  if (may_run_unguarded(result.findings)) confirm_as_shipped(result, has_failed);
+  return true;
 }
 
 // A first run on the GPU stops a loop early, so it has only seen a long one.
@@ -62,8 +63,9 @@ void Confirmer::confirm_as_shipped(CaseResult& result, bool has_failed) {
     shipped = runner_.run_alone(runner_.devices().shipped(), seed);
   if (!result.findings.empty() && shipped.findings.empty()) note_unconfirmed(result.findings.front());
 
-  // Shipped code counts no edges, and it ran on values that had been adapted already.
+  // Shipped code counts no edges, may have ended sooner, and ran on values that had been adapted already.
   shipped.coverage = std::move(result.coverage);
+  shipped.obstacles = std::move(result.obstacles);
   shipped.adapted = result.adapted;
   result = std::move(shipped);
 }

@@ -17,8 +17,9 @@ class Confirmer {
   void retry_with_other_poisons(CaseResult& result);
 
   // For a result of instrumented code. Confirms a hang, and runs the case as shipped if that is safe. A case that
-  // `has_failed` before is tried several times, since a race may not show in each run.
-  void confirm_on_gpu(CaseResult& result, bool has_failed);
+  // `has_failed` before is tried several times, since a race may not show in each run. Returns false if the
+  // instrumented code ended in an error or discarded the case, so that there is nothing to cross-check.
+  bool confirm_on_gpu(CaseResult& result, bool has_failed);
 
   // Runs the case on the simulator too, if it can, and adds what only the simulator finds. Returns false if the case
   // failed there.

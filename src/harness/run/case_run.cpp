@@ -72,8 +72,8 @@ void CaseRun::start(const Target& target, input::Source& source, Scheduler& sche
 void CaseRun::prefetch() const {
   fiber_.prefetch();
   const auto* device = reinterpret_cast<const char*>(device_.get());
-  const auto* end = reinterpret_cast<const char*>(&result().suspected_read);  // what follows is rarely touched
-  for (const char* line = device; line < end; line += kCacheLine) __builtin_prefetch(line);
+  for (std::size_t offset = 0; offset < sizeof(devices::Device); offset += kCacheLine)
+    __builtin_prefetch(device + offset);
 }
 
 void CaseRun::run_cases() {

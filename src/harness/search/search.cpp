@@ -30,7 +30,7 @@ CaseResult Search::run_seed(const input::Seed& seed, bool is_studied) {
   statistics_.count(result);
   count_known(result.findings);
   add_features(result.coverage.device_hits, result.coverage.host_hits);
-  features_.add_tolerance(result.tolerance_used.share);
+  features_.add_tolerance(result.coverage.tolerance_share);
   return result;
 }
 

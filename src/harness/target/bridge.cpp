@@ -55,7 +55,10 @@ void compare_elements(const Compared& compared, const harness::Standard& standar
     const harness::Comparison comparison{compared, state.poison};
     double share = 0;
     std::optional<Difference> difference = compare(comparison, share);
-    if (share > 0) state.result.tolerance_used.raise(share, compared.name);
+    if (share > 0) {
+      state.result.tolerance_used.raise(share, compared.name);
+      state.result.coverage.tolerance_share = state.result.tolerance_used.share;
+    }
     if (harness::CaseObserver* observer = run.observer()) [[unlikely]] {
       observer->on_comparison(comparison, standard, difference ? &*difference : nullptr);
     }
