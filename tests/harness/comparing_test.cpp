@@ -1,4 +1,4 @@
-// What the comparisons accept, and what they say.
+// What the target API's comparisons accept, and how they word a failure.
 #include <vector_types.h>
 
 #include <cmath>
@@ -23,7 +23,7 @@ input::Elements view(const std::vector<T>& elements) {
 
 template <class T, class U>
 Comparison comparison(const std::vector<T>& actual, const std::vector<U>& expected) {
-  return {{"out", view(actual), view(expected)}, 0xcd};
+  return {{.name = "out", .actual = view(actual), .expected = view(expected)}, /*poison=*/0xcd};
 }
 
 // The share of the tolerance that was used, or -1 for a failure.
@@ -36,7 +36,7 @@ double share_used(const Floats& actual, const std::vector<U>& expected, Toleranc
 TEST(Comparing, AFloatReportGivesTheFirstTheWorstAndTheLargestErrors) {
   double share = 0;
   const Floats actual{1, 2.5, 3.0625, 9};
-  const Difference difference = *compare_near(comparison(actual, Floats{1, 2, 3, 8}), {0.125}, share);
+  const Difference difference = *compare_near(comparison(actual, Floats{1, 2, 3, 8}), {.abs = 0.125}, share);
   EXPECT_EQ(difference.message,
             "out[1] is 2.5, expected 2 (2 of 4 elements differ), off by abs 0.5, rel 0.25, ulps 2.097e+06; "
             "the worst: out[3] is 9, expected 8, off by abs 1, rel 0.125, ulps 1.049e+06; "
@@ -105,7 +105,7 @@ TEST(Comparing, AFailureLocatesTheActualElement) {
   const std::array<std::array<int, 2>, 3> structs{};
   const std::vector<int> expected{5, 6, 7};
   Comparison of_field = comparison(actual, expected);
-  of_field.field = {structs.data(), sizeof(structs[0]), sizeof(int)};
+  of_field.field = {.structs = structs.data(), .struct_size = sizeof(structs[0]), .offset = sizeof(int)};
   EXPECT_EQ(compare_equal(of_field)->address, &structs[1][1]);
 }
 

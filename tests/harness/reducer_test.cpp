@@ -7,27 +7,28 @@
 namespace warpdiff::test {
 namespace {
 
-// Bugs that each need some large values, at random. The first that shows hides the others, as a failed comparison
-// does, so a shrinker that asks only "does it fail?" drifts from one to another.
+// A target with four random bugs, each of which needs some number of large values. The first bug that shows hides the
+// others, as a failed comparison does. So a shrinker that asks only "does it fail?" drifts from one bug to another.
 class LayeredBugs {
  public:
   explicit LayeredBugs(std::uint64_t seed) {
     Random random(seed);
-    for (Bug& bug : bugs_) bug = {static_cast<int>(random.below(900)), 1 + static_cast<long>(random.below(6))};
+    for (Bug& bug : bugs_)
+      bug = {.least_value = static_cast<int>(random.below(900)), .least_count = 1 + static_cast<long>(random.below(6))};
   }
 
   CaseResult run_checked(input::Source& source) const {
-    CaseResult verdict;
-    verdict.input = record(source, [&](Draws& t) {
+    CaseResult result;
+    result.input = record(source, [&](Draws& t) {
       const std::vector<int> values = t.array<int>("values", 0, t.value<int>("room", {0, 40}), {-1000, 1000});
-      for (std::size_t index = 0; index < bugs_.size() && verdict.findings.empty(); ++index) {
+      for (std::size_t index = 0; index < bugs_.size() && result.findings.empty(); ++index) {
         const auto is_large = [&](int value) { return value >= bugs_[index].least_value; };
         if (std::count_if(values.begin(), values.end(), is_large) < bugs_[index].least_count) continue;
-        verdict.findings.push_back(
-            {index % 2 == 0 ? Kind::mismatch : Kind::assertion, named_place(std::to_string(index / 2))});
+        result.findings.push_back({.kind = index % 2 == 0 ? Kind::mismatch : Kind::assertion,
+                                   .place = named_place(std::to_string(index / 2))});
       }
     });
-    return verdict;
+    return result;
   }
 
   CaseResult run_checked(const input::Input& input) const {
@@ -36,12 +37,12 @@ class LayeredBugs {
   }
 
   CaseResult find_failure(std::uint64_t seed) const {
-    CaseResult verdict;
-    for (Random random(seed); verdict.findings.empty();) {
-      input::MutantSource source(verdict.input, random.next());
-      verdict = run_checked(source);
+    CaseResult result;
+    for (Random random(seed); result.findings.empty();) {
+      input::MutantSource source(result.input, random.next());
+      result = run_checked(source);
     }
-    return verdict;
+    return result;
   }
 
  private:
@@ -59,9 +60,9 @@ TEST(Reducer, ShrinkingKeepsEachFindingsIdentityAndTheOthersThatItMeets) {
     const LayeredBugs bugs(seed);
     std::set<std::string> met;
     const auto run_checked = [&](const input::Input& input, harness::CaseChecker::Depth /*depth*/) {
-      CaseResult verdict = bugs.run_checked(input);
-      for (const Finding& finding : verdict.findings) met.insert(finding.id("target"));
-      return verdict;
+      CaseResult result = bugs.run_checked(input);
+      for (const Finding& finding : result.findings) met.insert(finding.id("target"));
+      return result;
     };
     std::set<std::string> shrunk;
     const auto check = [&](const Reproducer& reproducer) {
@@ -79,7 +80,7 @@ TEST(Reducer, ShrinkingKeepsEachFindingsIdentityAndTheOthersThatItMeets) {
     EXPECT_EQ(shrunk, met) << "seed " << seed;
     all_shrunk += shrunk.size();
   }
-  EXPECT_GT(all_shrunk, kSeeds * 5 / 4);  // or there was little to drift to
+  EXPECT_GT(all_shrunk, kSeeds * 5 / 4);  // otherwise the seeds met too few other bugs to test this
 }
 
 }  // namespace

@@ -5,81 +5,81 @@
 
 namespace warpdiff::harness {
 
-void Reducer::note(const CaseResult& verdict, std::uint64_t cases) {
-  for (const Finding& finding : verdict.findings) {
-    const std::string id = finding.id(verdict.input.target);
+void Reducer::note(const CaseResult& result, std::uint64_t cases) {
+  for (const Finding& finding : result.findings) {
+    const std::string id = finding.id(result.input.target);
     if (!known_.insert(id).second) continue;
-    if (settings_.suppressions.covers(finding, verdict.input.target)) {
+    if (settings_.suppressions.covers(finding, result.input.target)) {
       listener_.on_suppressed(finding);
       continue;
     }
     if (finding.is_warning) listener_.on_warning(finding);
     if (finding.is_warning && !settings_.strict) continue;
-    Reproducer& reproducer =
-        waiting_.emplace_back(Reproducer{finding, verdict.input, verdict.input, Reproducer::Stage::found, cases});
-    reproducer.input.reproduces = reproducer.original.reproduces = id;
-    listener_.on_reproducer(reproducer);
+    input::Input input = result.input;
+    input.reproduces = id;
+    queue_.push_back(
+        {.finding = finding, .input = input, .original = input, .stage = Reproducer::Stage::found, .cases = cases});
+    listener_.on_reproducer(queue_.back());
   }
 }
 
 bool Reducer::shrink_all() {
-  const bool any = !waiting_.empty();
-  for (; !waiting_.empty(); waiting_.pop_front()) {
-    shrink(waiting_.front());
-    listener_.on_reproducer(waiting_.front());
+  const bool any = !queue_.empty();
+  for (; !queue_.empty(); queue_.pop_front()) {
+    shrink(queue_.front());
+    listener_.on_reproducer(queue_.front());
   }
   return any;
 }
 
 void Reducer::shrink(Reproducer& reproducer) {
-  // A hang is slow to confirm, so only the end of a quick search is.
+  // A hang is slow to confirm. So first shrink with any long loop counting as one, and confirm only the last input.
   if (reproducer.finding.kind == Kind::hang) {
     Reproducer quick = reproducer;
     shrink_at(CaseChecker::Depth::quick, quick);
-    rerun(quick);
+    count_repeats(quick);
     if (quick.repeats > 0) {
       reproducer = std::move(quick);
       return;
     }
   }
-  shrink_at(reproducer.finding.device == DeviceKind::sim ? CaseChecker::Depth::with_simulator
-                                                         : CaseChecker::Depth::chosen_device,
-            reproducer);
-  rerun(reproducer);
+  const bool needs_simulator = reproducer.finding.device == DeviceKind::sim;
+  shrink_at(needs_simulator ? CaseChecker::Depth::with_simulator : CaseChecker::Depth::chosen_device, reproducer);
+  count_repeats(reproducer);
 }
 
-input::Trial Reducer::attempt(const input::Input& candidate, CaseChecker::Depth depth, Reproducer& reproducer) {
+input::Trial Reducer::try_candidate(const input::Input& candidate, CaseChecker::Depth depth, Reproducer& reproducer) {
   if (listener_.wants_to_stop(reproducer)) return {};
-  CaseResult verdict = examine_(candidate, depth);
-  if (depth != CaseChecker::Depth::quick) note(verdict, reproducer.cases);
-  const Finding* same = find_same_bug(verdict.findings, reproducer.finding);
+  CaseResult result = run_checked_(candidate, depth);
+  if (depth != CaseChecker::Depth::quick) note(result, reproducer.cases);
+  const Finding* same = find_same_bug(result.findings, reproducer.finding);
   const bool reproduces = same != nullptr;
   // The finding's message must be about the input that is kept.
-  if (reproduces && !input::is_simpler(reproducer.input, verdict.input)) {
+  if (reproduces && !input::is_simpler(reproducer.input, result.input)) {
     reproducer.finding = *same;
-    reproducer.input = verdict.input;
+    reproducer.input = result.input;
     reproducer.input.reproduces = reproducer.id();
   }
-  return {std::move(verdict.input), reproduces};
+  return {std::move(result.input), reproduces};
 }
 
 void Reducer::shrink_at(CaseChecker::Depth depth, Reproducer& reproducer) {
   input::Shrinker shrinker(
-      reproducer.input, [&](const input::Input& candidate) { return attempt(candidate, depth, reproducer); },
-      seconds_each_);
+      reproducer.input, [&](const input::Input& candidate) { return try_candidate(candidate, depth, reproducer); },
+      seconds_per_finding_);
   const bool is_minimal = shrinker.shrink() && !listener_.wants_to_stop(reproducer);
   reproducer.stage = is_minimal ? Reproducer::Stage::minimal : Reproducer::Stage::partly_shrunk;
 }
 
-// As a replay will.
-void Reducer::rerun(Reproducer& reproducer) {
+// Runs the reproducer several times, as a replay would, to tell whether it is flaky.
+void Reducer::count_repeats(Reproducer& reproducer) {
   constexpr unsigned kReruns = 10;
   constexpr double kLongestRerunSeconds = 2;
   const Stopwatch stopwatch;
   while (reproducer.reruns < kReruns && stopwatch.seconds() < kLongestRerunSeconds &&
          !listener_.wants_to_stop(reproducer)) {
     ++reproducer.reruns;
-    if (attempt(input::Input(reproducer.input), CaseChecker::Depth::with_simulator, reproducer).reproduces)
+    if (try_candidate(input::Input(reproducer.input), CaseChecker::Depth::with_simulator, reproducer).reproduces)
       ++reproducer.repeats;
   }
 }

@@ -5,46 +5,49 @@
 
 namespace warpdiff::harness {
 
-// Turns verdicts into minimal reproducers. Shrinking keeps a finding's identity; others that it meets get their turn.
+// Shrinks each new finding to a minimal reproducer. A smaller input counts only if it shows the same finding. Any other
+// finding that turns up on the way is queued, and shrunk afterwards.
 class Reducer {
  public:
   using Examine = std::function<CaseResult(const input::Input&, CaseChecker::Depth)>;
 
   struct Listener {
-    // Called before shrinking too, so that nothing is lost if the process dies of it.
+    // Called before shrinking as well as after, so that the finding is not lost if shrinking ends the process.
     std::function<void(const Reproducer&)> on_reproducer;
     std::function<void(const Finding&)> on_warning;
     std::function<void(const Finding&)> on_suppressed;
-    std::function<bool(const Reproducer&)> wants_to_stop = [](const Reproducer& /*in_hand*/) { return false; };
+    // Asked before each run, with the reproducer that is being shrunk.
+    std::function<bool(const Reproducer&)> wants_to_stop = [](const Reproducer& /*reproducer*/) { return false; };
   };
 
   Reducer(Examine run_checked, Listener listener, KnownIds& known, const protocol::Settings& settings,
-          double seconds_each)
-      : examine_(std::move(run_checked)),
+          double seconds_per_finding)
+      : run_checked_(std::move(run_checked)),
         listener_(std::move(listener)),
         known_(known),
         settings_(settings),
-        seconds_each_(seconds_each) {}
+        seconds_per_finding_(seconds_per_finding) {}
 
-  // Announces what is new in the verdict, and adds it to the known ids. So the search passes over a suppressed
-  // finding as it does over one that has been reported.
-  void note(const CaseResult& verdict, std::uint64_t cases);
+  // Tells the listener of each finding whose id is not known yet, and queues it for shrinking if it fails the case.
+  // Every id becomes known, so the search skips a suppressed finding as it does a reported one. `cases` is how many the
+  // search has run.
+  void note(const CaseResult& result, std::uint64_t cases);
 
-  // Shrinks all that has been noted. Returns whether there was anything.
+  // Shrinks every queued finding. Returns whether there was any.
   bool shrink_all();
 
  private:
   void shrink(Reproducer& reproducer);
-  input::Trial attempt(const input::Input& candidate, CaseChecker::Depth depth, Reproducer& reproducer);
+  input::Trial try_candidate(const input::Input& candidate, CaseChecker::Depth depth, Reproducer& reproducer);
   void shrink_at(CaseChecker::Depth depth, Reproducer& reproducer);
-  void rerun(Reproducer& reproducer);
+  void count_repeats(Reproducer& reproducer);
 
-  Examine examine_;
+  Examine run_checked_;
   Listener listener_;
   KnownIds& known_;
   const protocol::Settings& settings_;
-  double seconds_each_;
-  std::deque<Reproducer> waiting_;
+  double seconds_per_finding_;
+  std::deque<Reproducer> queue_;
 };
 
 }  // namespace warpdiff::harness

@@ -33,7 +33,7 @@ void CommandRecorder::after(const Command& command) {
         keep(free);
       },
       [&](const Launch& /*launch*/) {
-        // What the kernel stored there must not be taken for stores of the host.
+        // The kernel's stores to pinned and managed memory must not be taken for stores of the host.
         device_.wait(kDefaultStream);
         for (auto& [address, seen] : host_visible_)
           std::copy_n(host_bytes(address, seen.size()).begin(), seen.size(), seen.begin());
@@ -41,14 +41,14 @@ void CommandRecorder::after(const Command& command) {
 }
 
 void CommandRecorder::on_variable(const ptx::Symbol& symbol, Address address) {
-  const std::uint32_t module = number_of(symbol.binary);
+  const std::uint32_t module = module_index_of(symbol.binary);
   const bool is_new = modules_[module].variables.insert(symbol.name).second;
   if (!is_new) return;
-  transcript_.variables.push_back({.module = module,
-                                   .name = symbol.name,
-                                   .address = address,
-                                   .size = symbol.size,
-                                   .is_managed = symbol.is_managed});
+  log_.variables.push_back({.module = module,
+                            .name = symbol.name,
+                            .address = address,
+                            .size = symbol.size,
+                            .is_managed = symbol.is_managed});
   if (writers_ != nullptr) writers_->follow(address, symbol.size, Writers::Mark::kHost);
   if (!symbol.is_managed) return;
   const ByteView contents = host_bytes(address, symbol.size);
@@ -56,7 +56,7 @@ void CommandRecorder::on_variable(const ptx::Symbol& symbol, Address address) {
 }
 
 void CommandRecorder::on_forwarded_call(const char* name) {
-  give_up(fmt::format("the target calls {}, whose effect warpdiff cannot record", name));
+  mark_incomplete(fmt::format("the target calls {}, whose effect warpdiff cannot record", name));
 }
 
 void CommandRecorder::record(const Allocate& allocate) {
@@ -64,9 +64,9 @@ void CommandRecorder::record(const Allocate& allocate) {
   keep(allocate);
   if (writers_ != nullptr) writers_->follow(address, allocate.size, Writers::Mark::kNothing);
   if (allocate.kind == MemoryKind::device) return;
-  if (allocate.size > kMostKeptBytes) return give_up("the target has over 64 MiB of pinned or managed memory");
-  // The session is about to poison it, with no command. Registered memory is not, but its contents then count as
-  // stores.
+  if (allocate.size > kMostKeptBytes) return mark_incomplete("the target has over 64 MiB of pinned or managed memory");
+  // The session is about to poison the memory, with no command. It does not poison registered memory, whose contents
+  // will then be recorded as stores of the host.
   const std::uint8_t poison = device_.state().poison;
   host_visible_[address].assign(allocate.size, poison);
   keep(Fill{.to = address, .size = allocate.size, .byte = poison});
@@ -78,12 +78,12 @@ void CommandRecorder::record(const Upload& upload) {
 
 void CommandRecorder::record(const Download& download) {
   const std::size_t size = download.to.size();
-  if (size > kMostKeptBytes) return give_up("the target downloads over 64 MiB");
-  if (!make_room(size)) return;
-  downloads_.push_back({.position = transcript_.commands.size(),
+  if (size > kMostKeptBytes) return mark_incomplete("the target downloads over 64 MiB");
+  if (!reserve_command(size)) return;
+  downloads_.push_back({.position = log_.commands.size(),
                         .host = download.to.data(),
                         .marks = writers_ != nullptr ? writers_->marks_of(download.from, size) : Writers::Marks()});
-  transcript_.commands.add(download);
+  log_.commands.add(download);
 }
 
 void CommandRecorder::record(const Launch& launch) {
@@ -93,11 +93,11 @@ void CommandRecorder::record(const Launch& launch) {
   block_sizes_.insert(block_sizes_.begin(), threads);
 
   const ptx::Kernel& kernel = *launch.kernel;
-  KernelCall call{.kernel = kernel, .module = number_of(kernel.binary)};
+  KernelCall call{.kernel = kernel, .module = module_index_of(kernel.binary)};
   modules_[call.module].kernels.insert(&kernel);
   if (!keeps_all_) return;
   for (const devices::Allocation& allocation : device_.state().allocations.all())
-    transcript_.has_pieces |= !device_.state().pieces.within(allocation).empty();
+    log_.has_pieces |= !device_.state().pieces.within(allocation).empty();
   try {
     const ptx::Function& definition = ptx::definition_of(kernel, kernel.binary->ptx(device_.architecture()));
     for (const ptx::Variable& parameter : definition.parameters) {
@@ -106,36 +106,37 @@ void CommandRecorder::record(const Launch& launch) {
                                 .value = Bytes(value, value + parameter.size())});
     }
   } catch (const Error& failure) {
-    give_up(failure.what());
+    mark_incomplete(failure.what());
   }
-  if (make_room(0)) transcript_.commands.add(launch, std::move(call));
+  if (reserve_command(0)) log_.commands.add(launch, std::move(call));
 }
 
 void CommandRecorder::keep(const Command& command, std::size_t bytes) {
-  if (keeps_all_ && make_room(bytes)) transcript_.commands.add(command);
+  if (keeps_all_ && reserve_command(bytes)) log_.commands.add(command);
 }
 
-// Counts one more command, with that many bytes of data. Returns false if the transcript is too large for it.
-bool CommandRecorder::make_room(std::size_t bytes) {
+// Counts one more command, with that many bytes of data. Returns false if the recording has no room for it.
+bool CommandRecorder::reserve_command(std::size_t bytes) {
   kept_bytes_ += bytes;
   if (kept_bytes_ > kMostKeptBytes) {
-    give_up("the target copies over 64 MiB");
+    mark_incomplete("the target copies over 64 MiB");
     return false;
   }
-  if (transcript_.commands.size() == kMostCommands) {
-    give_up("the target makes over " + count_of(kMostCommands, "CUDA call"));
+  if (log_.commands.size() == kMostCommands) {
+    mark_incomplete("the target makes over " + count_of(kMostCommands, "CUDA call"));
     return false;
   }
   return true;
 }
 
-void CommandRecorder::give_up(std::string why) {
-  if (transcript_.why_incomplete.empty()) transcript_.why_incomplete = std::move(why);
+void CommandRecorder::mark_incomplete(std::string why) {
+  if (log_.why_incomplete.empty()) log_.why_incomplete = std::move(why);
 }
 
 std::optional<protocol::Origin> CommandRecorder::origin_of(ByteView host) {
   if (host.empty()) return std::nullopt;
   const auto address = reinterpret_cast<Address>(host.data());
+  // The target may compare pinned or managed memory where it lies. Record that as a download.
   if (const devices::Allocation* object = device_.state().allocations.containing(address, host.size());
       object != nullptr && object->is_host_visible()) {
     const bool is_downloaded = std::any_of(downloads_.begin(), downloads_.end(), [&](const KeptDownload& one) {
@@ -146,13 +147,14 @@ std::optional<protocol::Origin> CommandRecorder::origin_of(ByteView host) {
       record(Download{.to = host_bytes(address, host.size()), .from = address});
     }
   }
+  // Look first for a download into these very bytes, and then for one that the target has copied here.
   for (const bool must_be_in_place : {true, false}) {
     for (auto download = downloads_.rbegin(); download != downloads_.rend(); ++download) {
-      const ByteView bytes = std::get<Download>(transcript_.commands.all()[download->position]).to;
-      // A copy counts only if it is whole: a part might be alike by chance.
+      const ByteView bytes = std::get<Download>(log_.commands.all()[download->position]).to;
+      // A copy counts only if it is of the whole download, since a part might be equal by chance.
       const std::uint64_t offset = must_be_in_place ? address - reinterpret_cast<Address>(download->host) : 0;
-      const bool fits =
-          must_be_in_place ? Extent{0, bytes.size(), {}}.contains(offset, host.size()) : bytes.size() == host.size();
+      const bool fits = must_be_in_place ? Extent{.begin = 0, .size = bytes.size()}.contains(offset, host.size())
+                                         : bytes.size() == host.size();
       if (fits && as_text(bytes.subspan(offset, host.size())) == as_text(host))
         return protocol::Origin{.download = download->position, .offset = offset};
     }
@@ -169,7 +171,7 @@ protocol::Writer CommandRecorder::writer_of(std::uint64_t position, std::size_t 
 void CommandRecorder::fill_in(protocol::Recording& recording, bool has_run_shipped_code) {
   recording.block_sizes = block_sizes_;
   try {
-    for (const Module& module : modules_) {
+    for (const UsedModule& module : modules_) {
       const unsigned of_ptx = module.binary->ptx(device_.architecture()).architecture();
       for (const ptx::Kernel* kernel : module.kernels) {
         const unsigned of_cubin = device_.limits_of(*kernel).ptx_architecture;
@@ -177,19 +179,19 @@ void CommandRecorder::fill_in(protocol::Recording& recording, bool has_run_shipp
           recording.other_source =
               fmt::format("the cubin comes from compute_{} and the PTX from compute_{}", of_cubin, of_ptx);
       }
-      if (keeps_all_) transcript_.modules.push_back(record_of(module, has_run_shipped_code));
+      if (keeps_all_) log_.modules.push_back(record_of(module, has_run_shipped_code));
     }
   } catch (const Error& failure) {
-    give_up(failure.what());
+    mark_incomplete(failure.what());
   }
-  if (keeps_all_) recording.transcript = transcript_;
+  if (keeps_all_) recording.transcript = log_;
 }
 
-std::uint32_t CommandRecorder::number_of(const ptx::FatBinary* binary) {
+std::uint32_t CommandRecorder::module_index_of(const ptx::FatBinary* binary) {
   const auto known =
-      std::find_if(modules_.begin(), modules_.end(), [&](const Module& one) { return one.binary == binary; });
+      std::find_if(modules_.begin(), modules_.end(), [&](const UsedModule& one) { return one.binary == binary; });
   const auto number = static_cast<std::uint32_t>(known - modules_.begin());
-  if (known == modules_.end()) modules_.push_back({binary});
+  if (known == modules_.end()) modules_.push_back({.binary = binary});
   return number;
 }
 
@@ -208,7 +210,7 @@ void CommandRecorder::record_host_stores() {
   }
 }
 
-protocol::ModuleRecord CommandRecorder::record_of(const Module& module, bool with_fat_binary) const {
+protocol::ModuleRecord CommandRecorder::record_of(const UsedModule& module, bool with_fat_binary) const {
   ptx::Module needed = module.binary->ptx(device_.architecture());
   std::set<std::string> names = module.variables;
   for (const ptx::Kernel* kernel : module.kernels) {
@@ -220,7 +222,7 @@ protocol::ModuleRecord CommandRecorder::record_of(const Module& module, bool wit
   std::erase_if(needed.functions, is_unused);
   std::erase_if(needed.variables, is_unused);
   const ByteView shipped = with_fat_binary ? ptx::container_at(module.binary->image()) : ByteView();
-  return {ptx::print(needed), {shipped.begin(), shipped.end()}};
+  return {.ptx = ptx::print(needed), .fat_binary = {shipped.begin(), shipped.end()}};
 }
 
 }  // namespace warpdiff::harness

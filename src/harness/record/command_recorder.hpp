@@ -19,20 +19,21 @@ class CommandRecorder : public cuda_api::CommandObserver {
 
   // The download that those bytes came from, if they are unchanged since. The caller sets `stride`.
   std::optional<protocol::Origin> origin_of(ByteView host);
-  // What last wrote a byte of the download at that position in the transcript.
+  // What last wrote a byte of the download at that position among the commands.
   protocol::Writer writer_of(std::uint64_t position, std::size_t offset) const;
 
+  // Call it when the case has ended. Adds the commands, and the modules that they need.
   void fill_in(protocol::Recording& recording, bool has_run_shipped_code);
 
  private:
   struct KeptDownload {
-    std::uint64_t position;    // in the transcript
+    std::uint64_t position;    // among the commands
     const std::uint8_t* host;  // where its bytes went
     Writers::Marks marks;
   };
 
   // What the case used of one fat binary.
-  struct Module {
+  struct UsedModule {
     const ptx::FatBinary* binary;
     std::set<const ptx::Kernel*> kernels;
     std::set<std::string> variables;
@@ -44,17 +45,17 @@ class CommandRecorder : public cuda_api::CommandObserver {
   void record(const Launch& launch);
   void record_host_stores();
   void keep(const Command& command, std::size_t bytes = 0);
-  bool make_room(std::size_t bytes);
-  void give_up(std::string why);
-  std::uint32_t number_of(const ptx::FatBinary* binary);
-  protocol::ModuleRecord record_of(const Module& module, bool with_fat_binary) const;
+  bool reserve_command(std::size_t bytes);
+  void mark_incomplete(std::string why);
+  std::uint32_t module_index_of(const ptx::FatBinary* binary);
+  protocol::ModuleRecord record_of(const UsedModule& module, bool with_fat_binary) const;
 
   devices::Device& device_;
   Writers* writers_;
   bool keeps_all_;
-  protocol::Transcript transcript_;
+  protocol::Transcript log_;
   std::size_t kept_bytes_ = 0;
-  std::vector<Module> modules_;
+  std::vector<UsedModule> modules_;
   std::vector<KeptDownload> downloads_;
   std::map<Address, Bytes> host_visible_;  // the contents of each pinned or managed allocation, as last seen
   std::vector<std::uint64_t> block_sizes_;

@@ -6,19 +6,20 @@
 
 namespace warpdiff::harness {
 
-// Follows, for each byte of the simulator's global memory, what wrote it last.
+// Tracks what last wrote each byte of the simulator's global memory.
 class Writers : public sim::Observer {
  public:
+  // The last writer of one byte.
   struct Mark {
     static constexpr std::uint32_t kNothing = 0;
     static constexpr std::uint32_t kHost = 1;
 
-    std::uint32_t store = kNothing;  // any other counts from kHost in `stores_`
+    std::uint32_t store = kNothing;  // one of the two above, or kHost + 1 + a position in `stores_`
     std::uint32_t thread = 0;
     std::uint64_t block = 0;
   };
 
-  // What a range of memory was written by, at one moment. Empty if that is not known.
+  // The last writers of a range of bytes, at one moment. Empty if they are not known.
   using Marks = std::vector<Mark>;
 
   Marks marks_of(Address begin, std::size_t size) const;
@@ -32,13 +33,14 @@ class Writers : public sim::Observer {
   void on_launch(const sim::LaunchState& launch) override;
   void on_access(const sim::Accesses& accesses) override;
 
-  // For an object whose first contents no event announces.
+  // Starts to track an object that `on_fresh_memory` is not called for, such as a variable.
   void follow(Address begin, std::size_t size, std::uint32_t store);
 
  private:
   struct Object : Extent {
     mutable Marks marks;
   };
+  // One store instruction in one launch.
   struct Store {
     Launch launch;
     Place place;
@@ -49,7 +51,7 @@ class Writers : public sim::Observer {
   ExtentMap<Object> objects_;
   std::size_t followed_bytes_ = 0;
   std::vector<Store> stores_;
-  std::unordered_map<const sim::Op*, std::uint32_t> stores_of_launch_;
+  std::unordered_map<const sim::Op*, std::uint32_t> stores_of_launch_;  // each as Mark::store gives it
 };
 
 }  // namespace warpdiff::harness

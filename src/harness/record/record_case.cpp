@@ -4,7 +4,7 @@
 #include "devices/sim/checks/checks.hpp"
 #include "devices/sim/simulator.hpp"
 #include "harness/confirm/other_poisons.hpp"
-#include "harness/record/comparisons.hpp"
+#include "harness/record/comparison_record.hpp"
 
 namespace warpdiff::harness {
 namespace {
@@ -53,12 +53,12 @@ class CaseRecorder : public CaseObserver {
   void on_variable(const ptx::Symbol& symbol, Address address) override { commands_.on_variable(symbol, address); }
   void on_forwarded_call(const char* name) override { commands_.on_forwarded_call(name); }
 
-  void on_comparison(const Comparison& comparison, const Standard& standard, const Difference* difference) override {
+  void on_comparison(const Comparison& comparison, const Criterion& criterion, const Difference* difference) override {
     if (is_finished_ || named_place(comparison.name).key != plan_.place_key) return;
     for (const input::Elements& side : {comparison.actual, comparison.expected})
       compared_bytes_ += side.count * input::size_of(side.type);
     if (compared_bytes_ <= kMostComparedBytes)
-      recording_.comparisons.push_back(record_of(comparison, standard, difference, commands_, plan_.traced));
+      recording_.comparisons.push_back(record_of(comparison, criterion, difference, commands_, plan_.traced));
   }
 
   // Call it once, when the case has ended.

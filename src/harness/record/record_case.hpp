@@ -1,3 +1,4 @@
+// Runs a case for triage or export, and records its commands and comparisons.
 #pragma once
 
 #include "harness/run/devices.hpp"

@@ -9,7 +9,7 @@
 namespace warpdiff::harness {
 
 void raise_alarm(FatalCause cause, int signal, Finding* finding) {
-  static thread_local bool has_raised_it = false;
+  static thread_local bool has_raised_it = false;  // must survive a second signal, which enters this function again
   if (is_watchdog_thread) _exit(kExitError);
   const bool is_first = !fatal_alarm->is_raised.exchange(true);
   if (is_first) {
@@ -27,7 +27,7 @@ void raise_alarm(FatalCause cause, int signal, Finding* finding) {
   _exit(kExitError);
 }
 
-void die_of(Finding finding) {
+void report_fatal_finding(Finding finding) {
   if (fatal_alarm != nullptr) raise_alarm(FatalCause::finding, /*signal=*/0, &finding);
   fmt::print(stderr, "warpdiff: {}\n", finding.message);
   std::abort();

@@ -19,7 +19,7 @@ namespace warpdiff::harness {
 class CaseRun;
 using CaseRuns = std::span<const std::unique_ptr<CaseRun>>;
 
-// What the thread that runs cases is doing.
+// What the thread that runs cases is doing, for the watchdog to read after a signal has stopped that thread.
 struct Watched {
   CaseRuns cases;            // of the call of Runner::run that is under way; some may have ended
   bool is_batching = false;  // that call may run cases out of order, even if only one is running now
@@ -52,8 +52,8 @@ inline constinit thread_local bool is_watchdog_thread = false;
 // Leaves the report to the watchdog, which ends the process. It allocates nothing, and takes `finding` if there is one.
 [[noreturn]] void raise_alarm(FatalCause cause, int signal = 0, Finding* finding = nullptr);
 
-// For a finding that the process cannot go on from, such as a ruined CUDA context.
-[[noreturn]] void die_of(Finding finding);
+// Reports a finding that the process cannot go on from, such as a ruined CUDA context, and ends the process.
+[[noreturn]] void report_fatal_finding(Finding finding);
 
 // Raises the alarm if the process is over its memory limit. Called at the end of each case.
 void check_memory();

@@ -8,9 +8,9 @@
 namespace warpdiff::harness {
 
 void CallSites::add(void* return_address, const void* callee) {
-  constexpr std::size_t kLength = 5;
+  constexpr std::size_t kCallBytes = 5;
   auto* after = static_cast<std::uint8_t*>(return_address);
-  std::uint8_t* opcode = after - kLength;
+  std::uint8_t* opcode = after - kCallBytes;
   if (*opcode != kCall || after + load_unaligned<std::int32_t>(opcode + 1) != callee) return;
   static const auto kPageBytes = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
   std::uint8_t* page = opcode - reinterpret_cast<std::uintptr_t>(opcode) % kPageBytes;
@@ -20,7 +20,7 @@ void CallSites::add(void* return_address, const void* callee) {
   *opcode = kOff;
 }
 
-// A debugger's breakpoint stays.
+// Any other opcode is a debugger's breakpoint, which must stay.
 void CallSites::replace(std::uint8_t from, std::uint8_t to) {
   for (std::uint8_t* opcode : opcodes_) {
     if (*opcode == from) *opcode = to;

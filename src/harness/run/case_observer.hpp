@@ -9,7 +9,8 @@ namespace warpdiff::harness {
 class CaseObserver : public cuda_api::CommandObserver {
  public:
   // `difference` is null if the elements agree.
-  virtual void on_comparison(const Comparison& comparison, const Standard& standard, const Difference* difference) = 0;
+  virtual void on_comparison(const Comparison& comparison, const Criterion& criterion,
+                             const Difference* difference) = 0;
 };
 
 }  // namespace warpdiff::harness

@@ -9,7 +9,6 @@
 #include "cuda/api/foreign_libraries.hpp"
 #include "devices/heartbeat.hpp"
 #include "harness/run/alarm.hpp"
-#include "harness/run/host_coverage.hpp"
 #include "harness/run/host_operands.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
@@ -47,8 +46,9 @@ void Scheduler::run_from(CaseRun& first) {
   CaseRun* next = &first;
   while (next != nullptr) {
     Fiber::switch_to(&next->fiber_);
-    if (abandoned_ == nullptr) return;
-    next = after(*std::exchange(abandoned_, nullptr), /*has_ended=*/true);
+    CaseRun* abandoned = std::exchange(abandoned_, nullptr);
+    if (abandoned == nullptr) return;
+    next = after(*abandoned, /*has_ended=*/true);
   }
 }
 
@@ -95,9 +95,12 @@ void CaseRun::leave() {
   if (state().options.traces_operands) trace_host_operands(nullptr);
   current_ = nullptr;
   cuda_api::Session::current() = nullptr;
-  CaseResult& result = state().result;
-  if (!state().options.omits_known_coverage) return drain_host_counters(result.coverage.host_hits);
-  result.coverage.omitted_hits += sift_host_counters(result.coverage.host_hits);
+  CaseCoverage& coverage = state().result.coverage;
+  if (state().options.omits_known_coverage) {
+    coverage.omitted_hits += scheduler_->host_filter_.drain_new(coverage.host_hits);
+  } else {
+    drain_host_counters(coverage.host_hits);
+  }
 }
 
 void CaseRun::yield(bool has_ended) {
@@ -118,7 +121,8 @@ void CaseRun::escape_from(int signal) {
   if (!can_escape_) return;
   can_escape_ = false;
   escaped_signal_ = signal;
-  siglongjmp(escape_, 1);  // ending a case may park it, which it cannot do on the stack that all handlers share
+  // Go back to the case's own stack. Ending a case may park it, and all signal handlers share one stack.
+  siglongjmp(escape_, 1);
 }
 
 void CaseRun::report_crash(std::string_view cause, std::string_view detail, const HostStack& stack) {
@@ -180,7 +184,8 @@ Finding host_crash(std::string_view cause, std::string_view detail, const HostSt
 
 }  // namespace warpdiff::harness
 
-// Error macros often exit. Within a case that is a finding, and the process lives on to shrink it.
+// Takes the place of the C library's. Error macros often call exit. Within a case that is a finding, and the process
+// lives on to shrink it.
 extern "C" void exit(int status) noexcept {
   if (auto* run = warpdiff::harness::CaseRun::current()) {
     warpdiff::HostStack stack;
@@ -192,7 +197,8 @@ extern "C" void exit(int status) noexcept {
   _exit(status);
 }
 
-// Weak, so that a C++ library that is linked statically keeps its own, and exceptions only lose their stack traces.
+// Takes the stack trace of each exception that the target throws. It is weak, so that a C++ library that is linked
+// statically keeps its own definition. Exceptions then only lose their stack traces.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 namespace __cxxabiv1 {
 extern "C" __attribute__((weak)) void __cxa_throw(void* thrown, std::type_info* type, void (*destroy)(void*)) {

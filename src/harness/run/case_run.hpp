@@ -6,6 +6,7 @@
 #include "cuda/session/session.hpp"
 #include "harness/run/case_observer.hpp"
 #include "harness/run/fiber.hpp"
+#include "harness/run/host_coverage.hpp"
 #include "harness/target/targets.hpp"
 #include "input/values/source.hpp"
 #include "results/findings/host_stack.hpp"
@@ -21,6 +22,8 @@ class CaseRun;
 // Decides which case runs next. A case is parked while it waits for its batch's work on the GPU.
 class Scheduler {
  public:
+  // The filter serves the cases that have RunOptions::omits_known_coverage.
+  explicit Scheduler(HostCoverageFilter& host_filter) : host_filter_(host_filter) {}
   virtual ~Scheduler() = default;
 
   // Called on the fiber of a case that has parked or ended. Returns a case that is parked or has just been started,
@@ -33,6 +36,8 @@ class Scheduler {
 
  private:
   friend class CaseRun;
+
+  HostCoverageFilter& host_filter_;
   CaseRun* abandoned_ = nullptr;  // a case that has just given up its fiber, and so could not call `after`
 };
 
@@ -96,7 +101,7 @@ class CaseRun {
   Fiber fiber_;
   const Target* target_ = nullptr;
   input::Source* source_ = nullptr;
-  bool can_escape_ = false;
+  bool can_escape_ = false;  // the target's code is running, so `escape_` is set
   int escaped_signal_ = 0;
   sigjmp_buf escape_{};
   HostStack thrown_from_;  // taken at the throw, since the stack is unwound by the time a handler runs

@@ -31,7 +31,7 @@ Devices::Devices(const protocol::Settings& settings, Notify notify)
     notify_(fmt::format("using the simulator, since there is no GPU ({})", gpu::driver().problem));
     return;
   }
-  gpu_ = std::make_unique<gpu::Context>(edges_, die_of);
+  gpu_ = std::make_unique<gpu::Context>(edges_, report_fatal_finding);
   watched.gpu = gpu_.get();
   if (is_automatic) notify_("using the GPU: " + gpu_->name());
 }

@@ -5,7 +5,7 @@
 
 namespace warpdiff::harness {
 
-// For one line to the user.
+// Shows the user one line.
 using Notify = std::function<void(const std::string&)>;
 
 // A runner for each way to run a case. A process has one, and keeps it to its end.
@@ -27,7 +27,7 @@ class Devices {
   Runner& shipped() { return shipped_; }
   Runner& instrumented() { return instrumented_; }
 
-  // For a runner of the caller's own.
+  // These two are for a caller that makes a runner of its own.
   sim::Options simulator_options() const {
     return {.architecture = has_gpu() ? gpu_->architecture() : settings_.sim_architecture,
             .max_iterations = settings_.max_iterations,

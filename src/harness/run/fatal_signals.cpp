@@ -22,6 +22,7 @@ __attribute__((weak)) void __ubsan_get_current_report_data(const char** kind, co
 namespace warpdiff::harness {
 namespace {
 
+// Global, as the handlers of signals are.
 struct sigaction original_abort_action;
 
 void on_fatal_signal(int signal) {
@@ -54,7 +55,7 @@ void on_undefined_behaviour() {
   __ubsan_get_current_report_data(&kind, &message, &file, &line, &column, &address);
   Finding finding = host_crash(fmt::format("UBSan's {}", kind), fmt::format(": {}", message));
   if (line != 0) {
-    finding.place = source_place({{"", file, line}});
+    finding.place = source_place({{.file = file, .line = line}});
     finding.place.key = stable_hash(kind, finding.place.key);
   }
   raise_alarm(FatalCause::sanitizer, /*signal=*/0, &finding);
@@ -74,7 +75,7 @@ void on_sanitizer_death() {
 }  // namespace
 
 void install_fatal_handlers() {
-  static std::array<char, 1 << 17> spare_stack;  // for a case that has overflowed its own
+  static std::array<char, 1 << 17> spare_stack;  // for the handlers, since a case may have overflowed its stack
   const stack_t stack{.ss_sp = spare_stack.data(), .ss_flags = 0, .ss_size = spare_stack.size()};
   sigaltstack(&stack, nullptr);
   sigaction(SIGABRT, nullptr, &original_abort_action);

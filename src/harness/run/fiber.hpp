@@ -1,3 +1,4 @@
+// Lets a case stop in the middle of the target's code while it waits for its batch, and go on later.
 #pragma once
 
 #include <functional>

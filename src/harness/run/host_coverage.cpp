@@ -34,7 +34,7 @@ __m128i bucket_bits(__m128i counts) {
   return bits;
 }
 
-void list(std::size_t first, __m128i counts, std::vector<Hit>& hits) {
+void append_hits(std::size_t first, __m128i counts, std::vector<Hit>& hits) {
   const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof(counts)>>(counts);
   for (unsigned set = nonzero_bytes(counts); set != 0; set &= set - 1) {
     const int index = std::countr_zero(set);
@@ -42,8 +42,8 @@ void list(std::size_t first, __m128i counts, std::vector<Hit>& hits) {
   }
 }
 
-// Calls `take(first, counts)` for each 16 counters that are not all zero, and zeroes them. Nearly all are, and this
-// runs twice in each case.
+// Calls `take(first, counts)` for each group of 16 counters that are not all zero, and zeroes them. This runs twice in
+// each case, and nearly all counters are zero, so it tests eight groups at once.
 template <class Take>
 void drain(Take take) {
   constexpr std::size_t kVector = sizeof(__m128i);
@@ -66,6 +66,7 @@ void drain(Take take) {
     for (std::size_t at = first; at < first + kChunk; at += kVector) drain_vector(at);
   }
   for (; first + kVector <= size; first += kVector) drain_vector(first);
+  // Fewer than 16 counters are left.
   if (first == size || (size >= kVector && is_zero(load(size - kVector)))) return;
   __m128i last = _mm_setzero_si128();
   std::copy(counters + first, counters + size, reinterpret_cast<std::uint8_t*>(&last));
@@ -81,21 +82,23 @@ std::span<std::uint8_t> host_counters() { return {__start___sancov_cntrs, __stop
 void clear_host_counters() { std::fill(host_counters().begin(), host_counters().end(), 0); }
 
 void drain_host_counters(std::vector<Hit>& hits) {
-  drain([&](std::size_t first, __m128i counts) { list(first, counts, hits); });
+  drain([&](std::size_t first, __m128i counts) { append_hits(first, counts, hits); });
 }
 
-std::uint64_t sift_host_counters(std::vector<Hit>& hits) {
-  static std::uint8_t* const kSeen = new std::uint8_t[host_counters().size() + sizeof(__m128i)]();
+HostCoverageFilter::HostCoverageFilter() : seen_buckets_(host_counters().size() + sizeof(__m128i)) {}
+
+std::uint64_t HostCoverageFilter::drain_new(std::vector<Hit>& hits) {
+  std::uint8_t* const all_seen = seen_buckets_.data();
   __m128i totals = _mm_setzero_si128();
   drain([&](std::size_t first, __m128i counts) {
     const __m128i buckets = bucket_bits(counts);
-    const auto seen = load_unaligned<__m128i>(kSeen + first);
+    const auto seen = load_unaligned<__m128i>(all_seen + first);
     if (is_zero(buckets & ~seen)) [[likely]] {
       totals += _mm_sad_epu8(counts, _mm_setzero_si128());
       return;
     }
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(kSeen + first), seen | buckets);
-    list(first, counts, hits);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(all_seen + first), seen | buckets);
+    append_hits(first, counts, hits);
   });
   return totals[0] + totals[1];
 }

@@ -1,5 +1,6 @@
-// libFuzzer defines Clang's callbacks for comparisons itself, and would spend time on each. The linker's --wrap brings
-// them here instead. Even an empty call would double an oracle's time, so each is switched off until a case is traced.
+// Clang calls a callback before each comparison in host code. libFuzzer defines these callbacks, and would spend time
+// on each, so the linker's --wrap sends the calls here instead. Even an empty callback would double an oracle's time.
+// So each call is switched off when it is first reached, and is switched on only while a case is traced.
 #include "harness/run/host_operands.hpp"
 
 #include "harness/run/call_sites.hpp"
@@ -8,13 +9,16 @@
 namespace warpdiff::harness {
 namespace {
 
-// The target's other threads are left alone. So is this code, which may share an instrumented template with the target.
-__attribute__((tls_model("initial-exec"))) thread_local bool is_listening = false;
-std::vector<input::Operands>* traced = nullptr;
-input::OperandSampler sampler;
-CallSites& call_sites = *new CallSites;
+// Clang's callbacks get nothing but the operands, so their state is global.
 
-__attribute__((noinline)) void note(const void* site, const input::Operands& operands) {
+// False on the target's other threads. Also false within this file's code, which may share an instrumented template
+// with the target, and must not call itself.
+__attribute__((tls_model("initial-exec"))) thread_local bool is_listening = false;
+std::vector<input::Operands>* traced = nullptr;  // null unless a case is being traced
+input::OperandSampler sampler;
+CallSites& call_sites = *new CallSites;  // never destroyed, since static destructors make comparisons too
+
+__attribute__((noinline)) void add_operands(const void* site, const input::Operands& operands) {
   is_listening = false;
   sampler.add(reinterpret_cast<std::uintptr_t>(site), operands, *traced);
   is_listening = true;
@@ -31,20 +35,22 @@ __attribute__((noinline)) void switch_off(void* return_address, const void* call
 void trace_host_operands(std::vector<input::Operands>* operands) {
   is_listening = false;
   if (operands != nullptr && operands->empty()) sampler.clear();
-  // The simulator adds to them too. If they grew then, a template that is shared with the target could come here.
+  // The simulator appends to the vector too. Growing it then could run an instrumented template, which would append to
+  // the vector in the middle of that.
   if (operands != nullptr) operands->reserve(2 * input::OperandSampler::kMostInAll);
-  if ((operands != nullptr) != (traced != nullptr))
-    operands != nullptr ? call_sites.switch_on() : call_sites.switch_off();
+  if (operands != nullptr && traced == nullptr) call_sites.switch_on();
+  if (operands == nullptr && traced != nullptr) call_sites.switch_off();
   traced = operands;
   is_listening = operands != nullptr || !call_sites.is_forbidden();
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-#define WARPDIFF_TRACE(name, Type)                                                                         \
-  extern "C" void __wrap___sanitizer_cov_trace_##name(Type first, Type second) {                           \
-    if (!is_listening) return;                                                                             \
-    if (traced != nullptr) return note(__builtin_return_address(0), {first, second, sizeof(Type), false}); \
-    switch_off(__builtin_return_address(0), reinterpret_cast<void*>(__wrap___sanitizer_cov_trace_##name)); \
+#define WARPDIFF_TRACE(name, Type)                                                                                 \
+  extern "C" void __wrap___sanitizer_cov_trace_##name(Type first, Type second) {                                   \
+    if (!is_listening) return;                                                                                     \
+    if (traced != nullptr)                                                                                         \
+      return add_operands(__builtin_return_address(0), {.first = first, .second = second, .width = sizeof(Type)}); \
+    switch_off(__builtin_return_address(0), reinterpret_cast<void*>(__wrap___sanitizer_cov_trace_##name));         \
   }
 WARPDIFF_TRACE(cmp1, std::uint8_t)
 WARPDIFF_TRACE(cmp2, std::uint16_t)
@@ -55,13 +61,14 @@ WARPDIFF_TRACE(const_cmp2, std::uint16_t)
 WARPDIFF_TRACE(const_cmp4, std::uint32_t)
 WARPDIFF_TRACE(const_cmp8, std::uint64_t)
 
-// `cases` holds their count, their width in bits, and then the values.
+// `cases` holds the number of the switch's labels, their width in bits, and then their values.
 extern "C" void __wrap___sanitizer_cov_trace_switch(std::uint64_t value, std::uint64_t* cases) {
   if (!is_listening) return;
   if (traced == nullptr)
     return switch_off(__builtin_return_address(0), reinterpret_cast<void*>(__wrap___sanitizer_cov_trace_switch));
+  const auto width = static_cast<std::uint8_t>(cases[1] / 8);
   for (std::uint64_t index = 0; index < cases[0]; ++index)
-    note(&cases[2 + index], {value, cases[2 + index], static_cast<std::uint8_t>(cases[1] / 8), false});
+    add_operands(&cases[2 + index], {.first = value, .second = cases[2 + index], .width = width});
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 

@@ -6,7 +6,8 @@
 
 namespace warpdiff::harness {
 
-// From now on, the comparisons that Clang has instrumented add their operands there. Null ends that.
+// From now on, each comparison instruction that Clang has instrumented adds its operands to that vector, if this thread
+// runs it. Null ends the tracing.
 void trace_host_operands(std::vector<input::Operands>* operands);
 
 }  // namespace warpdiff::harness

@@ -7,7 +7,7 @@
 namespace warpdiff::harness {
 namespace {
 
-// A batch takes no more cases once their buffers have this much, since each has about as much again on the host.
+// A batch takes no more cases once their buffers have this many bytes, since cases hold about as many on the host.
 constexpr std::size_t kMostBatchBytes = 16 << 20;
 
 class OneCase : public Feed {
@@ -28,27 +28,32 @@ std::size_t bytes_held_by(CaseRun& run) {
 
 }  // namespace
 
-// One call of `run`.
+// The state of one call of Runner::run.
 class Runner::BatchScheduler : public Scheduler {
  public:
   BatchScheduler(Runner& runner, const Target& target, Feed& feed, std::size_t batch_size,
                  const devices::RunOptions& options)
-      : runner_(runner), target_(target), feed_(feed), batch_size_(batch_size), options_(options) {}
+      : Scheduler(runner.host_filter_),
+        runner_(runner),
+        target_(target),
+        feed_(feed),
+        batch_size_(batch_size),
+        options_(options) {}
   BatchScheduler(const BatchScheduler&) = delete;
   ~BatchScheduler() override { watched.cases = {}; }
 
   BatchCounts run() {
     batch::Pipeline* pipeline = runner_.get_pipeline_ ? &runner_.get_pipeline_() : nullptr;
     const std::size_t depth = batch_size_ > 1 ? batch::Pipeline::kDepth : 1;
-    std::array<Slots, batch::Pipeline::kDepth> waiting;
-    for (std::size_t turn = 0; has_more_ || free_.size() < slots_used_; turn = (turn + 1) % depth) {
-      if (pipeline != nullptr) wait(pipeline->select(turn), waiting[turn]);
-      advance(waiting[turn]);
-      waiting[turn].swap(parked_);
-      if (waiting[turn].empty()) continue;
+    std::array<Slots, batch::Pipeline::kDepth> waiting;  // for each batch of the pipeline, its parked cases
+    for (std::size_t stage = 0; has_more_ || free_.size() < slots_used_; stage = (stage + 1) % depth) {
+      if (pipeline != nullptr) wait(pipeline->select(stage), waiting[stage]);
+      advance(waiting[stage]);
+      waiting[stage].swap(parked_);
+      if (waiting[stage].empty()) continue;
       pipeline->submit();
       ++counts_.batches;
-      counts_.full_batches += waiting[turn].size() == batch_size_ ? 1 : 0;
+      counts_.full_batches += waiting[stage].size() == batch_size_ ? 1 : 0;
     }
     return counts_;
   }
@@ -67,9 +72,9 @@ class Runner::BatchScheduler : public Scheduler {
     if (has_more_) counts_.seconds_stalled += stopwatch.seconds();
   }
 
-  // Runs those cases, and new ones, until a batch has parked.
+  // Resumes the cases in those slots, and starts new ones, until a whole batch has parked or nothing is left to run.
   void advance(const Slots& slots) {
-    clear_host_counters();  // warpdiff's own code shares instantiated templates with the target
+    clear_host_counters();  // warpdiff's own code may have run templates that were compiled with coverage
     ready_ = slots;
     resumed_ = 0;
     parked_.clear();
@@ -93,11 +98,12 @@ class Runner::BatchScheduler : public Scheduler {
     return nullptr;
   }
 
-  // A new case takes the place of each that has ended.
+  // The case to run next, or null. A new case takes the place of each resumed case that has ended.
   CaseRun* pick() {
     const bool has_ready = resumed_ < ready_.size();
     const bool has_room = parked_.size() < (has_ready ? resumed_ : batch_size_) && parked_bytes_ < kMostBatchBytes;
-    if (!(has_more_ && has_room && start_next())) {
+    const bool has_started = has_more_ && has_room && start_next();
+    if (!has_started) {
       if (!has_ready) return nullptr;
       running_ = ready_[resumed_++];
       if (resumed_ < ready_.size()) runner_.runs_[ready_[resumed_]]->prefetch();
@@ -131,16 +137,16 @@ class Runner::BatchScheduler : public Scheduler {
   Feed& feed_;
   std::size_t batch_size_;
   devices::RunOptions options_;
-  bool has_more_ = true;
+  bool has_more_ = true;  // the feed has not ended
   std::size_t slots_used_ = 0;
-  std::size_t running_ = 0;
+  std::size_t running_ = 0;  // the slot of the case that is running
   Slots free_;
-  std::span<const std::size_t> ready_;  // their batch's work is done
-  std::size_t resumed_ = 0;             // of those
-  Slots parked_;                        // in the batch that is being recorded
+  std::span<const std::size_t> ready_;  // cases whose batch the GPU has finished
+  std::size_t resumed_ = 0;             // how many of them have been resumed
+  Slots parked_;                        // cases in the batch that is being recorded
   std::size_t parked_bytes_ = 0;
   BatchCounts counts_;
-  std::exception_ptr failure_;  // it cannot leave a fiber by itself
+  std::exception_ptr failure_;  // thrown on a fiber, and thrown again on the thread's own stack
 };
 
 BatchCounts Runner::run(const Target& target, Feed& feed, std::size_t batch_size, const devices::RunOptions& options) {

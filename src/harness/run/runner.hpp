@@ -6,19 +6,20 @@
 
 namespace warpdiff::harness {
 
-// Gives a runner its cases, and takes them back in any order. A slot holds one case at a time, and slots are numbered
-// from 0 without gaps.
+// Gives a runner its inputs, and takes each case back when it has ended, in any order. Each running case is in a slot.
+// Slots are numbered from 0 without gaps, and are used again.
 class Feed {
  public:
   virtual ~Feed() = default;
 
-  // Null once there is no more. The source must last until the slot's case has been taken.
+  // The next input, or null if there is none. The source must last until the slot's case has been taken.
   virtual input::Source* next(std::size_t slot) = 0;
   virtual void take(std::size_t slot, const CaseRun& run) = 0;
 };
 
-// Runs cases side by side on devices of one kind. When a batch of them has parked, it starts their recorded work, and
-// turns to another batch meanwhile. A fiber whose case ends takes the next at once, while its memory is in the cache.
+// Runs cases side by side on devices of one kind. When all cases of a batch have parked, it sends their commands to the
+// GPU, and meanwhile runs the host code of another batch. When a case ends, its slot takes the next input at once,
+// while the slot's memory is still in the cache.
 class Runner {
  public:
   using MakeDevice = std::function<std::unique_ptr<devices::Device>()>;
@@ -35,7 +36,7 @@ class Runner {
   // With a `batch_size` of 1, each case ends before the next starts.
   BatchCounts run(const Target& target, Feed& feed, std::size_t batch_size, const devices::RunOptions& options);
 
-  // The result is valid until the next call.
+  // Runs one case. What it returns is valid until the next call.
   const CaseRun& run(const Target& target, input::Source& source, const devices::RunOptions& options = {});
 
  private:
@@ -45,6 +46,7 @@ class Runner {
   MakeDevice make_device_;
   GetPipeline get_pipeline_;
   CaseObserver* observer_;
+  HostCoverageFilter host_filter_;
   std::vector<std::unique_ptr<CaseRun>> runs_;  // by slot
 };
 

@@ -61,22 +61,22 @@ class Watchdog {
  private:
   // Returns once the alarm is raised.
   void watch() {
-    constexpr long kMillisecondsBetweenLooks = 40;  // a case can take about 100 MB in this time
+    constexpr long kMillisecondsBetweenChecks = 40;  // a case can take about 100 MB in this time
     std::uint64_t beats = 0;
-    Stopwatch silence;
-    for (Stopwatch slept; !wait_for_alarm(kMillisecondsBetweenLooks); slept = {}) {
+    Stopwatch since_progress;
+    for (Stopwatch slept; !wait_for_alarm(kMillisecondsBetweenChecks); slept = {}) {
       const bool was_suspended = slept.seconds() > 3;  // Ctrl-Z or a debugger stopped the case too
       const std::uint64_t earlier_beats = std::exchange(beats, Heartbeat::beats());
-      const bool has_moved = beats != earlier_beats;
+      const bool has_progressed = beats != earlier_beats;
       if (is_over_memory_limit()) {
         // A short case is left to reach its end, since its input is incomplete in the middle of a draw.
         const bool was_over = alarm_.is_over_memory_limit.exchange(true);
-        if (was_over && !has_moved && !alarm_.is_raised) pthread_kill(case_thread_, probe_signal());
+        if (was_over && !has_progressed && !alarm_.is_raised) pthread_kill(case_thread_, probe_signal());
       }
-      if (has_moved || Heartbeat::is_paused() || watched.cases.empty() || was_suspended) {
-        silence = {};
-      } else if (is_hung_after(silence.seconds()) && raise_alarm_for_hang()) {
-        return;
+      if (has_progressed || Heartbeat::is_paused() || watched.cases.empty() || was_suspended) {
+        since_progress = {};
+      } else if (is_hung_after(since_progress.seconds())) {
+        if (raise_alarm_for_hang()) return;
       }
     }
   }
@@ -96,16 +96,16 @@ class Watchdog {
     return fmt::format("more than {} (--memory-limit raises the limit)", describe_size(alarm_.memory_limit));
   }
 
-  bool is_hung_after(double silent_seconds) {
+  bool is_hung_after(double stalled_seconds) {
     if (timeout_seconds_ <= 0) return false;
-    if (silent_seconds >= timeout_seconds_) return true;
+    if (stalled_seconds >= timeout_seconds_) return true;
     const double timeout_if_known = std::max(timeout_seconds_ / 20, 0.5);
-    if (silent_seconds < timeout_if_known || watched.cases.size() != 1 || !alarm_.may_retry) return false;
+    if (stalled_seconds < timeout_if_known || watched.cases.size() != 1 || !alarm_.may_retry) return false;
     const std::lock_guard lock(known_mutex_);
     return known_.contains(hang().id(target_));
   }
 
-  // In the kernel that the GPU is running, or else in host code.
+  // The finding for a hang now: in the kernel that the GPU is running, or else in host code.
   Finding hang() const {
     const gpu::Context* gpu = watched.gpu;
     const std::string limit = fmt::format("did not end within {} s (--timeout raises the limit)", timeout_seconds_);
@@ -175,7 +175,8 @@ class Watchdog {
   std::set<std::string> known_;
 };
 
-Watchdog* watchdog = nullptr;  // never destroyed, since its thread runs to the end
+// Global, since it serves the process's signal handlers. It is never destroyed, since its thread runs to the end.
+Watchdog* watchdog = nullptr;
 
 }  // namespace
 

@@ -18,7 +18,7 @@ constexpr auto kHostBucketBits = [] {
   return bits;
 }();
 
-// 1, 2-3, 4-15, 16-31, 32-127, 128-511, 512-4095, and more.
+// The buckets are 1, 2-3, 4-15, 16-31, 32-127, 128-511, 512-4095, and more.
 unsigned device_bucket(std::uint32_t count) {
   constexpr std::array<std::uint8_t, 13> kByBitLength{0, 0, 1, 2, 2, 3, 4, 4, 5, 5, 6, 6, 6};
   const std::size_t length = std::bit_width(count);
@@ -29,7 +29,8 @@ unsigned device_bucket(std::uint32_t count) {
 
 std::uint8_t counter_for(std::uint32_t device_count) { return kBucketStarts[device_bucket(device_count)]; }
 
-// Half an octave a level up to one half, and then even steps, which get finer in ratio as failure comes near.
+// Up to a share of one half, each level is sqrt(2) times the one before. Above that the levels are 1/64 apart, so that
+// small gains count when a comparison is close to failing.
 unsigned tolerance_level(double share) {
   constexpr unsigned kLevelOfHalf = 31;
   if (share <= 0) return 0;

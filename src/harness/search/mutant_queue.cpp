@@ -4,56 +4,59 @@
 
 namespace warpdiff::harness {
 
-void MutantQueue::add(std::shared_ptr<Parent> parent, std::shared_ptr<const Parent> mate, std::uint64_t seed,
-                      std::size_t share) {
-  parent->recent_work /= 2;
+void MutantQueue::add(std::shared_ptr<Parent> parent, std::shared_ptr<const Parent> second_parent, std::uint64_t seed,
+                      std::size_t quota) {
+  parent->recent_cost /= 2;
   parent->recent_cases /= 2;
-  turns_.push_back({std::move(parent), std::move(mate), Random(seed), share});
+  entries_.push_back(
+      {.parent = std::move(parent), .second_parent = std::move(second_parent), .random = Random(seed), .quota = quota});
 }
 
 input::Source* MutantQueue::next(std::size_t slot) {
-  while (current_ < turns_.size() && is_over(turns_[current_])) ++current_;
-  if (current_ == turns_.size()) return nullptr;
-  Turn& turn = turns_[current_];
-  ++turn.cases;
+  while (current_ < entries_.size() && has_used_quota(entries_[current_])) ++current_;
+  if (current_ == entries_.size()) return nullptr;
+  Entry& entry = entries_[current_];
+  ++entry.mutants;
   if (slot == slots_.size()) slots_.push_back(std::make_unique<Slot>());
-  if (turn.left_in_style-- == 0) {
-    constexpr std::size_t kStylesInShare = 32;
-    constexpr std::size_t kMostOfAStyle = 16;
-    turn.left_in_style = std::clamp<std::size_t>(turn.share / kStylesInShare, 1, kMostOfAStyle) - 1;
-    turn.style = turn.random.next();
+  if (entry.mutator_seed_uses_left == 0) {
+    constexpr std::size_t kSeedsInQuota = 32;
+    constexpr std::size_t kMostUsesOfSeed = 16;
+    entry.mutator_seed_uses_left = std::clamp<std::size_t>(entry.quota / kSeedsInQuota, 1, kMostUsesOfSeed);
+    entry.mutator_seed = entry.random.next();
   }
+  --entry.mutator_seed_uses_left;
   Slot& taken = *slots_[slot];
-  taken.parent = turn.parent.get();
-  const bool has_mate = turn.mate != nullptr && !turn.mate->input.values.empty();
-  return &taken.source.emplace(turn.parent->input, turn.random.next(), has_mate ? &turn.mate->input : nullptr,
-                               turn.parent->operands, turn.style);
+  taken.parent = entry.parent.get();
+  const bool has_second_parent = entry.second_parent != nullptr && !entry.second_parent->input.values.empty();
+  return &taken.source.emplace(entry.parent->input, entry.random.next(),
+                               has_second_parent ? &entry.second_parent->input : nullptr, entry.parent->operands,
+                               entry.mutator_seed);
 }
 
-void MutantQueue::charge(std::size_t slot, std::uint64_t work) {
-  slots_[slot]->parent->recent_work += static_cast<double>(work);
+void MutantQueue::charge(std::size_t slot, std::uint64_t cost) {
+  slots_[slot]->parent->recent_cost += static_cast<double>(cost);
   ++slots_[slot]->parent->recent_cases;
 }
 
 void MutantQueue::forget_begun() {
-  constexpr double kMemory = 32;
-  auto turn = turns_.begin();
-  for (; turn != turns_.end() && turn->cases > 0; ++turn)
-    usual_work_ += (turn->parent->recent_work / turn->parent->recent_cases - usual_work_) / kMemory;
-  turns_.erase(turns_.begin(), turn);
+  constexpr double kAveragedParents = 32;
+  auto entry = entries_.begin();
+  for (; entry != entries_.end() && entry->mutants > 0; ++entry)
+    usual_cost_ += (entry->parent->recent_cost / entry->parent->recent_cases - usual_cost_) / kAveragedParents;
+  entries_.erase(entries_.begin(), entry);
   current_ = 0;
 }
 
-bool MutantQueue::is_over(const Turn& turn) const {
-  constexpr std::size_t kLeastCases = 4;
-  constexpr std::size_t kMostShares = 32;
-  if (turn.cases < kLeastCases) return false;
-  const Parent& parent = *turn.parent;
-  // In a batch, a parent's first mutants end only after its turn.
-  if (parent.recent_cases < 1 || usual_work_ == 0) return turn.cases >= turn.share;
-  return turn.cases >= kMostShares * turn.share ||
-         static_cast<double>(turn.cases) * parent.recent_work >=
-             static_cast<double>(turn.share) * usual_work_ * parent.recent_cases;
+bool MutantQueue::has_used_quota(const Entry& entry) const {
+  constexpr std::size_t kLeastMutants = 4;
+  constexpr std::size_t kMostQuotas = 32;
+  if (entry.mutants < kLeastMutants) return false;
+  const Parent& parent = *entry.parent;
+  // The cost may be unknown: in a batch, all of a new parent's mutants start before the first has ended.
+  if (parent.recent_cases < 1 || usual_cost_ == 0) return entry.mutants >= entry.quota;
+  return entry.mutants >= kMostQuotas * entry.quota ||
+         static_cast<double>(entry.mutants) * parent.recent_cost >=
+             static_cast<double>(entry.quota) * usual_cost_ * parent.recent_cases;
 }
 
 }  // namespace warpdiff::harness

@@ -1,5 +1,5 @@
-// The mutants of some parents, in turn. Parents get about equal shares of work, so a cheap one gets more mutants. Time
-// would not be repeatable, so work is counted in edges.
+// Makes the mutants of the queued parents, one parent after another. Each parent's mutants may run about the same
+// number of edges in all, so a cheap parent gets more mutants. Cost is counted in edges since time is not repeatable.
 #pragma once
 
 #include <memory>
@@ -11,35 +11,40 @@ namespace warpdiff::harness {
 // An entry of the corpus.
 struct Parent {
   input::Input input;
-  std::vector<input::Operands> operands;
-  double recent_work = 0;  // of its recent mutants, which are so many:
+  std::vector<input::Operands> operands;  // of the comparisons in its own run
+
+  // How many of its mutants ran recently, and what they cost in all. Both are halved each time that it is queued.
   double recent_cases = 0;
+  double recent_cost = 0;
 };
 
 class MutantQueue {
  public:
-  // `share` is how many mutants a parent of the usual cost gets.
-  void add(std::shared_ptr<Parent> parent, std::shared_ptr<const Parent> mate, std::uint64_t seed, std::size_t share);
-  std::size_t turns() const { return turns_.size(); }
+  // Some mutants take parts of `second_parent`, which may be null. A parent of the usual cost gets `quota` mutants.
+  void add(std::shared_ptr<Parent> parent, std::shared_ptr<const Parent> second_parent, std::uint64_t seed,
+           std::size_t quota);
+  std::size_t size() const { return entries_.size(); }
 
-  // Null once all parents have had their turn.
+  // The next mutant, to run in that slot. Null once every queued parent has had its mutants.
   input::Source* next(std::size_t slot);
 
-  // For each that `next` gave.
-  void charge(std::size_t slot, std::uint64_t work);
+  // Call it once for each mutant, when its case has ended.
+  void charge(std::size_t slot, std::uint64_t cost);
 
-  // Once all have been charged. Drops the turns that have begun.
+  // Removes the parents that have had any mutants. Call it only when no mutant is running.
   void forget_begun();
 
  private:
-  struct Turn {
+  struct Entry {
     std::shared_ptr<Parent> parent;
-    std::shared_ptr<const Parent> mate;
+    std::shared_ptr<const Parent> second_parent;
     Random random;
-    std::size_t share;
-    std::size_t cases = 0;
-    std::uint64_t style = 0;
-    std::size_t left_in_style = 0;
+    std::size_t quota;
+    std::size_t mutants = 0;  // made so far
+
+    // Chooses the kinds of mutation. A few mutants in a row share it, which makes them quicker: see MutantSource.
+    std::uint64_t mutator_seed = 0;
+    std::size_t mutator_seed_uses_left = 0;
   };
 
   struct Slot {
@@ -47,12 +52,12 @@ class MutantQueue {
     Parent* parent = nullptr;
   };
 
-  bool is_over(const Turn& turn) const;
+  bool has_used_quota(const Entry& entry) const;
 
-  std::vector<Turn> turns_;
-  std::size_t current_ = 0;
+  std::vector<Entry> entries_;
+  std::size_t current_ = 0;  // the position of the entry whose mutants are being made
   std::vector<std::unique_ptr<Slot>> slots_;
-  double usual_work_ = 0;  // of one mutant, for recent parents
+  double usual_cost_ = 0;  // of one mutant: a moving average over recent parents
 };
 
 }  // namespace warpdiff::harness

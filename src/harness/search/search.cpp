@@ -7,8 +7,9 @@
 namespace warpdiff::harness {
 namespace {
 
-// Instrumented code could hide a compiler bug or a race, so a share of the time goes to ordinary cases as shipped.
-constexpr double kSampledShare = 0.02;
+// Instrumented code could hide a compiler bug or a race, so this share of the time goes to running a sample of the
+// passing cases as shipped.
+constexpr double kTimeShareAsShipped = 0.02;
 
 std::size_t bytes_in(const input::Value& value) {
   std::size_t bytes = sizeof(value) + value.data.size();
@@ -25,21 +26,21 @@ std::size_t bytes_in(const Parent& parent) {
 
 }  // namespace
 
-CaseResult Search::run_seed(const input::Seed& seed, bool is_studied) {
-  CaseResult result = checker_.run_checked(seed, is_studied ? depth_for_study() : CaseChecker::Depth::with_simulator);
+CaseResult Search::run_seed(const input::Seed& seed, bool may_become_parent) {
+  CaseResult result =
+      checker_.run_checked(seed, may_become_parent ? depth_for_parent() : CaseChecker::Depth::with_simulator);
   statistics_.count(result);
   count_known(result.findings);
-  add_features(result.coverage.device_hits, result.coverage.host_hits);
-  features_.add_tolerance(result.coverage.tolerance_share);
+  add_features(result.coverage);
   return result;
 }
 
-void Search::study(const CaseResult& examination, std::uint64_t key) {
+void Search::study(const CaseResult& result, std::uint64_t key) {
   if (!has_forgotten(key)) return;
-  remember(key, examination.input);
+  remember(key, result.input);
   if (!uses(protocol::Guide::operands)) return;
   Parent& parent = *parents_.at(key);
-  parent.operands = checker_.trace_operands(examination);
+  parent.operands = checker_.trace_operands(result);
   parents_bytes_ += parent.operands.size() * sizeof(input::Operands);
 }
 
@@ -49,125 +50,147 @@ void Search::remember(std::uint64_t key, input::Input input) {
     parents_bytes_ -= bytes_in(*parents_.begin()->second);
     parents_.erase(parents_.begin());
   }
-  parents_bytes_ += bytes_in(*parents_.emplace(key, std::make_shared<Parent>(Parent{std::move(input)})).first->second);
+  const auto added = parents_.emplace(key, std::make_shared<Parent>(Parent{.input = std::move(input)})).first;
+  parents_bytes_ += bytes_in(*added->second);
 }
 
 void Search::explore(std::uint64_t key, std::uint64_t random_seed) {
-  // A turn of libFuzzer's loop costs as much as a few small cases, so single cases are not worth one each.
-  constexpr std::size_t kLeastShare = 32;
-  // libFuzzer picks parents at random, so the one before makes a random mate.
-  if (const std::shared_ptr<Parent>& parent = parents_.at(key); parent != parent_)
-    mate_ = std::exchange(parent_, parent);
-  if (!set_aside_.empty() || is_exhausted()) return;
-  const std::size_t share = std::max(kLeastShare, checker_.batch_size());
-  const auto has_enough = [&] { return mutants_.turns() * share >= batches_ * checker_.batch_size(); };
-  if (!has_enough()) mutants_.add(parent_, mate_, random_seed, share);
-  if (has_enough()) screen_mutants();
+  // One iteration of libFuzzer's loop costs as much as a few small cases, so each parent that it picks gets many
+  // mutants.
+  constexpr std::size_t kLeastQuota = 32;
+  // libFuzzer picks parents at random, so the one before serves as a random second parent.
+  if (const std::shared_ptr<Parent>& parent = parents_.at(key); parent != latest_parent_)
+    second_parent_ = std::exchange(latest_parent_, parent);
+  if (!interesting_.empty() || is_exhausted()) return;
+  const std::size_t quota = std::max(kLeastQuota, checker_.batch_size());
+  const auto has_enough = [&] { return mutants_.size() * quota >= batches_in_round_ * checker_.batch_size(); };
+  if (!has_enough()) mutants_.add(latest_parent_, second_parent_, random_seed, quota);
+  if (has_enough()) run_round();
 }
 
 std::optional<CaseResult> Search::take_next() {
-  if (set_aside_.empty()) return std::nullopt;
-  std::optional<CaseResult> next = std::move(set_aside_.front());
-  set_aside_.pop_front();
+  if (interesting_.empty()) return std::nullopt;
+  std::optional<CaseResult> next = std::move(interesting_.front());
+  interesting_.pop_front();
   return next;
 }
 
 bool Search::is_exhausted() const {
-  constexpr std::uint64_t kPatience = 1'000'000;
+  constexpr std::uint64_t kMostInconclusiveCases = 1'000'000;
   const protocol::Statistics now = statistics();
   return (budget_.cases && now.cases >= *budget_.cases) || (budget_.seconds && now.seconds >= *budget_.seconds) ||
-         (now.cases + now.discarded >= kPatience && !now.why_inconclusive().empty());
+         (now.cases + now.discarded >= kMostInconclusiveCases && !now.why_inconclusive().empty());
 }
 
 protocol::Statistics Search::statistics() const {
   protocol::Statistics now = statistics_;
-  now.seconds = stopwatch_.seconds() - other_seconds_;
+  now.seconds = stopwatch_.seconds() - excluded_seconds_;
   return now;
 }
 
-void Search::screen_mutants() {
+void Search::run_round() {
   const bool was_final = checker_.first_run_is_final();
   const bool was_alone = checker_.batch_size() == 1;
-  const double seconds_due = was_final ? 0 : kSampledShare * statistics().seconds - sampling_seconds_;
-  const double seconds_each = samples_run_ == 0 ? 1 : sampling_seconds_ / static_cast<double>(samples_run_);
-  samples_wanted_ = static_cast<std::size_t>(std::clamp(std::ceil(seconds_due / seconds_each), 0.0, 16.0));
+  samples_wanted_ = was_final ? 0 : samples_due();
   const Stopwatch stopwatch;
   checker_.run_batches(*this);
-  adapt_batches(/*may_grow=*/!was_alone && notable_.empty(), stopwatch.seconds());
+  adapt_round_length(/*may_grow=*/!was_alone && unconfirmed_.empty(), stopwatch.seconds());
   mutants_.forget_begun();
-  for (CaseResult& screened : std::exchange(notable_, {})) {
-    checker_.retry_with_other_poisons(screened);
-    was_final ? set_aside_.push_back(std::move(screened)) : confirm(std::move(screened), was_alone);
+  for (CaseResult& result : unconfirmed_) {
+    checker_.retry_with_other_poisons(result);
+    if (was_final) {
+      interesting_.push_back(std::move(result));
+    } else {
+      confirm(std::move(result), was_alone);
+    }
   }
+  unconfirmed_.clear();
   if (!samples_.empty()) run_samples_as_shipped();
 }
 
-// Filling and draining the batches is slow, so a long screening is quicker. But a new parent waits for the turns that
-// are queued, and so does Ctrl-C.
-void Search::adapt_batches(bool may_grow, double seconds) {
+// The GPU is partly idle while a round starts and ends, so long rounds are quicker. But a new parent has to wait for
+// the parents that are queued, and so does Ctrl-C.
+void Search::adapt_round_length(bool may_grow, double seconds) {
   constexpr std::size_t kMostBatches = 64;
   constexpr double kLongSeconds = 0.25;
-  batches_ = may_grow && seconds < kLongSeconds ? std::min(2 * batches_, kMostBatches) : kLeastBatches;
+  batches_in_round_ =
+      may_grow && seconds < kLongSeconds ? std::min(2 * batches_in_round_, kMostBatches) : kLeastBatches;
 }
 
 input::Source* Search::next(std::size_t slot) {
-  if (!notable_.empty() || statistics_.cases + running_ >= budget_.cases.value_or(UINT64_MAX)) return nullptr;
-  if (cases_before_clock_-- == 0) {
-    cases_before_clock_ = std::max<std::size_t>(checker_.batch_size(), 4);
+  if (!unconfirmed_.empty() || statistics_.cases + running_ >= budget_.cases.value_or(UINT64_MAX)) return nullptr;
+  if (cases_until_budget_check_ > 0) {
+    --cases_until_budget_check_;
+  } else {
+    cases_until_budget_check_ = std::max<std::size_t>(checker_.batch_size(), 4);
     if (is_exhausted()) return nullptr;
   }
   input::Source* mutant = mutants_.next(slot);
-  running_ += mutant != nullptr ? 1 : 0;
+  if (mutant != nullptr) ++running_;
   return mutant;
 }
 
 void Search::take(std::size_t slot, const CaseRun& run) {
-  // So that parents whose mutants run into a known bug leave most of the time to those that get past it.
-  constexpr std::uint64_t kCostOfKnownBug = 16;
+  // A mutant that runs into a known bug costs this many times its edges. That leaves most of the time to the parents
+  // whose mutants get past the bug.
+  constexpr std::uint64_t kKnownBugFactor = 16;
   const CaseResult& result = run.result();
   --running_;
   statistics_.count(result);
-  const std::uint64_t work =
+  const std::uint64_t edges =
       result.coverage.omitted_hits + total_of(result.coverage.device_hits) + total_of(result.coverage.host_hits);
-  const bool is_ordinary = result.findings.empty() && result.error.empty();
-  mutants_.charge(slot, !is_ordinary && count_known(result.findings) ? kCostOfKnownBug * work : work);
-  const bool errs_more = result.tolerance_used.share > 0 && features_.add_tolerance(result.tolerance_used.share);
-  if (add_features(result.coverage.device_hits, result.coverage.host_hits) || errs_more ||
-      (!is_ordinary && is_suspect(result.findings, result.error))) {
-    notable_.push_back(run.snapshot());
+  const bool has_known_bug = !result.findings.empty() && count_known(result.findings);
+  mutants_.charge(slot, has_known_bug ? kKnownBugFactor * edges : edges);
+  const bool has_new_feature = add_features(result.coverage);
+  if (has_new_feature || (!result.is_clean() && has_new_failure(result))) {
+    unconfirmed_.push_back(run.snapshot());
   } else if (samples_.size() < samples_wanted_ && result.findings.empty() && !result.discarded) {
     samples_.push_back(run.record());
   } else if (result.findings.empty()) {
     return;
   }
-  clear_host_counters();  // the copying may have run instrumented templates
+  clear_host_counters();  // the work above may have run templates that were compiled with coverage
+}
+
+// How many samples would bring the time that they have taken up to its share.
+std::size_t Search::samples_due() const {
+  constexpr double kMostInRound = 16;
+  const double seconds_due = kTimeShareAsShipped * statistics().seconds - sampling_seconds_;
+  const double seconds_each = samples_run_ == 0 ? 1 : sampling_seconds_ / static_cast<double>(samples_run_);
+  return static_cast<std::size_t>(std::clamp(std::ceil(seconds_due / seconds_each), 0.0, kMostInRound));
 }
 
 void Search::run_samples_as_shipped() {
   const Stopwatch stopwatch;
-  for (input::Input& sample : std::exchange(samples_, {})) {
+  for (input::Input& sample : samples_) {
     CaseResult sampled = checker_.run_checked(input::Seed(std::move(sample)), CaseChecker::Depth::chosen_device);
-    if (is_suspect(sampled.findings, sampled.error)) set_aside_.push_back(std::move(sampled));
+    if (has_new_failure(sampled)) interesting_.push_back(std::move(sampled));
     ++samples_run_;
   }
+  samples_.clear();
   sampling_seconds_ += stopwatch.seconds();
 }
 
-CaseChecker::Depth Search::depth_for_study() const {
+CaseChecker::Depth Search::depth_for_parent() const {
   return uses(protocol::Guide::operands) ? CaseChecker::Depth::with_operands : CaseChecker::Depth::with_simulator;
 }
 
-bool Search::add_features(const std::vector<Hit>& device_hits, const std::vector<Hit>& host_hits) {
-  return uses_device_coverage_ ? features_.add(device_hits, host_hits) : features_.add({}, host_hits);
+// Returns whether any feature was new.
+bool Search::add_features(const CaseCoverage& coverage) {
+  const bool is_nearer_to_failing = coverage.tolerance_share > 0 && features_.add_tolerance(coverage.tolerance_share);
+  const bool has_new_hit = uses_device_coverage_ ? features_.add(coverage.device_hits, coverage.host_hits)
+                                                 : features_.add({}, coverage.host_hits);
+  return is_nearer_to_failing || has_new_hit;
 }
 
-bool Search::is_suspect(const std::vector<Finding>& findings, const std::string& error) const {
-  return !error.empty() || std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
-    return !known_.contains(finding.id(checker_.target().name));
-  });
+// Whether the case has an error, or a finding or warning that has not been reported.
+bool Search::has_new_failure(const CaseResult& result) const {
+  return !result.error.empty() ||
+         std::any_of(result.findings.begin(), result.findings.end(),
+                     [&](const Finding& finding) { return !known_.contains(finding.id(checker_.target().name)); });
 }
 
-// Returns whether any is a bug, and no mere warning.
+// Counts the findings that are known. Returns whether any of them is a bug, rather than a warning or suppressed.
 bool Search::count_known(const std::vector<Finding>& findings) {
   bool has_bug = false;
   for (const Finding& finding : findings) {
@@ -179,18 +202,20 @@ bool Search::count_known(const std::vector<Finding>& findings) {
   return has_bug;
 }
 
-void Search::confirm(CaseResult screened, bool was_alone) {
-  const CaseResult& suspect = screened;
-  // One slow finding, such as a hang, often fills a whole batch; its first confirmation speaks for the others.
+void Search::confirm(CaseResult result, bool was_alone) {
+  if (!has_new_failure(result)) {
+    // Only its coverage is new, and a batch lists just part of that. A run alone gives all of it.
+    interesting_.push_back(checker_.run_checked(input::Seed(result.input), depth_for_parent()));
+    return;
+  }
+  // Often every case of a batch has the same finding, and a hang is slow to confirm. So only the first is confirmed.
   const auto is_queued = [&](const Finding& finding) {
     return known_.contains(finding.id(checker_.target().name)) ||
-           std::any_of(set_aside_.begin(), set_aside_.end(),
+           std::any_of(interesting_.begin(), interesting_.end(),
                        [&](const CaseResult& queued) { return find_same_bug(queued.findings, finding) != nullptr; });
   };
-  if (!is_suspect(suspect.findings, suspect.error))
-    return set_aside_.push_back(checker_.run_checked(input::Seed(suspect.input), depth_for_study()));
-  if (suspect.error.empty() && std::all_of(suspect.findings.begin(), suspect.findings.end(), is_queued)) return;
-  set_aside_.push_back(checker_.confirm(std::move(screened), was_alone));
+  if (result.error.empty() && std::all_of(result.findings.begin(), result.findings.end(), is_queued)) return;
+  interesting_.push_back(checker_.confirm(std::move(result), was_alone));
 }
 
 }  // namespace warpdiff::harness

@@ -1,5 +1,6 @@
-// Runs mutants of the inputs that libFuzzer picks, and sets aside those worth its attention: the ones with new
-// coverage, a new finding, or an error.
+// Runs mutants of the corpus entries that libFuzzer picks. Only the interesting cases go back to libFuzzer: those with
+// new coverage, a new finding, or an error. Mutants run in rounds of many batches. A round ends early at an interesting
+// case, which is confirmed once the round is over.
 #pragma once
 
 #include <deque>
@@ -22,33 +23,37 @@ class Search : private Feed {
   Search(CaseChecker& checker, const protocol::Budget& budget, const KnownIds& known)
       : checker_(checker), budget_(budget), known_(known) {}
 
-  // Runs an input that the search did not make. One that `is_studied` may become a parent.
-  CaseResult run_seed(const input::Seed& seed, bool is_studied);
+  // Runs an input that the search did not make, such as a seed input.
+  CaseResult run_seed(const input::Seed& seed, bool may_become_parent);
 
-  // For a case that may become a parent under that key, which is a hash of its file.
-  void study(const CaseResult& examination, std::uint64_t key);
+  // Keeps a case's input as a possible parent, and traces the operands of its comparisons. `key` is a hash of the
+  // input's file.
+  void study(const CaseResult& result, std::uint64_t key);
 
-  // Whether it must be given the input of that key.
+  // The parents that are kept have a limit on their memory. One that is missing must be given again before it is
+  // mutated.
   bool has_forgotten(std::uint64_t key) const { return !parents_.contains(key); }
   void remember(std::uint64_t key, input::Input input);
 
-  // Gives that parent a turn. Unless something is set aside already, mutants run once there are enough for some
-  // batches.
+  // Queues that parent's mutants, and runs a round once enough are queued. It does neither while an interesting case is
+  // waiting to be taken.
   void explore(std::uint64_t key, std::uint64_t random_seed);
 
+  // The oldest interesting case that is waiting, if any.
   std::optional<CaseResult> take_next();
-  bool has_set_aside() const { return !set_aside_.empty(); }
+  bool has_set_aside() const { return !interesting_.empty(); }
 
   bool uses(protocol::Guide guide) const { return !checker_.settings().unused_guides.contains(guide); }
 
+  // Whether the budget is spent, or a great many cases have run and the search is still inconclusive.
   bool is_exhausted() const;
   protocol::Statistics statistics() const;
 
   // By id, how many cases have had each known finding since the last call.
   std::map<std::string, std::uint64_t> take_known_counts() { return std::exchange(known_counts_, {}); }
 
-  // For time that was spent on something else, such as shrinking.
-  void discount(double seconds) { other_seconds_ += seconds; }
+  // Leaves time that was spent on something else, such as shrinking, out of the budget and the statistics.
+  void discount(double seconds) { excluded_seconds_ += seconds; }
 
  private:
   static constexpr std::size_t kLeastBatches = 16;
@@ -56,14 +61,15 @@ class Search : private Feed {
   input::Source* next(std::size_t slot) override;
   void take(std::size_t slot, const CaseRun& run) override;
 
-  void screen_mutants();
-  void adapt_batches(bool may_grow, double seconds);
+  void run_round();
+  void adapt_round_length(bool may_grow, double seconds);
+  std::size_t samples_due() const;
   void run_samples_as_shipped();
-  CaseChecker::Depth depth_for_study() const;
-  bool add_features(const std::vector<Hit>& device_hits, const std::vector<Hit>& host_hits);
-  bool is_suspect(const std::vector<Finding>& findings, const std::string& error) const;
+  CaseChecker::Depth depth_for_parent() const;
+  bool add_features(const CaseCoverage& coverage);
+  bool has_new_failure(const CaseResult& result) const;
   bool count_known(const std::vector<Finding>& findings);
-  void confirm(CaseResult screened, bool was_alone);
+  void confirm(CaseResult result, bool was_alone);
 
   CaseChecker& checker_;
   protocol::Budget budget_;
@@ -72,23 +78,23 @@ class Search : private Feed {
   FeatureSet features_;
   std::unordered_map<std::uint64_t, std::shared_ptr<Parent>> parents_;
   std::size_t parents_bytes_ = 0;
-  std::shared_ptr<Parent> parent_;  // the latest
-  std::shared_ptr<Parent> mate_;
+  std::shared_ptr<Parent> latest_parent_;
+  std::shared_ptr<Parent> second_parent_;
   MutantQueue mutants_;
-  std::size_t batches_ = kLeastBatches;  // in a screening
-  std::deque<CaseResult> set_aside_;
+  std::size_t batches_in_round_ = kLeastBatches;
+  std::deque<CaseResult> interesting_;  // confirmed, and waiting to be taken
 
-  // Of the screening that is under way.
-  std::size_t running_ = 0;
-  std::size_t cases_before_clock_ = 0;
-  std::vector<CaseResult> notable_;
+  // Of the round that is under way.
+  std::size_t running_ = 0;  // how many cases have started and not ended
+  std::size_t cases_until_budget_check_ = 0;
+  std::vector<CaseResult> unconfirmed_;  // interesting in their first runs
   std::size_t samples_wanted_ = 0;
-  std::vector<input::Input> samples_;
+  std::vector<input::Input> samples_;  // inputs that passed, to run as shipped too
 
   protocol::Statistics statistics_;
   std::map<std::string, std::uint64_t> known_counts_;
   Stopwatch stopwatch_;
-  double other_seconds_ = 0;
+  double excluded_seconds_ = 0;
   double sampling_seconds_ = 0;
   std::uint64_t samples_run_ = 0;
 };

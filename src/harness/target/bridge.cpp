@@ -1,4 +1,5 @@
-// The target API's calls, on the case that is running.
+// Implements the functions that the target API's templates call (include/warpdiff/detail/bridge.hpp). Each acts on the
+// case that is running.
 #include <warpdiff/warpdiff.hpp>
 
 #include "devices/faults.hpp"
@@ -18,7 +19,8 @@ using harness::CaseRun;
 using harness::Difference;
 using protocol::Rule;
 
-// Ends the case if it has stopped, before or after. No Error escapes, since a target might catch it and carry on.
+// Runs `body` on the current case, and ends the case if it has stopped, before or during that. An Error stops the case
+// and is not passed on, since the target might catch it and carry on.
 template <class Body>
 void in_case(Body body) {
   CaseRun* run = CaseRun::current();
@@ -31,7 +33,7 @@ void in_case(Body body) {
   if (run->result().stopped) throw CaseEnded{};
 }
 
-// `differ` says what is wrong, or nothing.
+// `differ` returns a Difference, which is reported as a mismatch, or nothing.
 template <class Differ>
 void expect_no_difference(std::string_view name, Differ differ) {
   in_case([&](CaseRun& run) {
@@ -39,17 +41,18 @@ void expect_no_difference(std::string_view name, Differ differ) {
     if (!difference) return run.recorder().pass_comparison();
     const bool is_unwritten = run.session().device().trace_mismatch(
         {static_cast<const std::uint8_t*>(difference->address), difference->size});
-    const Finding mismatch{Kind::mismatch, named_place(name),
-                           difference->message + (is_unwritten ? "; nothing wrote that element" : "")};
+    const Finding mismatch{.kind = Kind::mismatch,
+                           .place = named_place(name),
+                           .message = difference->message + (is_unwritten ? "; nothing wrote that element" : "")};
     run.state().report(mismatch);
     if (!run.is_suppressed(mismatch)) throw CaseEnded{};
-    run.recorder().pass_comparison();  // or it would hide every later one
+    run.recorder().pass_comparison();  // a suppressed mismatch must not hide the comparisons after it
   });
 }
 
 // `compare` takes a Comparison, and a place for the share of its tolerance that it used.
 template <class Compare>
-void compare_elements(const Compared& compared, const harness::Standard& standard, Compare compare) {
+void compare_elements(const Compared& compared, const harness::Criterion& criterion, Compare compare) {
   expect_no_difference(compared.name, [&](CaseRun& run) {
     CaseState& state = run.state();
     const harness::Comparison comparison{compared, state.poison};
@@ -60,7 +63,7 @@ void compare_elements(const Compared& compared, const harness::Standard& standar
       state.result.coverage.tolerance_share = state.result.tolerance_used.share;
     }
     if (harness::CaseObserver* observer = run.observer()) [[unlikely]] {
-      observer->on_comparison(comparison, standard, difference ? &*difference : nullptr);
+      observer->on_comparison(comparison, criterion, difference ? &*difference : nullptr);
     }
     return difference;
   });
@@ -68,7 +71,7 @@ void compare_elements(const Compared& compared, const harness::Standard& standar
 
 void compare_exactly(const Compared& compared, Rule rule,
                      std::optional<Difference> (*compare)(const harness::Comparison&)) {
-  compare_elements(compared, {rule},
+  compare_elements(compared, {.rule = rule},
                    [compare](const harness::Comparison& comparison, double& /*share*/) { return compare(comparison); });
 }
 
@@ -78,21 +81,21 @@ inline std::size_t bytes_in(std::string_view buffer, std::string_view what, std:
   throw Error("the buffer {} has an impossible {}: {} elements", quote(buffer), what, static_cast<std::int64_t>(count));
 }
 
-// Running out of memory would pass for a crash of the target's.
+// Refuses a huge draw, since running out of memory would look like a crash of the target.
 [[gnu::noinline]] void require_host_memory(const input::Value& value, const Limits& limits) {
   const std::size_t bytes = value.size() * input::size_of(value.type);
   if (bytes > limits[kMaxDrawSize])
     refuse_past(limits, kMaxDrawSize, fmt::format("the draw {} has {}", quote(value.name), count_of(bytes, "byte")));
 }
 
-[[gnu::noinline]] void deliver_as_utf8(const input::Value& value, void* destination, MakeRoom make_room) {
+[[gnu::noinline]] void copy_as_utf8(const input::Value& value, void* destination, MakeRoom make_room) {
   const std::string text = input::to_utf8(input::expanded(value));
   std::copy(text.begin(), text.end(), static_cast<char*>(make_room(destination, text.size())));
 }
 
-void deliver(const input::Value& value, const Limits& limits, void* destination, MakeRoom make_room) {
+void copy_to_target(const input::Value& value, const Limits& limits, void* destination, MakeRoom make_room) {
   if (value.is_recipe()) require_host_memory(value, limits);
-  if (value.type.scalar == Scalar::character) return deliver_as_utf8(value, destination, make_room);
+  if (value.type.scalar == Scalar::character) return copy_as_utf8(value, destination, make_room);
   input::expand(value, make_room(destination, value.size()));
 }
 
@@ -103,8 +106,8 @@ void draw(const Domain& domain, void* destination, MakeRoom make_room) {
     const Limits& limits = run.settings().limits;
     const input::Value& value = run.recorder().draw(domain);
     if (input::may_be_huge(domain)) run.state().result.obstacles.may_draw_huge_array = true;
-    if (value.shape != Shape::list) return deliver(value, limits, destination, make_room);
-    for (const input::Value& row : value.rows) deliver(row, limits, destination, make_room);
+    if (value.shape != Shape::list) return copy_to_target(value, limits, destination, make_room);
+    for (const input::Value& row : value.rows) copy_to_target(row, limits, destination, make_room);
   });
 }
 
@@ -124,11 +127,13 @@ void* make_buffer(std::string_view name, std::size_t count, std::size_t element_
   Address address = 0;
   in_case([&](CaseRun& run) {
     const std::size_t size = bytes_in(name, "size", count, element_size);
-    const std::size_t lead = bytes_in(name, "offset", offset, element_size);
-    run.state().result.obstacles.has_huge_buffer |= lead + size > input::kMaxListedBytes;
-    address = run.session().allocate(name, lead + size, lead == 0 ? contents : nullptr, /*is_buffer=*/true) + lead;
-    if (lead == 0) return;
-    run.state().pieces.declare({address, size, std::string(name)});
+    const std::size_t offset_bytes = bytes_in(name, "offset", offset, element_size);
+    run.state().result.obstacles.has_huge_buffer |= offset_bytes + size > input::kMaxListedBytes;
+    address =
+        run.session().allocate(name, offset_bytes + size, offset_bytes == 0 ? contents : nullptr, /*is_buffer=*/true) +
+        offset_bytes;
+    if (offset_bytes == 0) return;
+    run.state().pieces.declare({.begin = address, .size = size, .name = std::string(name)});
     if (contents != nullptr)
       run.session().submit(Upload{.to = address, .from = {static_cast<const std::uint8_t*>(contents), size}});
   });
@@ -138,9 +143,10 @@ void* make_buffer(std::string_view name, std::size_t count, std::size_t element_
 void declare_piece(std::string_view name, const void* device, std::size_t count, std::size_t element_size) {
   in_case([&](CaseRun& run) {
     CaseState& state = run.state();
-    const Extent piece{reinterpret_cast<Address>(device), bytes_in(name, "size", count, element_size),
-                       name.empty() ? "piece" : std::string(name)};
-    if (device == nullptr && count == 0) return;  // as many pools answer a request for nothing
+    const Extent piece{.begin = reinterpret_cast<Address>(device),
+                       .size = bytes_in(name, "size", count, element_size),
+                       .name = name.empty() ? "piece" : std::string(name)};
+    if (device == nullptr && count == 0) return;  // many pools return null when asked for no bytes
     if (state.allocations.containing(piece.begin, piece.size) != nullptr) return state.pieces.declare(piece);
     throw Error("the piece {} is not inside one allocation: it has {} at {}", quote(name), count_of(piece.size, "byte"),
                 devices::describe_address(state, piece.begin, state.allocations.nearest(piece.begin)));
@@ -156,7 +162,7 @@ void fill_buffer(void* device, std::size_t count, std::size_t element_size, cons
     if (size == 0) return;
     if (std::equal(pattern.begin() + 1, pattern.end(), pattern.begin()))
       return session.submit(Fill{.to = address, .size = size, .byte = pattern[0]});
-    // The device doubles a first part, so that the host never holds a huge buffer.
+    // Upload a first part, and double it with copies on the device, so that the host never holds a huge buffer.
     constexpr std::size_t kFirstPart = 1 << 16;
     Bytes part;
     while (part.size() < std::min(size, kFirstPart)) part.insert(part.end(), pattern.begin(), pattern.end());
@@ -222,21 +228,24 @@ void expect_same_elements(const Compared& compared) {
 void expect_string(const Compared& compared) { compare_exactly(compared, Rule::text, harness::compare_string); }
 
 void expect_near(const Compared& compared, const Tolerance& tolerance) {
-  compare_elements(compared, {Rule::near, tolerance}, [&](const harness::Comparison& comparison, double& share) {
-    return harness::compare_near(comparison, tolerance, share);
-  });
+  compare_elements(compared, {.rule = Rule::near, .tolerance = tolerance},
+                   [&](const harness::Comparison& comparison, double& share) {
+                     return harness::compare_near(comparison, tolerance, share);
+                   });
 }
 
 void expect_within(const Compared& compared, const Elements& bounds) {
-  compare_elements(compared, {Rule::near, {}, &bounds}, [&](const harness::Comparison& comparison, double& share) {
-    return harness::compare_within(comparison, bounds, share);
-  });
+  compare_elements(compared, {.rule = Rule::near, .bounds = &bounds},
+                   [&](const harness::Comparison& comparison, double& share) {
+                     return harness::compare_within(comparison, bounds, share);
+                   });
 }
 
 void expect_none_rejected(const Compared& compared, std::size_t first, std::size_t rejected) {
-  compare_elements(compared, {Rule::targets_own}, [&](const harness::Comparison& comparison, double& /*share*/) {
-    return harness::describe_rejection(comparison, first, rejected);
-  });
+  compare_elements(compared, {.rule = Rule::targets_own},
+                   [&](const harness::Comparison& comparison, double& /*share*/) {
+                     return harness::describe_rejection(comparison, first, rejected);
+                   });
 }
 
 }  // namespace warpdiff::detail

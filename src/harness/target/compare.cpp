@@ -1,4 +1,4 @@
-// The comparisons that allow no error.
+// The exact comparisons, which have no tolerance.
 #include "harness/target/compare.hpp"
 
 #include <algorithm>
@@ -15,12 +15,13 @@ namespace {
 
 using namespace input;
 
-// The same for all zeros, and for all NaNs.
+// A component's bits, except that both zeros give one value, and so do all NaNs.
 Bits canonical_at(const Elements& elements, std::size_t component) {
   const Bits bits = bits_at(elements, component);
   if (!is_float(elements.type.scalar)) return bits;
   const Number number = to_number(elements.type.scalar, bits);
-  return number == 0 ? 0 : std::isnan(number) ? ~Bits{0} : bits;
+  if (number == 0) return 0;
+  return std::isnan(number) ? ~Bits{0} : bits;
 }
 
 // The part of a text around `at`.

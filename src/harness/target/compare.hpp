@@ -1,4 +1,4 @@
-// The comparisons of the target API. Each says how the elements differ, or nothing if they agree.
+// The comparisons of the target API. Each returns how the elements differ, or nothing if they agree.
 #pragma once
 
 #include <optional>
@@ -10,24 +10,24 @@
 namespace warpdiff::harness {
 
 struct Comparison : detail::Compared {
-  std::uint8_t poison;
+  std::uint8_t poison;  // the case's, so that a message can point out an element that nothing wrote
 };
 
 struct Difference {
   std::string message;
-  // The first differing actual element, where the target holds it. Empty if no one element is at fault.
+  // The first actual element that differs, in the target's own memory. Null if no single element is at fault.
   const void* address = nullptr;
   std::size_t size = 0;
 };
 
-// By what the elements were judged.
-struct Standard {
+// What a comparison requires of the elements.
+struct Criterion {
   protocol::Rule rule;
   Tolerance tolerance = {};
-  const input::Elements* bounds = nullptr;
+  const input::Elements* bounds = nullptr;  // a tolerance for each element, in place of `tolerance`
 };
 
-// Whether equal values are equal bits.
+// Whether the elements are equal exactly when their bits are.
 inline bool compares_as_bits(const detail::Compared& compared) {
   return input::same_type(compared.actual.type, compared.expected.type) &&
          !input::is_float(compared.actual.type.scalar);

@@ -1,4 +1,5 @@
-// The comparisons of numbers within a tolerance, and reports from which a better tolerance can be read.
+// The comparisons of numbers within a tolerance. Their messages give the errors, so that the user can choose a better
+// tolerance.
 #include <algorithm>
 #include <cmath>
 
@@ -26,8 +27,8 @@ Number steps_from_zero(Scalar scalar, Number number) {
 }
 
 // One actual component and its expected one.
-struct Pair {
-  Pair(const Comparison& c, std::size_t component)
+struct ComponentPair {
+  ComponentPair(const Comparison& c, std::size_t component)
       : scalar(c.actual.type.scalar),
         actual(number_at(c.actual, component)),
         expected(number_at(c.expected, component)) {}
@@ -50,10 +51,10 @@ struct Pair {
   Number actual, expected;
 };
 
-struct Errors {
+struct LargestErrors {
   Number absolute = 0, relative = 0, ulps = 0;
 
-  void cover(const Pair& pair) {
+  void add(const ComponentPair& pair) {
     absolute = std::max(absolute, pair.absolute());
     relative = std::max(relative, pair.relative());
     ulps = std::max(ulps, pair.ulps());
@@ -66,13 +67,13 @@ struct Errors {
   }
 };
 
-// What one pass over the elements shows.
-struct Survey {
-  std::size_t differing = 0;  // elements
-  std::size_t first = 0;      // components
-  std::size_t worst = 0;
+// The errors of all elements, measured against their tolerance.
+struct ErrorSummary {
+  std::size_t differing = 0;  // how many elements are outside the tolerance
+  std::size_t first = 0;      // the first component that is outside it
+  std::size_t worst = 0;      // the component that uses the largest share of it
   Number worst_share = 0;
-  Number worst_error = 0;  // decides where there is no tolerance to share
+  Number worst_error = 0;  // breaks ties, as when the tolerance is zero and every share is infinite
   Number squared_error = 0;
   Number squared_expected = 0;
 
@@ -80,30 +81,32 @@ struct Survey {
 };
 
 template <class ToleranceAt>
-Survey survey(const Comparison& c, ToleranceAt tolerance_at) {
+ErrorSummary summarize_errors(const Comparison& c, ToleranceAt tolerance_at) {
   const std::size_t width = c.actual.type.components;
-  Survey found;
-  std::size_t counted_up_to = 0;
+  ErrorSummary summary;
+  std::size_t counted_up_to = 0;  // so that an element counts once, however many of its components differ
   for (std::size_t component = 0; component < c.actual.count * width; ++component) {
-    const Pair pair(c, component);
-    if (std::isfinite(pair.expected)) found.squared_expected += pair.expected * pair.expected;
+    const ComponentPair pair(c, component);
+    if (std::isfinite(pair.expected)) summary.squared_expected += pair.expected * pair.expected;
     if (pair.is_equal()) continue;
     const Number error = pair.is_finite() ? pair.absolute() : INFINITY;
     const Number share = pair.share_of(tolerance_at(component / width));
-    found.squared_error += error * error;
-    if (std::pair(share, error) > std::pair(found.worst_share, found.worst_error)) {
-      found.worst = component;
-      found.worst_share = share;
-      found.worst_error = error;
+    summary.squared_error += error * error;
+    if (std::pair(share, error) > std::pair(summary.worst_share, summary.worst_error)) {
+      summary.worst = component;
+      summary.worst_share = share;
+      summary.worst_error = error;
     }
     if (share <= 1 || component < counted_up_to) continue;
-    if (found.differing++ == 0) found.first = component;
+    if (summary.differing == 0) summary.first = component;
+    ++summary.differing;
     counted_up_to = align_up(component + 1, width);
   }
-  return found;
+  return summary;
 }
 
-// The largest share of `abs` and `rel` that a component uses. Where doubles cannot tell, it is infinite.
+// The largest share of `abs` and `rel` that a component uses, computed in doubles. Infinite if a component is not
+// clearly within the tolerance.
 template <class Actual, class Expected>
 double rough_share_of(const Comparison& c, const Tolerance& tolerance) {
   const auto* actuals = static_cast<const std::uint8_t*>(c.actual.data);
@@ -121,9 +124,10 @@ double rough_share_of(const Comparison& c, const Tolerance& tolerance) {
   return largest;
 }
 
-// Nearly every comparison passes with room to spare, which plain doubles show many times sooner than `survey`.
-std::optional<double> share_if_plainly_near(const Comparison& c, const Tolerance& tolerance) {
-  constexpr double kBeyondRounding = 0.99;
+// Nearly every comparison passes with room to spare. Doubles show that many times faster than `summarize_errors` does.
+// Returns nothing if the comparison needs `summarize_errors`.
+std::optional<double> share_if_clearly_near(const Comparison& c, const Tolerance& tolerance) {
+  constexpr double kSafeFromRounding = 0.99;
   const auto is_native = [](const Elements& one) {
     return one.type.scalar == Scalar::f32 || one.type.scalar == Scalar::f64;
   };
@@ -133,30 +137,30 @@ std::optional<double> share_if_plainly_near(const Comparison& c, const Tolerance
                                                  : rough_share_of<Actual, double>(c, tolerance);
   };
   const double share = c.actual.type.scalar == Scalar::f32 ? against(0.0F) : against(0.0);
-  return share < kBeyondRounding ? std::optional(share) : std::nullopt;
+  return share < kSafeFromRounding ? std::optional(share) : std::nullopt;
 }
 
 std::string describe_error(const Comparison& c, std::size_t component) {
-  const Pair pair(c, component);
+  const ComponentPair pair(c, component);
   if (!pair.is_finite()) return "";
-  Errors errors;
-  errors.cover(pair);
+  LargestErrors errors;
+  errors.add(pair);
   return ", off by " + errors.describe(pair.scalar);
 }
 
-Difference describe(const Comparison& c, const Survey& found) {
-  Difference difference = differing_elements(c, found.first, found.differing);
-  difference.message += describe_error(c, found.first);
-  if (found.worst != found.first) {
+Difference describe(const Comparison& c, const ErrorSummary& summary) {
+  Difference difference = differing_elements(c, summary.first, summary.differing);
+  difference.message += describe_error(c, summary.first);
+  if (summary.worst != summary.first) {
     difference.message +=
-        fmt::format("; the worst: {}{}", describe_component(c, found.worst), describe_error(c, found.worst));
+        fmt::format("; the worst: {}{}", describe_component(c, summary.worst), describe_error(c, summary.worst));
   }
-  Errors largest;
+  LargestErrors largest;
   std::size_t inexact = 0;
   for (std::size_t component = 0; component < c.actual.count * c.actual.type.components; ++component) {
-    const Pair pair(c, component);
+    const ComponentPair pair(c, component);
     if (pair.is_equal() || !pair.is_finite()) continue;
-    largest.cover(pair);
+    largest.add(pair);
     ++inexact;
   }
   if (inexact > 1) difference.message += "; the largest errors: " + largest.describe(c.actual.type.scalar);
@@ -192,19 +196,19 @@ std::optional<Difference> compare_near(const Comparison& c, const Tolerance& tol
   require_same_width(c);
   if (c.actual.count != c.expected.count) return differing_sizes(c);
   if (is_identical(c)) return std::nullopt;
-  if (const std::optional<double> plain = share_if_plainly_near(c, tolerance)) {
-    share = *plain;
+  if (const std::optional<double> quick_share = share_if_clearly_near(c, tolerance)) {
+    share = *quick_share;
     return std::nullopt;
   }
-  const Survey found = survey(c, [&](std::size_t) -> const Tolerance& { return tolerance; });
-  const bool has_nmse = tolerance.nmse > 0 && std::isfinite(found.nmse());
-  const Number used = has_nmse ? std::min(found.worst_share, found.nmse() / tolerance.nmse) : found.worst_share;
+  const ErrorSummary summary = summarize_errors(c, [&](std::size_t) -> const Tolerance& { return tolerance; });
+  const bool has_nmse = tolerance.nmse > 0 && std::isfinite(summary.nmse());
+  const Number used = has_nmse ? std::min(summary.worst_share, summary.nmse() / tolerance.nmse) : summary.worst_share;
   if (used <= 1) {
     share = static_cast<double>(used);
     return std::nullopt;
   }
-  Difference difference = describe(c, found);
-  if (tolerance.nmse > 0) difference.message += fmt::format("; nmse {:.3g}", static_cast<double>(found.nmse()));
+  Difference difference = describe(c, summary);
+  if (tolerance.nmse > 0) difference.message += fmt::format("; nmse {:.3g}", static_cast<double>(summary.nmse()));
   if (tolerance.abs + tolerance.rel + tolerance.ulps + tolerance.nmse > 0) {
     difference.message += "; the tolerance: " + describe(tolerance);
   }
@@ -225,14 +229,15 @@ std::optional<Difference> compare_within(const Comparison& c, const Elements& bo
     throw Error("the comparison {} has an impossible tolerance for element {}: {}", quote(c.name), index,
                 bound_at(index));
   }
-  const Survey found = survey(c, [&](std::size_t index) { return Tolerance{std::max(0.0, bound_at(index))}; });
-  if (found.differing == 0) {
-    share = static_cast<double>(found.worst_share);
+  const ErrorSummary summary =
+      summarize_errors(c, [&](std::size_t index) { return Tolerance{.abs = std::max(0.0, bound_at(index))}; });
+  if (summary.differing == 0) {
+    share = static_cast<double>(summary.worst_share);
     return std::nullopt;
   }
-  Difference difference = describe(c, found);
+  Difference difference = describe(c, summary);
   difference.message +=
-      fmt::format("; the tolerance of the worst: abs {:.3g}", bound_at(found.worst / c.actual.type.components));
+      fmt::format("; the tolerance of the worst: abs {:.3g}", bound_at(summary.worst / c.actual.type.components));
   return difference;
 }
 

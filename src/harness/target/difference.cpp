@@ -16,7 +16,8 @@ std::string name_element(const Comparison& c, std::size_t index) {
   return c.field.structs == nullptr ? element : fmt::format("the field at byte {} of {}", c.field.offset, element);
 }
 
-// The shortest names of a float and of a double can be the same although the numbers are not.
+// A float and a double that differ can print alike, as 0.1F and 0.1 do. So if the sides differ in type, a float is
+// printed as a double.
 std::string show_component(const Elements& elements, std::size_t component, const Elements& other) {
   const Scalar scalar = elements.type.scalar;
   const Bits bits = bits_at(elements, component);
@@ -24,7 +25,7 @@ std::string show_component(const Elements& elements, std::size_t component, cons
   return fmt::format("{}", static_cast<double>(to_number(scalar, bits)));
 }
 
-// A single byte, or a poison such as 0, would match by chance.
+// False for a single byte, and for the poisons 0 and 0xff, since those would often match by chance.
 bool is_poison(const Comparison& c, std::size_t component) {
   const std::size_t size = size_of(c.actual.type.scalar);
   const ByteView bytes = bytes_of(c.actual).subspan(component * size, size);
@@ -32,7 +33,7 @@ bool is_poison(const Comparison& c, std::size_t component) {
          std::all_of(bytes.begin(), bytes.end(), [&](std::uint8_t byte) { return byte == c.poison; });
 }
 
-bool has_structure(const Comparison& c) {
+bool has_matching_components(const Comparison& c) {
   return c.actual.type.scalar != Scalar::opaque && c.actual.type.components == c.expected.type.components;
 }
 
@@ -43,14 +44,14 @@ bool is_identical(const Comparison& c) {
 }
 
 Difference differing_sizes(const Comparison& c) {
-  return {
-      fmt::format("{} has {}, expected {}", printable(c.name), count_of(c.actual.count, "element"), c.expected.count)};
+  return {.message = fmt::format("{} has {}, expected {}", printable(c.name), count_of(c.actual.count, "element"),
+                                 c.expected.count)};
 }
 
 std::string describe_component(const Comparison& c, std::size_t component) {
   const std::size_t width = c.actual.type.components;
   const std::size_t index = component / width;
-  if (!has_structure(c)) {
+  if (!has_matching_components(c)) {
     return fmt::format("{} is {}, expected {}", name_element(c, index), describe_element(c.actual, index),
                        describe_element(c.expected, index));
   }
@@ -63,7 +64,7 @@ Difference differing_elements(const Comparison& c, std::size_t first_component, 
   const std::size_t width = c.actual.type.components;
   const std::size_t index = first_component / width;
   std::string text = describe_component(c, first_component);
-  if (!has_structure(c)) {
+  if (!has_matching_components(c)) {
     text += fmt::format(", from byte {} on (padding counts too)", first_component % width);
   } else if (width > 1) {
     text += fmt::format(": the element is {}, expected {}", describe_element(c.actual, index),
@@ -79,9 +80,11 @@ Difference differing_elements(const Comparison& c, std::size_t first_component, 
 
 Difference at_element(const Comparison& c, std::size_t index, std::string message) {
   const std::size_t size = size_of(c.actual.type);
-  if (c.field.structs == nullptr) return {std::move(message), &bytes_of(c.actual)[index * size], size};
+  if (c.field.structs == nullptr)
+    return {.message = std::move(message), .address = &bytes_of(c.actual)[index * size], .size = size};
   const auto* structs = static_cast<const std::uint8_t*>(c.field.structs);
-  return {std::move(message), structs + index * c.field.struct_size + c.field.offset, size};
+  return {
+      .message = std::move(message), .address = structs + index * c.field.struct_size + c.field.offset, .size = size};
 }
 
 }  // namespace warpdiff::harness

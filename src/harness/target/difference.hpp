@@ -1,4 +1,4 @@
-// The wording that all comparisons share.
+// What all comparisons share: reading elements, and wording a Difference.
 #pragma once
 
 #include "harness/target/compare.hpp"
@@ -13,6 +13,7 @@ inline ByteView bytes_of(const input::Elements& elements) {
   return {static_cast<const std::uint8_t*>(elements.data), elements.count * input::size_of(elements.type)};
 }
 
+// Whether both sides have the same type and the same bytes.
 bool is_identical(const Comparison& comparison);
 
 Difference differing_sizes(const Comparison& comparison);
@@ -20,10 +21,10 @@ Difference differing_sizes(const Comparison& comparison);
 // "out[3].x is 1, expected 2".
 std::string describe_component(const Comparison& comparison, std::size_t component);
 
-// That component, its element, and how many elements differ.
+// Describes the first component that differs, the element that holds it, and how many elements differ.
 Difference differing_elements(const Comparison& comparison, std::size_t first_component, std::size_t differing);
 
-// A difference that lies in that element of the actual ones.
+// A Difference that points to the actual element at `index`.
 Difference at_element(const Comparison& comparison, std::size_t index, std::string message);
 
 }  // namespace warpdiff::harness

@@ -11,26 +11,31 @@
 namespace warpdiff {
 namespace {
 
+// Global, since WARPDIFF_TARGET registers targets from static initialisers.
 std::vector<harness::Target>& registered() {
   static auto& all = *new std::vector<harness::Target>;
   return all;
 }
 
-// A target's name, and zeros. Volatile, since scripts/build-for-oss-fuzz writes it into copies of the linked program.
+// The pinned target's name, padded with zeros. It is global and volatile, since scripts/build-for-oss-fuzz writes it
+// into copies of the linked program.
 constexpr std::size_t kPinBytes = 256;
 __attribute__((used, section("warpdiff_pin"))) std::array<volatile char, kPinBytes> pin{};
 
-bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
+bool is_identifier_character(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
 
-// A name is also a folder's, and a word of a command.
+// A target's name must also serve as a folder's name and as one word of a shell command. So each run of other
+// characters, as in `scan<int, 4>`, becomes one underscore.
 std::string name_from(std::string_view spelling) {
   std::string name;
-  bool is_apart = false;
+  bool follows_gap = false;
   for (const char letter : spelling) {
-    const bool is_kept = is_word_letter(letter) || letter == '-' || letter == '$' || (letter & 0x80) != 0;
-    if (is_kept && is_apart && !name.empty()) name += '_';
+    const bool is_kept = is_identifier_character(letter) || letter == '-' || letter == '$' || (letter & 0x80) != 0;
+    if (is_kept && follows_gap && !name.empty()) name += '_';
     if (is_kept) name += letter;
-    is_apart = !is_kept;
+    follows_gap = !is_kept;
   }
   return name;
 }
@@ -40,7 +45,7 @@ std::string name_from(std::string_view spelling) {
 namespace detail {
 
 Registration::Registration(std::string_view spelling, void (*body)(Case&)) : index_(registered().size()) {
-  registered().push_back({name_from(spelling), body});
+  registered().push_back({.name = name_from(spelling), .body = body});
 }
 
 Registration Registration::named(std::string_view name) const {
@@ -68,7 +73,8 @@ Registration Registration::example(std::string_view json) const {
 namespace harness {
 
 void Target::run(Case& running, const CaseResult& result) const {
-  // Targets may share a set-up. One that a fault or an error cut short runs again with the next case.
+  // Global, since set-ups change the user's own globals, and targets may share one. A set-up that a fault or an error
+  // cut short runs again with the next case.
   static auto& finished = *new std::set<void (*)()>;
   for (const auto set_up : set_ups) {
     if (finished.contains(set_up)) continue;

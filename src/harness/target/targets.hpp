@@ -15,23 +15,25 @@ namespace warpdiff::harness {
 struct Target {
   std::string name;
   void (*body)(Case&);
-  std::vector<void (*)()> set_ups = {};
+  std::vector<void (*)()> set_ups = {};  // each runs once in a process, at the start of a case
   bool may_batch = true;
   std::vector<std::string> examples = {};  // as JSON values
 
-  // Each set-up that this process has not run yet, and then the body. `result` is the running case's.
+  // Runs each set-up that this process has not run yet, and then the body. `result` is the running case's.
   void run(Case& running, const CaseResult& result) const;
 };
 
-// The only target of a program that was made for a service which passes no options. Usually empty.
+// Usually empty. A fuzzing service such as OSS-Fuzz cannot pass options, so it gets a copy of the program for each
+// target, with that target's name written into it.
 std::string pinned_target();
 
-// In the order of their registration. Throws an Error if there is none, or a name is unusable.
+// All targets, in the order of their registration. Throws an Error if there is none, or if a name is unusable.
 const std::vector<Target>& targets();
 
 // Throws an Error that lists the targets if none has the name.
 const Target& target_named(std::string_view name);
 
+// Joined by commas, for a message.
 std::string target_names();
 
 }  // namespace warpdiff::harness

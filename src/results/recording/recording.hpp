@@ -1,4 +1,5 @@
-// One run of one input, taken apart: what the host had the device do, and what the target compared.
+// A recording of one case: the commands that host code gave the device, and what the target compared. A worker makes
+// it, and the tool reads it for triage and export.
 #pragma once
 
 #include <optional>
@@ -13,22 +14,23 @@ namespace warpdiff::protocol {
 
 using input::ElementType;
 
-// What runs the kernels.
+// How the kernels of a recorded case run.
 enum class Executor : std::uint8_t {
   simulator,
   unfused_simulator,  // it rounds each product before adding to it
-  shipped,
-  unoptimised,  // the PTX, assembled at level 0
+  shipped,            // on a GPU, as are the next two
+  unoptimised,        // the PTX, compiled by the driver at optimisation level 0
   instrumented,
 };
 
 constexpr bool is_simulator(Executor executor) { return executor <= Executor::unfused_simulator; }
 
+// What the tool asks a worker to record.
 struct RecordingPlan {
   Executor executor = Executor::simulator;
-  bool wants_transcript = false;
-  std::uint64_t place_key = 0;          // of the comparisons to record
-  std::optional<std::uint64_t> traced;  // a component of theirs whose writer is wanted even if it is right
+  bool wants_transcript = false;        // all commands and modules, which only export needs
+  std::uint64_t place_key = 0;          // the Place::key of the comparisons to record
+  std::optional<std::uint64_t> traced;  // a component whose last writer is wanted if the comparison passes
 };
 
 // A __device__, __constant__ or __managed__ variable that host code used.
@@ -45,15 +47,16 @@ struct ModuleRecord {
   Bytes fat_binary;  // if the shipped code ran
 };
 
+// All that it takes to repeat the device's side of a case.
 struct Transcript {
   CommandList commands;  // their addresses are those of the device that ran them
   std::vector<VariableRecord> variables;
   std::vector<ModuleRecord> modules;
-  std::string why_incomplete;
-  bool has_pieces = false;  // which narrowed its allocations down
+  std::string why_incomplete;  // empty if nothing is missing
+  bool has_pieces = false;     // the target declared pieces, whose bounds the commands do not show
 };
 
-// When a comparison passes.
+// Which kind of comparison it is. `targets_own` has a comparator that the user wrote.
 enum class Rule : std::uint8_t { same_bits, near, same_elements, text, targets_own };
 
 // What last stored to a byte of device memory.
@@ -65,11 +68,11 @@ struct Writer {
   Place place;
 };
 
-// Where a comparison's actual elements lie in what was downloaded.
+// Where a comparison's actual elements lie in a download.
 struct Origin {
-  std::uint64_t download = 0;  // the position of that command in the transcript
-  std::uint64_t offset = 0;
-  std::uint64_t stride = 0;
+  std::uint64_t download = 0;  // the position of that Download among the commands
+  std::uint64_t offset = 0;    // of the first element, in bytes
+  std::uint64_t stride = 0;    // in bytes
 };
 
 struct ComparisonRecord {
@@ -89,18 +92,18 @@ struct ComparisonRecord {
   std::optional<Origin> origin;
 
   input::Elements actual_elements() const {
-    return {actual_type, actual.data(), actual.size() / input::size_of(actual_type)};
+    return {.type = actual_type, .data = actual.data(), .count = actual.size() / input::size_of(actual_type)};
   }
   input::Elements expected_elements() const {
-    return {expected_type, expected.data(), expected.size() / input::size_of(expected_type)};
+    return {.type = expected_type, .data = expected.data(), .count = expected.size() / input::size_of(expected_type)};
   }
 };
 
 struct Recording {
   unsigned architecture = 0;
-  std::vector<ComparisonRecord> comparisons;  // those of the plan's name, in order
+  std::vector<ComparisonRecord> comparisons;  // those that the plan asked for, in order
   std::vector<std::uint64_t> block_sizes;     // in threads, the latest launch's first
-  std::string other_source;                   // why the cubin may come from other code than the PTX, if it may
+  std::string other_source;                   // why the cubin and the PTX may come from different code; or empty
   Transcript transcript;
 };
 

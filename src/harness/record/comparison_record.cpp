@@ -1,4 +1,4 @@
-#include "harness/record/comparisons.hpp"
+#include "harness/record/comparison_record.hpp"
 
 #include "harness/target/difference.hpp"
 
@@ -10,22 +10,26 @@ using protocol::Rule;
 
 input::Elements component_of(const input::Elements& elements, std::size_t component) {
   const input::Scalar scalar = elements.type.scalar;
-  return {{scalar, 1}, bytes_of(elements).data() + component * input::size_of(scalar), 1};
+  return {.type = {.scalar = scalar, .components = 1},
+          .data = bytes_of(elements).data() + component * input::size_of(scalar),
+          .count = 1};
 }
 
 bool is_wrong(const Comparison& whole, const ComparisonRecord& record, std::size_t component) {
-  const Comparison one{{whole.name, component_of(whole.actual, component), component_of(whole.expected, component)},
+  const Comparison one{{.name = whole.name,
+                        .actual = component_of(whole.actual, component),
+                        .expected = component_of(whole.expected, component)},
                        whole.poison};
   if (is_identical(one)) return false;
   if (record.rule != Rule::near) return true;
   Tolerance tolerance = record.tolerance;
-  tolerance.nmse = 0;  // which is about all elements together
+  tolerance.nmse = 0;  // it applies only to all elements together
   if (!record.bounds.empty()) tolerance.abs = std::max(0.0, record.bounds[component / whole.actual.type.components]);
   double unused_share = 0;
   return compare_near(one, tolerance, unused_share).has_value();
 }
 
-// Returns the first wrong component.
+// Lists the wrong elements in `record`, and returns the first wrong component.
 std::optional<std::uint64_t> find_wrong(const Comparison& comparison, const Difference& difference,
                                         ComparisonRecord& record) {
   if (difference.address == nullptr) return std::nullopt;
@@ -44,7 +48,7 @@ std::optional<std::uint64_t> find_wrong(const Comparison& comparison, const Diff
     if (!is_wrong(comparison, record, component)) continue;
     first = first.value_or(component);
     record.wrong.push_back(component / width);
-    component += width - 1 - component % width;
+    component += width - 1 - component % width;  // skips the rest of the element
   }
   return first;
 }
@@ -55,27 +59,30 @@ std::optional<protocol::Origin> origin_of(const Comparison& comparison, CommandR
   const void* first = field.structs != nullptr ? field.structs : comparison.actual.data;
   std::optional<protocol::Origin> origin =
       commands.origin_of({static_cast<const std::uint8_t*>(first), comparison.actual.count * stride});
-  if (origin) *origin = {origin->download, origin->offset + field.offset, stride};
+  if (origin) {
+    origin->offset += field.offset;
+    origin->stride = stride;
+  }
   return origin;
 }
 
 }  // namespace
 
-ComparisonRecord record_of(const Comparison& comparison, const Standard& standard, const Difference* difference,
+ComparisonRecord record_of(const Comparison& comparison, const Criterion& criterion, const Difference* difference,
                            CommandRecorder& commands, std::optional<std::uint64_t> traced) {
   const ByteView actual = bytes_of(comparison.actual);
   const ByteView expected = bytes_of(comparison.expected);
-  ComparisonRecord record{std::string(comparison.name),
-                          standard.rule,
-                          difference != nullptr,
-                          comparison.actual.type,
-                          comparison.expected.type,
-                          {actual.begin(), actual.end()},
-                          {expected.begin(), expected.end()},
-                          standard.tolerance};
-  for (std::size_t index = 0; standard.bounds != nullptr && index < standard.bounds->count; ++index) {
+  ComparisonRecord record{.name = std::string(comparison.name),
+                          .rule = criterion.rule,
+                          .has_failed = difference != nullptr,
+                          .actual_type = comparison.actual.type,
+                          .expected_type = comparison.expected.type,
+                          .actual = {actual.begin(), actual.end()},
+                          .expected = {expected.begin(), expected.end()},
+                          .tolerance = criterion.tolerance};
+  for (std::size_t index = 0; criterion.bounds != nullptr && index < criterion.bounds->count; ++index) {
     record.bounds.push_back(
-        static_cast<double>(input::to_number(standard.bounds->type.scalar, bits_at(*standard.bounds, index))));
+        static_cast<double>(input::to_number(criterion.bounds->type.scalar, bits_at(*criterion.bounds, index))));
   }
   const std::size_t width = comparison.actual.type.components;
   record.traced = difference != nullptr ? find_wrong(comparison, *difference, record) : traced;
@@ -85,7 +92,7 @@ ComparisonRecord record_of(const Comparison& comparison, const Standard& standar
     const std::size_t size = input::size_of(comparison.actual.type.scalar);
     const std::size_t first =
         record.origin->offset + *record.traced / width * record.origin->stride + *record.traced % width * size;
-    // A byte that nothing wrote says more than the others' writer.
+    // Report the first byte's writer, unless the component has a byte that nothing wrote.
     for (std::size_t byte = 0; byte < size; ++byte) {
       protocol::Writer writer = commands.writer_of(record.origin->download, first + byte);
       if (byte == 0 || writer.type == protocol::Writer::Type::nothing) record.writer = std::move(writer);

@@ -5,8 +5,9 @@
 
 namespace warpdiff::harness {
 
-// With every element that is wrong, and what wrote the first, or else the `traced` component.
-protocol::ComparisonRecord record_of(const Comparison& comparison, const Standard& standard,
+// Records a comparison with the indices of its wrong elements, and with what last wrote the first of them. For a
+// comparison that passed, it looks up the writer of the `traced` component instead.
+protocol::ComparisonRecord record_of(const Comparison& comparison, const Criterion& criterion,
                                      const Difference* difference, CommandRecorder& commands,
                                      std::optional<std::uint64_t> traced);
 
