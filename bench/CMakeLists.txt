@@ -7,6 +7,8 @@ add_executable(throughput_host_work throughput.cu host_work/host_work.cpp)
 target_include_directories(throughput_host_work PRIVATE host_work)
 target_link_options(throughput_host_work PRIVATE LINKER:--wrap=__cudaPushCallConfiguration)
 
+file(GLOB zoo_cases CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/zoo/*.cu)
+
 # The yardstick: the same sources as a hand-written harness would run them, on plain libFuzzer and the real CUDA runtime.
 function(warpdiff_add_baseline name)
   add_executable(${name} ${ARGN} baseline/baseline.cpp)
@@ -20,10 +22,15 @@ endfunction()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CUDA_HOST_COMPILER MATCHES "clang[^/]*$")
   warpdiff_add_baseline(throughput_baseline throughput.cu large_grid.cu)
-  file(GLOB zoo_cases CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/zoo/*.cu)
   warpdiff_add_baseline(zoo_baseline EXCLUDE_FROM_ALL ${zoo_cases})
   set_target_properties(zoo_baseline PROPERTIES CUDA_ARCHITECTURES 80-virtual)
 endif()
+
+# The zoo as a unit test would run it: a loop of uniformly random cases, with no fuzzer.
+add_executable(zoo_random_loop EXCLUDE_FROM_ALL ${zoo_cases} baseline/baseline.cpp)
+target_include_directories(zoo_random_loop PRIVATE baseline)
+target_compile_definitions(zoo_random_loop PRIVATE RANDOM_DRIVER)
+set_target_properties(zoo_random_loop PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES 80-virtual)
 
 add_library(micro_sample OBJECT ${PROJECT_SOURCE_DIR}/kernels/murmur2.cu)
 target_include_directories(micro_sample PRIVATE ${PROJECT_SOURCE_DIR})
@@ -36,5 +43,5 @@ target_compile_definitions(micro PRIVATE WARPDIFF_SAMPLE_PTX="$<TARGET_OBJECTS:m
 target_link_libraries(micro PRIVATE warpdiff_results warpdiff_internal benchmark::benchmark_main)
 warpdiff_enable_warnings(micro)
 
-# An ordinary program: the simulator's time over that of the same loop on the host.
+# A whole program: the simulator's time over that of the same loop on the host.
 warpdiff_add_program(slowdown slowdown.cu)

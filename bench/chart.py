@@ -1,4 +1,4 @@
-"""A chart of ratios, as SVG: a bar for each on a logarithmic axis, and a tick at its goal."""
+"""A chart of ratios, as SVG: a bar for each on a logarithmic axis."""
 
 import math
 from dataclasses import dataclass
@@ -11,15 +11,16 @@ WIDTH, LEFT, RIGHT, TOP, ROW = 760, 250, 60, 44, 30
 class Bar:
     name: str
     ratio: float
-    goal: float | None
 
 
 def label(ratio: float) -> str:
-    return f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}" if ratio >= 0.1 else f"1/{1 / ratio:.0f}"
+    if ratio >= 100:
+        return f"{ratio:,.0f}"
+    return f"{ratio:.3g}" if ratio >= 0.1 else f"1/{1 / ratio:.0f}"
 
 
 def draw_chart(bars: list[Bar], caption: str) -> str:
-    ratios = [1.0, *(bar.ratio for bar in bars), *(bar.goal for bar in bars if bar.goal is not None)]
+    ratios = [1.0, *(bar.ratio for bar in bars)]
     least, most = math.floor(math.log10(min(ratios))), math.floor(math.log10(max(ratios))) + 1
     bottom = TOP + ROW * len(bars)
 
@@ -36,16 +37,13 @@ def draw_chart(bars: list[Bar], caption: str) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 52}" font-family="sans-serif" '
         'font-size="13" fill="#222">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        text(WIDTH / 2, 24, "middle", "Speed as a multiple of the yardstick; a black tick is the goal"),
+        text(WIDTH / 2, 24, "middle", "Speed as a multiple of the yardstick"),
     ]
     for ratio in (10.0**power for power in range(least, most + 1)):
         parts += [line(x(ratio), TOP, bottom, 'stroke="#ddd"'), text(x(ratio), bottom + 16, "middle", label(ratio))]
     for index, bar in enumerate(bars):
         y = TOP + ROW * index
         end = x(bar.ratio)
-        label_start = max(end, x(bar.goal or bar.ratio)) + 6
         parts.append(f'<rect x="{LEFT}" y="{y + 6}" width="{end - LEFT:.1f}" height="18" fill="#5b9bd5"/>')
-        parts += [text(LEFT - 10, y + 20, "end", bar.name), text(label_start, y + 20, "start", label(bar.ratio))]
-        if bar.goal is not None:
-            parts.append(line(x(bar.goal), y + 3, y + 27, 'stroke="#000" stroke-width="2"'))
+        parts += [text(LEFT - 10, y + 20, "end", bar.name), text(end + 6, y + 20, "start", label(bar.ratio))]
     return "\n".join([*parts, text(WIDTH / 2, bottom + 40, "middle", caption), "</svg>\n"])

@@ -1,6 +1,6 @@
-// The target API, implemented the way a hand-written harness works today:
-// cudaMalloc, cudaMemcpy, launch, cudaMemcpy, compare, abort. No device coverage, no checks,
-// no shrinking. It is the yardstick for benchmarks and needs a GPU. It is not product code.
+// The target API, implemented the way a careful author writes a harness by hand: device memory that is
+// allocated once, then cudaMemcpy, launch, cudaMemcpy, compare, abort. No device coverage, no checks, no
+// shrinking, and NVIDIA's own runtime. It is the yardstick for benchmarks and needs a GPU. It is not product code.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -16,6 +16,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace warpdiff {
@@ -25,7 +26,12 @@ struct Size {
   Size(std::size_t exact) : min(exact), max(exact) {}
   template <class A, class B>
   Size(A low, B high) : min(low), max(high) {}
-  std::size_t min, max;
+  Size multiple_of(std::size_t n) const {
+    Size stepped((min + n - 1) / n * n, max / n * n);
+    stepped.step = n;
+    return stepped;
+  }
+  std::size_t min, max, step = 1;
 };
 
 // Two numbers agree when |actual - expected| <= abs + rel * |expected|. NaN agrees with NaN.
@@ -61,6 +67,7 @@ class Buffer {
   T* data() const { return data_; }
   std::size_t size() const { return size_; }
   const std::string& name() const { return name_; }
+  Buffer last(std::size_t count) const { return {name_, data_ + size_ - count, count}; }
   std::vector<T> download() const {
     std::vector<T> host(size_);
     baseline::check(cudaGetLastError());
@@ -121,6 +128,28 @@ class Case {
     return drawn;
   }
 
+  template <class T>
+  std::vector<T> sorted_array(std::string_view name, Size size) {
+    auto drawn = array<T>(name, size);
+    std::sort(drawn.begin(), drawn.end());
+    return drawn;
+  }
+
+  template <class T>
+  std::vector<std::vector<T>> arrays(std::string_view name, Size count, Size size) {
+    std::vector<std::vector<T>> drawn(length(count));
+    for (auto& row : drawn) row = array<T>(name, size);
+    return drawn;
+  }
+
+  std::vector<std::string> strings(std::string_view name, Size count, Size size) {
+    std::vector<std::string> drawn(length(count));
+    for (auto& row : drawn) row = string(name, size);
+    return drawn;
+  }
+
+  std::size_t size(std::string_view, Size size) { return length(size); }
+
   std::vector<std::uint8_t> bytes(std::string_view name, Size size) { return array<std::uint8_t>(name, size); }
 
   std::string string(std::string_view name, Size size) {
@@ -140,10 +169,25 @@ class Case {
 
   template <class T>
   Buffer<T> output(std::string_view name, std::size_t count) {
-    void* memory = nullptr;
-    baseline::check(cudaMalloc(&memory, count * sizeof(T)));
-    owned_.push_back(memory);
-    return {name, static_cast<T*>(memory), count};
+    return {name, static_cast<T*>(allocate(count * sizeof(T))), count};
+  }
+
+  template <class T>
+  Buffer<T> output(std::string_view name, std::size_t count, T fill) {
+    if constexpr (sizeof(T) != 1) return upload(name, std::vector<T>(count, fill));
+    const auto buffer = output<T>(name, count);
+    baseline::check(cudaMemset(buffer.data(), static_cast<int>(fill), count));
+    return buffer;
+  }
+
+  // A blocking stream, so that uploads and downloads on the default stream are ordered with it.
+  cudaStream_t stream() {
+    static const cudaStream_t made = [] {
+      cudaStream_t stream;
+      baseline::check(cudaStreamCreate(&stream));
+      return stream;
+    }();
+    return made;
   }
 
   template <class Range>
@@ -156,6 +200,18 @@ class Case {
 
   void expect(bool holds, std::string_view what) {
     if (!holds) baseline::fail("mismatch: " + std::string(what));
+  }
+
+  void expect_success(cudaError_t status, std::string_view) { baseline::check(status); }
+
+  template <class T, class U, class = std::enable_if_t<std::is_arithmetic_v<T> && std::is_arithmetic_v<U>>>
+  void expect_equal(std::string_view name, T actual, U expected) {
+    expect(actual == static_cast<T>(expected), name);
+  }
+
+  template <class T, class U, class = std::enable_if_t<std::is_arithmetic_v<U>>>
+  void expect_equal(const Buffer<T>& actual, U expected) {
+    expect_equal(actual, std::vector<T>{static_cast<T>(expected)});
   }
 
   template <class T>
@@ -179,6 +235,14 @@ class Case {
   }
 
   template <class T>
+  void expect_same_elements(std::string_view name, std::vector<T> actual, std::vector<T> expected) {
+    const auto by_bytes = [](const T& a, const T& b) { return std::memcmp(&a, &b, sizeof(T)) < 0; };
+    std::sort(actual.begin(), actual.end(), by_bytes);
+    std::sort(expected.begin(), expected.end(), by_bytes);
+    expect_equal(name, actual, expected);
+  }
+
+  template <class T>
   void expect_equal(const Buffer<T>& actual, const std::vector<T>& expected) {
     expect_equal(actual.name(), actual.download(), expected);
   }
@@ -188,7 +252,26 @@ class Case {
     expect_near(actual.name(), actual.download(), expected, tolerance);
   }
 
+  template <class T>
+  void expect_same_elements(const Buffer<T>& actual, const std::vector<T>& expected) {
+    expect_same_elements(actual.name(), actual.download(), expected);
+  }
+
  private:
+  // From an arena that all cases reuse. A cudaMalloc and a cudaFree in each case would take most of its time.
+  void* allocate(std::size_t bytes) {
+    constexpr std::size_t kArenaBytes = 256 << 20, kAlignment = 256;
+    static char* const arena = [] {
+      char* memory = nullptr;
+      baseline::check(cudaMalloc(&memory, kArenaBytes));
+      return memory;
+    }();
+    if (bytes <= kArenaBytes - used_)
+      return arena + std::exchange(used_, (used_ + bytes + kAlignment - 1) & -kAlignment);
+    baseline::check(cudaMalloc(&owned_.emplace_back(), bytes));
+    return owned_.back();
+  }
+
   template <class T>
   static double widen(const T& number) {
     if constexpr (std::is_arithmetic_v<T>)
@@ -207,9 +290,10 @@ class Case {
     }
   }
 
-  std::size_t length(Size size) { return size.min + source_.up_to(size.max - size.min); }
+  std::size_t length(Size size) { return size.min + size.step * source_.up_to((size.max - size.min) / size.step); }
 
   baseline::Source& source_;
+  std::size_t used_ = 0;
   std::vector<void*> owned_;
 };
 
