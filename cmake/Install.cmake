@@ -22,7 +22,7 @@ install(FILES ${PROJECT_BINARY_DIR}/warpdiffConfig.cmake ${PROJECT_BINARY_DIR}/w
               cmake/DiscoverReplays.cmake
         DESTINATION lib/cmake/warpdiff)
 
-install(FILES README.md CONTRIBUTING.md LICENSE NOTICE DESTINATION share/doc/warpdiff)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE NOTICE DESTINATION share/doc/warpdiff)
 install(DIRECTORY docs examples fuzz kernels oracles zoo DESTINATION share/doc/warpdiff PATTERN CMakeLists.txt EXCLUDE)
 # The licences of the libraries that are linked in or copied, if the system keeps them where Debian does.
 cmake_path(GET clang_resources FILENAME clang_version)
