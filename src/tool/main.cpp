@@ -20,7 +20,7 @@
 namespace warpdiff::tool {
 namespace {
 
-using Subcommand = Arguments::Command;
+using Subcommand = Arguments::Subcommand;
 using Part = SlurmOptions::Part;
 
 fs::path executable_of(const Arguments& arguments) {
@@ -155,7 +155,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if
     wanted_help = !arguments;
     if (wanted_help) return;
     reports = {};
-    if (arguments->command == Arguments::Command::replay) begin_reports(*arguments);
+    if (arguments->command == Arguments::Subcommand::replay) begin_reports(*arguments);
     reports = arguments->reports;
     run(*arguments, results, log);
   });

@@ -86,7 +86,9 @@ TEST_P(Api, AnInstanceOfATemplateIsSetUpOnceAndMayAskToRunAlone) {
   EXPECT_THAT(batched.err, Not(HasSubstr("unbatched")));
   const Ran alone = fuzz("test_targets", "asks_to_run_alone", 500);
   EXPECT_EQ(alone.status, 0) << alone;
-  EXPECT_EQ(alone.err.find("runs unbatched: it asks to") != std::string::npos, device() == "gpu") << alone;
+  EXPECT_EQ(alone.err.find("runs unbatched: it is registered with .unbatched()") != std::string::npos,
+            device() == "gpu")
+      << alone;
 }
 
 TEST_P(Api, ExamplesRunFirstAndAWrongOneIsAnError) {

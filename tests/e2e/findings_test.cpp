@@ -170,7 +170,7 @@ TEST_F(GpuOnly, AFaultThatRuinsTheContextGivesAReportAndASavedInput) {
   const Ran ran = fuzz("test_targets", "ruins_context", 100'000, {"--shrink-time", "5s"});
   ASSERT_EQ(ran.status, 1) << ran;
   const Json finding = ran.findings()[0];
-  EXPECT_THAT(finding["message"], HasSubstr("ruins the CUDA context"));
+  EXPECT_THAT(finding["message"], HasSubstr("leaves the CUDA context unusable"));
   EXPECT_EQ(finding["values"]["number"].get<int>() % 100, 77);
   EXPECT_EQ(replay("test_targets", {finding["input"]}).findings()[0]["id"], finding["id"]);
 }

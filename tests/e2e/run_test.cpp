@@ -1,4 +1,4 @@
-// Whole programs, which have a main of their own. Each argument names a step in programs/ordinary.cu.
+// Whole programs, which have a main of their own. Each argument names a step in programs/whole_program.cu.
 #include "sandbox.hpp"
 
 namespace warpdiff::test {
@@ -9,8 +9,9 @@ using testing::IsEmpty;
 
 // The words before a program's own arguments, for each way to start it.
 Words launcher(const std::string& way) {
-  if (way == "directly") return {program("ordinary")};
-  return {program("warpdiff"), "run", program(way == "by_tool" ? "ordinary" : "ordinary_shared_runtime"), "--"};
+  if (way == "directly") return {program("whole_program")};
+  return {program("warpdiff"), "run", program(way == "by_tool" ? "whole_program" : "whole_program_shared_runtime"),
+          "--"};
 }
 
 class EachWay : public Sandbox, public testing::WithParamInterface<std::string> {
@@ -29,8 +30,9 @@ TEST_P(EachWay, ArgumentsAndStreamsPassThrough) {
 TEST_P(EachWay, AFindingIsReportedAtOnceAndOnlyOnce) {
   const Ran ran = start({"overrun", "mark", "overrun", "squares"});
   EXPECT_EQ(ran.status, 1) << ran;
-  EXPECT_THAT(ran.err,
-              ContainsRegex("^out-of-bounds in main \\(sim\\)\n[^\n]*ordinary.cu:[0-9]+ [^\n]*out\\[kCount\\] = 1;"));
+  EXPECT_THAT(
+      ran.err,
+      ContainsRegex("^out-of-bounds in main \\(sim\\)\n[^\n]*whole_program.cu:[0-9]+ [^\n]*out\\[kCount\\] = 1;"));
   EXPECT_THAT(ran.err, ContainsRegex("  id: out-of-bounds-[0-9a-f]{6}\n\nmark\nmain \\(sim\\): 1 finding,"));
 }
 
@@ -104,7 +106,7 @@ INSTANTIATE_TEST_SUITE_P(Run, EachWay, testing::Values("by_tool", "directly", "p
 class WholeProgram : public Sandbox {
  protected:
   Ran start(const Words& options, const Words& steps) const {
-    return tool(Words{"run", program("ordinary")} + options + Words{"--"} + steps);
+    return tool(Words{"run", program("whole_program")} + options + Words{"--"} + steps);
   }
 
   std::string id_of(const std::string& step) const {
@@ -126,11 +128,11 @@ TEST_F(WholeProgram, JsonHasStandardOutputToItself) {
 TEST_F(WholeProgram, OptionsApplyAndSoDoTheirVariablesWithoutTheTool) {
   EXPECT_EQ(start({}, {"skip", "loop"}).status, 0);
   EXPECT_EQ(start({"--strict"}, {"skip"}).status, 1);
-  EXPECT_EQ(run({"WARPDIFF_STRICT=1", program("ordinary"), "skip"}).status, 1);
+  EXPECT_EQ(run({"WARPDIFF_STRICT=1", program("whole_program"), "skip"}).status, 1);
   EXPECT_THAT(start({"--max-iterations", "10"}, {"loop"}).err, HasSubstr("hang in main"));
-  EXPECT_THAT(run({"WARPDIFF_MAX_ITERATIONS=10", program("ordinary"), "loop"}).err, HasSubstr("hang in main"));
+  EXPECT_THAT(run({"WARPDIFF_MAX_ITERATIONS=10", program("whole_program"), "loop"}).err, HasSubstr("hang in main"));
   EXPECT_EQ(start({"--sim-arch", "80"}, {"architecture"}).out, "major 8\n");
-  EXPECT_EQ(run({"WARPDIFF_SIM_ARCH=75", program("ordinary"), "architecture"}).out, "major 7\n");
+  EXPECT_EQ(run({"WARPDIFF_SIM_ARCH=75", program("whole_program"), "architecture"}).out, "major 7\n");
 }
 
 TEST_F(WholeProgram, FindingsAndWarningsCanBeSuppressed) {
@@ -145,7 +147,7 @@ TEST_F(WholeProgram, FindingsAndWarningsCanBeSuppressed) {
   EXPECT_THAT(ran.target()["warnings"], IsEmpty());
   EXPECT_EQ(ran.json()["unmatched_suppressions"], Json::array({"hang-000000"}));
 
-  fs::copy_file(program("ordinary"), path("renamed"));
+  fs::copy_file(program("whole_program"), path("renamed"));
   const Ran direct = run({"WARPDIFF_SUPPRESS=" + overrun, "./renamed", "overrun"});
   EXPECT_EQ(direct.status, 0) << direct;
   EXPECT_THAT(direct.err, HasSubstr("suppressed: " + overrun));
@@ -164,20 +166,20 @@ TEST_F(WholeProgram, KernelsThatASuppressedAssertionKeptFromRunningDoNotPass) {
 }
 
 TEST_F(WholeProgram, TheWrongKindOfProgramIsRefusedWithTheRemedy) {
-  expect_refusal(tool({"run", program("ordinary_static_runtime")}), "-cudart shared");
-  std::string bytes(as_text(read_file(program("ordinary_shared_runtime"))));
+  expect_refusal(tool({"run", program("whole_program_static_runtime")}), "-cudart shared");
+  std::string bytes(as_text(read_file(program("whole_program_shared_runtime"))));
   const std::string soname = "libcudart.so.";
   for (std::size_t at = 0; (at = bytes.find(soname, at)) != std::string::npos;) bytes[at += soname.size()] = '9';
   write("other", bytes);
   fs::permissions(path("other"), fs::perms::owner_all);
   expect_refusal(tool({"run", "other"}), "another major version of CUDA");
   expect_refusal(tool({"run", program("murmur2")}), "use warpdiff fuzz");
-  expect_refusal(tool({"fuzz", program("ordinary")}), "use warpdiff run");
+  expect_refusal(tool({"fuzz", program("whole_program")}), "use warpdiff run");
   expect_refusal(tool({"run", "/bin/sh"}), "not a CUDA program");
   expect_refusal(tool({"run", "absent"}), "absent");
-  expect_refusal(tool({"run", program("ordinary"), "squares"}), "follow --");
+  expect_refusal(tool({"run", program("whole_program"), "squares"}), "follow --");
   expect_refusal(start({"--device", "gpu"}, {}), "simulator only");
-  expect_refusal(run({"WARPDIFF_DEVICE=gpu", program("ordinary")}), "simulator only");
+  expect_refusal(run({"WARPDIFF_DEVICE=gpu", program("whole_program")}), "simulator only");
 }
 
 // It names the macro, which must not make it a fuzzer.

@@ -15,9 +15,9 @@ namespace {
 
 // Each library, with the functions that a program must call before it can use that library.
 constexpr std::array kOpeners{
-#define WARPDIFF_BYPASS(library, function) std::pair<const char*, const char*>{#library, #function},
+#define WARPDIFF_FOREIGN_LIBRARY_FUNCTION(library, function) std::pair<const char*, const char*>{#library, #function},
 #include "cuda/api/foreign_library_functions.inc"
-#undef WARPDIFF_BYPASS
+#undef WARPDIFF_FOREIGN_LIBRARY_FUNCTION
 };
 
 // A global, since the C API offers no other place for it: a static initialiser may open a library.

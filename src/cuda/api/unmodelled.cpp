@@ -114,7 +114,7 @@ warpdiff_forward:
 #define WARPDIFF_DRIVER_SYMBOL(name) "warpdiff_stub " #name "\n"
 #include "driver_symbols.inc"
 #undef WARPDIFF_DRIVER_SYMBOL
-#define WARPDIFF_BYPASS(library, name) "warpdiff_stub " #name "\n"
+#define WARPDIFF_FOREIGN_LIBRARY_FUNCTION(library, name) "warpdiff_stub " #name "\n"
 #include "cuda/api/foreign_library_functions.inc"
 );
 

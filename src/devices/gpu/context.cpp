@@ -72,7 +72,7 @@ void Context::check(CUresult result, const char* call) const {
     const bool is_known = in_flight_.kernel != nullptr;
     on_fault_({.kind = *kind,
                .place = is_known ? devices::kernel_place(*in_flight_.kernel) : named_place(error),
-               .message = fmt::format("{} failed with {}, which ruins the CUDA context",
+               .message = fmt::format("{} failed with {}, which leaves the CUDA context unusable",
                                       is_known ? describe(in_flight_) : "a kernel", error),
                .device = DeviceKind::gpu});
   }

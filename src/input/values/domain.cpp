@@ -28,7 +28,7 @@ bool adapt_choice(const Domain& domain, const Value& stored, Value& value) {
 }
 
 bool clamp_block(const Domain& domain, Bytes& block) {
-  if (Range(domain, 0).plainly_holds(block)) return false;
+  if (Range(domain, 0).surely_contains(block)) return false;
   const Scalar scalar = domain.type.scalar;
   bool changed = false;
   for_each_component(domain, 0, block.size() / size_of(domain.type), [&](const Range& range, std::size_t index) {
@@ -79,7 +79,7 @@ bool fits_unchanged(const Domain& domain, const Value& stored) {
   const bool is_alike = stored.shape == domain.shape && same_type(stored.type, domain.type) && !stored.data.empty();
   return is_alike && domain.multiple == 1 && !is_ordered(domain) &&
          stored.data.size() >= domain.min_size * element_size && stored.data.size() <= domain.max_size * element_size &&
-         (is_unrestricted(domain) || Range(domain, 0).plainly_holds(stored.data));
+         (is_unrestricted(domain) || Range(domain, 0).surely_contains(stored.data));
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ bool Range::contains_irregular(Bits bits) const {
   return false;
 }
 
-bool Range::plainly_holds(ByteView block) const {
+bool Range::surely_contains(ByteView block) const {
   if (!is_interval_ || domain_.type.components != 1) return false;
   if (block.size() == size_of(scalar_)) return spans(load(scalar_, block.data(), 0));
   return with_word_of(scalar_, [&]<class Word>(Word /*zero*/) {

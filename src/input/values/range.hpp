@@ -49,7 +49,7 @@ class Range {
   bool contains(Bits bits) const { return is_interval_ ? spans(bits) : contains_irregular(bits); }
 
   // A quick test that the range contains every component of the block. It may return false although it does.
-  bool plainly_holds(ByteView block) const;
+  bool surely_contains(ByteView block) const;
 
   // Whether the range contains every value from `low` to `high`.
   bool covers(Bits low, Bits high) const;

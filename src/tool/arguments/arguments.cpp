@@ -8,7 +8,7 @@
 namespace warpdiff::tool {
 namespace {
 
-using Subcommand = Arguments::Command;
+using Subcommand = Arguments::Subcommand;
 using SlurmPart = SlurmOptions::Part;
 
 // The options that apply to whole programs as well as to targets.

@@ -14,7 +14,7 @@ struct ReportFiles {
 };
 
 struct Arguments {
-  enum class Command : std::uint8_t {
+  enum class Subcommand : std::uint8_t {
     fuzz,
     replay,
     show,
@@ -31,7 +31,7 @@ struct Arguments {
     new_target
   };
 
-  Command command = Command::list;
+  Subcommand command = Subcommand::list;
   std::string program;
   std::vector<std::string> paths;  // inputs, corpora to merge, or sources to build
   std::vector<std::string> expected_failures;

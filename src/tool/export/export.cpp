@@ -1,11 +1,7 @@
 #include "tool/export/export.hpp"
 
-#include <sstream>
-
-#include "input/format/file_format.hpp"
-#include "results/report/text_report.hpp"
 #include "support/text.hpp"
-#include "tool/export/literals.hpp"
+#include "tool/export/gtest_source.hpp"
 #include "tool/export/program_source.hpp"
 #include "tool/triage/diagnose.hpp"
 #include "tool/workspace/inputs.hpp"
@@ -54,45 +50,6 @@ protocol::Recording record(const CommandContext& context, Reproducer& reproducer
   throw Error("cannot export {}: {}; --gtest needs no recording", reproducer.id(), why);
 }
 
-std::string gtest_case(const CommandContext& context, const Reproducer& reproducer, bool has_finding) {
-  const std::string& target = reproducer.input.target;
-  const std::string name = has_finding ? identifier(reproducer.id()) : "passes";
-  // It is saved as a reproducer. If the target changes, that goes stale and fails, whereas plain values would be
-  // adapted and pass.
-  input::Input saved = reproducer.input;
-  saved.reproduces = has_finding ? reproducer.id() : "";
-  std::string options;
-  std::istringstream words(context.replay_options(target, reproducer.finding));
-  for (std::string word; words >> word;) options += ", " + string_literal(word);
-  return fmt::format(
-      R"({0}#include <gtest/gtest.h>
-#include <unistd.h>
-
-#include <fstream>
-#include <string>
-
-#ifndef WARPDIFF_TOOL
-#define WARPDIFF_TOOL {1}
-#endif
-
-TEST(WarpdiffDeathTest, {2}_{3}) {{
-  const char* program = {4};
-  const char input[] =
-      {5};
-  const std::string values = testing::TempDir() + "{2}_{3}_" + std::to_string(getpid());
-  std::ofstream(values).write(input, sizeof input - 1);
-  EXPECT_EXIT(execlp(WARPDIFF_TOOL, "warpdiff", "replay", program, values.c_str(), "--json", "--target", {6}{7}, nullptr),
-              testing::ExitedWithCode(0), "");
-  unlink(values.c_str());
-}}
-)",
-      comment((has_finding ? report::describe(reproducer, {}, {}) : report::to_json(saved)) +
-              "This test replays those values on the program as it is built now, so it fails until the bug is fixed."),
-      string_literal(own_executable().string()), identifier(target), name,
-      string_literal(fs::absolute(context.program().name()).string()), string_literal(as_text(input::encode(saved))),
-      string_literal(target), options);
-}
-
 }  // namespace
 
 void export_input(CommandContext& context, const std::vector<std::string>& paths, Form form, fs::path output) {
@@ -122,7 +79,8 @@ void export_input(CommandContext& context, const std::vector<std::string>& paths
 
   std::string text;
   if (form == Form::gtest) {
-    text = gtest_case(context, reproducer, !failures.empty());
+    text = gtest_source(reproducer, !failures.empty(), context.program().name(),
+                        context.replay_options(reproducer.input.target, reproducer.finding));
   } else if (reproducer.finding.side == Side::host) {
     throw Error("{} is a bug in host code, which an exported program does not contain: use --gtest", reproducer.id());
   } else {

@@ -25,10 +25,23 @@ Descriptor lock(const fs::path& path) {
   return file;
 }
 
+std::optional<input::Input> decode_if_readable(const fs::path& file) try {
+  return input::decode(read_file(file));
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+// Leaves a file alone if it already holds this input, so that one in an older format keeps its bytes.
+void write_input(const fs::path& file, const input::Input& input) {
+  const Bytes contents = input::encode(input);
+  const std::optional<input::Input> saved = decode_if_readable(file);
+  if (!saved || input::encode(*saved) != contents) write_file_durably(file, contents);
+}
+
 // The stage is written last. If the process is killed before that, the next campaign repeats the step.
 void write_finding(const fs::path& folder, const Reproducer& reproducer, std::string_view report, bool with_original) {
-  if (with_original) write_file_durably(folder / "original", input::encode(reproducer.original));
-  write_file_durably(folder / "input", input::encode(reproducer.input));
+  if (with_original) write_input(folder / "original", reproducer.original);
+  write_input(folder / "input", reproducer.input);
   write_file_durably(folder / "report.txt", as_bytes(report));
   write_file_durably(folder / ".stage", as_bytes(kStageLines.at(static_cast<std::size_t>(reproducer.stage))));
 }
@@ -48,12 +61,6 @@ bool create_finding(const fs::path& folder, const Reproducer& reproducer, std::s
   fs::remove_all(draft, ignored);
   if (cause == EEXIST || cause == ENOTEMPTY) return false;
   throw Error("cannot save {}: {}", folder.string(), std::strerror(cause));
-}
-
-std::optional<input::Input> decode_if_readable(const fs::path& file) try {
-  return input::decode(read_file(file));
-} catch (const Error&) {
-  return std::nullopt;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-# Ordinary programs that check their own answers. On the simulator they must pass, with no finding and no warning.
+# Whole programs that check their own answers. On the simulator they must pass, with no finding and no warning.
 function(warpdiff_add_checked_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCHITECTURE" "FLAGS;CHECKS")
   warpdiff_add_program(${name} ${arg_SOURCE})

@@ -93,20 +93,20 @@ TEST(Streaming, OnTheSimulatorNoCaseLeavesAnythingToTheNext) {
   EXPECT_EQ(verdicts_of(run(simulator, seeds, 1)), verdicts_of(one_by_one));
 }
 
-// Sifting may leave out a hit only if it would bring no new feature. The host's sieve serves the whole process, so only
+// A hit may be omitted only if it would bring no new feature. The host's filter serves the whole process, so only
 // one test can look at it.
-void expect_sifting_to_lose_no_feature(harness::Runner& runner, std::size_t batch_size, bool of_host) {
+void expect_omitting_to_lose_no_feature(harness::Runner& runner, std::size_t batch_size, bool of_host) {
   const std::vector<input::Seed> seeds = make_seeds({kCorrect, kWrong, kDiscarded});
-  devices::RunOptions sifting = kOptions;
-  sifting.omits_known_coverage = true;
+  devices::RunOptions omitting = kOptions;
+  omitting.omits_known_coverage = true;
   run(runner, seeds, batch_size);  // lets vectors reach their sizes, since growing one may run instrumented code
   const std::vector<CaseResult> whole = run(runner, seeds, batch_size);
-  const std::vector<CaseResult> sifted = run(runner, seeds, batch_size, sifting);
+  const std::vector<CaseResult> filtered = run(runner, seeds, batch_size, omitting);
   std::array<std::set<std::uint32_t>, 2> features;
   std::array<std::size_t, 2> hits{};
   for (std::size_t index = 0; index < seeds.size(); ++index) {
     for (const int which : {0, 1}) {
-      const CaseResult& result = (which == 0 ? whole : sifted)[index];
+      const CaseResult& result = (which == 0 ? whole : filtered)[index];
       const std::vector<std::uint32_t> own =
           of_host ? harness::list_features({}, result.coverage.host_hits, 0) : features_of(result);
       features.at(which).insert(own.begin(), own.end());
@@ -118,8 +118,8 @@ void expect_sifting_to_lose_no_feature(harness::Runner& runner, std::size_t batc
 }
 
 #ifdef WARPDIFF_HAS_HOST_COVERAGE
-TEST(Streaming, SiftingLosesNoFeatureOfTheHost) {
-  expect_sifting_to_lose_no_feature(open(DeviceChoice::sim).simulator(), 1, /*of_host=*/true);
+TEST(Streaming, OmittingKnownCoverageLosesNoFeatureOfTheHost) {
+  expect_omitting_to_lose_no_feature(open(DeviceChoice::sim).simulator(), 1, /*of_host=*/true);
 }
 
 TEST(Streaming, AComparisonThatWasSwitchedOffIsStillTraced) {
@@ -178,8 +178,8 @@ TEST_F(GpuOnly, ABatchedReplayGivesTheVerdictsOfOneByOne) {
   EXPECT_EQ(verdicts_of(batched), verdicts_of(alone));
 }
 
-TEST_F(GpuOnly, SiftingLosesNoFeature) {
-  expect_sifting_to_lose_no_feature(devices().instrumented(), 64, /*of_host=*/false);
+TEST_F(GpuOnly, OmittingKnownCoverageLosesNoFeature) {
+  expect_omitting_to_lose_no_feature(devices().instrumented(), 64, /*of_host=*/false);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <cfenv>
 #include <cmath>
 
-#include "devices/gpu/batch/edge_sieve.hpp"
+#include "devices/gpu/batch/new_coverage_filter.hpp"
 #include "harness/run/fiber.hpp"
 #include "harness/run/host_operands.hpp"
 #include "harness/search/mutant_queue.hpp"
@@ -29,24 +29,24 @@ TEST(HostOperands, TheListNeverMovesWhileACallbackCouldAddToIt) {
   EXPECT_EQ(operands.data(), place);
 }
 
-TEST(EdgeSieve, LetsThroughEachNewBitLengthAndSplitOnce) {
-  batch::EdgeSieve sieve(3);
+TEST(NewCoverageFilter, LetsThroughEachNewBitLengthAndSplitOnce) {
+  batch::NewCoverageFilter filter(3);
   std::array<batch::EdgeCounts, 4> counts{};
-  ASSERT_EQ(sieve.bytes(), sizeof(counts));
-  const auto sift = [&] { return sieve.sift(reinterpret_cast<const std::uint8_t*>(counts.data())); };
-  EXPECT_FALSE(sift().is_new);
+  ASSERT_EQ(filter.bytes(), sizeof(counts));
+  const auto observe = [&] { return filter.observe(reinterpret_cast<const std::uint8_t*>(counts.data())); };
+  EXPECT_FALSE(observe().is_new);
   for (unsigned length = 1; length <= 24; ++length) {
     counts[2].true_count = 1U << (length - 1);
-    EXPECT_TRUE(sift().is_new) << length;
+    EXPECT_TRUE(observe().is_new) << length;
     counts[2].true_count = low_bits(length);
-    EXPECT_FALSE(sift().is_new) << length;
+    EXPECT_FALSE(observe().is_new) << length;
   }
   counts[0].false_count = 5;
-  EXPECT_TRUE(sift().is_new);
+  EXPECT_TRUE(observe().is_new);
   counts[1].has_split = 1;
-  EXPECT_TRUE(sift().is_new);
-  EXPECT_FALSE(sift().is_new);
-  EXPECT_EQ(sift().total, 5 + low_bits(24));
+  EXPECT_TRUE(observe().is_new);
+  EXPECT_FALSE(observe().is_new);
+  EXPECT_EQ(observe().total, 5 + low_bits(24));
 }
 
 TEST(Numbers, IntegersSaturateAndRoundToEven) {
@@ -91,11 +91,11 @@ TEST(Ranges, ABlockIsPlainlyHeldJustIfEachComponentIs) {
       Bytes block(count * input::size_of(scalar));
       for (std::size_t index = 0; index < count; ++index)
         input::store(scalar, block.data(), index, range.nth(random.up_to(range.span())));
-      ASSERT_TRUE(range.plainly_holds(block));
+      ASSERT_TRUE(range.surely_contains(block));
       const std::array<Bits, 4> edges{range.low() - 1, range.low() + 1, range.high() - 1, range.high() + 1};
       const Bits edge = random.pick(edges) & low_bits(input::width_of(scalar));
       input::store(scalar, block.data(), random.below(count), edge);
-      ASSERT_EQ(range.plainly_holds(block), range.contains(edge));
+      ASSERT_EQ(range.surely_contains(block), range.contains(edge));
     }
   }
 }

@@ -35,7 +35,7 @@ InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel&
     variables_.push_back({.begin = address, .size = symbol->size, .name = demangle(symbol->name)});
   }
   code_ = instrument(module, definition, shipped);
-  coverage_filter_ = EdgeSieve(code_.edge_slots.size() / ptx::kEdgesOfDecision);
+  coverage_filter_ = NewCoverageFilter(code_.edge_slots.size() / ptx::kEdgesOfDecision);
 
   constexpr unsigned kRegistersForAnyBlock = 65536 / devices::kMaxBlockThreads;
   CUmodule loaded = context.load_module(ptx::print(code_.module).c_str(), kRegistersForAnyBlock);
@@ -70,8 +70,8 @@ void InstrumentedKernel::read_results(const std::uint8_t* bytes, const Launch& l
   hits.push_back({code_.entry_slot, static_cast<std::uint32_t>(std::min<std::uint64_t>(threads, UINT32_MAX))});
   const std::uint8_t* counts = bytes + sizeof(LaunchResults);
   const bool omits_known = state.options.omits_known_coverage && !state.result.stopped;
-  const EdgeSieve::Summary summary =
-      omits_known ? coverage_filter_.sift(counts) : EdgeSieve::Summary{.is_new = true, .total = 0};
+  const NewCoverageFilter::Summary summary =
+      omits_known ? coverage_filter_.observe(counts) : NewCoverageFilter::Summary{.is_new = true, .total = 0};
   if (summary.is_new) {
     list_hits(reinterpret_cast<const EdgeCounts*>(counts), hits);
   } else {

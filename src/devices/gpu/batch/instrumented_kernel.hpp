@@ -1,7 +1,7 @@
 #pragma once
 
 #include "devices/device.hpp"
-#include "devices/gpu/batch/edge_sieve.hpp"
+#include "devices/gpu/batch/new_coverage_filter.hpp"
 #include "devices/gpu/context.hpp"
 #include "devices/gpu/instrument/instrument.hpp"
 #include "devices/gpu/instrument/layout.hpp"
@@ -53,7 +53,7 @@ class InstrumentedKernel {
   CUfunction function_ = nullptr;
   std::vector<Extent> variables_;
   std::vector<ConstantCopy> constants_;
-  mutable EdgeSieve coverage_filter_;
+  mutable NewCoverageFilter coverage_filter_;
 };
 
 }  // namespace warpdiff::batch

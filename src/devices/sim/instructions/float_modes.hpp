@@ -6,10 +6,11 @@
 #include <functional>
 
 #include "devices/sim/instructions/lanewise.hpp"
+#include "support/float_formats.hpp"
 
 namespace warpdiff::sim {
 
-enum class Rounding : std::uint8_t { to_even, toward_zero, down, up, ties_away };
+using floats::Rounding;
 
 inline constexpr std::uint32_t kRoundingBits = 7;
 inline constexpr std::uint32_t kFlushToZero = 1 << 3;

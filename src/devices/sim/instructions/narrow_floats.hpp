@@ -13,10 +13,7 @@ using floats::kTf32;
 using floats::power_of_two;
 using floats::widened;
 
-// The two enums list the rounding modes in the same order.
-inline std::uint32_t narrowed(double value, Format format, Rounding rounding, bool stays_finite = false) {
-  return floats::narrowed(value, format, static_cast<floats::Rounding>(rounding), stays_finite);
-}
+using floats::narrowed;
 
 // The format of one element of a type whose kind is kOtherFloat.
 Format format_of(ptx::Type type);

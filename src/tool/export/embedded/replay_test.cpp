@@ -5,7 +5,8 @@
 #include <string>
 
 #ifndef WARPDIFF_TOOL
-#define WARPDIFF_TOOL "TOOL_PATH"
+#define WARPDIFF_TOOL kWarpdiffTool
+constexpr const char* kWarpdiffTool = "TOOL_PATH";
 #endif
 
 TEST(WarpdiffDeathTest, TEST_NAME) {

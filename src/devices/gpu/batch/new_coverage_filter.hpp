@@ -10,9 +10,10 @@
 
 namespace warpdiff::batch {
 
-class EdgeSieve {
+class NewCoverageFilter {
  public:
-  explicit EdgeSieve(std::size_t decisions = 0) : seen_(align_up(decisions * sizeof(EdgeCounts), sizeof(__m128i))) {}
+  explicit NewCoverageFilter(std::size_t decisions = 0)
+      : seen_(align_up(decisions * sizeof(EdgeCounts), sizeof(__m128i))) {}
 
   // The size of the counts, including the zeros that must pad them to a whole vector.
   std::size_t bytes() const { return seen_.size(); }
@@ -23,7 +24,7 @@ class EdgeSieve {
   };
 
   // Remembers the counts.
-  Summary sift(const std::uint8_t* counts) {
+  Summary observe(const std::uint8_t* counts) {
     const __m128i count_bits = _mm_set1_epi32(INT32_MAX);
     const __m128 exponent_bits = _mm_castsi128_ps(_mm_set1_epi32(0x7f800000));
     __m128i unseen = _mm_setzero_si128();
