@@ -45,21 +45,22 @@ void Scheduler::run_from(CaseRun& first) {
   trace_host_operands(nullptr);  // from now on, this thread switches the tracing calls off as it meets them
   CaseRun* next = &first;
   while (next != nullptr) {
-    Fiber::switch_to(&next->fiber_);
+    caller_.switch_to(next->fiber_);
     CaseRun* abandoned = std::exchange(abandoned_, nullptr);
     if (abandoned == nullptr) return;
     next = after(*abandoned, /*has_ended=*/true);
   }
 }
 
-CaseRun::CaseRun(std::unique_ptr<devices::Device> device, const protocol::Settings& settings, CaseObserver* observer)
+CaseRun::CaseRun(std::unique_ptr<devices::Device> device, const protocol::Settings& settings, CaseObserver* observer,
+                 std::size_t slot)
     : settings_(settings),
       observer_(observer),
       device_(std::move(device)),
       session_(
           *device_, [this] { abandon(); }, observer),
       recorder_(settings.limits),
-      fiber_([this] { run_cases(); }) {}
+      fiber_([this] { run_cases(); }, slot) {}
 
 void CaseRun::start(const Target& target, input::Source& source, Scheduler& scheduler) {
   target_ = &target;
@@ -106,7 +107,7 @@ void CaseRun::leave() {
 void CaseRun::yield(bool has_ended) {
   leave();
   CaseRun* next = scheduler_->after(*this, has_ended);
-  if (next != this) Fiber::switch_to(next != nullptr ? &next->fiber_ : nullptr);
+  if (next != this) fiber_.switch_to(next != nullptr ? next->fiber_ : scheduler_->caller_);
   enter();
 }
 
@@ -114,7 +115,7 @@ void CaseRun::abandon() {
   end_case(/*ran_to_end=*/false);
   leave();
   scheduler_->abandoned_ = this;
-  Fiber::abandon();
+  fiber_.abandon_for(scheduler_->caller_);
 }
 
 void CaseRun::escape_from(int signal) {

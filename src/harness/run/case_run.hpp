@@ -38,14 +38,16 @@ class Scheduler {
   friend class CaseRun;
 
   HostCoverageFilter& host_filter_;
+  Fiber caller_;                  // the stack that `run_from` was called on
   CaseRun* abandoned_ = nullptr;  // a case that has just given up its fiber, and so could not call `after`
 };
 
 // Runs one case after another on one device. Each runs on a fiber, so that it can be parked.
 class CaseRun {
  public:
-  // `observer` may be null.
-  CaseRun(std::unique_ptr<devices::Device> device, const protocol::Settings& settings, CaseObserver* observer);
+  // `observer` may be null. `slot` is its position among the CaseRuns that run side by side.
+  CaseRun(std::unique_ptr<devices::Device> device, const protocol::Settings& settings, CaseObserver* observer,
+          std::size_t slot);
 
   // The one that this thread is running, or null. The target API and signal handlers have no other way to find it.
   static CaseRun* current() { return current_; }

@@ -22,7 +22,7 @@ __attribute__((weak)) void __sanitizer_finish_switch_fiber(void* fake_stack, con
 namespace warpdiff::harness {
 namespace {
 
-// As large as a main thread's. Only the pages that are touched cost memory.
+// As large as a main thread's stack. Only the pages that are touched cost memory.
 constexpr std::size_t kStackBytes = 8 << 20;
 constexpr std::size_t kGuardBytes = 1 << 20;
 
@@ -31,15 +31,18 @@ struct SavedFrame {
   std::uint32_t sse_modes;
   std::uint32_t x87_modes;
   std::array<std::uint64_t, 6> registers;
-  void (*return_address)();
-  void* end_of_trace;  // where the first function finds its return address
+  void (*return_address)(void**, void*, Fiber*);
+  void* end_of_trace;  // the first function's return address: null, which ends a stack trace
 };
 
 }  // namespace
 
-// Boost.Context leaves its switch by a jump, after which the processor mispredicts each return of the fiber. This one
-// returns, and between cases that wait at the same place every prediction holds: a sixth of a small case's time.
-extern "C" void warpdiff_switch_stack(void** saved_stack_pointer, void* stack_pointer);
+// Boost.Context leaves its switch by a jump, after which the processor mispredicts each return of the fiber. This
+// switch returns instead, so every prediction holds between cases that wait at the same place. That saves a sixth of a
+// small case's time.
+//
+// It leaves the registers of its three arguments alone, so Fiber::start gets them when it is "returned" to.
+extern "C" void warpdiff_switch_stack(void** saved_stack_pointer, void* stack_pointer, Fiber* next);
 asm(R"(
   .pushsection .text
   .p2align 4
@@ -66,10 +69,9 @@ warpdiff_switch_stack:
   .popsection
 )");
 
-Fiber::Context Fiber::thread_context_;
-
-Fiber::Fiber(std::function<void()> body)
-    : body_(std::move(body)),
+Fiber::Fiber(std::function<void()> body, std::size_t index)
+    : starts_afresh_(true),
+      body_(std::move(body)),
       mapping_(mmap(nullptr, kGuardBytes + kStackBytes, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0)) {
   if (mapping_ == MAP_FAILED || mprotect(mapping_, kGuardBytes, PROT_NONE) != 0) {
@@ -77,66 +79,64 @@ Fiber::Fiber(std::function<void()> body)
   }
   madvise(mapping_, kGuardBytes + kStackBytes, MADV_NOHUGEPAGE);
   // Stacks whose tops all lay at one offset would compete for the same few cache sets.
-  static std::size_t count = 0;
-  context_.stack_bottom = static_cast<char*>(mapping_) + kGuardBytes;
-  context_.stack_size = kStackBytes - count++ % 256 * 1280;
+  stack_bottom_ = static_cast<char*>(mapping_) + kGuardBytes;
+  stack_size_ = kStackBytes - index % 256 * 1280;
 }
 
-Fiber::~Fiber() { munmap(mapping_, kGuardBytes + kStackBytes); }
-
-void Fiber::switch_to(Fiber* next) {
-  if (next != nullptr && next->context_.stack_pointer == nullptr) next->prepare_stack();
-  Fiber* previous = std::exchange(running_, next);
-  switch_context(previous != nullptr ? previous->context_ : thread_context_,
-                 next != nullptr ? next->context_ : thread_context_);
+Fiber::~Fiber() {
+  if (mapping_ != nullptr) munmap(mapping_, kGuardBytes + kStackBytes);
 }
 
-void Fiber::abandon() {
-  std::exchange(running_, nullptr)->context_.stack_pointer = nullptr;
+void Fiber::abandon_for(Fiber& next) {
+  starts_afresh_ = true;
   if (__asan_handle_no_return != nullptr) __asan_handle_no_return();
-  Context lost;
-  switch_context(lost, thread_context_);
-  std::abort();  // never continued
+  switch_to(next);
+  std::abort();  // never reached
 }
 
 void Fiber::prefetch() const {
-  constexpr std::size_t kLikelyFrames = 640;
-  const auto* top = static_cast<const char*>(context_.stack_pointer);
-  for (std::size_t offset = 0; offset < kLikelyFrames; offset += kCacheLine) __builtin_prefetch(top + offset);
+  constexpr std::size_t kLikelyFrameBytes = 640;
+  const auto* top = static_cast<const char*>(stack_pointer_);
+  for (std::size_t offset = 0; offset < kLikelyFrameBytes; offset += kCacheLine) __builtin_prefetch(top + offset);
 }
 
-void Fiber::switch_context(Context& from, Context& to) {
+void Fiber::switch_to(Fiber& next) {
+  // The C++ runtime keeps this state for each thread. Looking it up at every switch would cost a call.
   static auto& thread_exceptions = *reinterpret_cast<ExceptionState*>(abi::__cxa_get_globals());
-  from.exceptions = std::exchange(thread_exceptions, to.exceptions);
+  if (next.starts_afresh_) next.prepare_stack();
+  exceptions_ = std::exchange(thread_exceptions, next.exceptions_);
   void* fake_stack = nullptr;
   if (__sanitizer_start_switch_fiber != nullptr) {
-    const bool is_lost = &from != &thread_context_ && from.stack_bottom == nullptr;
-    __sanitizer_start_switch_fiber(is_lost ? nullptr : &fake_stack, to.stack_bottom, to.stack_size);
+    next.previous_ = this;
+    __sanitizer_start_switch_fiber(starts_afresh_ ? nullptr : &fake_stack, next.stack_bottom_, next.stack_size_);
   }
-  warpdiff_switch_stack(&from.stack_pointer, to.stack_pointer);
-  arrive(fake_stack);
+  warpdiff_switch_stack(&stack_pointer_, next.stack_pointer_, &next);
+  finish_switch(fake_stack);
 }
 
-void Fiber::arrive(void* fake_stack) {
+// AddressSanitizer answers with the bounds of the stack that was left. That is how those of the thread's own are known.
+void Fiber::finish_switch(void* fake_stack) {
   if (__sanitizer_finish_switch_fiber == nullptr) return;
-  const bool is_first = thread_context_.stack_bottom == nullptr;  // and so from the thread's own stack
-  __sanitizer_finish_switch_fiber(fake_stack, is_first ? &thread_context_.stack_bottom : nullptr,
-                                  is_first ? &thread_context_.stack_size : nullptr);
+  __sanitizer_finish_switch_fiber(fake_stack, &previous_->stack_bottom_, &previous_->stack_size_);
 }
 
-void Fiber::begin() {
-  arrive(nullptr);
-  running_->body_();
+void Fiber::start(void** /*saved_stack_pointer*/, void* /*stack_pointer*/, Fiber* self) {
+  self->finish_switch(nullptr);
+  self->body_();
   std::abort();
 }
 
 void Fiber::prepare_stack() {
   constexpr std::uint32_t kDefaultSseModes = 0x1f80;
   constexpr std::uint32_t kDefaultX87Modes = 0x037f;
-  char* end = static_cast<char*>(const_cast<void*>(context_.stack_bottom)) + context_.stack_size;
-  context_.exceptions = {};
-  context_.stack_pointer =
-      new (end - sizeof(SavedFrame)) SavedFrame{kDefaultSseModes, kDefaultX87Modes, {}, begin, nullptr};
+  char* end = static_cast<char*>(const_cast<void*>(stack_bottom_)) + stack_size_;
+  starts_afresh_ = false;
+  exceptions_ = {};
+  stack_pointer_ = new (end - sizeof(SavedFrame)) SavedFrame{.sse_modes = kDefaultSseModes,
+                                                             .x87_modes = kDefaultX87Modes,
+                                                             .registers = {},
+                                                             .return_address = start,
+                                                             .end_of_trace = nullptr};
 }
 
 }  // namespace warpdiff::harness

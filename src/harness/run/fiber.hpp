@@ -5,23 +5,25 @@
 
 namespace warpdiff::harness {
 
-// A stack of its own, with its own C++ exception state and floating-point modes. All fibers belong to one thread.
+// A stack, with its own C++ exception state and floating-point modes. All fibers belong to one thread.
 class Fiber {
  public:
-  // `body` must not return.
-  explicit Fiber(std::function<void()> body);
+  // Stands for the thread's own stack, so that other fibers can switch back to it.
+  Fiber() = default;
+  // `body` must not return. Fibers that run side by side should differ in `index`, which spreads them over the cache.
+  Fiber(std::function<void()> body, std::size_t index);
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
   ~Fiber();
 
-  // Starts that fiber's body, or continues it. Null is the thread's own stack. Returns when someone switches back.
-  static void switch_to(Fiber* next);
+  // Call it on the fiber that is running. Starts or continues `next`, and returns when some fiber switches back.
+  void switch_to(Fiber& next);
 
-  // Goes to the thread's own stack without unwinding, for code that must not be returned to. What the running fiber's
-  // frames own is lost, and its body starts afresh next time.
-  [[noreturn]] static void abandon();
+  // The same, for code that must not be returned to. The stack is not unwound, so whatever its frames own is leaked.
+  // The next switch to this fiber starts its body afresh.
+  [[noreturn]] void abandon_for(Fiber& next);
 
-  // For one that is about to be continued.
+  // Call it shortly before switching to this fiber.
   void prefetch() const;
 
  private:
@@ -31,24 +33,18 @@ class Fiber {
     unsigned uncaught = 0;
   };
 
-  struct Context {
-    void* stack_pointer = nullptr;
-    ExceptionState exceptions;
-    const void* stack_bottom = nullptr;
-    std::size_t stack_size = 0;
-  };
-
-  static void switch_context(Context& from, Context& to);
-  static void arrive(void* fake_stack);
-  static void begin();
+  void finish_switch(void* fake_stack);
+  static void start(void** saved_stack_pointer, void* stack_pointer, Fiber* self);
   void prepare_stack();
 
-  static Context thread_context_;
-  static inline Fiber* running_ = nullptr;
-
-  Context context_;
+  void* stack_pointer_ = nullptr;  // saved by the latest switch away from this fiber
+  bool starts_afresh_ = false;     // the next switch to this fiber starts its body
+  ExceptionState exceptions_;
+  const void* stack_bottom_ = nullptr;
+  std::size_t stack_size_ = 0;
+  Fiber* previous_ = nullptr;  // the fiber that switched to this one; set only under AddressSanitizer
   std::function<void()> body_;
-  void* mapping_;
+  void* mapping_ = nullptr;
 };
 
 }  // namespace warpdiff::harness

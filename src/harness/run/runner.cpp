@@ -120,7 +120,7 @@ class Runner::BatchScheduler : public Scheduler {
     if (!has_more_) return false;
     std::vector<std::unique_ptr<CaseRun>>& runs = runner_.runs_;
     if (slot == runs.size())
-      runs.push_back(std::make_unique<CaseRun>(runner_.make_device_(), runner_.settings_, runner_.observer_));
+      runs.push_back(std::make_unique<CaseRun>(runner_.make_device_(), runner_.settings_, runner_.observer_, slot));
     if (free_.empty()) {
       ++slots_used_;
     } else {

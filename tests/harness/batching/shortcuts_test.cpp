@@ -124,18 +124,23 @@ TEST(Tolerances, DoublesDecideAsExactArithmeticDoes) {
 
 TEST(Fibers, KeepTheirOwnRoundingAndStartAfreshOnceAbandoned) {
   std::vector<int> seen;
-  harness::Fiber second([&] {
-    seen.push_back(std::fegetround());
-    harness::Fiber::abandon();
-  });
-  harness::Fiber first([&] {
-    std::fesetround(FE_UPWARD);
-    harness::Fiber::switch_to(&second);
-    seen.push_back(std::fegetround());
-    harness::Fiber::switch_to(nullptr);
-  });
+  harness::Fiber thread;
+  harness::Fiber second(
+      [&] {
+        seen.push_back(std::fegetround());
+        second.abandon_for(thread);
+      },
+      /*index=*/1);
+  harness::Fiber first(
+      [&] {
+        std::fesetround(FE_UPWARD);
+        first.switch_to(second);
+        seen.push_back(std::fegetround());
+        first.switch_to(thread);
+      },
+      /*index=*/0);
   for (harness::Fiber* next : {&first, &second, &first}) {
-    harness::Fiber::switch_to(next);
+    thread.switch_to(*next);
     EXPECT_EQ(std::fegetround(), FE_TONEAREST);
   }
   EXPECT_EQ(seen, (std::vector<int>{FE_TONEAREST, FE_TONEAREST, FE_UPWARD}));
