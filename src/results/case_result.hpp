@@ -1,6 +1,7 @@
 // The result of running one input once. The device and the harness fill it in while the case runs.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -56,7 +57,8 @@ struct CaseResult {
 
   // The simulator saw uninitialised data that may or may not change the result. Runs with other poisons will tell.
   bool may_depend_on_poison = false;
-  std::optional<Finding> suspected_read;  // the load to report if they do
+  // The load to report if they do, or null. It is held by pointer so that the results of a batch stay in the cache.
+  std::shared_ptr<const Finding> suspected_read;
 
   bool has(Kind kind, const Place& place, bool is_warning = false) const;
 

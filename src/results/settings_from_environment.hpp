@@ -9,8 +9,4 @@ namespace warpdiff {
 Settings settings_from_environment();
 Limits limits_from_environment();
 
-namespace protocol {
-using warpdiff::limits_from_environment;
-}  // namespace protocol
-
 }  // namespace warpdiff

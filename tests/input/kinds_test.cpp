@@ -188,7 +188,7 @@ TEST_P(EveryKind, ShrinksToItsSimplestAndToTheNextSimplest) {
     const auto run_trial = [&](const Input& candidate) {
       Input drawn = replay(candidate);
       const bool fails = !spares_simplest || !same_contents(drawn.values[0], simplest.values[0]);
-      return Trial{std::move(drawn), fails};
+      return ShrinkAttempt{std::move(drawn), fails};
     };
     Shrinker shrinker(start, run_trial, INFINITY);
     shrinker.shrink();

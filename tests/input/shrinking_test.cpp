@@ -18,21 +18,21 @@ using Fails = std::function<bool(Draws&)>;
 
 constexpr double kNoTimeLimit = INFINITY;
 
-Trial run(Source& source, const Fails& fails) {
-  Trial trial;
+ShrinkAttempt run(Source& source, const Fails& fails) {
+  ShrinkAttempt trial;
   trial.record = record(source, [&](Draws& t) { trial.reproduces = fails(t); });
   return trial;
 }
 
 // Every candidate must survive a file, since some trials run in another process.
-Trial replay_file(const Input& candidate, const Fails& fails) {
+ShrinkAttempt replay_file(const Input& candidate, const Fails& fails) {
   const Input saved = decode(encode(candidate));
   StoredSource source(saved);
   return run(source, fails);
 }
 
 Input find_failure(const Fails& fails, std::uint64_t seed) {
-  Trial trial;
+  ShrinkAttempt trial;
   for (Random random(seed); !trial.reproduces;) {
     MutantSource source(trial.record, random.next());
     trial = run(source, fails);
@@ -364,7 +364,7 @@ TEST(Shrinking, RunningOutOfTimeKeepsTheFailingInput) {
   Shrinker shrinker(
       start,
       [](const Input& candidate) {
-        return Trial{candidate, true};
+        return ShrinkAttempt{candidate, true};
       },
       -1);
   EXPECT_FALSE(shrinker.shrink());

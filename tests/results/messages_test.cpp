@@ -251,7 +251,7 @@ TEST(Messages, ARecordingWithEveryTypeOfCommand) {
   const Bytes uploaded{1, 2};
   Bytes downloaded{3, 4};
   CaseRecorded sent;
-  CommandList& list = sent.recording.transcript.commands;
+  CommandList& list = sent.recording.command_log.commands;
   list.add(Allocate{.address = &address, .size = 2, .kind = MemoryKind::managed, .name = "values"});
   list.add(Free{.address = address, .size = 2, .kind = MemoryKind::managed, .is_buffer = true});
   list.add(Upload{.to = address, .from = uploaded});
@@ -262,7 +262,7 @@ TEST(Messages, ARecordingWithEveryTypeOfCommand) {
            {.kernel = {.name = "scan"}, .module = 8, .arguments = {{.ptx_type = "u8", .value = {9}}}});
   ASSERT_EQ(list.size(), std::variant_size_v<Command>) << "add the new type of command to this test";
 
-  const CommandList received = pass_as<Event>(sent).recording.transcript.commands;
+  const CommandList received = pass_as<Event>(sent).recording.command_log.commands;
   const std::vector<Command>& all = received.all();
   const auto& allocate = std::get<Allocate>(all.at(0));
   EXPECT_EQ(std::tuple(*allocate.address, allocate.size, allocate.kind, allocate.name),

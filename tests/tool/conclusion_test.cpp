@@ -17,7 +17,7 @@ TriageRun run(Variant variant, float actual) {
   };
   const bool fails = actual != kExpected;
   ComparisonRecord record{.name = "out",
-                          .rule = protocol::Rule::near,
+                          .rule = protocol::ComparisonRule::near,
                           .has_failed = fails,
                           .actual_type = {input::Scalar::f32},
                           .expected_type = {input::Scalar::f32},

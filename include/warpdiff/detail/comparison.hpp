@@ -20,7 +20,7 @@ struct Tolerance {
 namespace detail {
 
 // Where the actual elements came from, if a comparison takes one field from each struct of an array.
-struct Field {
+struct StructField {
   const void* structs = nullptr;
   std::size_t struct_size = 0;
   std::size_t offset = 0;
@@ -31,7 +31,7 @@ struct Compared {
   Elements actual;
   Elements expected;
   bool is_scalar = false;  // one element, which needs no index
-  Field field = {};
+  StructField field = {};
 };
 
 }  // namespace detail

@@ -186,7 +186,7 @@ class Expectations {
  private:
   template <class Actual, class Expected>
   static void compare(void (*comparison)(const Compared&), std::string_view name, const Actual& actual,
-                      const Expected& expected, Field field = {}) {
+                      const Expected& expected, StructField field = {}) {
     using Element = typename HostView<Actual>::Element;
     static_assert(std::is_same_v<Element, typename HostView<Expected>::Element>,
                   "the actual and the expected elements must have one type; expect_near accepts two");
@@ -215,7 +215,7 @@ class Expectations {
 
   template <class Actual, class Expected>
   static void compare_near(std::string_view name, const Actual& actual, const Expected& expected, Tolerance tolerance,
-                           bool is_scalar = false, Field field = {}) {
+                           bool is_scalar = false, StructField field = {}) {
     detail::expect_near(
         {name, HostView(as_numbers(actual)).elements(), HostView(as_numbers(expected)).elements(), is_scalar, field},
         tolerance);

@@ -109,7 +109,7 @@ decltype(auto) fields_of(const Range& range, Member Struct::*field) {
 }
 
 template <class Range, class Member, class Struct>
-Field locate_field(const Range& structs, Member Struct::*field) {
+StructField locate_field(const Range& structs, Member Struct::*field) {
   if (std::size(structs) == 0) return {};
   const auto* first = std::data(structs);
   const auto offset = reinterpret_cast<const char*>(&(first->*field)) - reinterpret_cast<const char*>(first);

@@ -83,7 +83,7 @@ void note_opened_library(const char* library) { opened_library = library; }
 
 bool has_opened_library() { return opened_library != nullptr; }
 
-std::string why_simulator_is_bypassed() {
+std::string why_simulator_misses_kernels() {
   if (opened_library == nullptr) return private_runtime_problem();
   return fmt::format("unsupported on the simulator: {}, whose kernels run only on a GPU", opened_library);
 }

@@ -23,6 +23,6 @@ void note_opened_library(const char* library);
 bool has_opened_library();
 
 // Why the simulator may have missed some kernels, so that a wrong result on it proves nothing. Empty if it sees all.
-std::string why_simulator_is_bypassed();
+std::string why_simulator_misses_kernels();
 
 }  // namespace warpdiff::cuda_api

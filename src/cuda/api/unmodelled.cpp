@@ -35,6 +35,8 @@ bool is_cleanup(std::string_view name) {
          name.find("Unload") != std::string_view::npos || name.find("Release") != std::string_view::npos;
 }
 
+bool is_launch(std::string_view name) { return name.find("Launch") != std::string_view::npos; }
+
 void* resolve_foreign_library_function(const char* name) {
   const char* library = library_opened_by(name);
   note_opened_library(library);
@@ -42,7 +44,7 @@ void* resolve_foreign_library_function(const char* name) {
   if (Session::current() == nullptr && real != nullptr) return real;
   const cudaError_t status = enter(name, [&](Session& session) {
     if (session.device().state().device_kind == DeviceKind::sim)
-      throw warpdiff::Error("{}", why_simulator_is_bypassed());
+      throw warpdiff::Error("{}", why_simulator_misses_kernels());
     if (real == nullptr) throw warpdiff::Error("{} is not linked as a shared library", library);
     return cudaSuccess;
   });
@@ -61,8 +63,7 @@ extern "C" __attribute__((used, visibility("hidden"))) void* warpdiff_resolve_un
     if (void* real = find_in_cuda_driver(name)) return real;
   }
   if (Session::current() == nullptr && is_cleanup(name)) return function;  // a static destructor
-  // The call may launch a kernel, and a case that has stopped skips it.
-  if (!is_cleanup(name)) current_session(name).note_launch_attempt();
+  if (is_launch(name)) current_session(name).note_launch_attempt();
   enter(name, [&](Session& session) {
     if (!gpu::is_driver_function(name) && !can_forward(name))
       throw warpdiff::Error("unsupported runtime call: {}", name);

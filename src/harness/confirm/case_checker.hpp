@@ -21,7 +21,7 @@ class CaseChecker {
   CaseChecker(const CaseChecker&) = delete;
   CaseChecker& operator=(const CaseChecker&) = delete;
 
-  const protocol::Settings& settings() const { return runner_.devices().settings(); }
+  const Settings& settings() const { return runner_.devices().settings(); }
   const Target& target() const { return runner_.target(); }
 
   // Runs one input alone.

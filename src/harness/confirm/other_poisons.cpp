@@ -43,11 +43,10 @@ bool is_same_failure(const Finding* a, const Finding* b) {
 
 // Reports the suspected read in place of the failure, or else the failure itself. `failure` is taken by value, since it
 // may be one of the result's findings.
-void report_cause(CaseResult& result, Finding failure, const std::optional<Finding>& suspected_read,
-                  std::string_view condition) {
+void report_cause(CaseResult& result, Finding failure, const Finding* suspected_read, std::string_view condition) {
   std::erase_if(result.findings, [&](const Finding& finding) { return finding.is_same_bug(failure); });
   Finding cause = std::move(failure);
-  if (suspected_read) {
+  if (suspected_read != nullptr) {
     const std::string consequence = ": " + cause.message;
     cause = *suspected_read;
     cause.message += consequence;
@@ -74,9 +73,9 @@ void try_other_poisons(CaseResult& result, const std::function<CaseResult(const 
     const Finding* other_failure = failure_of(other);
     if (is_same_failure(own_failure, other_failure)) continue;
     if (own_failure != nullptr) {
-      report_cause(result, *own_failure, result.suspected_read, "");
+      report_cause(result, *own_failure, result.suspected_read.get(), "");
     } else {
-      report_cause(result, *other_failure, other.suspected_read, when_memory_holds(poison));
+      report_cause(result, *other_failure, other.suspected_read.get(), when_memory_holds(poison));
     }
     return;
   }

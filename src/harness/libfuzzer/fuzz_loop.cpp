@@ -23,9 +23,9 @@ void publish(const CaseResult& result) {
   // Mutants of a hang are mostly hangs, and each takes seconds.
   if (result.hang() != nullptr) return;
   for (const auto& [slot, count] : result.coverage.device_hits) {
-    device_counters[slot] = std::max(device_counters[slot], counter_for(count));
+    device_counters[slot] = std::max(device_counters[slot], device_counter_value(count));
   }
-  device_counters[ptx::kDeviceSlots + tolerance_level(result.tolerance_used.share)] = 1;
+  device_counters[ptx::kDeviceSlots + tolerance_level(result.coverage.tolerance_share)] = 1;
   const std::span<std::uint8_t> host = host_counters();
   for (const auto& [slot, count] : result.coverage.host_hits) host[slot] = std::max<std::uint32_t>(host[slot], count);
 }
@@ -91,8 +91,8 @@ std::size_t FuzzLoop::mutate(std::span<std::uint8_t> buffer, std::size_t size, u
     handed_over_ = searcher.run_seed(*next, is_searching_);
   } else {
     before_mutating();
-    searcher.explore(key_of_parent(buffer.first(size)), seed);
-    handed_over_ = searcher.take_next();
+    searcher.queue_mutants_of(key_of_parent(buffer.first(size)), seed);
+    handed_over_ = searcher.take_interesting();
   }
   if (!handed_over_) return size;
   before_handing_over(*handed_over_);
@@ -116,7 +116,7 @@ void FuzzLoop::test_one(ByteView data) try {
   }
   if (result) {
     on_result(*result, seed ? &*seed : nullptr);
-    if (is_searching_) search().study(*result, stable_hash(data));
+    if (is_searching_) search().add_parent(*result, stable_hash(data));
     if (is_searching_ && !search().uses(Guide::device_coverage)) result->coverage.device_hits.clear();
     on_coverage(*result);
   }
@@ -134,14 +134,14 @@ void FuzzLoop::fail(const std::string& why) {
 
 std::uint64_t FuzzLoop::key_of_parent(ByteView data) {
   const std::uint64_t key = stable_hash(data);
-  if (!search().has_forgotten(key)) return key;
+  if (!search().lacks_parent(key)) return key;
   input::Input parent;
   try {
     const auto converted = converted_.find(key);
     parent = converted != converted_.end() ? converted->second : input::decode(data);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a placeholder or a skipped file, so mutants start afresh
   }
-  search().remember(key, std::move(parent));
+  search().keep_parent(key, std::move(parent));
   return key;
 }
 

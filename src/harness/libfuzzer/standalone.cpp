@@ -116,11 +116,11 @@ class StandaloneLoop : public FuzzLoop {
     // libFuzzer's own time limit applies to this callback.
     const double shrink_seconds =
         command_line_.number("timeout") > 0 ? settings_.timeout_seconds / 4 : kDefaultShrinkSeconds;
-    Reducer reducer(running_with(*checker_),
-                    {.on_reproducer = on_reproducer, .on_warning = on_finding, .on_suppressed = on_finding}, known_,
-                    settings_, shrink_seconds);
-    reducer.note(result, is_searching() ? search_->statistics().cases : 0);
-    if (is_searching()) reducer.shrink_all();
+    FindingShrinker shrinker(running_with(*checker_),
+                             {.on_reproducer = on_reproducer, .on_warning = on_finding, .on_suppressed = on_finding},
+                             known_, settings_, shrink_seconds);
+    shrinker.add_findings(result, is_searching() ? search_->statistics().cases : 0);
+    if (is_searching()) shrinker.shrink_all();
     if (!result.error.empty()) fail(result.error);
     if (!target_result.findings.empty()) abort_with_original_handler();
     if (seed == nullptr || seed->saved().reproduces.empty()) return;

@@ -49,7 +49,7 @@ void CommandRecorder::on_variable(const ptx::Symbol& symbol, Address address) {
                             .address = address,
                             .size = symbol.size,
                             .is_managed = symbol.is_managed});
-  if (writers_ != nullptr) writers_->follow(address, symbol.size, Writers::Mark::kHost);
+  if (writers_ != nullptr) writers_->follow(address, symbol.size, WriterTracker::ByteWriter::kHost);
   if (!symbol.is_managed) return;
   const ByteView contents = host_bytes(address, symbol.size);
   host_visible_[address].assign(contents.begin(), contents.end());
@@ -62,7 +62,7 @@ void CommandRecorder::on_forwarded_call(const char* name) {
 void CommandRecorder::record(const Allocate& allocate) {
   const Address address = *allocate.address;
   keep(allocate);
-  if (writers_ != nullptr) writers_->follow(address, allocate.size, Writers::Mark::kNothing);
+  if (writers_ != nullptr) writers_->follow(address, allocate.size, WriterTracker::ByteWriter::kNothing);
   if (allocate.kind == MemoryKind::device) return;
   if (allocate.size > kMostKeptBytes) return mark_incomplete("the target has over 64 MiB of pinned or managed memory");
   // The session is about to poison the memory, with no command. It does not poison registered memory, whose contents
@@ -80,9 +80,10 @@ void CommandRecorder::record(const Download& download) {
   const std::size_t size = download.to.size();
   if (size > kMostKeptBytes) return mark_incomplete("the target downloads over 64 MiB");
   if (!reserve_command(size)) return;
-  downloads_.push_back({.position = log_.commands.size(),
-                        .host = download.to.data(),
-                        .marks = writers_ != nullptr ? writers_->marks_of(download.from, size) : Writers::Marks()});
+  downloads_.push_back(
+      {.position = log_.commands.size(),
+       .host = download.to.data(),
+       .marks = writers_ != nullptr ? writers_->writers_of(download.from, size) : WriterTracker::ByteWriters()});
   log_.commands.add(download);
 }
 
@@ -133,7 +134,7 @@ void CommandRecorder::mark_incomplete(std::string why) {
   if (log_.why_incomplete.empty()) log_.why_incomplete = std::move(why);
 }
 
-std::optional<protocol::Origin> CommandRecorder::origin_of(ByteView host) {
+std::optional<protocol::DownloadPosition> CommandRecorder::origin_of(ByteView host) {
   if (host.empty()) return std::nullopt;
   const auto address = reinterpret_cast<Address>(host.data());
   // The target may compare pinned or managed memory where it lies. Record that as a download.
@@ -156,16 +157,16 @@ std::optional<protocol::Origin> CommandRecorder::origin_of(ByteView host) {
       const bool fits = must_be_in_place ? Extent{.begin = 0, .size = bytes.size()}.contains(offset, host.size())
                                          : bytes.size() == host.size();
       if (fits && as_text(bytes.subspan(offset, host.size())) == as_text(host))
-        return protocol::Origin{.download = download->position, .offset = offset};
+        return protocol::DownloadPosition{.download = download->position, .offset = offset};
     }
   }
   return std::nullopt;
 }
 
-protocol::Writer CommandRecorder::writer_of(std::uint64_t position, std::size_t offset) const {
+protocol::LastWriter CommandRecorder::writer_of(std::uint64_t position, std::size_t offset) const {
   const auto download = std::find_if(downloads_.begin(), downloads_.end(),
                                      [&](const KeptDownload& one) { return one.position == position; });
-  return offset < download->marks.size() ? writers_->describe(download->marks[offset]) : protocol::Writer();
+  return offset < download->marks.size() ? writers_->describe(download->marks[offset]) : protocol::LastWriter();
 }
 
 void CommandRecorder::fill_in(protocol::Recording& recording, bool has_run_shipped_code) {
@@ -184,7 +185,7 @@ void CommandRecorder::fill_in(protocol::Recording& recording, bool has_run_shipp
   } catch (const Error& failure) {
     mark_incomplete(failure.what());
   }
-  if (keeps_all_) recording.transcript = log_;
+  if (keeps_all_) recording.command_log = log_;
 }
 
 std::uint32_t CommandRecorder::module_index_of(const ptx::FatBinary* binary) {

@@ -9,7 +9,7 @@ namespace warpdiff::harness {
 class CommandRecorder : public cuda_api::CommandObserver {
  public:
   // `writers` is null unless the device is a simulator. Without `keeps_all`, only downloads are kept.
-  CommandRecorder(devices::Device& device, Writers* writers, bool keeps_all)
+  CommandRecorder(devices::Device& device, WriterTracker* writers, bool keeps_all)
       : device_(device), writers_(writers), keeps_all_(keeps_all) {}
 
   void before(const Command& command) override;
@@ -18,9 +18,9 @@ class CommandRecorder : public cuda_api::CommandObserver {
   void on_forwarded_call(const char* name) override;
 
   // The download that those bytes came from, if they are unchanged since. The caller sets `stride`.
-  std::optional<protocol::Origin> origin_of(ByteView host);
+  std::optional<protocol::DownloadPosition> origin_of(ByteView host);
   // What last wrote a byte of the download at that position among the commands.
-  protocol::Writer writer_of(std::uint64_t position, std::size_t offset) const;
+  protocol::LastWriter writer_of(std::uint64_t position, std::size_t offset) const;
 
   // Call it when the case has ended. Adds the commands, and the modules that they need.
   void fill_in(protocol::Recording& recording, bool has_run_shipped_code);
@@ -29,7 +29,7 @@ class CommandRecorder : public cuda_api::CommandObserver {
   struct KeptDownload {
     std::uint64_t position;    // among the commands
     const std::uint8_t* host;  // where its bytes went
-    Writers::Marks marks;
+    WriterTracker::ByteWriters marks;
   };
 
   // What the case used of one fat binary.
@@ -51,9 +51,9 @@ class CommandRecorder : public cuda_api::CommandObserver {
   protocol::ModuleRecord record_of(const UsedModule& module, bool with_fat_binary) const;
 
   devices::Device& device_;
-  Writers* writers_;
+  WriterTracker* writers_;
   bool keeps_all_;
-  protocol::Transcript log_;
+  protocol::CommandLog log_;
   std::size_t kept_bytes_ = 0;
   std::vector<UsedModule> modules_;
   std::vector<KeptDownload> downloads_;

@@ -6,7 +6,7 @@ namespace warpdiff::harness {
 namespace {
 
 using protocol::ComparisonRecord;
-using protocol::Rule;
+using protocol::ComparisonRule;
 
 input::Elements component_of(const input::Elements& elements, std::size_t component) {
   const input::Scalar scalar = elements.type.scalar;
@@ -21,7 +21,7 @@ bool is_wrong(const Comparison& whole, const ComparisonRecord& record, std::size
                         .expected = component_of(whole.expected, component)},
                        whole.poison};
   if (is_identical(one)) return false;
-  if (record.rule != Rule::near) return true;
+  if (record.rule != ComparisonRule::near) return true;
   Tolerance tolerance = record.tolerance;
   tolerance.nmse = 0;  // it applies only to all elements together
   if (!record.bounds.empty()) tolerance.abs = std::max(0.0, record.bounds[component / whole.actual.type.components]);
@@ -34,8 +34,9 @@ std::optional<std::uint64_t> find_wrong(const Comparison& comparison, const Diff
                                         ComparisonRecord& record) {
   if (difference.address == nullptr) return std::nullopt;
   const std::size_t width = comparison.actual.type.components;
-  if (record.rule == Rule::same_elements || record.rule == Rule::targets_own || record.rule == Rule::text) {
-    const detail::Field& field = comparison.field;
+  if (record.rule == ComparisonRule::same_elements || record.rule == ComparisonRule::targets_own ||
+      record.rule == ComparisonRule::text) {
+    const detail::StructField& field = comparison.field;
     const auto* first =
         static_cast<const std::uint8_t*>(field.structs != nullptr ? field.structs : comparison.actual.data);
     const std::size_t offset = static_cast<const std::uint8_t*>(difference.address) - first;
@@ -53,11 +54,11 @@ std::optional<std::uint64_t> find_wrong(const Comparison& comparison, const Diff
   return first;
 }
 
-std::optional<protocol::Origin> origin_of(const Comparison& comparison, CommandRecorder& commands) {
-  const detail::Field& field = comparison.field;
+std::optional<protocol::DownloadPosition> origin_of(const Comparison& comparison, CommandRecorder& commands) {
+  const detail::StructField& field = comparison.field;
   const std::size_t stride = field.structs != nullptr ? field.struct_size : input::size_of(comparison.actual.type);
   const void* first = field.structs != nullptr ? field.structs : comparison.actual.data;
-  std::optional<protocol::Origin> origin =
+  std::optional<protocol::DownloadPosition> origin =
       commands.origin_of({static_cast<const std::uint8_t*>(first), comparison.actual.count * stride});
   if (origin) {
     origin->offset += field.offset;
@@ -94,8 +95,8 @@ ComparisonRecord record_of(const Comparison& comparison, const Criterion& criter
         record.origin->offset + *record.traced / width * record.origin->stride + *record.traced % width * size;
     // Report the first byte's writer, unless the component has a byte that nothing wrote.
     for (std::size_t byte = 0; byte < size; ++byte) {
-      protocol::Writer writer = commands.writer_of(record.origin->download, first + byte);
-      if (byte == 0 || writer.type == protocol::Writer::Type::nothing) record.writer = std::move(writer);
+      protocol::LastWriter writer = commands.writer_of(record.origin->download, first + byte);
+      if (byte == 0 || writer.type == protocol::LastWriter::Type::nothing) record.writer = std::move(writer);
     }
   }
   return record;

@@ -7,10 +7,10 @@
 namespace warpdiff::harness {
 
 // Tracks what last wrote each byte of the simulator's global memory.
-class Writers : public sim::Observer {
+class WriterTracker : public sim::Observer {
  public:
   // The last writer of one byte.
-  struct Mark {
+  struct ByteWriter {
     static constexpr std::uint32_t kNothing = 0;
     static constexpr std::uint32_t kHost = 1;
 
@@ -20,13 +20,13 @@ class Writers : public sim::Observer {
   };
 
   // The last writers of a range of bytes, at one moment. Empty if they are not known.
-  using Marks = std::vector<Mark>;
+  using ByteWriters = std::vector<ByteWriter>;
 
-  Marks marks_of(Address begin, std::size_t size) const;
-  protocol::Writer describe(const Mark& mark) const;
+  ByteWriters writers_of(Address begin, std::size_t size) const;
+  protocol::LastWriter describe(const ByteWriter& mark) const;
 
   bool follows_data() const override { return true; }
-  void on_fresh_memory(Address begin, std::size_t size) override { follow(begin, size, Mark::kNothing); }
+  void on_fresh_memory(Address begin, std::size_t size) override { follow(begin, size, ByteWriter::kNothing); }
   void on_release(const Extent& object) override;
   void on_upload(Address to, std::size_t size) override;
   void on_copy(const sim::GlobalObject& into, Address to, Address from, std::size_t size) override;
@@ -38,7 +38,7 @@ class Writers : public sim::Observer {
 
  private:
   struct Object : Extent {
-    mutable Marks marks;
+    mutable ByteWriters marks;
   };
   // One store instruction in one launch.
   struct Store {
@@ -46,12 +46,12 @@ class Writers : public sim::Observer {
     Place place;
   };
 
-  std::span<Mark> span_of(Address begin, std::size_t size) const;
+  std::span<ByteWriter> span_of(Address begin, std::size_t size) const;
 
   ExtentMap<Object> objects_;
   std::size_t followed_bytes_ = 0;
   std::vector<Store> stores_;
-  std::unordered_map<const sim::Op*, std::uint32_t> stores_of_launch_;  // each as Mark::store gives it
+  std::unordered_map<const sim::Op*, std::uint32_t> stores_of_launch_;  // each as ByteWriter::store gives it
 };
 
 }  // namespace warpdiff::harness

@@ -9,21 +9,21 @@
 namespace warpdiff::harness {
 namespace {
 
-using protocol::Executor;
+using protocol::RecordingMode;
 
 struct RecordedDevice {
   std::unique_ptr<devices::Device> device;
-  Writers* writers = nullptr;  // one of the simulator's observers; null on a GPU
+  WriterTracker* writers = nullptr;  // one of the simulator's observers; null on a GPU
 };
 
-RecordedDevice make_device(Devices& devices, Executor executor) {
+RecordedDevice make_device(Devices& devices, RecordingMode mode) {
   RecordedDevice made;
-  if (is_simulator(executor)) {
+  if (is_simulator(mode)) {
     sim::Options options = devices.simulator_options();
-    options.fuses = executor == Executor::simulator;
+    options.fuses = mode == RecordingMode::simulator;
     made.device = std::make_unique<sim::Simulator>(options, devices.edges(), [&](devices::CaseState& state) {
       sim::Observers observers = checks::make_all(state, devices.settings().suppressions.disabled);
-      auto writers = std::make_unique<Writers>();
+      auto writers = std::make_unique<WriterTracker>();
       made.writers = writers.get();
       observers.push_back(std::move(writers));
       return observers;
@@ -31,11 +31,11 @@ RecordedDevice make_device(Devices& devices, Executor executor) {
     return made;
   }
   if (!devices.has_gpu()) throw Error("there is no GPU");
-  if (executor == Executor::instrumented) {
+  if (mode == RecordingMode::instrumented) {
     made.device = std::make_unique<batch::BatchedDevice>(devices.pipeline(), CaseRun::park);
     return made;
   }
-  if (executor == Executor::unoptimised) devices.gpu().stop_optimising();
+  if (mode == RecordingMode::unoptimised) devices.gpu().stop_optimising();
   made.device = std::make_unique<gpu::ShippedDevice>(devices.gpu());
   return made;
 }
@@ -45,7 +45,7 @@ class CaseRecorder : public CaseObserver {
  public:
   CaseRecorder(const RecordedDevice& recorded, const protocol::RecordingPlan& plan)
       : plan_(plan),
-        commands_(*recorded.device, recorded.writers, plan.wants_transcript),
+        commands_(*recorded.device, recorded.writers, plan.wants_command_log),
         recording_{.architecture = recorded.device->architecture()} {}
 
   void before(const Command& command) override { commands_.before(command); }
@@ -65,7 +65,7 @@ class CaseRecorder : public CaseObserver {
   protocol::Recording finish() {
     is_finished_ = true;
     if (compared_bytes_ > kMostComparedBytes) recording_.comparisons.clear();
-    commands_.fill_in(recording_, /*has_run_shipped_code=*/plan_.executor == Executor::shipped);
+    commands_.fill_in(recording_, /*has_run_shipped_code=*/plan_.mode == RecordingMode::shipped);
     return std::move(recording_);
   }
 
@@ -88,9 +88,9 @@ CaseResult run_once(Runner& runner, const Target& target, const input::Seed& see
 
 std::pair<CaseResult, protocol::Recording> record_case(Devices& devices, const Target& target, const input::Seed& seed,
                                                        const protocol::RecordingPlan& plan) {
-  RecordedDevice recorded = make_device(devices, plan.executor);
+  RecordedDevice recorded = make_device(devices, plan.mode);
   Runner::GetPipeline get_pipeline;
-  if (plan.executor == Executor::instrumented) get_pipeline = [&]() -> batch::Pipeline& { return devices.pipeline(); };
+  if (plan.mode == RecordingMode::instrumented) get_pipeline = [&]() -> batch::Pipeline& { return devices.pipeline(); };
   // These are never destroyed, since what the target keeps in statics may point into the device.
   auto& recorder = *new CaseRecorder(recorded, plan);
   auto& runner = *new Runner(
@@ -98,7 +98,7 @@ std::pair<CaseResult, protocol::Recording> record_case(Devices& devices, const T
 
   CaseResult result = run_once(runner, target, seed);
   protocol::Recording recording = recorder.finish();
-  if (plan.executor == Executor::simulator)
+  if (plan.mode == RecordingMode::simulator)
     try_other_poisons(result,
                       [&](const input::Input& varied) { return run_once(runner, target, input::Seed(varied)); });
   return {std::move(result), std::move(recording)};

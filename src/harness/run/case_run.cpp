@@ -31,7 +31,7 @@ std::string current_exception_type() {
 void drop_findings_if_simulator_was_bypassed(devices::CaseState& state) {
   CaseResult& result = state.result;
   if (state.device_kind != DeviceKind::sim) return;
-  const std::string why = cuda_api::why_simulator_is_bypassed();
+  const std::string why = cuda_api::why_simulator_misses_kernels();
   if (why.empty()) return;
   const auto may_be_due_to_bypass = [](const Finding& finding) {
     return is_symptom(finding) || finding.kind == Kind::uninitialized_read;
@@ -52,7 +52,7 @@ void Scheduler::run_from(CaseRun& first) {
   }
 }
 
-CaseRun::CaseRun(std::unique_ptr<devices::Device> device, const protocol::Settings& settings, CaseObserver* observer,
+CaseRun::CaseRun(std::unique_ptr<devices::Device> device, const Settings& settings, CaseObserver* observer,
                  std::size_t slot)
     : settings_(settings),
       observer_(observer),

@@ -46,8 +46,7 @@ class Scheduler {
 class CaseRun {
  public:
   // `observer` may be null. `slot` is its position among the CaseRuns that run side by side.
-  CaseRun(std::unique_ptr<devices::Device> device, const protocol::Settings& settings, CaseObserver* observer,
-          std::size_t slot);
+  CaseRun(std::unique_ptr<devices::Device> device, const Settings& settings, CaseObserver* observer, std::size_t slot);
 
   // The one that this thread is running, or null. The target API and signal handlers have no other way to find it.
   static CaseRun* current() { return current_; }
@@ -69,7 +68,7 @@ class CaseRun {
 
   bool is_suppressed(const Finding& finding) const { return settings_.suppressions.covers(finding, target_->name); }
 
-  const protocol::Settings& settings() const { return settings_; }
+  const Settings& settings() const { return settings_; }
   CaseObserver* observer() const { return observer_; }
   cuda_api::Session& session() { return session_; }
   input::Recorder& recorder() { return recorder_; }
@@ -94,7 +93,7 @@ class CaseRun {
 
   __attribute__((tls_model("initial-exec"))) static thread_local constinit inline CaseRun* current_ = nullptr;
 
-  const protocol::Settings& settings_;
+  const Settings& settings_;
   CaseObserver* observer_;
   Scheduler* scheduler_ = nullptr;
   std::unique_ptr<devices::Device> device_;

@@ -7,9 +7,7 @@
 
 namespace warpdiff::harness {
 
-using protocol::DeviceChoice;
-
-Devices::Devices(const protocol::Settings& settings, Notify notify)
+Devices::Devices(const Settings& settings, Notify notify)
     : settings_(settings),
       notify_(std::move(notify)),
       simulator_(settings_,

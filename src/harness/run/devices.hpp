@@ -12,9 +12,9 @@ using Notify = std::function<void(const std::string&)>;
 class Devices {
  public:
   // Throws an Error if the settings ask for a GPU and there is none.
-  Devices(const protocol::Settings& settings, Notify notify);
+  Devices(const Settings& settings, Notify notify);
 
-  const protocol::Settings& settings() const { return settings_; }
+  const Settings& settings() const { return settings_; }
   void notify(const std::string& text) const { notify_(text); }
 
   DeviceKind kind() const { return has_gpu() ? DeviceKind::gpu : DeviceKind::sim; }
@@ -36,7 +36,7 @@ class Devices {
   batch::Pipeline& pipeline();
 
  private:
-  protocol::Settings settings_;
+  Settings settings_;
   Notify notify_;
   devices::EdgesByKernel edges_;
   std::unique_ptr<gpu::Context> gpu_;

@@ -26,7 +26,7 @@ class Runner {
   using GetPipeline = std::function<batch::Pipeline&()>;
 
   // Only devices that park their cases have a pipeline. `observer` may be null.
-  Runner(const protocol::Settings& settings, MakeDevice make_device, GetPipeline get_pipeline = {},
+  Runner(const Settings& settings, MakeDevice make_device, GetPipeline get_pipeline = {},
          CaseObserver* observer = nullptr)
       : settings_(settings),
         make_device_(std::move(make_device)),
@@ -42,7 +42,7 @@ class Runner {
  private:
   class BatchScheduler;
 
-  const protocol::Settings& settings_;
+  const Settings& settings_;
   MakeDevice make_device_;
   GetPipeline get_pipeline_;
   CaseObserver* observer_;

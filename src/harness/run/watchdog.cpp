@@ -22,7 +22,7 @@ Suspects inputs_of(CaseRuns runs) {
 
 class Watchdog {
  public:
-  Watchdog(FatalHandlers handlers, const protocol::Settings& settings)
+  Watchdog(FatalHandlers handlers, const Settings& settings)
       : handlers_(std::move(handlers)), timeout_seconds_(settings.timeout_seconds) {
     alarm_.memory_limit = settings.memory_limit ? *settings.memory_limit : usable_memory() / 2;
     if (is_over_memory_limit()) throw Error("before any case has run, the program takes {}", describe_memory_limit());
@@ -180,7 +180,7 @@ Watchdog* watchdog = nullptr;
 
 }  // namespace
 
-void start_watchdog(FatalHandlers handlers, const protocol::Settings& settings) {
+void start_watchdog(FatalHandlers handlers, const Settings& settings) {
   watchdog = new Watchdog(std::move(handlers), settings);
   fatal_alarm = &watchdog->alarm();
   install_fatal_handlers();

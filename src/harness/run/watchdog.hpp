@@ -23,7 +23,7 @@ struct FatalHandlers {
 
 // Call it once, on the thread that will run cases. Call it after libFuzzer has started, since a sanitizer has only one
 // callback, which libFuzzer would replace.
-void start_watchdog(FatalHandlers handlers, const protocol::Settings& settings);
+void start_watchdog(FatalHandlers handlers, const Settings& settings);
 
 // A search's handlers for a failure that cannot be attributed to one case. They pass the running inputs to a new
 // process, and must end this one.

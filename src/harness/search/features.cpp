@@ -27,7 +27,7 @@ unsigned device_bucket(std::uint32_t count) {
 
 }  // namespace
 
-std::uint8_t counter_for(std::uint32_t device_count) { return kBucketStarts[device_bucket(device_count)]; }
+std::uint8_t device_counter_value(std::uint32_t device_count) { return kBucketStarts[device_bucket(device_count)]; }
 
 // Up to a share of one half, each level is sqrt(2) times the one before. Above that the levels are 1/64 apart, so that
 // small gains count when a comparison is close to failing.

@@ -11,7 +11,7 @@ namespace warpdiff::harness {
 
 // The value to give libFuzzer's 8-bit counter for an edge in device code. Such an edge is counted once for each thread,
 // so its buckets are wider than those of host code.
-std::uint8_t counter_for(std::uint32_t device_count);
+std::uint8_t device_counter_value(std::uint32_t device_count);
 
 // The share of its tolerance that a case used, as one of these levels. Each is a feature, so the search climbs them.
 inline constexpr unsigned kToleranceLevels = 63;

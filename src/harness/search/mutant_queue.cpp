@@ -33,12 +33,12 @@ input::Source* MutantQueue::next(std::size_t slot) {
                                entry.mutator_seed);
 }
 
-void MutantQueue::charge(std::size_t slot, std::uint64_t cost) {
+void MutantQueue::record_cost(std::size_t slot, std::uint64_t cost) {
   slots_[slot]->parent->recent_cost += static_cast<double>(cost);
   ++slots_[slot]->parent->recent_cases;
 }
 
-void MutantQueue::forget_begun() {
+void MutantQueue::remove_started() {
   constexpr double kAveragedParents = 32;
   auto entry = entries_.begin();
   for (; entry != entries_.end() && entry->mutants > 0; ++entry)

@@ -29,10 +29,10 @@ class MutantQueue {
   input::Source* next(std::size_t slot);
 
   // Call it once for each mutant, when its case has ended.
-  void charge(std::size_t slot, std::uint64_t cost);
+  void record_cost(std::size_t slot, std::uint64_t cost);
 
   // Removes the parents that have had any mutants. Call it only when no mutant is running.
-  void forget_begun();
+  void remove_started();
 
  private:
   struct Entry {

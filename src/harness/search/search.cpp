@@ -35,16 +35,16 @@ CaseResult Search::run_seed(const input::Seed& seed, bool may_become_parent) {
   return result;
 }
 
-void Search::study(const CaseResult& result, std::uint64_t key) {
-  if (!has_forgotten(key)) return;
-  remember(key, result.input);
-  if (!uses(protocol::Guide::operands)) return;
+void Search::add_parent(const CaseResult& result, std::uint64_t key) {
+  if (!lacks_parent(key)) return;
+  keep_parent(key, result.input);
+  if (!uses(Guide::operands)) return;
   Parent& parent = *parents_.at(key);
   parent.operands = checker_.trace_operands(result);
   parents_bytes_ += parent.operands.size() * sizeof(input::Operands);
 }
 
-void Search::remember(std::uint64_t key, input::Input input) {
+void Search::keep_parent(std::uint64_t key, input::Input input) {
   constexpr std::size_t kMostBytes = 128 << 20;
   while (parents_bytes_ > kMostBytes) {
     parents_bytes_ -= bytes_in(*parents_.begin()->second);
@@ -54,7 +54,7 @@ void Search::remember(std::uint64_t key, input::Input input) {
   parents_bytes_ += bytes_in(*added->second);
 }
 
-void Search::explore(std::uint64_t key, std::uint64_t random_seed) {
+void Search::queue_mutants_of(std::uint64_t key, std::uint64_t random_seed) {
   // One iteration of libFuzzer's loop costs as much as a few small cases, so each parent that it picks gets many
   // mutants.
   constexpr std::size_t kLeastQuota = 32;
@@ -68,7 +68,7 @@ void Search::explore(std::uint64_t key, std::uint64_t random_seed) {
   if (has_enough()) run_round();
 }
 
-std::optional<CaseResult> Search::take_next() {
+std::optional<CaseResult> Search::take_interesting() {
   if (interesting_.empty()) return std::nullopt;
   std::optional<CaseResult> next = std::move(interesting_.front());
   interesting_.pop_front();
@@ -77,13 +77,13 @@ std::optional<CaseResult> Search::take_next() {
 
 bool Search::is_exhausted() const {
   constexpr std::uint64_t kMostInconclusiveCases = 1'000'000;
-  const protocol::Statistics now = statistics();
+  const Statistics now = statistics();
   return (budget_.cases && now.cases >= *budget_.cases) || (budget_.seconds && now.seconds >= *budget_.seconds) ||
          (now.cases + now.discarded >= kMostInconclusiveCases && !now.why_inconclusive().empty());
 }
 
-protocol::Statistics Search::statistics() const {
-  protocol::Statistics now = statistics_;
+Statistics Search::statistics() const {
+  Statistics now = statistics_;
   now.seconds = stopwatch_.seconds() - excluded_seconds_;
   return now;
 }
@@ -95,7 +95,7 @@ void Search::run_round() {
   const Stopwatch stopwatch;
   checker_.run_batches(*this);
   adapt_round_length(/*may_grow=*/!was_alone && unconfirmed_.empty(), stopwatch.seconds());
-  mutants_.forget_begun();
+  mutants_.remove_started();
   for (CaseResult& result : unconfirmed_) {
     checker_.retry_with_other_poisons(result);
     if (was_final) {
@@ -140,7 +140,7 @@ void Search::take(std::size_t slot, const CaseRun& run) {
   const std::uint64_t edges =
       result.coverage.omitted_hits + total_of(result.coverage.device_hits) + total_of(result.coverage.host_hits);
   const bool has_known_bug = !result.findings.empty() && count_known(result.findings);
-  mutants_.charge(slot, has_known_bug ? kKnownBugFactor * edges : edges);
+  mutants_.record_cost(slot, has_known_bug ? kKnownBugFactor * edges : edges);
   const bool has_new_feature = add_features(result.coverage);
   if (has_new_feature || (!result.is_clean() && has_new_failure(result))) {
     unconfirmed_.push_back(run.snapshot());
@@ -172,7 +172,7 @@ void Search::run_samples_as_shipped() {
 }
 
 CaseChecker::Depth Search::depth_for_parent() const {
-  return uses(protocol::Guide::operands) ? CaseChecker::Depth::with_operands : CaseChecker::Depth::with_simulator;
+  return uses(Guide::operands) ? CaseChecker::Depth::with_operands : CaseChecker::Depth::with_simulator;
 }
 
 // Returns whether any feature was new.

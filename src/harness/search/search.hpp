@@ -20,7 +20,7 @@ using KnownIds = std::set<std::string>;
 
 class Search : private Feed {
  public:
-  Search(CaseChecker& checker, const protocol::Budget& budget, const KnownIds& known)
+  Search(CaseChecker& checker, const Budget& budget, const KnownIds& known)
       : checker_(checker), budget_(budget), known_(known) {}
 
   // Runs an input that the search did not make, such as a seed input.
@@ -28,32 +28,32 @@ class Search : private Feed {
 
   // Keeps a case's input as a possible parent, and traces the operands of its comparisons. `key` is a hash of the
   // input's file.
-  void study(const CaseResult& result, std::uint64_t key);
+  void add_parent(const CaseResult& result, std::uint64_t key);
 
   // The parents that are kept have a limit on their memory. One that is missing must be given again before it is
   // mutated.
-  bool has_forgotten(std::uint64_t key) const { return !parents_.contains(key); }
-  void remember(std::uint64_t key, input::Input input);
+  bool lacks_parent(std::uint64_t key) const { return !parents_.contains(key); }
+  void keep_parent(std::uint64_t key, input::Input input);
 
   // Queues that parent's mutants, and runs a round once enough are queued. It does neither while an interesting case is
   // waiting to be taken.
-  void explore(std::uint64_t key, std::uint64_t random_seed);
+  void queue_mutants_of(std::uint64_t key, std::uint64_t random_seed);
 
   // The oldest interesting case that is waiting, if any.
-  std::optional<CaseResult> take_next();
-  bool has_set_aside() const { return !interesting_.empty(); }
+  std::optional<CaseResult> take_interesting();
+  bool has_interesting() const { return !interesting_.empty(); }
 
-  bool uses(protocol::Guide guide) const { return !checker_.settings().unused_guides.contains(guide); }
+  bool uses(Guide guide) const { return !checker_.settings().unused_guides.contains(guide); }
 
   // Whether the budget is spent, or a great many cases have run and the search is still inconclusive.
   bool is_exhausted() const;
-  protocol::Statistics statistics() const;
+  Statistics statistics() const;
 
   // By id, how many cases have had each known finding since the last call.
   std::map<std::string, std::uint64_t> take_known_counts() { return std::exchange(known_counts_, {}); }
 
   // Leaves time that was spent on something else, such as shrinking, out of the budget and the statistics.
-  void discount(double seconds) { excluded_seconds_ += seconds; }
+  void exclude_seconds(double seconds) { excluded_seconds_ += seconds; }
 
  private:
   static constexpr std::size_t kLeastBatches = 16;
@@ -72,9 +72,9 @@ class Search : private Feed {
   void confirm(CaseResult result, bool was_alone);
 
   CaseChecker& checker_;
-  protocol::Budget budget_;
+  Budget budget_;
   const KnownIds& known_;
-  bool uses_device_coverage_ = uses(protocol::Guide::device_coverage);
+  bool uses_device_coverage_ = uses(Guide::device_coverage);
   FeatureSet features_;
   std::unordered_map<std::uint64_t, std::shared_ptr<Parent>> parents_;
   std::size_t parents_bytes_ = 0;
@@ -91,7 +91,7 @@ class Search : private Feed {
   std::size_t samples_wanted_ = 0;
   std::vector<input::Input> samples_;  // inputs that passed, to run as shipped too
 
-  protocol::Statistics statistics_;
+  Statistics statistics_;
   std::map<std::string, std::uint64_t> known_counts_;
   Stopwatch stopwatch_;
   double excluded_seconds_ = 0;

@@ -17,7 +17,7 @@ using devices::CaseState;
 using harness::CaseEnded;
 using harness::CaseRun;
 using harness::Difference;
-using protocol::Rule;
+using protocol::ComparisonRule;
 
 // Runs `body` on the current case, and ends the case if it has stopped, before or during that. An Error stops the case
 // and is not passed on, since the target might catch it and carry on.
@@ -69,7 +69,7 @@ void compare_elements(const Compared& compared, const harness::Criterion& criter
   });
 }
 
-void compare_exactly(const Compared& compared, Rule rule,
+void compare_exactly(const Compared& compared, ComparisonRule rule,
                      std::optional<Difference> (*compare)(const harness::Comparison&)) {
   compare_elements(compared, {.rule = rule},
                    [compare](const harness::Comparison& comparison, double& /*share*/) { return compare(comparison); });
@@ -216,33 +216,38 @@ void expect_room(std::string_view name, std::size_t size, std::size_t wanted) {
 }
 
 void expect_equal(const Compared& compared) {
-  compare_exactly(compared, harness::compares_as_bits(compared) ? Rule::same_bits : Rule::near, harness::compare_equal);
+  compare_exactly(compared, harness::compares_as_bits(compared) ? ComparisonRule::same_bits : ComparisonRule::near,
+                  harness::compare_equal);
 }
 
-void expect_same_bits(const Compared& compared) { compare_exactly(compared, Rule::same_bits, harness::compare_bits); }
+void expect_same_bits(const Compared& compared) {
+  compare_exactly(compared, ComparisonRule::same_bits, harness::compare_bits);
+}
 
 void expect_same_elements(const Compared& compared) {
-  compare_exactly(compared, Rule::same_elements, harness::compare_same_elements);
+  compare_exactly(compared, ComparisonRule::same_elements, harness::compare_same_elements);
 }
 
-void expect_string(const Compared& compared) { compare_exactly(compared, Rule::text, harness::compare_string); }
+void expect_string(const Compared& compared) {
+  compare_exactly(compared, ComparisonRule::text, harness::compare_string);
+}
 
 void expect_near(const Compared& compared, const Tolerance& tolerance) {
-  compare_elements(compared, {.rule = Rule::near, .tolerance = tolerance},
+  compare_elements(compared, {.rule = ComparisonRule::near, .tolerance = tolerance},
                    [&](const harness::Comparison& comparison, double& share) {
                      return harness::compare_near(comparison, tolerance, share);
                    });
 }
 
 void expect_within(const Compared& compared, const Elements& bounds) {
-  compare_elements(compared, {.rule = Rule::near, .bounds = &bounds},
+  compare_elements(compared, {.rule = ComparisonRule::near, .bounds = &bounds},
                    [&](const harness::Comparison& comparison, double& share) {
                      return harness::compare_within(comparison, bounds, share);
                    });
 }
 
 void expect_none_rejected(const Compared& compared, std::size_t first, std::size_t rejected) {
-  compare_elements(compared, {.rule = Rule::targets_own},
+  compare_elements(compared, {.rule = ComparisonRule::targets_own},
                    [&](const harness::Comparison& comparison, double& /*share*/) {
                      return harness::describe_rejection(comparison, first, rejected);
                    });

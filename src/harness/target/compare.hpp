@@ -22,7 +22,7 @@ struct Difference {
 
 // What a comparison requires of the elements.
 struct Criterion {
-  protocol::Rule rule;
+  protocol::ComparisonRule rule;
   Tolerance tolerance = {};
   const input::Elements* bounds = nullptr;  // a tolerance for each element, in place of `tolerance`
 };

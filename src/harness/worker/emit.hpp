@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "harness/confirm/reducer.hpp"
+#include "harness/confirm/finding_shrinker.hpp"
 #include "harness/run/watchdog.hpp"
 #include "results/protocol/messages.hpp"
 
@@ -25,13 +25,13 @@ inline Devices& open_devices(const Settings& settings, const Emit& emit) {
   return *devices;
 }
 
-inline Reducer::Listener emitting_listener(const Emit& emit) {
+inline FindingShrinker::Listener emitting_listener(const Emit& emit) {
   const auto on_reproducer = [emit](const Reproducer& reproducer) { emit(protocol::ReproducerUpdate{reproducer}); };
   const auto on_finding = [emit](const Finding& finding) { emit(protocol::FindingSeen{finding}); };
   return {.on_reproducer = on_reproducer, .on_warning = on_finding, .on_suppressed = on_finding};
 }
 
-inline Reducer::Examine running_with(CaseChecker& checker) {
+inline FindingShrinker::RunChecked running_with(CaseChecker& checker) {
   return [&checker](const input::Input& input, CaseChecker::Depth depth) {
     return checker.run_checked(input::Seed(input), depth);
   };

@@ -33,7 +33,7 @@ class WorkerLoop : public FuzzLoop {
         devices_(devices),
         checker_(devices, target_named(plan.target)),
         search_(checker_, plan.budget, known_),
-        reducer_(running_with(checker_), listener(), known_, settings, plan.shrink_seconds) {
+        shrinker_(running_with(checker_), listener(), known_, settings, plan.shrink_seconds) {
     if (!plan.may_batch) checker_.stop_batching("a batch ended its process, so its cases now run one at a time");
     queue_first_inputs(checker_.target());
     read_broadcasts();
@@ -47,8 +47,8 @@ class WorkerLoop : public FuzzLoop {
 
   Search& search() override { return search_; }
 
-  Reducer::Listener listener() {
-    Reducer::Listener listener = emitting_listener(emit_);
+  FindingShrinker::Listener listener() {
+    FindingShrinker::Listener listener = emitting_listener(emit_);
     listener.on_reproducer = [this](Reproducer reproducer) {
       if (was_interrupted != 0) reproducer.stage = Reproducer::Stage::found;  // so that shrinking is taken up again
       emit_(protocol::ReproducerUpdate{std::move(reproducer)});
@@ -123,9 +123,9 @@ class WorkerLoop : public FuzzLoop {
     const Stopwatch stopwatch;
     set_known_findings(plan_.target, {},
                        /*may_survive=*/false);  // a survived crash would make what shrinking finds unreliable
-    reducer_.note(result, search_.statistics().cases);
-    const bool has_found = reducer_.shrink_all();
-    search_.discount(stopwatch.seconds());
+    shrinker_.add_findings(result, search_.statistics().cases);
+    const bool has_found = shrinker_.shrink_all();
+    search_.exclude_seconds(stopwatch.seconds());
     if (!result.error.empty())
       fail(origin_ == InputOrigin::search ? result.error : running_input_ + ": " + result.error);
     if (has_found && !plan_.keep_going) end_job(protocol::Done{});
@@ -136,7 +136,7 @@ class WorkerLoop : public FuzzLoop {
     if (result.hang() != nullptr) return;
     std::vector<std::uint32_t> fresh;
     for (const std::uint32_t feature :
-         list_features(result.coverage.device_hits, result.coverage.host_hits, result.tolerance_used.share)) {
+         list_features(result.coverage.device_hits, result.coverage.host_hits, result.coverage.tolerance_share)) {
       if (feature >= features_.size()) features_.resize(feature + 1);
       if (!features_[feature]) fresh.push_back(feature);
       features_[feature] = true;
@@ -149,7 +149,7 @@ class WorkerLoop : public FuzzLoop {
   }
 
   void before_mutating() override {
-    if (search_.has_set_aside()) return;
+    if (search_.has_interesting()) return;
     if (search_.is_exhausted() && !search_.statistics().why_inconclusive().empty()) end_job(protocol::Inconclusive{});
     if (search_.is_exhausted() || was_told_to_stop != 0) end_job(protocol::Done{});
   }
@@ -226,7 +226,7 @@ class WorkerLoop : public FuzzLoop {
     for (const Finding& finding : result.findings) {
       if (known_.contains(finding.id(plan_.target))) ++last.known_counts[finding.id(plan_.target)];
     }
-    reducer_.note(result, search_.statistics().cases + 1);
+    shrinker_.add_findings(result, search_.statistics().cases + 1);
     if (!result.error.empty()) end_job(protocol::Failed{result.error});
     end_job(last);
   }
@@ -252,7 +252,7 @@ class WorkerLoop : public FuzzLoop {
   Devices& devices_;
   CaseChecker checker_;
   Search search_;
-  Reducer reducer_;
+  FindingShrinker shrinker_;
 
   Phase phase_ = Phase::starting;
   std::deque<protocol::CorpusEntry> unread_;

@@ -54,9 +54,9 @@ void shrink_input(const Settings& settings, const Target& target, const input::S
   const auto shrink_in_one_process = [&](CaseChecker& checker, const Emit& to_parent) {
     const CaseResult result = checker.run_checked(seed);
     to_parent(protocol::CaseFinished{result});
-    Reducer reducer(running_with(checker), emitting_listener(to_parent), known, settings, shrink_seconds);
-    reducer.note(result, 0);
-    reducer.shrink_all();
+    FindingShrinker shrinker(running_with(checker), emitting_listener(to_parent), known, settings, shrink_seconds);
+    shrinker.add_findings(result, 0);
+    shrinker.shrink_all();
   };
 
   std::vector<CaseResult> unfinished;
@@ -87,9 +87,9 @@ void shrink_input(const Settings& settings, const Target& target, const input::S
   const auto run_checked = [&](const input::Input& input, CaseChecker::Depth depth) {
     return run_in_new_process(settings, target, input, depth);
   };
-  Reducer reducer(run_checked, emitting_listener(emit), known, settings, shrink_seconds);
-  for (const CaseResult& result : unfinished) reducer.note(result, 0);
-  reducer.shrink_all();
+  FindingShrinker shrinker(run_checked, emitting_listener(emit), known, settings, shrink_seconds);
+  for (const CaseResult& result : unfinished) shrinker.add_findings(result, 0);
+  shrinker.shrink_all();
 }
 
 }  // namespace warpdiff::harness

@@ -44,7 +44,7 @@ void run_replay_job(const protocol::ReplayJob& job, const Emit& emit) {
     if (job.reports_features) {
       const CaseCoverage& coverage = result.coverage;
       emit(protocol::CaseFeatures{
-          .features = list_features(coverage.device_hits, coverage.host_hits, result.tolerance_used.share),
+          .features = list_features(coverage.device_hits, coverage.host_hits, result.coverage.tolerance_share),
           .lacks_device_features = result.launches != 0 && coverage.device_hits.empty()});
     }
     emit(protocol::CaseFinished{result});

@@ -71,9 +71,9 @@ bool Shrinker::propose(const Input& candidate) {
 
 Input Shrinker::observe(const Input& candidate) {
   tried_.insert(fingerprint(candidate));
-  Trial trial = run(candidate);
-  accept(trial);
-  return std::move(trial.record);
+  ShrinkAttempt attempt = run(candidate);
+  accept(attempt);
+  return std::move(attempt.record);
 }
 
 std::size_t Shrinker::least_size(ValuePath path) { return simplest_of_size(path, 0).size(); }
@@ -101,14 +101,14 @@ const Value& Shrinker::simplest_of_size(ValuePath path, std::size_t size) {
   return simplest_values_[key] = drawn != nullptr && same_type(drawn->type, probed.type) ? *drawn : probed;
 }
 
-Trial Shrinker::run(const Input& candidate) {
+ShrinkAttempt Shrinker::run(const Input& candidate) {
   if (stopwatch_.seconds() > time_limit_seconds_) throw OutOfTime{};
   return run_(candidate);
 }
 
-bool Shrinker::accept(const Trial& trial) {
-  if (!trial.reproduces || !is_simpler(trial.record, best_)) return false;
-  best_ = trial.record;
+bool Shrinker::accept(const ShrinkAttempt& attempt) {
+  if (!attempt.reproduces || !is_simpler(attempt.record, best_)) return false;
+  best_ = attempt.record;
   return true;
 }
 

@@ -13,7 +13,7 @@
 namespace warpdiff::input {
 
 // The result of running a proposal.
-struct Trial {
+struct ShrinkAttempt {
   Input record;
   bool reproduces = false;
 };
@@ -34,7 +34,7 @@ struct ValuePath {
 
 class Shrinker {
  public:
-  using RunCandidate = std::function<Trial(const Input&)>;
+  using RunCandidate = std::function<ShrinkAttempt(const Input&)>;
 
   Shrinker(Input failing, RunCandidate run, double time_limit_seconds);
 
@@ -66,8 +66,8 @@ class Shrinker {
 
  private:
   struct OutOfTime {};
-  Trial run(const Input& candidate);
-  bool accept(const Trial& trial);
+  ShrinkAttempt run(const Input& candidate);
+  bool accept(const ShrinkAttempt& attempt);
   const Value& simplest_of_size(ValuePath path, std::size_t size);
 
   Input best_;

@@ -21,13 +21,4 @@ inline constexpr std::string_view kWholeProgramVariable = "WARPDIFF_ORDINARY_CHA
 // A whole program counts as one target with one case. Ids hash this name, so renaming the program does not change them.
 inline constexpr const char* kWholeProgramTarget = "main";
 
-using warpdiff::Budget;
-using warpdiff::device_named;
-using warpdiff::DeviceChoice;
-using warpdiff::Guide;
-using warpdiff::kGreatestArchitecture;
-using warpdiff::kLeastArchitecture;
-using warpdiff::Settings;
-using warpdiff::Statistics;
-
 }  // namespace warpdiff::protocol

@@ -15,7 +15,7 @@ namespace warpdiff::protocol {
 using input::ElementType;
 
 // How the kernels of a recorded case run.
-enum class Executor : std::uint8_t {
+enum class RecordingMode : std::uint8_t {
   simulator,
   unfused_simulator,  // it rounds each product before adding to it
   shipped,            // on a GPU, as are the next two
@@ -23,12 +23,12 @@ enum class Executor : std::uint8_t {
   instrumented,
 };
 
-constexpr bool is_simulator(Executor executor) { return executor <= Executor::unfused_simulator; }
+constexpr bool is_simulator(RecordingMode mode) { return mode <= RecordingMode::unfused_simulator; }
 
 // What the tool asks a worker to record.
 struct RecordingPlan {
-  Executor executor = Executor::simulator;
-  bool wants_transcript = false;        // all commands and modules, which only export needs
+  RecordingMode mode = RecordingMode::simulator;
+  bool wants_command_log = false;       // all commands and modules, which only export needs
   std::uint64_t place_key = 0;          // the Place::key of the comparisons to record
   std::optional<std::uint64_t> traced;  // a component whose last writer is wanted if the comparison passes
 };
@@ -48,7 +48,7 @@ struct ModuleRecord {
 };
 
 // All that it takes to repeat the device's side of a case.
-struct Transcript {
+struct CommandLog {
   CommandList commands;  // their addresses are those of the device that ran them
   std::vector<VariableRecord> variables;
   std::vector<ModuleRecord> modules;
@@ -57,10 +57,10 @@ struct Transcript {
 };
 
 // Which kind of comparison it is. `targets_own` has a comparator that the user wrote.
-enum class Rule : std::uint8_t { same_bits, near, same_elements, text, targets_own };
+enum class ComparisonRule : std::uint8_t { same_bits, near, same_elements, text, targets_own };
 
 // What last stored to a byte of device memory.
-struct Writer {
+struct LastWriter {
   enum class Type : std::uint8_t { unknown, nothing, host, kernel };
 
   Type type = Type::unknown;
@@ -69,7 +69,7 @@ struct Writer {
 };
 
 // Where a comparison's actual elements lie in a download.
-struct Origin {
+struct DownloadPosition {
   std::uint64_t download = 0;  // the position of that Download among the commands
   std::uint64_t offset = 0;    // of the first element, in bytes
   std::uint64_t stride = 0;    // in bytes
@@ -77,7 +77,7 @@ struct Origin {
 
 struct ComparisonRecord {
   std::string name;
-  Rule rule = Rule::targets_own;
+  ComparisonRule rule = ComparisonRule::targets_own;
   bool has_failed = false;
   ElementType actual_type;
   ElementType expected_type;
@@ -88,8 +88,8 @@ struct ComparisonRecord {
   std::vector<std::uint64_t> wrong;  // indices of elements, ascending; all of them only if `knows_all_wrong`
   bool knows_all_wrong = false;
   std::optional<std::uint64_t> traced;  // the component that `writer` is about
-  Writer writer;
-  std::optional<Origin> origin;
+  LastWriter writer;
+  std::optional<DownloadPosition> origin;
 
   input::Elements actual_elements() const {
     return {.type = actual_type, .data = actual.data(), .count = actual.size() / input::size_of(actual_type)};
@@ -104,7 +104,7 @@ struct Recording {
   std::vector<ComparisonRecord> comparisons;  // those that the plan asked for, in order
   std::vector<std::uint64_t> block_sizes;     // in threads, the latest launch's first
   std::string other_source;                   // why the cubin and the PTX may come from different code; or empty
-  Transcript transcript;
+  CommandLog command_log;
 };
 
 }  // namespace warpdiff::protocol

@@ -30,7 +30,7 @@ Json explanation_to_json(const std::optional<diagnosis::Explanation>& explanatio
   constexpr std::array<std::string_view, 4> kWriters{"unknown", "nothing", "host", "kernel"};
   if (!explanation) return {};
   const protocol::ComparisonRecord& record = explanation->comparison;
-  const protocol::Writer& writer = record.writer;
+  const protocol::LastWriter& writer = record.writer;
   return {{"comparison", record.name},
           {"elements", record.actual_elements().count},
           {"wrong", record.knows_all_wrong ? Json(record.wrong.size()) : Json()},

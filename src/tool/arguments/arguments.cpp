@@ -13,7 +13,7 @@ using SlurmPart = SlurmOptions::Part;
 
 // The options that apply to whole programs as well as to targets.
 void add_check_options(CLI::App& app, Options& options) {
-  protocol::Settings& settings = options.settings;
+  Settings& settings = options.settings;
   Suppressions& suppressions = settings.suppressions;
   app.add_flag("--json", options.json, "Print JSON to standard output, and everything else to standard error");
   app.add_flag("--strict", settings.strict, "Treat warnings as findings");
@@ -23,7 +23,7 @@ void add_check_options(CLI::App& app, Options& options) {
                  [&suppressions](const std::string& ids) { suppressions.suppress(ids, "--suppress"); });
   add_repeatable(app, "--suppressions", "FILE", "Suppress the ids in this file, which has one on each line",
                  [&suppressions](const std::string& file) { suppressions.read(file); });
-  add_count(app, "--sim-arch", settings.sim_architecture, protocol::kLeastArchitecture, protocol::kGreatestArchitecture,
+  add_count(app, "--sim-arch", settings.sim_architecture, kLeastArchitecture, kGreatestArchitecture,
             "The GPU architecture to simulate (default: 90)");
   add_count(app, "--max-iterations", settings.max_iterations, 1, INT32_MAX,
             fmt::format("Report a hang if a thread runs more loop iterations than this (default: {})",
@@ -43,10 +43,8 @@ void add_check_options(CLI::App& app, Options& options) {
 }
 
 void add_target_options(CLI::App& app, Options& options) {
-  protocol::Settings& settings = options.settings;
-  const auto set_device = [&settings](const std::string& name) {
-    settings.device = protocol::device_named(name, "--device");
-  };
+  Settings& settings = options.settings;
+  const auto set_device = [&settings](const std::string& name) { settings.device = device_named(name, "--device"); };
   app.add_option("--target", options.targets, "Use this target; may be repeated (default: all)")
       ->allow_extra_args(false)
       ->type_name("NAME");
@@ -104,7 +102,7 @@ class CommandLineParser {
       words.erase(separator, words.end());
     }
     arguments_.words = words;
-    arguments_.options.settings.limits = protocol::limits_from_environment();
+    arguments_.options.settings.limits = limits_from_environment();
     const std::vector<CLI::App*> commands =
         app_.get_subcommands([&](const CLI::App* one) { return one->check_name(words.front()); });
     if (commands.empty() && !words.front().starts_with('-'))
@@ -170,7 +168,7 @@ class CommandLineParser {
     const std::string device = environment("WARPDIFF_DEVICE");
     if (command.count("--target") == 0 && !target.empty()) arguments_.options.targets = {target};
     if (command.count("--device") == 0 && !device.empty())
-      arguments_.options.settings.device = protocol::device_named(device, "WARPDIFF_DEVICE");
+      arguments_.options.settings.device = device_named(device, "WARPDIFF_DEVICE");
   }
 
   CLI::App& add_command(Subcommand subcommand, const std::string& name, const std::string& description,
@@ -312,7 +310,7 @@ class CommandLineParser {
     add_count(run, "--schedule", arguments_.options.settings.schedule, 0, UINT64_MAX,
               "Choose the order in which warps run (default: 0)");
     const auto require_simulator = [](const std::string& name) {
-      if (protocol::device_named(name, "--device") == protocol::DeviceChoice::gpu)
+      if (device_named(name, "--device") == DeviceChoice::gpu)
         throw Error("--device is gpu, but warpdiff run uses the simulator only");
     };
     run.add_option_function<std::string>("--device", require_simulator, "Kernels always run on the simulator")

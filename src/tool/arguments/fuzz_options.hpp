@@ -7,7 +7,7 @@
 
 namespace warpdiff::tool {
 
-inline void add_memory_limit(CLI::App& command, protocol::Settings& settings) {
+inline void add_memory_limit(CLI::App& command, Settings& settings) {
   const auto set = [&settings](const std::string& text) { settings.memory_limit = parse_size(text, "--memory-limit"); };
   command
       .add_option_function<std::string>(
@@ -16,7 +16,7 @@ inline void add_memory_limit(CLI::App& command, protocol::Settings& settings) {
       ->type_name("SIZE");
 }
 
-inline void add_fuzz_options(CLI::App& fuzz, FuzzOptions& options, protocol::Settings& settings) {
+inline void add_fuzz_options(CLI::App& fuzz, FuzzOptions& options, Settings& settings) {
   constexpr std::uint64_t kMostJobs = 1024;
   add_duration(fuzz, "--time", options.budget.seconds, "Search each target for this long, such as 90s, 10m or 2h");
   add_count(fuzz, "--cases", options.budget.cases, 1, UINT64_MAX, "Run this many cases of each target");
@@ -30,7 +30,7 @@ inline void add_fuzz_options(CLI::App& fuzz, FuzzOptions& options, protocol::Set
                    if (guide != "device-coverage" && guide != "operands") {
                      throw Error("--without takes device-coverage or operands, not {}", quote(guide));
                    }
-                   guides.insert(guide == "operands" ? protocol::Guide::operands : protocol::Guide::device_coverage);
+                   guides.insert(guide == "operands" ? Guide::operands : Guide::device_coverage);
                  });
   fuzz.add_option("--corpus", options.corpus, "Start from the seed inputs in DIR/<target>/")->type_name("DIR");
 }

@@ -9,7 +9,7 @@
 namespace warpdiff::exporting {
 namespace {
 
-using protocol::Executor;
+using protocol::RecordingMode;
 using tool::Assignment;
 using tool::CommandContext;
 
@@ -26,17 +26,17 @@ Assignment only_assignment(CommandContext& context, const std::vector<std::strin
 // Tries the simulator first, since its run is the same everywhere and cannot fault. A GPU is tried only for a finding
 // that the simulator does not show.
 protocol::Recording record(const CommandContext& context, Reproducer& reproducer, bool has_gpu) {
-  std::vector<Executor> executors{Executor::simulator};
-  if (has_gpu) executors.push_back(Executor::instrumented);
+  std::vector<RecordingMode> modes{RecordingMode::simulator};
+  if (has_gpu) modes.push_back(RecordingMode::instrumented);
   std::string why = "it does not fail again";
-  for (std::size_t index = 0; index < executors.size(); ++index) {
+  for (std::size_t index = 0; index < modes.size(); ++index) {
     const protocol::RecordingPlan plan{
-        .executor = executors[index], .wants_transcript = true, .place_key = reproducer.finding.place.key};
+        .mode = modes[index], .wants_command_log = true, .place_key = reproducer.finding.place.key};
     Settings settings = context.options().settings;
     settings.as_shipped = false;
     triage::RecordedRun run = triage::record_case(context.program(), settings, reproducer.input, plan);
     const std::vector<Finding>& findings = run.result.findings;
-    const std::string& incomplete = run.recording.transcript.why_incomplete;
+    const std::string& incomplete = run.recording.command_log.why_incomplete;
     if (!run.result.error.empty() || !incomplete.empty())
       why = run.result.error.empty() ? incomplete : run.result.error;
     if (const Finding* same = find_same_bug(findings, reproducer.finding);
@@ -44,8 +44,8 @@ protocol::Recording record(const CommandContext& context, Reproducer& reproducer
       reproducer.finding = *same;
       return std::move(run.recording);
     }
-    if (executors[index] == Executor::instrumented && may_run_unguarded(findings))
-      executors.push_back(Executor::shipped);
+    if (modes[index] == RecordingMode::instrumented && may_run_unguarded(findings))
+      modes.push_back(RecordingMode::shipped);
   }
   throw Error("cannot export {}: {}; --gtest needs no recording", reproducer.id(), why);
 }

@@ -13,7 +13,7 @@ namespace {
 
 using input::Scalar;
 using protocol::ComparisonRecord;
-using protocol::Rule;
+using protocol::ComparisonRule;
 
 constexpr int kSecondsUntilHang = 20;
 
@@ -38,33 +38,34 @@ std::string tolerance_literal(const ComparisonRecord& record) {
 }
 
 // The exported program's function for that rule.
-std::string_view comparison_function(Rule rule) {
-  if (rule == Rule::near) return "expect_near";
-  if (rule == Rule::same_elements) return "expect_same_elements";
+std::string_view comparison_function(ComparisonRule rule) {
+  if (rule == ComparisonRule::near) return "expect_near";
+  if (rule == ComparisonRule::same_elements) return "expect_same_elements";
   return "expect_equal";
 }
 
 // Repeats the comparison that failed. Returns nothing if only the target's own code can make that comparison.
 std::optional<Ending> compare_with_oracle(ComparisonRecord record) {
-  if (record.rule == Rule::text && record.actual.size() > record.expected.size()) record.expected.push_back(0);
+  if (record.rule == ComparisonRule::text && record.actual.size() > record.expected.size())
+    record.expected.push_back(0);
   const input::Elements expected = record.expected_elements();
-  const bool has_fitting_size = record.rule == Rule::text ? expected.count <= record.actual.size()
-                                                          : expected.count == record.actual_elements().count;
-  if (!record.origin || record.rule == Rule::targets_own || !has_fitting_size) return std::nullopt;
+  const bool has_fitting_size = record.rule == ComparisonRule::text ? expected.count <= record.actual.size()
+                                                                    : expected.count == record.actual_elements().count;
+  if (!record.origin || record.rule == ComparisonRule::targets_own || !has_fitting_size) return std::nullopt;
 
   const auto [scalar, width] = record.actual_type;
-  const bool is_exact = record.rule == Rule::same_bits || record.rule == Rule::text;
+  const bool is_exact = record.rule == ComparisonRule::same_bits || record.rule == ComparisonRule::text;
   const bool in_hex = is_exact && !input::is_integer(scalar) && scalar != Scalar::boolean;
   const bool converts_to_float = !is_exact && is_narrow_float(scalar);
   std::string code = array_definition("expected", expected, in_hex);
   std::string more_arguments;
-  if (record.rule == Rule::near) more_arguments = ",\n                     " + tolerance_literal(record);
+  if (record.rule == ComparisonRule::near) more_arguments = ",\n                     " + tolerance_literal(record);
   if (!record.bounds.empty()) {
     const input::Elements bounds{.type = {Scalar::f64, 1}, .data = record.bounds.data(), .count = record.bounds.size()};
     code += array_definition("bounds", bounds, /*in_hex=*/false);
     more_arguments += ", bounds";
   }
-  const protocol::Origin& origin = *record.origin;
+  const protocol::DownloadPosition& origin = *record.origin;
   code += fmt::format("  const auto actual = components<{}{}>({}, {}, {}, {}, {});\n",
                       type_name(in_hex ? as_bits(scalar) : scalar), converts_to_float ? ", float" : "",
                       download_name(origin.download), origin.offset, origin.stride, expected.count, width);
@@ -76,14 +77,14 @@ std::optional<Ending> compare_with_oracle(ComparisonRecord record) {
 }
 
 // Checks only that every download gives the bytes that it gave in the run that failed.
-Ending compare_with_recording(const protocol::Transcript& transcript) {
+Ending compare_with_recording(const protocol::CommandLog& command_log) {
   Ending ending{.code = "  bool is_same = true;\n",
                 .explanation =
                     "The target checks the results with its own host code, so this program can only compare them with "
                     "the results\n"
                     "that failed that check. It exits with 1 if they are the same, and with 2 if it cannot tell."};
-  for (std::size_t index = 0; index < transcript.commands.size(); ++index) {
-    const auto* download = std::get_if<Download>(&transcript.commands.all()[index]);
+  for (std::size_t index = 0; index < command_log.commands.size(); ++index) {
+    const auto* download = std::get_if<Download>(&command_log.commands.all()[index]);
     if (download == nullptr || download->to.empty()) continue;
     const ByteView bytes = download->to;
     ending.downloads.insert(index);
@@ -121,7 +122,7 @@ std::string run_command_for(const Reproducer& reproducer, const std::string& fil
 
 // For a finding that is no mismatch. The program fails only if CUDA reports an error, and otherwise says which checker
 // shows the fault.
-Ending refer_to_checker(const Finding& finding, const protocol::Transcript& transcript,
+Ending refer_to_checker(const Finding& finding, const protocol::CommandLog& command_log,
                         const std::string& run_command) {
   const bool cuda_reports_it =
       ends_case(finding.kind) || finding.kind == Kind::misaligned_access || finding.kind == Kind::cuda_error;
@@ -131,7 +132,7 @@ Ending refer_to_checker(const Finding& finding, const protocol::Transcript& tran
                                    run_command);
   if (const char* tool = sanitizer_tool_for(finding))
     advice += fmt::format("\nOn a GPU, the checker for it is:\n  compute-sanitizer --tool {} ./reproducer", tool);
-  if (finding.kind == Kind::out_of_bounds && transcript.has_pieces)
+  if (finding.kind == Kind::out_of_bounds && command_log.has_pieces)
     advice +=
         "\nIf the access stays within a pool's allocation, only warpdiff replay shows it, since only the target knows "
         "the bounds of the pool's pieces.";
@@ -152,8 +153,8 @@ Ending choose_ending(const Reproducer& reproducer, const protocol::Recording& re
   if (!recording.comparisons.empty() && recording.comparisons.back().has_failed) {
     if (const std::optional<Ending> ending = compare_with_oracle(recording.comparisons.back())) return *ending;
   }
-  if (reproducer.finding.kind == Kind::mismatch) return compare_with_recording(recording.transcript);
-  return refer_to_checker(reproducer.finding, recording.transcript, run_command_for(reproducer, file_name));
+  if (reproducer.finding.kind == Kind::mismatch) return compare_with_recording(recording.command_log);
+  return refer_to_checker(reproducer.finding, recording.command_log, run_command_for(reproducer, file_name));
 }
 
 // The code that holds and loads the kernels.
@@ -164,10 +165,10 @@ struct ModuleCode {
   bool has_cubins = false;
 };
 
-ModuleCode module_code_for(const protocol::Transcript& transcript) {
+ModuleCode module_code_for(const protocol::CommandLog& command_log) {
   ModuleCode code;
-  for (std::size_t index = 0; index < transcript.modules.size(); ++index) {
-    const protocol::ModuleRecord& module = transcript.modules[index];
+  for (std::size_t index = 0; index < command_log.modules.size(); ++index) {
+    const protocol::ModuleRecord& module = command_log.modules[index];
     code.declarations += fmt::format("extern const char ptx{}[];\n", index);
     code.definitions += fmt::format("\nconst char ptx{}[] = {};\n", index, raw_literal(module.ptx));
     if (module.fat_binary.empty()) {
@@ -208,12 +209,12 @@ std::string program_source(const Reproducer& reproducer, const protocol::Recordi
                            const std::string& file_name) {
   const Kind kind = reproducer.finding.kind;
   const Ending ending = choose_ending(reproducer, recording, file_name);
-  const ModuleCode modules = module_code_for(recording.transcript);
+  const ModuleCode modules = module_code_for(recording.command_log);
 
   std::string body = modules.loads;
   if (kind == Kind::hang) body += fmt::format("  give_up_after({});\n", kSecondsUntilHang);
   body += '\n';
-  body += statements_for(recording.transcript, reproducer.input, ending.downloads,
+  body += statements_for(recording.command_log, reproducer.input, ending.downloads,
                          /*fills_poison=*/kind != Kind::uninitialized_read);
   body += ending.code;
   const std::string main_function =

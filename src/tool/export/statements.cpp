@@ -63,13 +63,13 @@ class StatementWriter {
     }
   }
 
-  std::string write(const protocol::Transcript& transcript) {
-    for (const protocol::VariableRecord& variable : transcript.variables) {
+  std::string write(const protocol::CommandLog& command_log) {
+    for (const protocol::VariableRecord& variable : command_log.variables) {
       add_line("char* const {} = variable(module{}, {}, {});",
                declare(variable.address, variable.size, demangle(variable.name)), variable.module,
                string_literal(variable.name), variable.is_managed);
     }
-    const CommandList& commands = transcript.commands;
+    const CommandList& commands = command_log.commands;
     for (; position_ < commands.size(); ++position_) {
       match(
           commands.all()[position_], [&](const Launch& launch) { add_launch(launch, commands.call_at(position_)); },
@@ -229,9 +229,9 @@ class StatementWriter {
 
 std::string download_name(std::size_t position) { return fmt::format("result{}", position); }
 
-std::string statements_for(const protocol::Transcript& transcript, const input::Input& input,
+std::string statements_for(const protocol::CommandLog& command_log, const input::Input& input,
                            const std::set<std::size_t>& kept_downloads, bool fills_poison) {
-  return StatementWriter(input, kept_downloads, fills_poison).write(transcript);
+  return StatementWriter(input, kept_downloads, fills_poison).write(command_log);
 }
 
 }  // namespace warpdiff::exporting

@@ -12,7 +12,7 @@ namespace {
 using diagnosis::Explanation;
 using diagnosis::TriageRun;
 using diagnosis::Variant;
-using protocol::Executor;
+using protocol::RecordingMode;
 
 std::optional<Explanation> explain(const protocol::Recording& recording) {
   if (recording.comparisons.empty() || !recording.comparisons.back().has_failed) return std::nullopt;
@@ -91,21 +91,22 @@ class Diagnoser {
     constexpr std::array<std::uint64_t, 8> kSchedules{0, 1, 2, 3, 4, 5, 6, 7};
     constexpr std::array<std::uint8_t, 4> kPoisons{input::kDefaultPoison, 0x00, 0xff, 0x7f};
     input::Input input = reproducer_.input;
-    add(Variant::simulator, record(program_, Executor::simulator, input));
+    add(Variant::simulator, record(program_, RecordingMode::simulator, input));
     if (!runs_.back().has_run()) return;
     // Later runs simulate the same architecture, without the cost of starting CUDA to ask for it.
     if (recordings_.back().architecture != 0) architecture_ = recordings_.back().architecture;
     for (const std::uint64_t schedule : kSchedules) {
       input.schedule = schedule;
-      if (schedule != reproducer_.input.schedule) add(Variant::schedule, record(program_, Executor::simulator, input));
+      if (schedule != reproducer_.input.schedule)
+        add(Variant::schedule, record(program_, RecordingMode::simulator, input));
     }
     input.schedule = reproducer_.input.schedule;
     for (const std::uint8_t poison : kPoisons) {
       input.poison = poison;
-      if (poison != reproducer_.input.poison) add(Variant::poison, record(program_, Executor::simulator, input));
+      if (poison != reproducer_.input.poison) add(Variant::poison, record(program_, RecordingMode::simulator, input));
     }
     if (reproducer_.finding.kind == Kind::mismatch)
-      add(Variant::unfused, record(program_, Executor::unfused_simulator, reproducer_.input));
+      add(Variant::unfused, record(program_, RecordingMode::unfused_simulator, reproducer_.input));
   }
 
   // Empty if the input may run on the GPU as shipped.
@@ -120,19 +121,20 @@ class Diagnoser {
   void try_on_gpu() {
     constexpr int kShippedRuns = 5;
     if (has_gpu_ && !runs_.front().has_run())
-      add(Variant::instrumented, record(program_, Executor::instrumented, reproducer_.input));
+      add(Variant::instrumented, record(program_, RecordingMode::instrumented, reproducer_.input));
     if (const std::string why = why_not_on_gpu(); !why.empty()) {
       for (const Variant variant : {Variant::shipped, Variant::unoptimised}) add(variant, {.result = {.error = why}});
       return;
     }
     for (int count = 0; count < kShippedRuns; ++count)
-      add(Variant::shipped, record(program_, Executor::shipped, reproducer_.input));
-    add(Variant::unoptimised, record(program_, Executor::unoptimised, reproducer_.input));
+      add(Variant::shipped, record(program_, RecordingMode::shipped, reproducer_.input));
+    add(Variant::unoptimised, record(program_, RecordingMode::unoptimised, reproducer_.input));
   }
 
   void try_debug_build(const DebugProgram& debug_program) try {
     RecordedRun recorded =
-        record(debug_program(), why_not_on_gpu().empty() ? Executor::shipped : Executor::simulator, reproducer_.input);
+        record(debug_program(), why_not_on_gpu().empty() ? RecordingMode::shipped : RecordingMode::simulator,
+               reproducer_.input);
     if (recorded.result.adapted) throw Error("that program's target draws other values");
     // A -G build inlines nothing, so the same bug has another key there.
     for (Finding& finding : recorded.result.findings) {
@@ -144,13 +146,13 @@ class Diagnoser {
     add(Variant::debug, {.result = {.error = failure.what()}});
   }
 
-  RecordedRun record(const tool::Program& program, Executor executor, const input::Input& input) {
+  RecordedRun record(const tool::Program& program, RecordingMode mode, const input::Input& input) {
     Settings settings = settings_;
-    if (is_simulator(executor) && architecture_) {
+    if (is_simulator(mode) && architecture_) {
       settings.device = DeviceChoice::sim;
       settings.sim_architecture = *architecture_;
     }
-    plan_.executor = executor;
+    plan_.mode = mode;
     return record_case(program, settings, input, plan_);
   }
 
@@ -212,16 +214,16 @@ class Diagnoser {
   // The input runs as shipped only after a guarded run has shown that to be safe.
   std::optional<Explanation> explain_guarded(const input::Input& input, bool as_shipped) {
     const RecordedRun guarded =
-        record(program_, runs_.front().has_run() ? Executor::simulator : Executor::instrumented, input);
+        record(program_, runs_.front().has_run() ? RecordingMode::simulator : RecordingMode::instrumented, input);
     const std::vector<Finding>& findings = guarded.result.findings;
     if (!guarded.result.error.empty() || !may_run_unguarded(findings)) return std::nullopt;
-    return explain(as_shipped ? record(program_, Executor::shipped, input).recording : guarded.recording);
+    return explain(as_shipped ? record(program_, RecordingMode::shipped, input).recording : guarded.recording);
   }
 
   void ask_simulator_for_writer(Explanation& explanation, std::size_t comparison_count) {
     plan_.traced = explanation.comparison.traced;
     const std::vector<protocol::ComparisonRecord> records =
-        record(program_, Executor::simulator, reproducer_.input).recording.comparisons;
+        record(program_, RecordingMode::simulator, reproducer_.input).recording.comparisons;
     plan_.traced.reset();
     if (records.size() < comparison_count) return;
     explanation.comparison.writer = records[comparison_count - 1].writer;
@@ -246,12 +248,12 @@ RecordedRun record_case(const tool::Program& program, Settings settings, const i
   const ScratchFile file(input::encode(input));
   const protocol::RecordJob job{
       .settings = std::move(settings), .task = {.target = input.target, .path = file.path()}, .plan = plan};
-  protocol::Recording recording{.transcript = {.why_incomplete = "the case ended its process"}};
+  protocol::Recording recording{.command_log = {.why_incomplete = "the case ended its process"}};
   std::optional<RecordedRun> recorded;
   const auto receive = [&](const protocol::Event& event) {
     if (const auto* sent = std::get_if<protocol::CaseRecorded>(&event)) recording = sent->recording;
     if (const auto* finished = std::get_if<protocol::CaseFinished>(&event)) {
-      recorded = {.device = is_simulator(plan.executor) ? DeviceKind::sim : DeviceKind::gpu,
+      recorded = {.device = is_simulator(plan.mode) ? DeviceKind::sim : DeviceKind::gpu,
                   .result = finished->result,
                   .recording = std::move(recording)};
     }

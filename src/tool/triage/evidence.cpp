@@ -45,7 +45,7 @@ std::string describe_values(std::span<const TriageRun> runs, std::optional<std::
   for (const TriageRun& run : runs) {
     if (!element || !run.comparison || *element >= run.comparison->actual_elements().count) continue;
     name = name_element(*run.comparison, *element);
-    const bool is_unwritten = run.comparison->writer.type == protocol::Writer::Type::nothing &&
+    const bool is_unwritten = run.comparison->writer.type == protocol::LastWriter::Type::nothing &&
                               run.comparison->traced.value_or(0) / run.comparison->actual_type.components == *element;
     const std::string value =
         is_unwritten ? "unwritten" : input::describe_element(run.comparison->actual_elements(), *element);
@@ -110,16 +110,16 @@ std::string describe_writer(const Explanation& explanation) {
   if (!record.traced) return {};
   const std::string element = name_element(record, *record.traced / record.actual_type.components);
   const std::string lead = explanation.is_writer_from_other_run ? "on the simulator, where it is right, " : "";
-  const protocol::Writer& writer = record.writer;
+  const protocol::LastWriter& writer = record.writer;
   switch (writer.type) {
-    case protocol::Writer::Type::nothing:
+    case protocol::LastWriter::Type::nothing:
       return fmt::format("{}nothing wrote {}{}", lead, is_all_poison(record) ? "" : "part of ", element);
-    case protocol::Writer::Type::host:
+    case protocol::LastWriter::Type::host:
       return fmt::format("{}no kernel wrote {}: it still holds what the host put there", lead, element);
-    case protocol::Writer::Type::kernel:
+    case protocol::LastWriter::Type::kernel:
       return fmt::format("{}{} was last written by {}, at {}", lead, element, printable(writer.thread),
                          printable(describe_position(writer.place)));
-    case protocol::Writer::Type::unknown: break;
+    case protocol::LastWriter::Type::unknown: break;
   }
   return record.origin ? "" : element + " was computed or changed by host code after the download";
 }

@@ -42,11 +42,11 @@ bool end_alike(const TriageRun& a, const TriageRun& b) {
 // The bytes that count, in an order that does not depend on the run.
 Bytes canonical(const ComparisonRecord& record) {
   const std::string_view all = as_text(record.actual);
-  if (record.rule == protocol::Rule::text) {
+  if (record.rule == protocol::ComparisonRule::text) {
     const std::string_view text = all.substr(0, all.find('\0', record.expected.size()));
     return {text.begin(), text.end()};
   }
-  if (record.rule != protocol::Rule::same_elements) return record.actual;
+  if (record.rule != protocol::ComparisonRule::same_elements) return record.actual;
   std::vector<std::string_view> elements;
   for (std::size_t at = 0; at < all.size(); at += input::size_of(record.actual_type))
     elements.push_back(all.substr(at, input::size_of(record.actual_type)));
@@ -56,7 +56,7 @@ Bytes canonical(const ComparisonRecord& record) {
   return sorted;
 }
 
-bool is_unwritten(const TriageRun& run) { return run.comparison->writer.type == protocol::Writer::Type::nothing; }
+bool is_unwritten(const TriageRun& run) { return run.comparison->writer.type == protocol::LastWriter::Type::nothing; }
 
 }  // namespace
 

@@ -12,8 +12,6 @@
 namespace warpdiff::test {
 namespace {
 
-using protocol::DeviceChoice;
-
 constexpr devices::RunOptions kOptions{.max_iterations = 4096};
 const harness::Target kTarget{"mixed_fates", mixed_fates};  // NOLINT(readability-identifier-naming)
 

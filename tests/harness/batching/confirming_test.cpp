@@ -147,7 +147,7 @@ class OnFakeGpu : public testing::Test {
   }
 
   // A first run stops a loop after 32,768 iterations.
-  protocol::Settings settings_{.device = protocol::DeviceChoice::gpu, .max_iterations = 100'000};
+  Settings settings_{.device = DeviceChoice::gpu, .max_iterations = 100'000};
 
  private:
   std::FILE* log_ = nullptr;

@@ -154,10 +154,10 @@ TEST(MutantQueue, GivesParentsAboutEqualWork) {
   for (std::size_t turn = 0; turn < 1000; ++turn) {
     queue.add(parents.at(turn % 2), nullptr, turn, 16);
     while (queue.next(0) != nullptr) {
-      queue.charge(0, costs.at(turn % 2));
+      queue.record_cost(0, costs.at(turn % 2));
       work.at(turn % 2) += static_cast<double>(costs.at(turn % 2));
     }
-    queue.forget_begun();
+    queue.remove_started();
   }
   EXPECT_NEAR(work[0] / work[1], 1, 0.15);
 }

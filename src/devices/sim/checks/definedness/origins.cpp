@@ -80,7 +80,7 @@ void Origins::offer_cause(Provenance provenance) {
 void Origins::set_cause(Provenance provenance) {
   cause_ = provenance;
   state_.result.may_depend_on_poison = true;
-  state_.result.suspected_read = finding_of(provenance, "changes the result");
+  state_.result.suspected_read = std::make_shared<Finding>(finding_of(provenance, "changes the result"));
 }
 
 void Origins::warn_in_whole_program(Provenance provenance, std::string_view consequence) {

@@ -7,9 +7,9 @@ namespace warpdiff::harness {
 
 // Shrinks each new finding to a minimal reproducer. A smaller input counts only if it shows the same finding. Any other
 // finding that turns up on the way is queued, and shrunk afterwards.
-class Reducer {
+class FindingShrinker {
  public:
-  using Examine = std::function<CaseResult(const input::Input&, CaseChecker::Depth)>;
+  using RunChecked = std::function<CaseResult(const input::Input&, CaseChecker::Depth)>;
 
   struct Listener {
     // Called before shrinking as well as after, so that the finding is not lost if shrinking ends the process.
@@ -20,8 +20,8 @@ class Reducer {
     std::function<bool(const Reproducer&)> wants_to_stop = [](const Reproducer& /*reproducer*/) { return false; };
   };
 
-  Reducer(Examine run_checked, Listener listener, KnownIds& known, const protocol::Settings& settings,
-          double seconds_per_finding)
+  FindingShrinker(RunChecked run_checked, Listener listener, KnownIds& known, const Settings& settings,
+                  double seconds_per_finding)
       : run_checked_(std::move(run_checked)),
         listener_(std::move(listener)),
         known_(known),
@@ -31,21 +31,21 @@ class Reducer {
   // Tells the listener of each finding whose id is not known yet, and queues it for shrinking if it fails the case.
   // Every id becomes known, so the search skips a suppressed finding as it does a reported one. `cases` is how many the
   // search has run.
-  void note(const CaseResult& result, std::uint64_t cases);
+  void add_findings(const CaseResult& result, std::uint64_t cases);
 
   // Shrinks every queued finding. Returns whether there was any.
   bool shrink_all();
 
  private:
   void shrink(Reproducer& reproducer);
-  input::Trial try_candidate(const input::Input& candidate, CaseChecker::Depth depth, Reproducer& reproducer);
+  input::ShrinkAttempt try_candidate(const input::Input& candidate, CaseChecker::Depth depth, Reproducer& reproducer);
   void shrink_at(CaseChecker::Depth depth, Reproducer& reproducer);
   void count_repeats(Reproducer& reproducer);
 
-  Examine run_checked_;
+  RunChecked run_checked_;
   Listener listener_;
   KnownIds& known_;
-  const protocol::Settings& settings_;
+  const Settings& settings_;
   double seconds_per_finding_;
   std::deque<Reproducer> queue_;
 };

@@ -1,20 +1,22 @@
-#include "harness/confirm/reducer.hpp"
+#include "harness/confirm/finding_shrinker.hpp"
 
 #include "input/shrink/shrinker.hpp"
 #include "input/values/simplicity.hpp"
+#include "results/report/record_finding.hpp"
 
 namespace warpdiff::harness {
 
-void Reducer::note(const CaseResult& result, std::uint64_t cases) {
+void FindingShrinker::add_findings(const CaseResult& result, std::uint64_t cases) {
   for (const Finding& finding : result.findings) {
     const std::string id = finding.id(result.input.target);
     if (!known_.insert(id).second) continue;
-    if (settings_.suppressions.covers(finding, result.input.target)) {
+    const report::Severity severity = report::severity_of(finding, result.input.target, settings_);
+    if (severity == report::Severity::suppressed) {
       listener_.on_suppressed(finding);
       continue;
     }
     if (finding.is_warning) listener_.on_warning(finding);
-    if (finding.is_warning && !settings_.strict) continue;
+    if (severity != report::Severity::failure) continue;
     input::Input input = result.input;
     input.reproduces = id;
     queue_.push_back(
@@ -23,7 +25,7 @@ void Reducer::note(const CaseResult& result, std::uint64_t cases) {
   }
 }
 
-bool Reducer::shrink_all() {
+bool FindingShrinker::shrink_all() {
   const bool any = !queue_.empty();
   for (; !queue_.empty(); queue_.pop_front()) {
     shrink(queue_.front());
@@ -32,7 +34,7 @@ bool Reducer::shrink_all() {
   return any;
 }
 
-void Reducer::shrink(Reproducer& reproducer) {
+void FindingShrinker::shrink(Reproducer& reproducer) {
   // A hang is slow to confirm. So first shrink with any long loop counting as one, and confirm only the last input.
   if (reproducer.finding.kind == Kind::hang) {
     Reproducer quick = reproducer;
@@ -48,10 +50,11 @@ void Reducer::shrink(Reproducer& reproducer) {
   count_repeats(reproducer);
 }
 
-input::Trial Reducer::try_candidate(const input::Input& candidate, CaseChecker::Depth depth, Reproducer& reproducer) {
+input::ShrinkAttempt FindingShrinker::try_candidate(const input::Input& candidate, CaseChecker::Depth depth,
+                                                    Reproducer& reproducer) {
   if (listener_.wants_to_stop(reproducer)) return {};
   CaseResult result = run_checked_(candidate, depth);
-  if (depth != CaseChecker::Depth::quick) note(result, reproducer.cases);
+  if (depth != CaseChecker::Depth::quick) add_findings(result, reproducer.cases);
   const Finding* same = find_same_bug(result.findings, reproducer.finding);
   const bool reproduces = same != nullptr;
   // The finding's message must be about the input that is kept.
@@ -63,7 +66,7 @@ input::Trial Reducer::try_candidate(const input::Input& candidate, CaseChecker::
   return {std::move(result.input), reproduces};
 }
 
-void Reducer::shrink_at(CaseChecker::Depth depth, Reproducer& reproducer) {
+void FindingShrinker::shrink_at(CaseChecker::Depth depth, Reproducer& reproducer) {
   input::Shrinker shrinker(
       reproducer.input, [&](const input::Input& candidate) { return try_candidate(candidate, depth, reproducer); },
       seconds_per_finding_);
@@ -72,7 +75,7 @@ void Reducer::shrink_at(CaseChecker::Depth depth, Reproducer& reproducer) {
 }
 
 // Runs the reproducer several times, as a replay would, to tell whether it is flaky.
-void Reducer::count_repeats(Reproducer& reproducer) {
+void FindingShrinker::count_repeats(Reproducer& reproducer) {
   constexpr unsigned kReruns = 10;
   constexpr double kLongestRerunSeconds = 2;
   const Stopwatch stopwatch;

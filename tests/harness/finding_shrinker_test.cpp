@@ -1,4 +1,4 @@
-#include "harness/confirm/reducer.hpp"
+#include "harness/confirm/finding_shrinker.hpp"
 
 #include "assertions.hpp"
 #include "input/draws.hpp"
@@ -53,7 +53,7 @@ class LayeredBugs {
   std::array<Bug, 4> bugs_{};
 };
 
-TEST(Reducer, ShrinkingKeepsEachFindingsIdentityAndTheOthersThatItMeets) {
+TEST(FindingShrinker, ShrinkingKeepsEachFindingsIdentityAndTheOthersThatItMeets) {
   constexpr std::uint64_t kSeeds = 200;
   std::size_t all_shrunk = 0;
   for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
@@ -73,10 +73,10 @@ TEST(Reducer, ShrinkingKeepsEachFindingsIdentityAndTheOthersThatItMeets) {
         EXPECT_EQ(bugs.run_checked(input).findings.at(0).id("target"), reproducer.id()) << "seed " << seed;
     };
     harness::KnownIds known;
-    const protocol::Settings settings;
-    harness::Reducer reducer(run_checked, {.on_reproducer = check}, known, settings, INFINITY);
-    reducer.note(bugs.find_failure(seed), 1);
-    reducer.shrink_all();
+    const Settings settings;
+    harness::FindingShrinker shrinker(run_checked, {.on_reproducer = check}, known, settings, INFINITY);
+    shrinker.add_findings(bugs.find_failure(seed), 1);
+    shrinker.shrink_all();
     EXPECT_EQ(shrunk, met) << "seed " << seed;
     all_shrunk += shrunk.size();
   }
