@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <sstream>
+
 #include "input/values/describe.hpp"
 #include "input/values/source.hpp"
 #include "results/findings/host_stack.hpp"
@@ -70,14 +73,17 @@ std::string describe_place_and_message(Finding finding) {
                      printable(finding.message), describe_stack(finding.stack));
 }
 
+std::string heading_text(Heading heading, std::string_view target) {
+  return fmt::format("{} in {} ({})", name_of(heading.kind), target, name_of(heading.device));
+}
+
 }  // namespace
 
 std::string describe(const Reproducer& reproducer, std::string_view program, std::string_view input_path,
                      std::string_view options) {
   constexpr std::size_t kMostItems = 24;
   const Finding& finding = reproducer.finding;
-  std::string text =
-      fmt::format("{} in {} ({})", name_of(finding.kind), reproducer.input.target, name_of(finding.device));
+  std::string text = heading_text({.kind = finding.kind, .device = finding.device}, reproducer.input.target);
   if (reproducer.cases != 0) text += ", after " + count_of(reproducer.cases, "case");
   text +=
       '\n' + describe_place_and_message(finding) + describe_values(reproducer.input, kMostItems, &reproducer.original);
@@ -94,6 +100,22 @@ std::string describe(const Reproducer& reproducer, std::string_view program, std
   if (program.empty() || input_path.empty()) return text;
   return text +
          fmt::format("  replay: warpdiff replay {} {}{}\n", shell_word(program), shell_word(input_path), options);
+}
+
+std::optional<Heading> parse_heading(std::string_view report) {
+  // "KIND in TARGET (DEVICE)", and a target's name has no space.
+  std::istringstream words(std::string(report.substr(0, report.find('\n'))));
+  std::string kind_name;
+  std::string preposition;
+  std::string target;
+  words >> kind_name >> preposition >> target;
+  const auto* kind = std::find(kKindNames.begin(), kKindNames.end(), kind_name);
+  if (kind == kKindNames.end()) return std::nullopt;
+  for (const DeviceKind device : {DeviceKind::sim, DeviceKind::gpu}) {
+    const Heading heading{.kind = static_cast<Kind>(kind - kKindNames.begin()), .device = device};
+    if (report.starts_with(heading_text(heading, target))) return heading;
+  }
+  return std::nullopt;
 }
 
 std::string describe_warning(const Finding& warning, std::string_view target) {

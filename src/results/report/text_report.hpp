@@ -1,6 +1,7 @@
 // Findings for people: what, where, on which input, and what to type next.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "results/findings/reproducer.hpp"
@@ -16,6 +17,16 @@ inline constexpr std::string_view kStaleReproducer =
 // empty.
 std::string describe(const Reproducer& reproducer, std::string_view program, std::string_view input_path,
                      std::string_view options = {});
+
+// The first line of a finding's report. It is part of the output folder's format, since no other saved file says which
+// device the finding was made on.
+struct Heading {
+  Kind kind = Kind::mismatch;
+  DeviceKind device = DeviceKind::sim;
+};
+
+// Empty if the report does not start with a heading.
+std::optional<Heading> parse_heading(std::string_view report);
 
 // The options that a replay needs in order to show that finding again, each after a space.
 std::string replay_options(const Settings& settings, const Finding& finding, std::string_view target,

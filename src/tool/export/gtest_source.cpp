@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "input/format/file_format.hpp"
+#include "results/report/results.hpp"
 #include "results/report/text_report.hpp"
 #include "tool/export/literals.hpp"
 #include "tool/export/placeholders.hpp"

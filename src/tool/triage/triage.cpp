@@ -32,13 +32,11 @@ bool is_of_kind(std::string_view id, const Kinds& kinds) {
 }
 
 // Whether the report beside the input says that it failed on a GPU, in a way that the simulator may not repeat. The
-// simulator's checks find all that a GPU's do, but its results may differ. The report is the only file that has the
-// device.
+// simulator's checks find all that a GPU's do, but its results may differ.
 bool needs_gpu(const fs::path& file) try {
-  const Bytes report = read_file(file.parent_path() / "report.txt");
-  const std::string_view heading = as_text(report).substr(0, as_text(report).find('\n'));
-  return is_of_kind(heading, {Kind::mismatch, Kind::assertion, Kind::hang, Kind::cuda_error}) &&
-         heading.find("(gpu)") != std::string_view::npos;
+  const Kinds may_differ{Kind::mismatch, Kind::assertion, Kind::hang, Kind::cuda_error};
+  const auto heading = report::parse_heading(as_text(read_file(file.parent_path() / "report.txt")));
+  return heading && heading->device == DeviceKind::gpu && may_differ.contains(heading->kind);
 } catch (const Error&) {
   return false;
 }
