@@ -47,7 +47,7 @@ struct CaseResult {
 
   // These stay in the process that ran the case.
   bool stopped = false;  // by an assertion, a hang, an invalid launch or an error: nothing more runs on the device
-  bool tainted = false;  // an out-of-bounds load returned an arbitrary value, so a later failure proves nothing
+  bool tainted = false;  // a bad load or copy gave wrong data, so a later failure proves nothing
   bool skipped_launch = false;        // host code asked for a launch after the case had stopped
   bool is_hang_proven = false;        // its hang does not depend on the limit of iterations
   bool ran_instrumented = false;      // at least one launch did, on a GPU

@@ -1,4 +1,4 @@
-// The fat binaries that the build makes of sample.cu, and ptxas as a judge of printed PTX.
+// The fat binaries that the build makes of sample.cu, and ptxas to validate printed PTX.
 #pragma once
 
 #include "ptx/fat_binary.hpp"

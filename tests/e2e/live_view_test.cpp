@@ -41,7 +41,11 @@ class LiveView : public Campaign {
     Words lines(1);
     std::size_t row = 0;
     for (std::sregex_iterator token(received.begin(), received.end(), kToken), end; token != end; ++token) {
-      if ((*token)[2] == "A") lines.resize((row -= std::stoul((*token)[1])) + 1), lines.back().clear();
+      if ((*token)[2] == "A") {
+        row -= std::stoul((*token)[1]);
+        lines.resize(row + 1);
+        lines.back().clear();
+      }
       if (token->str() == "\n") lines.resize(++row + 1);
       if (!(*token)[2].matched && token->str() != "\r" && token->str() != "\n") lines[row] += token->str();
     }

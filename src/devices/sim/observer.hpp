@@ -121,7 +121,7 @@ class Observer {
   virtual void on_ordering(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
 
   // An access lies outside every object of its state space. A load yields zero, and a store is dropped.
-  virtual void on_stray_access(const BadAccess& /*access*/) {}
+  virtual void on_out_of_bounds_access(const BadAccess& /*access*/) {}
 
   // An access is misaligned. The simulator carries it out byte by byte.
   virtual void on_misaligned_access(const BadAccess& /*access*/) {}

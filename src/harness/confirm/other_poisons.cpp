@@ -35,7 +35,8 @@ void confirm_warnings(CaseResult& result, const CaseResult& other) {
   }
 }
 
-// Either may be null, for a run that passed.
+// Either may be null, for a run that passed. The whole messages are compared, since they hold the wrong value, and a
+// value that changes with the poison is what this looks for.
 bool is_same_failure(const Finding* a, const Finding* b) {
   if (a == nullptr || b == nullptr) return a == b;
   return a->message == b->message;

@@ -19,7 +19,7 @@ void raise_alarm(FatalCause cause, int signal, Finding* finding) {
     has_raised_it = true;
     if (cause != FatalCause::finding) fatal_alarm->stack.capture();
   }
-  // Walking a ruined stack may fault. This thread then gets here through a second call.
+  // Walking a corrupt stack may fault. This thread then gets here through a second call.
   if (has_raised_it) sem_post(&fatal_alarm->ready);
   // If the report itself gets stuck, the process must still end.
   const Stopwatch waited;

@@ -52,7 +52,7 @@ inline constinit thread_local bool is_watchdog_thread = false;
 // Leaves the report to the watchdog, which ends the process. It allocates nothing, and takes `finding` if there is one.
 [[noreturn]] void raise_alarm(FatalCause cause, int signal = 0, Finding* finding = nullptr);
 
-// Reports a finding that the process cannot go on from, such as a ruined CUDA context, and ends the process.
+// Reports a finding that the process cannot go on from, such as an unusable CUDA context, and ends the process.
 [[noreturn]] void report_fatal_finding(Finding finding);
 
 // Raises the alarm if the process is over its memory limit. Called at the end of each case.

@@ -101,7 +101,7 @@ void Fiber::prefetch() const {
 }
 
 void Fiber::switch_to(Fiber& next) {
-  // The C++ runtime keeps this state for each thread. Looking it up at every switch would cost a call.
+  // The C++ runtime keeps this state for each thread. All fibers run on one thread, so it is looked up only once.
   static auto& thread_exceptions = *reinterpret_cast<ExceptionState*>(abi::__cxa_get_globals());
   if (next.starts_afresh_) next.prepare_stack();
   exceptions_ = std::exchange(thread_exceptions, next.exceptions_);

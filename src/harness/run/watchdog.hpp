@@ -1,6 +1,6 @@
-// Some findings end the process: a signal, a sanitizer's report, a ruined CUDA context, and a case that never returns
-// or takes all memory. The watchdog's thread reports them, since the thread that failed may have no stack left, or may
-// hold the allocator's lock. A process has one watchdog, as it has one handler for each signal.
+// Some findings end the process: a signal, a sanitizer's report, an unusable CUDA context, and a case that never
+// returns or takes all memory. The watchdog's thread reports them, since the thread that failed may have no stack left,
+// or may hold the allocator's lock. A process has one watchdog, as it has one handler for each signal.
 #pragma once
 
 #include <functional>

@@ -57,7 +57,8 @@ Listing list_letters(const Value& text, std::size_t most_items) {
 std::string describe_segment(ElementType type, const Segment& segment, std::size_t most_items) {
   Value listed = empty_array(type);
   listed.data = segment.elements;
-  std::string elements = (is_text(type.scalar) ? list_letters : list_items)(listed, most_items).items;
+  const auto list = is_text(type.scalar) ? list_letters : list_items;
+  std::string elements = list(listed, most_items).items;
   if (segment.pattern == Pattern::repeat && listed.size() == segment.count) return elements;
   if (segment.is_constant(type)) return fmt::format("{} x {}", elements, segment.count);
   if (segment.pattern != Pattern::repeat) {

@@ -133,7 +133,13 @@ int main(int argc, char** argv) {
       {"collect", [] { std::puts(cudaGetErrorName(cudaGetLastError())); }},
       {"handled", [] { require(cudaSetDevice(99) == cudaErrorInvalidDevice, "the error"); }},
       {"unsupported", [] { cudaGraphLaunch(nullptr, nullptr); }},
-      {"at-exit", [] { std::atexit([] { check_squares(), std::puts("handler"); }); }},
+      {"at-exit",
+       [] {
+         std::atexit([] {
+           check_squares();
+           std::puts("handler");
+         });
+       }},
       {"threads", use_threads},
       {"architecture", print_architecture},
       {"copy", copy_input},
@@ -143,7 +149,11 @@ int main(int argc, char** argv) {
       {"fail", [] { std::exit(3); }},
       {"quit", [] { _exit(0); }},
       {"abort", [] { std::abort(); }},
-      {"terminate-parent", [] { kill(getppid(), SIGTERM), sleep(60); }},
+      {"terminate-parent",
+       [] {
+         kill(getppid(), SIGTERM);
+         sleep(60);
+       }},
   };
   for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc)) {
     const auto step = steps.find(word);

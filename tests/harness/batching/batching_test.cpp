@@ -1,4 +1,4 @@
-// Batching changes no verdict.
+// Batching changes no result.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -6,14 +6,14 @@
 #include "harness/search/features.hpp"
 #include "has_gpu.hpp"
 #include "input/mutate/mutant_source.hpp"
-#include "mixed_fates.hpp"
+#include "mixed_endings.hpp"
 #include "seed_feed.hpp"
 
 namespace warpdiff::test {
 namespace {
 
 constexpr devices::RunOptions kOptions{.max_iterations = 4096};
-const harness::Target kTarget{"mixed_fates", mixed_fates};  // NOLINT(readability-identifier-naming)
+const harness::Target kTarget{"mixed_endings", mixed_endings};  // NOLINT(readability-identifier-naming)
 
 harness::Devices& open(DeviceChoice device) {
   return *new harness::Devices({.device = device, .max_iterations = kOptions.max_iterations},
@@ -27,10 +27,10 @@ std::vector<CaseResult> run(harness::Runner& runner, const std::vector<input::Se
   return std::move(feed.results);
 }
 
-Fate fate_of(const input::Input& input) { return static_cast<Fate>(input.values.at(0).component(0)); }
+Ending ending_of(const input::Input& input) { return static_cast<Ending>(input.values.at(0).component(0)); }
 
-// Each fate in turn, with random values.
-std::vector<input::Seed> make_seeds(std::initializer_list<Fate> fates = {}) {
+// Each ending in turn, with random values.
+std::vector<input::Seed> make_seeds(std::initializer_list<Ending> endings = {}) {
   constexpr std::size_t kCount = 660;
   static harness::Devices& devices = open(DeviceChoice::sim);
   std::vector<input::Seed> seeds;
@@ -38,45 +38,46 @@ std::vector<input::Seed> make_seeds(std::initializer_list<Fate> fates = {}) {
   for (std::size_t index = 0; index < kCount; ++index) {
     input::MutantSource source(nothing, index);
     input::Input made = devices.simulator().run(kTarget, source, kOptions).record();
-    made.values.at(0).set_component(0, fates.size() == 0 ? index % kFates : fates.begin()[index % fates.size()]);
+    made.values.at(0).set_component(0,
+                                    endings.size() == 0 ? index % kEndings : endings.begin()[index % endings.size()]);
     seeds.emplace_back(std::move(made));
   }
   return seeds;
 }
 
-std::vector<std::string> verdicts_of(const std::vector<CaseResult>& results) {
-  std::vector<std::string> verdicts;
+std::vector<std::string> summaries_of(const std::vector<CaseResult>& results) {
+  std::vector<std::string> summaries;
   for (const CaseResult& result : results) {
     std::string text =
         fmt::format("{} passed{}{}", result.input.comparisons, result.discarded ? ", discarded" : "", result.error);
     for (const Finding& finding : result.findings) text += ", " + finding.id(kTarget.name);
-    verdicts.push_back(text);
+    summaries.push_back(text);
   }
-  return verdicts;
+  return summaries;
 }
 
 std::vector<std::uint32_t> features_of(const CaseResult& result) {
   return harness::list_features(result.coverage.device_hits, {}, 0);
 }
 
-void expect_planted_verdicts(const std::vector<CaseResult>& results) {
-  const std::map<Fate, Kind> kinds{{kWrong, Kind::mismatch},
-                                   {kStoresPastEnd, Kind::out_of_bounds},
-                                   {kLoadsPastEnd, Kind::out_of_bounds},
-                                   {kMisaligned, Kind::misaligned_access},
-                                   {kLoops, Kind::hang},
-                                   {kAsserts, Kind::assertion},
-                                   {kInvalidLaunch, Kind::invalid_launch},
-                                   {kThrows, Kind::host_crash},
-                                   {kExits, Kind::host_crash}};
+void expect_planted_findings(const std::vector<CaseResult>& results) {
+  const std::map<Ending, Kind> kinds{{kWrong, Kind::mismatch},
+                                     {kStoresPastEnd, Kind::out_of_bounds},
+                                     {kLoadsPastEnd, Kind::out_of_bounds},
+                                     {kMisaligned, Kind::misaligned_access},
+                                     {kLoops, Kind::hang},
+                                     {kAsserts, Kind::assertion},
+                                     {kInvalidLaunch, Kind::invalid_launch},
+                                     {kThrows, Kind::host_crash},
+                                     {kExits, Kind::host_crash}};
   for (const CaseResult& result : results) {
-    const Fate fate = fate_of(result.input);
-    SCOPED_TRACE(fmt::format("fate {}", int{fate}));
+    const Ending ending = ending_of(result.input);
+    SCOPED_TRACE(fmt::format("ending {}", int{ending}));
     EXPECT_EQ(result.error, "");
-    EXPECT_EQ(result.discarded, fate == kDiscarded);
-    ASSERT_EQ(result.findings.size(), kinds.count(fate));
-    if (kinds.contains(fate)) {
-      EXPECT_EQ(result.findings[0].kind, kinds.at(fate));
+    EXPECT_EQ(result.discarded, ending == kDiscarded);
+    ASSERT_EQ(result.findings.size(), kinds.count(ending));
+    if (kinds.contains(ending)) {
+      EXPECT_EQ(result.findings[0].kind, kinds.at(ending));
     }
   }
 }
@@ -87,8 +88,8 @@ TEST(Streaming, OnTheSimulatorNoCaseLeavesAnythingToTheNext) {
   std::vector<CaseResult> one_by_one;
   for (auto seed = seeds.rbegin(); seed != seeds.rend(); ++seed)
     one_by_one.insert(one_by_one.begin(), simulator.run(kTarget, *seed->make_source(), kOptions).snapshot());
-  expect_planted_verdicts(one_by_one);
-  EXPECT_EQ(verdicts_of(run(simulator, seeds, 1)), verdicts_of(one_by_one));
+  expect_planted_findings(one_by_one);
+  EXPECT_EQ(summaries_of(run(simulator, seeds, 1)), summaries_of(one_by_one));
 }
 
 // A hit may be omitted only if it would bring no new feature. The host's filter serves the whole process, so only
@@ -147,12 +148,12 @@ class GpuOnly : public testing::Test {
 TEST_F(GpuOnly, FaultyLoopingAndCorrectCasesFareAlikeBatchedAloneAndOnTheSimulator) {
   const std::vector<input::Seed> seeds = make_seeds();
   const std::vector<CaseResult> simulated = run(devices().simulator(), seeds, 1);
-  expect_planted_verdicts(simulated);
+  expect_planted_findings(simulated);
   for (const std::size_t batch_size : {1, 2, 23, 256, 1024}) {
     SCOPED_TRACE(fmt::format("batches of {}", batch_size));
     const std::vector<CaseResult> results = run(devices().instrumented(), seeds, batch_size);
-    EXPECT_EQ(verdicts_of(results), verdicts_of(simulated));
-    for (std::size_t index = kCorrect; index < seeds.size(); index += kFates)
+    EXPECT_EQ(summaries_of(results), summaries_of(simulated));
+    for (std::size_t index = kCorrect; index < seeds.size(); index += kEndings)
       EXPECT_EQ(features_of(results[index]), features_of(simulated[index])) << index;
   }
 }
@@ -160,11 +161,11 @@ TEST_F(GpuOnly, FaultyLoopingAndCorrectCasesFareAlikeBatchedAloneAndOnTheSimulat
 TEST_F(GpuOnly, ShippedCodeFaresAlikeBatchedAndAlone) {
   const std::vector<input::Seed> seeds = make_seeds({kCorrect, kWrong, kStoresPastEnd, kDiscarded, kThrows});
   const std::vector<CaseResult> alone = run(devices().shipped(), seeds, 1);
-  expect_planted_verdicts(alone);
-  EXPECT_EQ(verdicts_of(run(devices().instrumented(), seeds, 100, {.runs_shipped_code = true})), verdicts_of(alone));
+  expect_planted_findings(alone);
+  EXPECT_EQ(summaries_of(run(devices().instrumented(), seeds, 100, {.runs_shipped_code = true})), summaries_of(alone));
 }
 
-TEST_F(GpuOnly, ABatchedReplayGivesTheVerdictsOfOneByOne) {
+TEST_F(GpuOnly, ABatchedReplayGivesTheResultsOfOneByOne) {
   const std::vector<input::Seed> seeds = make_seeds();
   harness::CaseChecker checker(devices(), kTarget);
   std::vector<CaseResult> batched;
@@ -172,8 +173,8 @@ TEST_F(GpuOnly, ABatchedReplayGivesTheVerdictsOfOneByOne) {
   EXPECT_TRUE(checker.is_batched());
   std::vector<CaseResult> alone;
   for (const input::Seed& seed : seeds) alone.push_back(checker.run_checked(seed));
-  expect_planted_verdicts(alone);
-  EXPECT_EQ(verdicts_of(batched), verdicts_of(alone));
+  expect_planted_findings(alone);
+  EXPECT_EQ(summaries_of(batched), summaries_of(alone));
 }
 
 TEST_F(GpuOnly, OmittingKnownCoverageLosesNoFeature) {

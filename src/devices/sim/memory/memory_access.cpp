@@ -152,7 +152,7 @@ bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, cons
   if (object.piece != nullptr) nearest = *object.piece;
   const BadAccess bad{
       .site = warp.site(op, lane), .warp = warp, .address = address, .nearest = nearest ? &*nearest : nullptr};
-  warp.state().announce(is_inside ? &Observer::on_misaligned_access : &Observer::on_stray_access, bad);
+  warp.state().announce(is_inside ? &Observer::on_misaligned_access : &Observer::on_out_of_bounds_access, bad);
   return is_inside;
 }
 

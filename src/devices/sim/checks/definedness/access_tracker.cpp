@@ -72,7 +72,7 @@ void AccessTracker::on_print(const Accesses& accesses) {
   if (shadow) global_.note_reaches_host(shadow.provenance);
 }
 
-void AccessTracker::on_stray_access(const sim::BadAccess& access) {
+void AccessTracker::on_out_of_bounds_access(const sim::BadAccess& access) {
   const sim::ThreadSite& site = access.site;
   const Shadow address = shadows_.of(access.warp).address(site.thread.thread % kWarpSize);
   if (access.warp.is_watched() && site.op->role == sim::Role::access && address) report_address(site, address);

@@ -15,7 +15,7 @@ class AccessTracker {
   // The events of sim::Observer with these names.
   void on_access(const sim::Accesses& accesses);
   void on_print(const sim::Accesses& accesses);
-  void on_stray_access(const sim::BadAccess& access);
+  void on_out_of_bounds_access(const sim::BadAccess& access);
 
  private:
   void report_address(const sim::ThreadSite& site, const Shadow& address);

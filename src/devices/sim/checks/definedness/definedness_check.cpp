@@ -110,7 +110,7 @@ class DefinednessCheck : public sim::Observer {
 
   void on_access(const Accesses& accesses) override { accesses_.on_access(accesses); }
   void on_print(const Accesses& accesses) override { accesses_.on_print(accesses); }
-  void on_stray_access(const sim::BadAccess& access) override { accesses_.on_stray_access(access); }
+  void on_out_of_bounds_access(const sim::BadAccess& access) override { accesses_.on_out_of_bounds_access(access); }
 
  private:
   PropagationRule rule_of(const Op& op) {

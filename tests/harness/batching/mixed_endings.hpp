@@ -8,7 +8,7 @@ class Case;
 
 namespace warpdiff::test {
 
-enum Fate : std::uint8_t {
+enum Ending : std::uint8_t {
   kCorrect,
   kWrong,
   kStoresPastEnd,
@@ -20,12 +20,12 @@ enum Fate : std::uint8_t {
   kDiscarded,
   kThrows,
   kExits,
-  kFates,
+  kEndings,
 };
 
-// Up to four rounds of two launches and a download, each on what the last one gave. Its first draw is the fate that it
-// meets in its last round. It also compares the number "key" with `kMagicKey` on the host.
-void mixed_fates(Case& t);
+// Up to four rounds of two launches and a download, each on what the last one gave. Its first draw is the ending that
+// it meets in its last round. It also compares the number "key" with `kMagicKey` on the host.
+void mixed_endings(Case& t);
 
 inline constexpr std::uint32_t kMagicKey = 0x5eed1234;
 

@@ -4,7 +4,7 @@
 
 #include <warpdiff/warpdiff.hpp>
 
-#include "mixed_fates.hpp"
+#include "mixed_endings.hpp"
 
 // Nothing here is libFuzzer's, which would define this.
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -15,19 +15,19 @@ namespace {
 
 __host__ __device__ unsigned step(unsigned value) { return value % 3 == 0 ? value / 3 : 2 * value + 1; }
 
-__global__ void advance(const unsigned* from, unsigned count, int fate, unsigned* to) {
+__global__ void advance(const unsigned* from, unsigned count, int ending, unsigned* to) {
   const unsigned i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
   if (i >= count) return;
   to[i] = step(from[i]);
   if (i != count - 1) return;
   const volatile unsigned* source = from;
-  if (fate == kWrong) ++to[i];
-  if (fate == kStoresPastEnd) to[count] = 1;
-  if (fate == kLoadsPastEnd) to[i] += source[count];
-  if (fate == kMisaligned) (void)*reinterpret_cast<const volatile short*>(reinterpret_cast<const char*>(from) + 1);
-  while (fate == kLoops && source[0] == from[0]) {
+  if (ending == kWrong) ++to[i];
+  if (ending == kStoresPastEnd) to[count] = 1;
+  if (ending == kLoadsPastEnd) to[i] += source[count];
+  if (ending == kMisaligned) (void)*reinterpret_cast<const volatile short*>(reinterpret_cast<const char*>(from) + 1);
+  while (ending == kLoops && source[0] == from[0]) {
   }
-  assert(fate != kAsserts);
+  assert(ending != kAsserts);
 }
 
 __global__ void reverse(unsigned* values, unsigned count) {
@@ -39,8 +39,8 @@ __global__ void reverse(unsigned* values, unsigned count) {
 
 }  // namespace
 
-void mixed_fates(Case& t) {
-  const int last_fate = t.value<int>("fate", 0, kFates - 1);
+void mixed_endings(Case& t) {
+  const int last_fate = t.value<int>("ending", 0, kEndings - 1);
   const int rounds = t.value<int>("rounds", 1, 4);
   const unsigned threads = t.pick<unsigned>("threads", {32, 48, 128});
   std::vector<unsigned> values = t.array<unsigned>("values", {1, 300});
@@ -48,19 +48,19 @@ void mixed_fates(Case& t) {
   if (t.value<std::uint32_t>("key") == kMagicKey) t.expect(count > 0, "a case with the key has values");
 
   for (int round = 1; round <= rounds; ++round) {
-    const int fate = round == rounds ? last_fate : kCorrect;
+    const int ending = round == rounds ? last_fate : kCorrect;
     const auto from = t.upload("from", values);
     const auto to = t.output<unsigned>("to", count);
     const dim3 grid((count + 2 * threads - 1) / (2 * threads), 2);
-    advance<<<grid, fate == kInvalidLaunch ? 2048 : threads>>>(from.data(), count, fate, to.data());
-    t.assume(fate != kDiscarded);
+    advance<<<grid, ending == kInvalidLaunch ? 2048 : threads>>>(from.data(), count, ending, to.data());
+    t.assume(ending != kDiscarded);
     reverse<<<1, threads, count * sizeof(unsigned)>>>(to.data(), count);
 
     std::vector<unsigned> expected(values.rbegin(), values.rend());
     for (unsigned& value : expected) value = step(value);
     values = to.download();
-    if (fate == kThrows) throw std::runtime_error("planted");
-    if (fate == kExits) std::exit(3);
+    if (ending == kThrows) throw std::runtime_error("planted");
+    if (ending == kExits) std::exit(3);
     t.expect_equal("to", values, expected);
   }
 }
