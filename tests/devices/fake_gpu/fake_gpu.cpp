@@ -20,7 +20,7 @@ class FaultObserver : public sim::Observer {
  public:
   explicit FaultObserver(CUresult& fault) : fault_(fault) {}
 
-  void on_stray_access(const sim::BadAccess& access) override {
+  void on_out_of_bounds_access(const sim::BadAccess& access) override {
     // On a GPU, the neighbours of a shared or local variable are other variables, so a small overrun passes in silence.
     const bool is_private =
         access.address - sim::kSharedWindow < sim::kWindowSize || access.address - sim::kLocalWindow < sim::kWindowSize;

@@ -30,7 +30,7 @@ __global__ void count_up(int n, volatile int* count) {
 
 __global__ void store_thread_index(unsigned* index) { *index = threadIdx.x; }
 
-__global__ void keep_parent(int n) { last_n = n; }
+__global__ void remember(int n) { last_n = n; }
 
 int draw_n(Case& t) { return t.value<int>("n", 0, 1'000'000); }
 
