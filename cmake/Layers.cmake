@@ -24,5 +24,9 @@ function(warpdiff_add_library name)
   # A whole program's static destructors may launch kernels, and can run after ours would have.
   target_compile_options(warpdiff_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-c++-static-destructors>)
   warpdiff_enable_warnings(warpdiff_${name})
+  # Each unit compiles the fmt library's code anew, which takes longer than most files' own code.
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(warpdiff_${name} PROPERTIES UNITY_BUILD ON)
+  endif()
   warpdiff_unite_by_folder(warpdiff_${name})
 endfunction()
