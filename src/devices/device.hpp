@@ -43,7 +43,10 @@ class Device {
   virtual void end_case() {}  // called before the case's buffers are freed
 
   // A command takes effect at the latest when a later Download on its stream, or `wait`, returns.
-  virtual void submit(StreamId stream, const Command& command) = 0;
+  // It is inlined, so that a caller which knows the command's type makes just one virtual call.
+  [[gnu::always_inline]] void submit(StreamId /*stream*/, const Command& command) {
+    std::visit([this](const auto& one) { this->run(one); }, command);
+  }
   virtual void wait(StreamId stream) = 0;
 
   // Memory.
@@ -77,6 +80,15 @@ class Device {
   }
   // NVIDIA's own runtime and driver. Null on the simulator.
   gpu::RealCuda* real_cuda() const { return real_cuda_; }
+
+ protected:
+  virtual void run(const Allocate& allocate) = 0;
+  virtual void run(const Free& free) = 0;
+  virtual void run(const Upload& upload) = 0;
+  virtual void run(const Download& download) = 0;
+  virtual void run(const Copy& copy) = 0;
+  virtual void run(const Fill& fill) = 0;
+  virtual void run(const Launch& launch) = 0;
 
  private:
   CaseState state_;

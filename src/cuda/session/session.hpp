@@ -42,7 +42,8 @@ class Session {
   CaseResult& result() const { return device_.state().result; }
 
   // Every command reaches the device through here.
-  void submit(const Command& command) {
+  template <class AnyCommand>
+  void submit(const AnyCommand& command) {
     if (observer_ != nullptr) [[unlikely]] {
       submit_observed(command);
     } else {

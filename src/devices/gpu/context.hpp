@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "devices/device.hpp"
 #include "devices/gpu/driver.hpp"
@@ -87,7 +88,8 @@ class Context {
   MemoryPool managed_pool_{*this, MemoryKind::managed};
   devices::Allocations persistent_allocations_;
   std::unordered_map<const ptx::FatBinary*, CUmodule> modules_;
-  std::unordered_map<const ptx::Kernel*, ShippedKernel> kernels_;
+  // Every launch looks its kernel up. Few kernels are ever launched, and for few a tree is quicker than a hash table.
+  std::map<const ptx::Kernel*, ShippedKernel> kernels_;
   Launch in_flight_;
   std::uint64_t launches_ = 0;
   CUstream user_stream_ = nullptr;

@@ -23,10 +23,6 @@ cudaError_t ShippedDevice::register_host_memory(const devices::Allocation& alloc
                                                              allocation.flags | CU_MEMHOSTREGISTER_DEVICEMAP));
 }
 
-void ShippedDevice::submit(StreamId /*stream*/, const Command& command) {
-  std::visit([this](const auto& one) { run(one); }, command);
-}
-
 void ShippedDevice::run(const Free& free) {
   constexpr std::size_t kMostQuarantinedBytes = 512 << 10;
   const std::size_t bytes = free.size + 2 * MemoryPool::kGuardBytes;
@@ -41,11 +37,13 @@ void ShippedDevice::run(const Free& free) {
 }
 
 void ShippedDevice::run(const Upload& upload) {
-  run(Copy{.to = upload.to, .from = reinterpret_cast<Address>(upload.from.data()), .size = upload.from.size()});
+  ShippedDevice::run(
+      Copy{.to = upload.to, .from = reinterpret_cast<Address>(upload.from.data()), .size = upload.from.size()});
 }
 
 void ShippedDevice::run(const Download& download) {
-  run(Copy{.to = reinterpret_cast<Address>(download.to.data()), .from = download.from, .size = download.to.size()});
+  ShippedDevice::run(
+      Copy{.to = reinterpret_cast<Address>(download.to.data()), .from = download.from, .size = download.to.size()});
 }
 
 // The driver tells host and device addresses apart.
@@ -71,7 +69,7 @@ int ShippedDevice::blocks_per_multiprocessor(const Launch& launch) {
 
 void ShippedDevice::run(const Launch& launch) {
   for_each_guard_zone([this](const devices::Allocation&, Address zone) {
-    run(Fill{.to = zone, .size = MemoryPool::kGuardBytes, .byte = guard_byte()});
+    ShippedDevice::run(Fill{.to = zone, .size = MemoryPool::kGuardBytes, .byte = guard_byte()});
   });
   if (real_cuda()->has_forwarded()) context_.wait();  // forwarded work may be on a stream that does not wait for ours
   context_.edges_of(*launch.kernel).note_launch_as_shipped();
@@ -79,7 +77,7 @@ void ShippedDevice::run(const Launch& launch) {
   context_.wait();
   for_each_guard_zone([&](const devices::Allocation& allocation, Address zone) {
     std::array<std::uint8_t, MemoryPool::kGuardBytes> contents;
-    run(Download{.to = contents, .from = zone});
+    ShippedDevice::run(Download{.to = contents, .from = zone});
     check_guard_zone(launch, allocation, zone, contents.data());
   });
 }

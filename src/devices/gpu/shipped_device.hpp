@@ -11,7 +11,6 @@ class ShippedDevice : public devices::Device {
   explicit ShippedDevice(Context& context) : Device(DeviceKind::gpu, &context.real_cuda()), context_(context) {}
 
   void end_case() override;
-  void submit(StreamId stream, const Command& command) override;
   void wait(StreamId /*stream*/) override { context_.wait(); }
 
   devices::Allocations& persistent_allocations() override { return context_.persistent_allocations(); }
@@ -29,13 +28,16 @@ class ShippedDevice : public devices::Device {
   cudaStream_t stream_handle() override { return context_.user_stream(); }
 
  protected:
-  void run(const Allocate& allocate) { *allocate.address = context_.pool(allocate.kind).allocate(allocate.size); }
-  void run(const Free& free);
-  void run(const Upload& upload);
-  void run(const Download& download);
-  void run(const Copy& copy);
-  void run(const Fill& fill);
-  void run(const Launch& launch);
+  // These go straight to the driver, also where one calls another and a derived class overrides that.
+  void run(const Allocate& allocate) override {
+    *allocate.address = context_.pool(allocate.kind).allocate(allocate.size);
+  }
+  void run(const Free& free) override;
+  void run(const Upload& upload) override;
+  void run(const Download& download) override;
+  void run(const Copy& copy) override;
+  void run(const Fill& fill) override;
+  void run(const Launch& launch) override;
 
   Context& context() const { return context_; }
 

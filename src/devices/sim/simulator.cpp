@@ -23,10 +23,6 @@ Address Simulator::address_of(const ptx::Symbol& symbol) {
   return variables_.address_of(module, *variable);
 }
 
-void Simulator::submit(StreamId /*stream*/, const Command& command) {
-  std::visit([this](const auto& one) { run(one); }, command);
-}
-
 void Simulator::run(const Allocate& allocate) {
   *allocate.address = memory_.allocate(allocate.size, /*is_host_visible=*/allocate.kind != MemoryKind::device);
 }

@@ -19,7 +19,6 @@ class Simulator : public devices::Device {
 
   void begin_case() override;
   void end_case() override { announce(observers_, &Observer::on_case_end); }
-  void submit(StreamId stream, const Command& command) override;
   void wait(StreamId /*stream*/) override {}  // a command has taken effect when `submit` returns
 
   devices::Allocations& persistent_allocations() override { return persistent_allocations_; }
@@ -40,13 +39,13 @@ class Simulator : public devices::Device {
   cudaStream_t stream_handle() override { return reinterpret_cast<cudaStream_t>(this); }
 
  private:
-  void run(const Allocate& allocate);
-  void run(const Free& free);
-  void run(const Upload& upload);
-  void run(const Download& download);
-  void run(const Copy& copy);
-  void run(const Fill& fill);
-  void run(const Launch& launch);
+  void run(const Allocate& allocate) override;
+  void run(const Free& free) override;
+  void run(const Upload& upload) override;
+  void run(const Download& download) override;
+  void run(const Copy& copy) override;
+  void run(const Fill& fill) override;
+  void run(const Launch& launch) override;
 
   const ptx::Module& module_of(const ptx::FatBinary& binary);
   Grid& grid_for(const ptx::Kernel& kernel);

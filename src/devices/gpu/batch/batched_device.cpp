@@ -1,7 +1,5 @@
 #include "devices/gpu/batch/batched_device.hpp"
 
-#include "support/overloaded.hpp"
-
 namespace warpdiff::batch {
 
 void BatchedDevice::begin_case() {
@@ -16,16 +14,6 @@ Address BatchedDevice::address_of(const ptx::Symbol& symbol) {
   return ShippedDevice::address_of(symbol);
 }
 
-void BatchedDevice::submit(StreamId /*stream*/, const Command& command) {
-  match(
-      command, [this](const Allocate& allocate) { run(allocate); }, [this](const Free& free) { run(free); },
-      [this](const Upload& upload) { record_or_run(upload, upload.from.size()); },
-      [this](const Download& download) { record_or_run(download); },
-      [this](const Copy& copy) { record_or_run(copy, copy.size); },
-      [this](const Fill& fill) { record_or_run(fill, fill.size); },
-      [this](const Launch& launch) { record_or_run(launch); });
-}
-
 void BatchedDevice::wait(StreamId stream) {
   if (cursor_) park();
   if (is_direct()) ShippedDevice::wait(stream);
@@ -37,28 +25,34 @@ void BatchedDevice::record_or_run(const Transfer& transfer, std::size_t size) {
     batch_with_room().record(*cursor_, transfer);
   } else {
     wait(kDefaultStream);
-    run(transfer);
+    ShippedDevice::run(transfer);
   }
 }
 
-void BatchedDevice::record_or_run(const Download& download) {
+void BatchedDevice::run(const Upload& upload) { record_or_run(upload, upload.from.size()); }
+
+void BatchedDevice::run(const Copy& copy) { record_or_run(copy, copy.size); }
+
+void BatchedDevice::run(const Fill& fill) { record_or_run(fill, fill.size); }
+
+void BatchedDevice::run(const Download& download) {
   if (can_record_transfer(download.to.size())) {
     const Batch::Output contents = batch_with_room().record_read(*cursor_, download.from, download.to.size());
     if (park()) std::memcpy(download.to.data(), contents, download.to.size());
   } else {
     wait(kDefaultStream);
-    run(download);
+    ShippedDevice::run(download);
   }
 }
 
-void BatchedDevice::record_or_run(const Launch& launch) {
+void BatchedDevice::run(const Launch& launch) {
   CaseResult& result = state().result;
   const InstrumentedKernel* kernel = instrumented_kernel_for(launch);
   if (kernel == nullptr) {
     wait(kDefaultStream);
     if (!result.obstacles.needs_shipped_code) result.obstacles.needs_shipped_code = "the real CUDA runtime is in use";
     result.stopped |= !may_run_unguarded(result.findings);
-    if (!result.stopped) run(launch);
+    if (!result.stopped) ShippedDevice::run(launch);
     return;
   }
   if (!kernel->variables().empty())

@@ -17,7 +17,6 @@ class BatchedDevice : public gpu::ShippedDevice {
   void begin_case() override;
   Address address_of(const ptx::Symbol& symbol) override;
 
-  void submit(StreamId stream, const Command& command) override;
   void wait(StreamId stream) override;
 
  private:
@@ -37,10 +36,15 @@ class BatchedDevice : public gpu::ShippedDevice {
   // Whether commands go straight to the driver, as they do once the case is known to need its shipped code.
   bool is_direct() const { return real_cuda()->has_forwarded() || state().result.obstacles.needs_shipped_code; }
 
+  using ShippedDevice::run;
+  void run(const Upload& upload) override;
+  void run(const Download& download) override;
+  void run(const Copy& copy) override;
+  void run(const Fill& fill) override;
+  void run(const Launch& launch) override;
+
   template <class Transfer>
   void record_or_run(const Transfer& transfer, std::size_t size);
-  void record_or_run(const Download& download);
-  void record_or_run(const Launch& launch);
   const InstrumentedKernel* instrumented_kernel_for(const Launch& launch);
   void record_instrumented(const InstrumentedKernel& kernel, const Launch& launch);
   void record_shipped(const InstrumentedKernel& kernel, const Launch& launch);

@@ -2,6 +2,7 @@
 // that both use.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <variant>
 
@@ -45,7 +46,7 @@ class Pipeline {
   CopyKernels copy_kernels_;
   std::array<std::unique_ptr<Batch>, kDepth> batches_;
   Batch* current_ = nullptr;
-  std::unordered_map<const ptx::Kernel*, std::variant<InstrumentedKernel, std::string>> kernels_;
+  std::map<const ptx::Kernel*, std::variant<InstrumentedKernel, std::string>> kernels_;
   std::vector<Bound> variable_bounds_;
   std::vector<Bound> scratch_bounds_;
   bool host_uses_variables_ = false;
