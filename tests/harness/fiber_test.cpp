@@ -41,7 +41,7 @@ TEST(Fiber, AnAbandonedOneStartsAfreshWithoutItsException) {
         EXPECT_FALSE(std::current_exception());
         ++starts;
         try {
-          throw starts;
+          throw int{starts};
         } catch (int) {
           fiber.abandon_for(thread);
         }

@@ -182,7 +182,7 @@ class Case {
 
   // A blocking stream, so that uploads and downloads on the default stream are ordered with it.
   cudaStream_t stream() {
-    static const cudaStream_t made = [] {
+    static cudaStream_t made = [] {
       cudaStream_t stream;
       baseline::check(cudaStreamCreate(&stream));
       return stream;

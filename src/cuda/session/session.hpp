@@ -121,7 +121,7 @@ class Session {
   std::vector<Launch>& configurations() { return configurations_; }
   cudaError_t launch(const Launch& launch);
   // Called before every launch, also in a case that has stopped.
-  void note_launch_attempt() { result().skipped_launch |= result().stopped; }
+  void note_launch_attempt() { device_.state().result.skipped_launch |= result().stopped; }
 
  private:
   void submit_observed(const Command& command);
