@@ -139,7 +139,7 @@ TEST_F(SuppressionList, AFileMayHaveCommentsBlankLinesAndAnyLineEnding) {
 TEST_F(SuppressionList, MistakesAreRefusedByName) {
   expect_error_in_json(with({"--disable", "races"}), R"("races" is not a kind; they are mismatch, )");
   expect_error_in_json(with({"--disable", "hang-00000a"}), "use --suppress");
-  expect_error_in_json(with({"--suppress", "data-race"}), "--disable switches");
+  expect_error_in_json(with({"--suppress", "data-race"}), "use --disable to turn off a whole kind");
   for (const std::string id : {"hang-12345", "hang-1234567", "hung-123456", "hang-12345g", "123456"})
     expect_error_in_json(with({"--suppress", id}), '"' + id + "\" is not a finding's id");
   expect_error_in_json(with({"--suppressions", "absent"}), "absent");
