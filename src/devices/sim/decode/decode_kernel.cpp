@@ -12,6 +12,7 @@
 #include "ptx/call_graph.hpp"
 #include "ptx/edges.hpp"
 #include "results/coverage_hits.hpp"
+#include "support/text.hpp"
 
 namespace warpdiff::sim {
 namespace {
@@ -79,6 +80,7 @@ class KernelDecoder {
     hoist_prologue(kernel_);
     lay_out_registers(kernel_);
     read_launch_bounds();
+    refuse_clusters();
     return std::move(kernel_);
   }
 
@@ -232,6 +234,21 @@ class KernelDecoder {
       for (const unsigned extent : bound->second)
         threads = std::min<std::uint64_t>(threads * extent, devices::kMaxBlockThreads);
       kernel_.limits.max_block_threads = static_cast<unsigned>(threads);
+    }
+  }
+
+  // The simulator runs each block as a cluster of its own, which is right only if the kernel asks for no other size.
+  void refuse_clusters() const {
+    const auto& attributes = kernel_function_.attributes;
+    const auto size = attributes.find("reqnctapercluster");
+    const auto is_one = [](unsigned extent) { return extent == 1; };
+    const bool needs_clusters = size != attributes.end()
+                                    ? !std::all_of(size->second.begin(), size->second.end(), is_one)
+                                    : attributes.contains("explicitcluster");
+    if (needs_clusters) {
+      throw Error(
+          "unsupported on the simulator: thread block clusters, which the kernel {} requires (__cluster_dims__)",
+          short_function_name(kernel_function_.name));
     }
   }
 
