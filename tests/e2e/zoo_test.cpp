@@ -1,4 +1,4 @@
-// Every bug of the zoo is found from an empty corpus and shrunk to its header's `smallest`; no correct twin has one.
+// Every bug of the zoo is found from an empty corpus and shrunk to its header's `smallest`; no fixed version has one.
 #include <map>
 
 #include "sandbox.hpp"

@@ -19,7 +19,7 @@ using namespace input;
 
 struct DrawKind {
   std::string name;
-  bool (*draw)(Draws&);  // returns whether it got what it asked for, judged without the code under test
+  bool (*draw)(Draws&);  // returns whether it got what it asked for, decided without the code under test
   std::string simplest;
   std::string next_simplest;
   std::size_t mutants = 1500;

@@ -1,5 +1,5 @@
-// Correct targets whose host and device code make batching hard. None may ever have a finding, but for the twins that
-// are named faulty.
+// Correct targets whose host and device code make batching hard. None may ever have a finding, but for the variants
+// that are named faulty.
 #include <mutex>
 #include <numeric>
 

@@ -1,4 +1,4 @@
-// One planted fault for each check that both devices make, and a correct twin that uses the same features.
+// One planted fault for each check that both devices make, and a fixed version that uses the same features.
 #include <cassert>
 
 #include <warpdiff/warpdiff.hpp>
