@@ -42,12 +42,17 @@ std::optional<std::string> fault_of_dimension(const TensorMap& map, unsigned dim
   return std::nullopt;
 }
 
-bool is_place_for_map(const CUtensorMap* map) {
-  return map != nullptr && reinterpret_cast<std::uintptr_t>(map) % TensorMap::kAlignment == 0;
+// It must fit the shared memory of a multiprocessor.
+bool has_small_enough_box(const TensorMap& map) {
+  constexpr std::uint64_t kMostBytes = 228 << 10;
+  std::uint64_t bytes = map.element_bytes();
+  for (unsigned dimension = 0; dimension <= map.last_dimension; ++dimension)
+    bytes *= map.box[dimension] / map.steps[dimension];
+  return bytes <= kMostBytes;
 }
 
 CUresult store_if_valid(CUtensorMap* place, const TensorMap& map) {
-  if (fault_of(map)) return CUDA_ERROR_INVALID_VALUE;
+  if (fault_of(map) || !has_small_enough_box(map)) return CUDA_ERROR_INVALID_VALUE;
   std::memcpy(static_cast<void*>(place), &map, sizeof map);
   return CUDA_SUCCESS;
 }
@@ -81,9 +86,9 @@ CUresult encode_tiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t ran
   using enum TensorElement;
   constexpr std::array kByDriverType{u8, u16, u32, s32, u64, s64, f16, f32, f64, bf16, f32_ftz, tf32, tf32_ftz};
   constexpr std::uint64_t kLargestSize = std::uint64_t{1} << 32;
-  if (!is_place_for_map(map) || static_cast<unsigned>(type) >= kByDriverType.size() || rank == 0 ||
-      rank > TensorMap::kMaxRank || sizes == nullptr || (strides == nullptr && rank > 1) || box == nullptr ||
-      steps == nullptr || static_cast<unsigned>(promotion) > CU_TENSOR_MAP_L2_PROMOTION_L2_256B) {
+  if (map == nullptr || static_cast<unsigned>(type) >= kByDriverType.size() || rank == 0 ||
+      rank > TensorMap::kMaxRank || sizes == nullptr || strides == nullptr || box == nullptr || steps == nullptr ||
+      static_cast<unsigned>(promotion) > CU_TENSOR_MAP_L2_PROMOTION_L2_256B) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   TensorMap encoded{.address = reinterpret_cast<std::uint64_t>(address),
@@ -104,7 +109,7 @@ CUresult encode_tiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t ran
 }
 
 CUresult replace_address(CUtensorMap* map, void* address) {
-  if (!is_place_for_map(map)) return CUDA_ERROR_INVALID_VALUE;
+  if (map == nullptr) return CUDA_ERROR_INVALID_VALUE;
   auto changed = load_unaligned<TensorMap>(map);
   changed.address = reinterpret_cast<std::uint64_t>(address);
   return store_if_valid(map, changed);

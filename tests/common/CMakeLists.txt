@@ -1,5 +1,5 @@
 # Tests that run the built tool and programs only wait for those, so compiling is what takes their time.
-add_library(sandbox STATIC sandbox.cpp)
+add_library(sandbox STATIC recordings.cpp sandbox.cpp)
 target_include_directories(sandbox PUBLIC .)
 target_link_libraries(sandbox PUBLIC warpdiff_results warpdiff_internal GTest::gmock GTest::gtest_main)
 target_compile_definitions(sandbox PUBLIC WARPDIFF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" WARPDIFF_CLANG="${WARPDIFF_CLANG}"

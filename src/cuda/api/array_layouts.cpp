@@ -42,12 +42,12 @@ cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties* /*p
 }
 
 cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements* /*needs*/, cudaArray_t array, int device) {
-  return device == 0 ? ask_for_layout(__func__, array) : finish_call(__func__, cudaErrorInvalidDevice);
+  return device == 0 ? ask_for_layout(__func__, array) : finish_call(__func__, cudaErrorInvalidValue);
 }
 
 cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements* /*needs*/, cudaMipmappedArray_t mipmap,
                                                     int device) {
-  return device == 0 ? ask_for_layout(__func__, mipmap) : finish_call(__func__, cudaErrorInvalidDevice);
+  return device == 0 ? ask_for_layout(__func__, mipmap) : finish_call(__func__, cudaErrorInvalidValue);
 }
 
 }  // extern "C"

@@ -69,11 +69,14 @@ cudaError_t set_real_limit(Session& session, decltype(&cuCtxSetLimit) real, cuda
 
 cudaError_t set_simulated_limit(const Session& session, cudaLimit limit, size_t value) {
   constexpr size_t kLargestFetch = 128;
+  constexpr size_t kLargestCache = 128 << 20;
   if (limit >= settings.limits.size()) return kUnknownLimit;
-  if (limit == cudaLimitPersistingL2CacheSize)
+  // A size that some real GPU may take is cut down to the simulated cache.
+  if (limit == cudaLimitPersistingL2CacheSize && value <= kLargestCache)
     value = std::min<size_t>(value, session.device().attribute(cudaDevAttrMaxPersistingL2CacheSize));
   const bool is_invalid = (limit == cudaLimitStackSize && value >= devices::kLocalBytesLimit) ||
                           (limit == cudaLimitMaxL2FetchGranularity && value > kLargestFetch) ||
+                          (limit == cudaLimitPersistingL2CacheSize && value > kLargestCache) ||
                           (limit == cudaLimitMallocHeapSize && session.device().state().heap.has_begun);
   return is_invalid ? cudaErrorInvalidValue : set_output(&settings.limits[limit], rounded_limit(limit, value));
 }

@@ -60,7 +60,8 @@ cudaError_t cudaDeviceGetByPCIBusId(int* device, const char* text) {
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
-  return finish_call(__func__, peer == 0 && flags != 0 ? cudaErrorInvalidValue : cudaErrorInvalidDevice);
+  if (peer != 0) return finish_call(__func__, cudaErrorInvalidDevice);
+  return finish_call(__func__, flags != 0 ? cudaErrorInvalidValue : cudaErrorPeerAccessUnsupported);
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) {

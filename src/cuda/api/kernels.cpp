@@ -19,8 +19,7 @@ cudaError_t with_kernel(const char* call, const void* function, Body body) {
 }
 
 cudaError_t set_required_cluster(Device& device, Kernel& kernel, std::size_t dimension, int extent) {
-  if (device.limits_of(kernel).rules.cluster.required[0] != 0) return cudaErrorNotPermitted;
-  if (extent < 0) return cudaErrorInvalidValue;
+  if (device.limits_of(kernel).rules.cluster.required[0] != 0 || extent < 0) return cudaErrorInvalidValue;
   kernel.cluster.required.at(dimension) = extent;
   device.state().result.obstacles.has_changed_state = true;
   return cudaSuccess;
@@ -51,10 +50,10 @@ cudaError_t set_other_attribute(Device& device, Kernel& kernel, cudaFuncAttribut
   }
 }
 
-// Calls `body(device, launch, limits)` with the launch that `config` describes.
-template <class Body>
-cudaError_t with_cluster_launch(const char* call, const int* answer, const void* function,
-                                const cudaLaunchConfig_t* config, Body body) {
+// The answer is `ask(device, launch)`, for the launch that `config` describes.
+template <class Ask>
+cudaError_t ask_about_clusters(const char* call, int* answer, const void* function, const cudaLaunchConfig_t* config,
+                               Ask ask) {
   return with_kernel(call, function, [&](Device& device, const Kernel& kernel) {
     if (answer == nullptr || config == nullptr) return cudaErrorInvalidValue;
     Launch launch{.kernel = &kernel,
@@ -66,7 +65,9 @@ cudaError_t with_cluster_launch(const char* call, const int* answer, const void*
     if (const cudaError_t status = apply_launch_attributes(launch, device); status != cudaSuccess) return status;
     take_required_block(launch, device);
     if (volume(launch.block) == 0) return cudaErrorInvalidValue;
-    return body(device, launch, device.limits_of(kernel));
+    take_cluster(launch, device.limits_of(kernel));
+    const auto problem = launch.has_explicit_cluster ? cluster_problem(launch, device.limits_of(kernel)) : std::nullopt;
+    return problem ? problem->error : set_output(answer, ask(device, launch));
   });
 }
 
@@ -181,24 +182,15 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
 }
 
 cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* function, const cudaLaunchConfig_t* config) {
-  return with_cluster_launch(__func__, clusters, function, config,
-                             [&](Device& device, Launch& launch, const devices::KernelLimits& limits) {
-                               take_cluster(launch, limits);
-                               if (!launch.has_explicit_cluster) return cudaErrorInvalidClusterSize;
-                               if (const auto problem = cluster_problem(launch, limits)) return problem->error;
-                               return set_output(clusters, device.active_clusters(launch));
-                             });
+  return ask_about_clusters(__func__, clusters, function, config, [](Device& device, const Launch& launch) {
+    return launch.has_explicit_cluster ? device.active_clusters(launch) : 0;
+  });
 }
 
-// It ignores the cluster that `config` asks for.
+// The answer does not depend on the cluster that `config` or the kernel asks for, but that must be valid.
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* function, const cudaLaunchConfig_t* config) {
-  return with_cluster_launch(__func__, blocks, function, config,
-                             [&](Device& device, Launch& launch, const devices::KernelLimits& limits) {
-                               const unsigned required = ptx::threads_in(required_cluster(*launch.kernel, limits));
-                               if (required != 0) return set_output(blocks, static_cast<int>(required));
-                               launch.attribute_count = 0;
-                               return set_output(blocks, device.largest_cluster(launch));
-                             });
+  return ask_about_clusters(__func__, blocks, function, config,
+                            [](Device& device, const Launch& launch) { return device.largest_cluster(launch); });
 }
 
 }  // extern "C"

@@ -78,8 +78,10 @@ cudaError_t check_pool_access(const StreamOrderedPool& pool, const cudaMemAccess
     return cudaErrorInvalidValue;
   if (where != cudaMemLocationTypeDevice) {
     const bool is_host = where == cudaMemLocationTypeHost || where == cudaMemLocationTypeHostNuma;
-    return is_host && is_full && pool.kind != MemoryKind::device ? cudaSuccess : cudaErrorInvalidValue;
+    if (is_host && pool.kind == MemoryKind::device) return cudaErrorNotSupported;
+    return is_host && is_full ? cudaSuccess : cudaErrorInvalidValue;
   }
+  if (wanted.location.id == 0 && wanted.flags == cudaMemAccessFlagsProtRead) return cudaErrorNotSupported;
   // A device cannot give up the access to its own memory.
   if (wanted.location.id != 0 || (!is_full && pool.kind == MemoryKind::device)) return cudaErrorInvalidDevice;
   if (!is_full && pool.used != 0)

@@ -67,8 +67,8 @@ cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle handle) {
   return log_handles.remove(handle) ? cudaSuccess : finish_call(__func__, cudaErrorInvalidValue);
 }
 
-cudaError_t cudaLogsCurrent(cudaLogIterator* end, unsigned flags) {
-  return end != nullptr && flags == 0 ? set_output(end, 0) : finish_call(__func__, cudaErrorInvalidValue);
+cudaError_t cudaLogsCurrent(cudaLogIterator* end, unsigned /*flags*/) {
+  return end != nullptr ? set_output(end, 0) : finish_call(__func__, cudaErrorInvalidValue);
 }
 
 cudaError_t cudaLogsDumpToFile(cudaLogIterator* /*from*/, const char* path, unsigned flags) {

@@ -115,8 +115,8 @@ cudaError_t read_range_attribute(Session& session, const HintedRange& range, cud
   const Placement placement = Placements::instance().common_to(*range.managed, range.begin, range.size);
   std::vector<int> values;
   if (attribute == cudaMemRangeAttributeAccessedBy) {
-    if (placement.is_accessed_by_host) values.push_back(cudaCpuDeviceId);
     if (placement.is_accessed_by_device) values.push_back(0);
+    if (placement.is_accessed_by_host) values.push_back(cudaCpuDeviceId);
     values.resize(output_bytes / sizeof(int), cudaInvalidDeviceId);
   } else if (const std::optional<int> value = range_attribute_of(placement, attribute)) {
     values = {*value};

@@ -22,16 +22,22 @@ struct Gemm {
   cublasComputeType_t compute = compute_type_for(alpha.type);
 };
 
+// Products of int8 read and write words of four bytes.
+bool is_in_words(const Gemm& gemm) {
+  Size sizes = gemm.a.step | gemm.b.step;
+  if (gemm.op_b != CUBLAS_OP_N) sizes |= gemm.m | gemm.c.step | (gemm.op_a != CUBLAS_OP_N ? gemm.n | gemm.k : 0);
+  return (gemm.a.data.address | gemm.b.data.address | sizes) % 4 == 0;
+}
+
 cublasStatus_t check_gemm(const Gemm& gemm) {
   const auto& [op_a, op_b, m, n, k, alpha, a, b, beta, c, items, compute] = gemm;
   if (!is_operation(op_a) || !is_operation(op_b) || std::min({m, n, k, items}) < 0 ||
       !a.has_room_for(op_a == CUBLAS_OP_N ? m : k) || !b.has_room_for(op_b == CUBLAS_OP_N ? k : n) ||
-      !c.has_room_for(m))
+      !c.has_room_for(m) || is_fp8(a.data.type))
     return CUBLAS_STATUS_INVALID_VALUE;
   if (a.data.type != b.data.type || !scale_type_for(a.data.type, c.data.type, compute))
     return CUBLAS_STATUS_NOT_SUPPORTED;
-  const bool is_in_words = (a.data.address | b.data.address | a.step | b.step) % 4 == 0;
-  return c.data.type == CUDA_R_32I && !is_in_words ? CUBLAS_STATUS_NOT_SUPPORTED : CUBLAS_STATUS_SUCCESS;
+  return c.data.type == CUDA_R_32I && !is_in_words(gemm) ? CUBLAS_STATUS_NOT_SUPPORTED : CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t plan_any_gemm(Plan& plan, const Gemm& gemm) {
@@ -40,8 +46,8 @@ cublasStatus_t plan_any_gemm(Plan& plan, const Gemm& gemm) {
   const OperandIndex alpha = plan.scalar("alpha", gemm.alpha);
   const OperandIndex beta = plan.scalar("beta", gemm.beta);
   if ((gemm.k == 0 || plan.is_known_to_be(alpha, 0)) && plan.is_known_to_be(beta, 1)) return CUBLAS_STATUS_SUCCESS;
-  const OperandIndex a = plan.input(operand_before(gemm.op_a, "A", gemm.a, gemm.m, gemm.k), alpha);
-  const OperandIndex b = plan.input(operand_before(gemm.op_b, "B", gemm.b, gemm.k, gemm.n), alpha);
+  const OperandIndex a = plan.input(operand_before(gemm.op_a, "A", gemm.a, gemm.m, gemm.k), plan.if_on_host(alpha));
+  const OperandIndex b = plan.input(operand_before(gemm.op_b, "B", gemm.b, gemm.k, gemm.n), plan.if_on_host(alpha));
   const OperandIndex c = plan.update(matrix_operand("C", gemm.c, gemm.m, gemm.n), beta);
   plan.use_workspace();
   const Precision precision = precision_of(gemm.a.data.type, gemm.compute, plan.settings().math_mode);

@@ -5,6 +5,8 @@
 
 namespace warpdiff::blas {
 
+inline bool is_fp8(cudaDataType type) { return type == CUDA_R_8F_E4M3 || type == CUDA_R_8F_E5M2; }
+
 // The type of alpha and beta, or nothing if cuBLAS does not multiply those types.
 std::optional<cudaDataType> scale_type_for(cudaDataType inputs, cudaDataType output, cublasComputeType_t compute);
 

@@ -8,7 +8,6 @@
 namespace warpdiff::blas {
 namespace {
 
-bool is_fp8(cudaDataType type) { return type == CUDA_R_8F_E4M3 || type == CUDA_R_8F_E5M2; }
 bool is_in_rows(const LtLayout& layout) { return layout.order == CUBLASLT_ORDER_ROW; }
 
 // The rows and columns of op(X).
@@ -54,11 +53,15 @@ bool takes_fp8(const LtProblem& problem, unsigned architecture) {
          std::ranges::all_of(std::array{&a, &b, &c, &d}, is_aligned);
 }
 
-bool takes_other_types(const LtProblem& problem) {
+cublasStatus_t check_other_types(const LtProblem& problem) {
   const auto& [operation, a, b, c, d] = problem;
-  if (a.type != b.type || c.type != d.type) return false;
-  if (d.type != CUDA_R_8I) return scale_type_for(a.type, d.type, operation.compute) == operation.scale_type;
-  return scale_type_for(a.type, CUDA_R_32I, operation.compute) && operation.scale_type == CUDA_R_32F;
+  if (a.type != b.type || c.type != d.type) return CUBLAS_STATUS_INVALID_VALUE;
+  const bool gives_int8 = d.type == CUDA_R_8I;
+  const std::optional<cudaDataType> scalars =
+      scale_type_for(a.type, gives_int8 ? CUDA_R_32I : d.type, operation.compute);
+  if (!scalars) return CUBLAS_STATUS_NOT_SUPPORTED;
+  return operation.scale_type == (gives_int8 ? CUDA_R_32F : *scalars) ? CUBLAS_STATUS_SUCCESS
+                                                                      : CUBLAS_STATUS_INVALID_VALUE;
 }
 
 cudaDataType bias_type_of(const LtProblem& problem) {
@@ -177,12 +180,14 @@ std::string LtProblem::unmodelled_part() const {
 
 cublasStatus_t LtProblem::check(unsigned architecture) const {
   if (!has_valid_shapes(*this)) return CUBLAS_STATUS_INVALID_VALUE;
-  const bool is_supported = is_fp8(a.type) ? takes_fp8(*this, architecture) : takes_other_types(*this);
-  return is_supported ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
+  if (!is_fp8(a.type)) return check_other_types(*this);
+  return takes_fp8(*this, architecture) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
 cublasStatus_t plan_lt_product(Plan& plan, const LtProblem& problem, const LtPointers& pointers) {
   const LtOperation& operation = problem.operation;
+  const bool has_unused_bias = operation.bias != nullptr && (operation.epilogue & CUBLASLT_EPILOGUE_BIAS) == 0;
+  if (has_unused_bias && operation.epilogue != CUBLASLT_EPILOGUE_DEFAULT) return CUBLAS_STATUS_INVALID_VALUE;
   if (problem.d.rows == 0 || problem.d.columns == 0 || problem.d.batch_count == 0) return CUBLAS_STATUS_SUCCESS;
   const OperandIndex alpha = plan.scalar("alpha", {pointers.alpha, operation.scale_type});
   const OperandIndex beta = plan.scalar("beta", {pointers.beta, operation.scale_type});

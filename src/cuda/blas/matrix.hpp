@@ -60,13 +60,13 @@ Matrix<T> applied(cublasOperation_t operation, Matrix<T> matrix) {
   return result;
 }
 
-// alpha * a + beta * b, for matrices with equally many elements. A term whose factor is zero is left out, so that no
-// NaN comes of it.
+// alpha * a + beta * b, for matrices with equally many elements. If beta is zero, b is left out, so that no NaN
+// comes of it.
 template <class T>
 Matrix<T> weighted_sum(T alpha, Matrix<T> a, T beta, const Matrix<T>& b) {
   for (std::size_t index = 0; index < a.values.size(); ++index) {
     const T second = beta == T() ? T() : beta * b.values[index];
-    a.values[index] = alpha == T() ? second : multiply_add(alpha, a.values[index], second);
+    a.values[index] = multiply_add(alpha, a.values[index], second);
   }
   return a;
 }

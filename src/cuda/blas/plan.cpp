@@ -91,6 +91,10 @@ bool Plan::is_known_to_be(OperandIndex scalar, double value) const {
   return operand.where == Operand::Where::in_value && parts[0] == value && parts[1] == 0;
 }
 
+std::optional<OperandIndex> Plan::if_on_host(OperandIndex scalar) const {
+  return call_.operands[scalar].where == Operand::Where::in_value ? std::optional(scalar) : std::nullopt;
+}
+
 OperandIndex Plan::input(Operand operand, std::optional<OperandIndex> factor) {
   operand.is_read = true;
   operand.factor = factor;

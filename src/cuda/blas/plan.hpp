@@ -84,6 +84,8 @@ class Plan {
   OperandIndex result(const char* name, Typed pointer);
   // Whether the scalar is on the host, and has that value.
   bool is_known_to_be(OperandIndex scalar, double value) const;
+  // As a factor, for a call whose kernel multiplies by the scalar even if that is zero.
+  std::optional<OperandIndex> if_on_host(OperandIndex scalar) const;
 
   // The operand is not read if the scalar `factor` is zero.
   OperandIndex input(Operand operand, std::optional<OperandIndex> factor = {});

@@ -75,12 +75,18 @@ cublasStatus_t plan_dot_ex(Plan& plan, Size n, const void* x, cudaDataType x_typ
   return plan_dot<kConjugates>(plan, n, {x, x_type}, incx, {y, y_type}, incy, {result, result_type});
 }
 
-template <Reduction kReduce>
-cublasStatus_t plan_reduction_ex(Plan& plan, Size n, const void* x, cudaDataType x_type, Size incx, void* result,
-                                 cudaDataType result_type, cudaDataType execution) {
-  if (result_type != real_type_of(x_type) || real_type_of(execution) != execution_type_for(result_type))
+cublasStatus_t plan_norm_ex(Plan& plan, Size n, const void* x, cudaDataType x_type, Size incx, void* result,
+                            cudaDataType result_type, cudaDataType execution) {
+  if (result_type != real_type_of(x_type) || execution != execution_type_for(result_type))
     return CUBLAS_STATUS_NOT_SUPPORTED;
-  return plan_reduction<kReduce>(plan, n, {x, x_type}, incx, {result, result_type});
+  return plan_reduction<norm_of>(plan, n, {x, x_type}, incx, {result, result_type});
+}
+
+cublasStatus_t plan_sum_of_sizes_ex(Plan& plan, Size n, const void* x, cudaDataType x_type, Size incx, void* result,
+                                    cudaDataType result_type, cudaDataType execution) {
+  if (execution != execution_type_for(x_type) || result_type != real_type_of(execution))
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  return plan_reduction<sum_of_sizes>(plan, n, {x, x_type}, incx, {result, result_type});
 }
 
 template <bool kLargest>
@@ -104,12 +110,12 @@ void add_vector_reductions(StandIns& table) {
   WARPDIFF_PLANNED(cublasDnrm2_v2, plan_reduction<norm_of>);
   WARPDIFF_PLANNED(cublasScnrm2_v2, plan_reduction<norm_of>);
   WARPDIFF_PLANNED(cublasDznrm2_v2, plan_reduction<norm_of>);
-  WARPDIFF_PLANNED(cublasNrm2Ex, plan_reduction_ex<norm_of>);
+  WARPDIFF_PLANNED(cublasNrm2Ex, plan_norm_ex);
   WARPDIFF_PLANNED(cublasSasum_v2, plan_reduction<sum_of_sizes>);
   WARPDIFF_PLANNED(cublasDasum_v2, plan_reduction<sum_of_sizes>);
   WARPDIFF_PLANNED(cublasScasum_v2, plan_reduction<sum_of_sizes>);
   WARPDIFF_PLANNED(cublasDzasum_v2, plan_reduction<sum_of_sizes>);
-  WARPDIFF_PLANNED(cublasAsumEx, plan_reduction_ex<sum_of_sizes>);
+  WARPDIFF_PLANNED(cublasAsumEx, plan_sum_of_sizes_ex);
   WARPDIFF_PLANNED(cublasIsamax_v2, plan_reduction<position_of<true>>);
   WARPDIFF_PLANNED(cublasIdamax_v2, plan_reduction<position_of<true>>);
   WARPDIFF_PLANNED(cublasIcamax_v2, plan_reduction<position_of<true>>);

@@ -70,8 +70,7 @@ cublasStatus_t plan_axpy_ex(Plan& plan, Size n, const void* alpha, cudaDataType 
 
 cublasStatus_t plan_scal_ex(Plan& plan, Size n, const void* alpha, cudaDataType alpha_type, void* x,
                             cudaDataType x_type, Size incx, cudaDataType execution) {
-  if (execution != execution_type_for(x_type) || (alpha_type != execution && alpha_type != real_type_of(execution)))
-    return CUBLAS_STATUS_NOT_SUPPORTED;
+  if (execution != execution_type_for(x_type) || alpha_type != execution) return CUBLAS_STATUS_NOT_SUPPORTED;
   return plan_scal(plan, n, {alpha, alpha_type}, {x, x_type}, incx);
 }
 

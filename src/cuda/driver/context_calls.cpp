@@ -241,8 +241,9 @@ CUresult cuCtxSynchronize() { return synchronize_context(nullptr); }
 WARPDIFF_DEFINE_AS(cuCtxSynchronize_v2, synchronize_context);
 
 CUresult cuCtxGetFlags(unsigned* flags) {
-  return with_live_context("cuCtxGetFlags", nullptr,
-                           [&](ContextId context) { return set_output(flags, flags_of_context(context)); });
+  return with_live_context("cuCtxGetFlags", nullptr, [&](ContextId context) {
+    return set_output(flags, flags_of_context(context) | (context == ContextId::primary ? CU_CTX_MAP_HOST : 0));
+  });
 }
 
 CUresult cuCtxSetFlags(unsigned flags) {

@@ -37,6 +37,11 @@ std::optional<Allocation> memory_at(const Session& session, CUdeviceptr address)
   return allocation != nullptr ? std::optional(*allocation) : std::nullopt;
 }
 
+bool lacks_access(const Session& session, CUdeviceptr address) {
+  const devices::Mapping* mapping = session.device().state().virtual_memory->mapping_at(address);
+  return mapping != nullptr && !mapping->is_accessible();
+}
+
 // Nothing if a mapping has that attribute as any device memory does.
 std::optional<CUresult> give_mapping_attribute(void* data, CUpointer_attribute attribute, CUdeviceptr address,
                                                const devices::VirtualMemory& memory) {
@@ -45,6 +50,7 @@ std::optional<CUresult> give_mapping_attribute(void* data, CUpointer_attribute a
   const devices::PhysicalMemory& physical = *mapping.memory;
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT: return give_attribute<CUcontext>(data, nullptr);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return give_attribute(data, mapping.is_accessible() ? address : 0);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return give_attribute<CUdeviceptr>(data, reservation.begin);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return give_attribute<std::size_t>(data, reservation.size);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return give_attribute(data, mapping.access);  // the numbers agree
@@ -64,6 +70,8 @@ CUresult give_pointer_attribute(const Session& session, void* data, CUpointer_at
       return *given;
   }
   const bool is_known = memory.has_value();
+  if (!is_known && (attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR || attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE))
+    return CUDA_SUCCESS;  // and the driver writes nothing
   const bool is_on_host = of.kind == MemoryKind::pinned || of.kind == MemoryKind::registered;
   const unsigned type = is_on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
   Contexts& contexts = Contexts::instance();
@@ -74,7 +82,8 @@ CUresult give_pointer_attribute(const Session& session, void* data, CUpointer_at
     case CU_POINTER_ATTRIBUTE_CONTEXT: return if_known(contexts.handle_of(owner));
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return if_known(type);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return if_known(address);
-    case CU_POINTER_ATTRIBUTE_HOST_POINTER: return if_known(of.is_host_visible() ? address : 0);
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+      return give_attribute(data, !is_known || of.is_host_visible() ? address : 0);
     case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID:
     case CU_POINTER_ATTRIBUTE_BUFFER_ID: return if_known(id_of_allocation(of));
     case CU_POINTER_ATTRIBUTE_IS_MANAGED: return give_flag(data, of.is_host_visible() && !is_on_host);
@@ -108,7 +117,8 @@ CUresult cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdevi
     if (may_be_from_real_driver(session, address))
       return WARPDIFF_REAL_DRIVER(session.device(), cuPointerGetAttribute)(data, attribute, address);
     const std::optional<Allocation> memory = memory_at(session, address);
-    if (!memory || (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !memory->is_host_visible()))
+    if (!memory || (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !memory->is_host_visible()) ||
+        (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && lacks_access(session, address)))
       return CUDA_ERROR_INVALID_VALUE;
     return give_pointer_attribute(session, data, attribute, address, memory);
   });
@@ -132,11 +142,11 @@ CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr addre
   return enter_driver("cuMemGetAddressRange", [&](Session& session) {
     if (may_be_from_real_driver(session, address))
       return WARPDIFF_REAL_DRIVER(session.device(), cuMemGetAddressRange)(base, size, address);
-    const std::optional<Allocation> memory = memory_at(session, address);
-    if (!memory) return CUDA_ERROR_NOT_FOUND;
-    set_output(base, memory->begin);  // either may be null
-    set_output(size, memory->size);
-    return CUDA_SUCCESS;
+    const std::optional<Allocation> memory =
+        lacks_access(session, address) ? std::nullopt : memory_at(session, address);
+    set_output(base, memory ? memory->begin : 0);  // either may be null
+    set_output(size, memory ? memory->size : 0);
+    return memory ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
   });
 }
 

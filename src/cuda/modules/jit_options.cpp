@@ -82,7 +82,7 @@ void JitOptions::Log::write(std::string_view text) const {
   if (buffer == nullptr || capacity == 0) return;
   const std::size_t length = text.copy(buffer, capacity - 1);
   buffer[length] = '\0';
-  *size = reinterpret_cast<void*>(length);
+  *size = reinterpret_cast<void*>(std::min<std::size_t>(text.size(), capacity));
 }
 
 }  // namespace warpdiff::cuda_api

@@ -49,6 +49,7 @@ CUresult get_library_variable(Session& session, Pointer* pointer, std::size_t* s
   if (library == nullptr) return CUDA_ERROR_INVALID_HANDLE;
   if (name == nullptr || (pointer == nullptr && size == nullptr)) return CUDA_ERROR_INVALID_VALUE;
   const Symbol* variable = library->find_variable(name);
+  if (variable == nullptr && library->find_kernel(name) != nullptr) return CUDA_ERROR_INVALID_VALUE;
   if (variable == nullptr || (must_be_managed && !variable->is_managed)) return CUDA_ERROR_NOT_FOUND;
   if (pointer != nullptr) *pointer = std::bit_cast<Pointer>(library->expose(session, *variable));
   if (size != nullptr) *size = variable->size;
@@ -61,7 +62,7 @@ inline CUresult get_unified_function(const char* call, void** function, const vo
   if (library == nullptr) return CUDA_ERROR_INVALID_HANDLE;
   if (function == nullptr || name == nullptr) return CUDA_ERROR_INVALID_VALUE;
   if (!library->has_ptx()) throw Error("unsupported: {} on a library without PTX", call);
-  return CUDA_ERROR_NOT_FOUND;
+  return CUDA_ERROR_INVALID_VALUE;
 }
 
 }  // namespace warpdiff::cuda_api

@@ -42,7 +42,7 @@ class PtxLinker {
   }
 
  private:
-  static constexpr CUresult kLinkFailure = CUDA_ERROR_UNKNOWN;
+  static constexpr CUresult kLinkFailure = CUDA_ERROR_INVALID_SOURCE;
 
   void add_container(ByteView container, const LinkInput& input) {
     if (ptx::is_device_runtime(container)) {

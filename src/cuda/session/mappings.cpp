@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "cuda/session/allocation_sites.hpp"
-#include "support/text.hpp"
 
 namespace warpdiff::cuda_api {
 namespace {
@@ -66,9 +65,9 @@ CUresult Mappings::granularity(std::size_t* bytes, const CUmemAllocationProp* pr
 }
 
 CUresult Mappings::reserve(CUdeviceptr* address, std::size_t size, std::size_t alignment, Address hint) {
-  constexpr std::size_t kHostPage = 4096;
+  const std::size_t granule = memory_.granularity(kPlainDeviceMemory, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
   constexpr std::size_t kAllAddresses = std::size_t{1} << 47;
-  if (address == nullptr || size == 0 || size % kHostPage != 0 || hint % kHostPage != 0 ||
+  if (address == nullptr || size == 0 || size % granule != 0 || hint % granule != 0 ||
       (alignment != 0 && !std::has_single_bit(alignment)))
     return CUDA_ERROR_INVALID_VALUE;
   if (size >= kAllAddresses || alignment >= kAllAddresses) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -99,6 +98,8 @@ CUresult Mappings::create(Handle* handle, std::size_t size, const CUmemAllocatio
   if (is_host_location(properties->location)) throw Error("unsupported driver call: cuMemCreate for host memory");
   if ((properties->allocFlags.usage & CU_MEM_CREATE_USAGE_TILE_POOL) != 0)
     throw Error("unsupported driver call: cuMemCreate for the tiles of sparse arrays");
+  if (properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE && properties->location.id != 0)
+    return CUDA_ERROR_INVALID_DEVICE;
   if (!is_the_device(properties->location) || size == 0 ||
       size % memory_.granularity(*properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM) != 0)
     return CUDA_ERROR_INVALID_VALUE;
@@ -149,16 +150,11 @@ CUresult Mappings::release(Handle handle) {
 
 CUresult Mappings::map(const Extent& range, std::size_t offset, Handle handle) {
   PhysicalMemory* memory = find_referenced("cuMemMap", handle);
-  if (memory == nullptr || range.size == 0 || !Extent{.size = memory->size}.contains(offset, range.size))
-    return CUDA_ERROR_INVALID_VALUE;
+  if (memory == nullptr || range.size == 0) return CUDA_ERROR_INVALID_VALUE;
+  if (offset != 0 || range.size != memory->size) return CUDA_ERROR_NOT_SUPPORTED;
   const std::size_t granule = memory_.granularity(memory->properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
-  if (range.begin % granule != 0 || range.size % granule != 0 || offset != 0 || !memory_.is_reserved(range) ||
-      !memory_.mappings_touching(range).empty())
+  if (range.begin % granule != 0 || !memory_.is_reserved(range) || !memory_.mappings_touching(range).empty())
     return CUDA_ERROR_INVALID_VALUE;
-  if (range.size != memory->size) {
-    throw Error("unsupported driver call: cuMemMap of only {} of a handle that has {}", count_of(range.size, "byte"),
-                memory->size);
-  }
   memory_.map(range.begin, *memory, session_.name_for("cuMemMap"));
   return CUDA_SUCCESS;
 }
@@ -167,9 +163,8 @@ CUresult Mappings::map(const Extent& range, std::size_t offset, Handle handle) {
 CUresult Mappings::unmap(const Extent& range) {
   if (range.size == 0 || !memory_.is_reserved(range)) return CUDA_ERROR_INVALID_VALUE;
   const std::vector<Mapping> mappings = memory_.mappings_touching(range);
-  if (mappings.empty() || !lie_within(mappings, range)) return CUDA_ERROR_INVALID_VALUE;
-  if (bytes_mapped_by(mappings) != range.size)
-    throw Error("unsupported driver call: cuMemUnmap of a range that is only partly mapped");
+  if (!lie_within(mappings, range)) return CUDA_ERROR_INVALID_VALUE;
+  if (mappings.empty()) return CUDA_SUCCESS;
   require_running_alone();
   session_.streams().order_graph_memory({.call = "cuMemUnmap", .stream = kHost, .timing = Timing::synchronous},
                                         Operation::Type::release, range, [] {});
@@ -196,6 +191,7 @@ CUresult Mappings::set_access(const Extent& range, std::span<const CUmemAccessDe
            (one.flags == CU_MEM_ACCESS_FLAGS_PROT_NONE || one.flags == CU_MEM_ACCESS_FLAGS_PROT_READ ||
             one.flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
   };
+  if (std::ranges::any_of(rights, is_host_location, &CUmemAccessDesc::location)) return CUDA_ERROR_NOT_SUPPORTED;
   if (rights.empty() || !std::all_of(rights.begin(), rights.end(), is_valid) || range.size == 0 ||
       !memory_.is_reserved(range))
     return CUDA_ERROR_INVALID_VALUE;
@@ -233,7 +229,7 @@ CUresult Mappings::get_access(unsigned long long* flags, const CUmemLocation* lo
   if (flags == nullptr || location == nullptr || mapping == nullptr ||
       (!is_the_device(*location) && !is_host_location(*location)))
     return CUDA_ERROR_INVALID_VALUE;
-  *flags = is_the_device(*location) ? mapping->access : CU_MEM_ACCESS_FLAGS_PROT_NONE;
+  *flags = mapping->access;  // the driver gives the device's for the host too
   return CUDA_SUCCESS;
 }
 

@@ -79,26 +79,23 @@ int GpuDevice::blocks_per_multiprocessor(const Launch& launch) {
   return blocks;
 }
 
-int GpuDevice::active_clusters(const Launch& launch) {
+int GpuDevice::ask_about_clusters(decltype(&cuOccupancyMaxActiveClusters) ask, const char* call, const Launch& launch) {
   CUfunction function = context_.shipped(*launch.kernel).function;
   context_.apply_attributes(function, *launch.kernel);
   context_.allow_large_clusters(function, launch.kernel->cluster.allows_non_portable_size);
   const DriverLaunch given(launch);
-  int clusters = 0;
-  context_.check(context_.driver().cuOccupancyMaxActiveClusters(&clusters, function, &given.config()),
-                 "cuOccupancyMaxActiveClusters");
-  return clusters;
+  int answer = 0;
+  context_.check(ask(&answer, function, &given.config()), call);
+  return answer;
+}
+
+int GpuDevice::active_clusters(const Launch& launch) {
+  return ask_about_clusters(context_.driver().cuOccupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters", launch);
 }
 
 int GpuDevice::largest_cluster(const Launch& launch) {
-  CUfunction function = context_.shipped(*launch.kernel).function;
-  context_.apply_attributes(function, *launch.kernel);
-  context_.allow_large_clusters(function, launch.kernel->cluster.allows_non_portable_size);
-  const DriverLaunch given(launch);
-  int blocks = 0;
-  context_.check(context_.driver().cuOccupancyMaxPotentialClusterSize(&blocks, function, &given.config()),
-                 "cuOccupancyMaxPotentialClusterSize");
-  return blocks;
+  return ask_about_clusters(context_.driver().cuOccupancyMaxPotentialClusterSize, "cuOccupancyMaxPotentialClusterSize",
+                            launch);
 }
 
 }  // namespace warpdiff::gpu

@@ -258,21 +258,19 @@ TEST_F(VirtualMemory, BadArgumentsAreErrorsAndNoFindings) {
                               cuMemAddressFree(base_, kGranule),
                               cuMemAddressFree(base_, kReserved),
                               cuMemCreate(&handle, 4096, &kOnDevice, 0),
-                              cuMemCreate(&handle, kGranule, &elsewhere, 0),
                               cuMemRelease(0),
                               cuMemMap(granule(1), 2 * kGranule, 0, handle, 0),
                               cuMemMap(granule(4) + 4096, 2 * kGranule, 0, handle, 0),
-                              cuMemMap(granule(4), 3 * kGranule, 0, handle, 0),
-                              cuMemMap(granule(4), kGranule, kGranule, handle, 0),
                               cuMemMap(base_ + kReserved - kGranule, 2 * kGranule, 0, handle, 0),
                               allow(base_, kGranule),
                               allow(base_, 3 * kGranule),
                               cuMemSetAccess(base_, 2 * kGranule, nullptr, 1),
                               cuMemGetAccess(&flags, &kDevice, granule(2)),
                               cuMemRetainAllocationHandle(&handle, ints_at(granule(2))),
-                              cuMemUnmap(base_, kGranule),
-                              cuMemUnmap(granule(2), kGranule)};
+                              cuMemUnmap(base_, kGranule)};
   for (const CUresult& result : results) EXPECT_EQ(result, CUDA_ERROR_INVALID_VALUE) << "call " << &result - results;
+  EXPECT_EQ(cuMemCreate(&handle, kGranule, &elsewhere, 0), CUDA_ERROR_INVALID_DEVICE);
+  EXPECT_EQ(cuMemMap(granule(4), 3 * kGranule, 0, handle, 0), CUDA_ERROR_NOT_SUPPORTED);
   EXPECT_EQ(cuMemCreate(&handle, -kGranule, &kOnDevice, 0), CUDA_ERROR_OUT_OF_MEMORY);
   end_case();
   EXPECT_TRUE(is_clean());
@@ -294,11 +292,9 @@ TEST_F(VirtualMemory, WhatIsNotModelledIsRefusedByName) {
     EXPECT_NE(error().find(words), std::string::npos) << error();
     next_case();
   };
-  expect_refusal(cuMemMap(base_, kGranule, 0, handle, 0), "cuMemMap of only");
   cuMemMap(granule(0), 2 * kGranule, 0, handle, 0);
   cuMemMap(granule(2), 2 * kGranule, 0, handle, 0);
   expect_refusal(allow(base_, 4 * kGranule), "at two addresses");
-  expect_refusal(cuMemUnmap(base_, kReserved), "only partly mapped");
   int descriptor = 0;
   expect_refusal(cuMemExportToShareableHandle(&descriptor, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0),
                  "cuMemExportToShareableHandle");

@@ -56,6 +56,37 @@ PROBE(gemm_special_values) {
   }
 }
 
+// Whether a factor of zero keeps NaNs out of the result.
+PROBE(factors_of_zero) {
+  const Blas blas;
+  const Array nans(kF32, Numbers(4096, NAN));
+  const Array a(kF32, 4096, 1);
+  const Array on_device(kF32, Numbers{0, 2});
+  const float on_host[] = {0, 2};
+  for (const bool is_on_device : {false, true}) {
+    cublasSetPointerMode(blas, is_on_device ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST);
+    const float* zero = is_on_device ? on_device : on_host;
+    const float* two = zero + 1;
+    const auto ask = [&](const std::string& name, bool has_nans, auto call) {
+      Array c(kF32, has_nans ? Numbers(4096, NAN) : pattern(4096, 2));
+      say(name + (is_on_device ? ".device" : ".host"), call(c), c);
+    };
+    ask("gemm_alpha", false,
+        [&](float* c) { return cublasSgemm(blas, kT, kN, 64, 64, 64, zero, nans, 64, a, 64, two, c, 64); });
+    ask("gemv_alpha", false, [&](float* c) { return cublasSgemv(blas, kN, 64, 64, zero, nans, 64, a, 1, two, c, 1); });
+    ask("gemv_beta", true, [&](float* c) { return cublasSgemv(blas, kN, 4096, 1, two, a, 4096, a, 1, zero, c, 1); });
+    ask("geam_alpha", false,
+        [&](float* c) { return cublasSgeam(blas, kN, kN, 64, 64, zero, nans, 64, two, a, 64, c, 64); });
+    ask("geam_beta", false,
+        [&](float* c) { return cublasSgeam(blas, kN, kN, 64, 64, two, a, 64, zero, nans, 64, c, 64); });
+    ask("ger_alpha", false, [&](float* c) { return cublasSger(blas, 64, 64, zero, nans, 1, a, 1, c, 64); });
+    ask("syrk_alpha", false,
+        [&](float* c) { return cublasSsyrk(blas, CUBLAS_FILL_MODE_LOWER, kN, 64, 64, zero, nans, 64, two, c, 64); });
+    ask("axpy_alpha", false, [&](float* c) { return cublasSaxpy(blas, 64, zero, nans, 1, c, 1); });
+    ask("scal_alpha", true, [&](float* c) { return cublasSscal(blas, 4096, zero, c, 1); });
+  }
+}
+
 PROBE(gemm_arguments) {
   const Blas blas;
   const Array a(kF32, 300, 1);

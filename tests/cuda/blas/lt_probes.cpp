@@ -93,12 +93,15 @@ PROBE(lt_layouts) {
 
 PROBE(lt_epilogues) {
   const Array bias(kF32, 64, 5);
-  for (const int epilogue : {2, 4, 6, 32, 36}) {
+  for (const int epilogue : {1, 2, 4, 6, 32, 36}) {
     const auto add_epilogue = [&](Matmul& m) {
       m.set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue);
       m.set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.at(0));
     };
     ask_matmul(std::to_string(epilogue), add_epilogue, /*digits=*/5);
+    if ((epilogue & CUBLASLT_EPILOGUE_BIAS) != 0) continue;
+    const auto add_only_epilogue = [&](Matmul& m) { m.set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue); };
+    ask_matmul(std::to_string(epilogue) + "_without_bias", add_only_epilogue, /*digits=*/5);
   }
   const Array half_bias(kF16, 64, 5);
   const Array scales(kF32, {2, 0, 0, 0, 0.25, 0, 0, 0, 0.5, 0, 0, 0, 0.125});
@@ -122,6 +125,21 @@ PROBE(lt_epilogues) {
   }
 }
 
+PROBE(lt_alpha_of_zero) {
+  const Array nans(kF32, Numbers(5000, NAN));
+  const Array on_device(kF32, Numbers{0, 0, 0, 0, 1});
+  const float on_host[] = {0, 0, 0, 0, 1};
+  for (const int mode : {CUBLASLT_POINTER_MODE_HOST, CUBLASLT_POINTER_MODE_DEVICE}) {
+    Matmul m;
+    m.set(CUBLASLT_MATMUL_DESC_POINTER_MODE, mode);
+    const float* zero = mode == CUBLASLT_POINTER_MODE_DEVICE ? on_device : on_host;
+    say(std::to_string(mode),
+        cublasLtMatmul(m.handle, m.operation, zero, nans, m.layouts[0], m.b, m.layouts[1], zero + 4, m.c, m.layouts[2],
+                       m.d, m.layouts[3], nullptr, nullptr, 0, nullptr),
+        m.d);
+  }
+}
+
 PROBE(lt_types) {
   struct Arithmetic {
     int compute;
@@ -141,6 +159,7 @@ PROBE(lt_types) {
                                            {72, kI32},
                                            {72, kF32}}) {
         if (in.parts != out.parts || scale.parts != in.parts) continue;
+        if (in.id == CUDA_R_32F && out.id != in.id && compute == 77) continue;  // cuBLAS 13.0 then gives nonsense
         Matmul matmul(in, in, out, out, compute, scale);
         const std::string answer = matmul.run();
         if (matmul.status == CUBLAS_STATUS_SUCCESS)

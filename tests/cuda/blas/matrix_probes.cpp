@@ -147,7 +147,8 @@ PROBE(settings) {
   say("defaults", digest({values, values + 4}));
   const Array workspace(kF32, 1024, 1);
   say("workspace", cublasSetWorkspace(fresh, workspace, 4096));
-  say("misaligned_workspace", cublasSetWorkspace(fresh, workspace.at(4), 1024));
+  for (const int offset : {1, 2, 4, 32})
+    say("workspace_at_" + std::to_string(4 * offset), cublasSetWorkspace(fresh, workspace.at(offset), 1024));
   say("no_workspace", cublasSetWorkspace(fresh, nullptr, 0));
   say("get_to_null", cublasGetMathMode(fresh, nullptr));
 }

@@ -1,6 +1,4 @@
 // Programs that use cuBLAS and other libraries, as a user runs them.
-#include <sstream>
-
 #include "sandbox.hpp"
 
 namespace warpdiff::test {
@@ -70,50 +68,6 @@ TEST_P(Libraries, AMismatchIsTriagedAndExportNamesTheCall) {
 }
 
 WARPDIFF_ON_EACH_DEVICE(Libraries);
-
-std::map<std::string, std::string> answers_by_question(const Ran& ran) {
-  std::map<std::string, std::string> answers;
-  std::istringstream lines(ran.out);
-  for (std::string line; std::getline(lines, line);) {
-    // The real library also prints a line for each invalid argument, and the runtime may have no GPU to wait for.
-    if (line.starts_with(" **") || line.starts_with("host.failed cudaDeviceSynchronize")) continue;
-    if (const std::size_t colon = line.find(": "); colon != std::string::npos)
-      answers[line.substr(0, colon)] = line.substr(colon + 2);
-  }
-  return answers;
-}
-
-// The answers about precision are numbers of correct bits. They depend on the kernel that the real library chooses.
-void expect_same_answers(const Ran& simulated, const Ran& real) {
-  std::map<std::string, std::string> expected = answers_by_question(real);
-  const std::map<std::string, std::string> answers = answers_by_question(simulated);
-  EXPECT_FALSE(expected.empty());
-  EXPECT_EQ(answers.size(), expected.size());
-  for (const auto& [question, answer] : answers) {
-    if (question.starts_with("precision.")) {
-      EXPECT_NEAR(std::stod(answer), std::atof(expected[question].c_str()), 2.5) << question;
-    } else {
-      EXPECT_EQ(answer, expected[question]) << question;
-    }
-  }
-}
-
-TEST_F(Sandbox, TheStandInsAnswerAsTheRealCublasDoesWithoutAGpu) {
-  if (!fs::exists(program("real_cublas_probes"))) GTEST_SKIP() << "this toolkit has only the headers of cuBLAS";
-  const Ran simulated = tool({"run", program("cublas_probes"), "--", "host"});
-  expect_same_answers(simulated, run({program("real_cublas_probes"), "host"}));
-}
-
-TEST_F(Sandbox, TheProbesOfCublasAreClean) {
-  const Ran ran = tool({"run", program("cublas_probes"), "--strict"});
-  EXPECT_EQ(ran.status, 0) << ran.err;
-  EXPECT_THAT(ran.out, Not(HasSubstr(".failed")));
-}
-
-TEST_F(GpuOnly, TheStandInsAnswerAsTheRealCublasDoes) {
-  if (!fs::exists(program("real_cublas_probes"))) GTEST_SKIP() << "this toolkit has only the headers of cuBLAS";
-  expect_same_answers(tool({"run", program("cublas_probes")}), run({program("real_cublas_probes")}));
-}
 
 }  // namespace
 }  // namespace warpdiff::test

@@ -124,6 +124,12 @@ PROBE(copies) {
   say("set_vector", cublasSetVector(9, 4, host, 2, device, 3), device);
   say("get_vector", cublasGetVector_64(9, 4, device, 1, host, 4), host);
   say("set_matrix", cublasSetMatrixAsync(3, 4, 4, host, 5, device, 7, nullptr), device);
+  say("set_matrix_again", cublasSetMatrixAsync(3, 4, 4, host, 5, device, 7, nullptr), device);
+  say("set_matrix_and_wait", cublasSetMatrix(3, 4, 4, host, 5, device, 7), device);
+  say("set_dense_matrix", cublasSetMatrixAsync(3, 4, 4, host, 3, device, 3, nullptr), device);
+  say("set_vector_later", cublasSetVectorAsync(9, 4, host, 2, device, 3, nullptr), device);
+  const Blas blas;
+  say("set_matrix_with_a_handle", cublasSetMatrixAsync(3, 4, 4, host, 5, device, 7, nullptr), device);
   say("get_matrix", cublasGetMatrix(3, 4, 4, device, 4, host, 3), host);
   sweep("vector", {{"n", 3}, {"size", 4}, {"incx", 1}, {"incy", 1}},
         [&](const Integers& v) { return cublasSetVector(v[0], v[1], host, v[2], device, v[3]); });

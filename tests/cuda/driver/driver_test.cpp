@@ -1,45 +1,20 @@
 // The driver API in whole programs and in targets, however they reach the driver.
-//
-// answers.txt holds the answers that the probes must give. They follow the driver's manual, and are not yet a
-// recording. To record them, on a machine with a GPU of compute capability 9.0 or later:
-//
-//   for probe in $(build/bin/driver_probes); do build/bin/driver_probes $probe; done > tests/cuda/driver/answers.txt
 #include <cuda_runtime_api.h>
 
-#include <sstream>
-
-#include "sandbox.hpp"
+#include "recordings.hpp"
 
 namespace warpdiff::test {
 namespace {
 
-std::string expected_answers() { return std::string(as_text(read_file(source("tests/cuda/driver/answers.txt")))); }
+using DriverPrograms = Probes;
 
-// `run_probes(arguments)` runs their program.
-std::string answers_from(const std::function<Ran(const Words&)>& run_probes) {
-  std::istringstream names(run_probes({}).out);
-  std::string answers;
-  for (std::string name; names >> name;) {
-    const Ran ran = run_probes({name});
-    EXPECT_EQ(ran.status, 0) << name << ran;
-    answers += ran.out;
-  }
-  return answers;
-}
-
-TEST_F(GpuOnly, TheRealDriverGivesTheProbesTheExpectedAnswers) {
+TEST_F(DriverPrograms, TheSimulatorAnswersAsAGpuDid) {
   if (CUDART_VERSION < 13000) GTEST_SKIP() << "some errors of CUDA 12 differ";
-  EXPECT_EQ(answers_from([&](const Words& name) { return run(Words{program("driver_probes")} + name); }),
-            expected_answers());
-}
-
-using DriverPrograms = Sandbox;
-
-TEST_F(DriverPrograms, TheProbesGiveTheExpectedAnswers) {
-  if (CUDART_VERSION < 13000) GTEST_SKIP() << "some errors of CUDA 12 differ";
+  // The driver rejects a second definition when it is added. warpdiff does when the link is completed.
+  const Words deviations{"module_link.defined_twice."};
   // Some probes make invalid launches, and print the errors.
-  const Words command{"run", program("driver_probes"), "--disable", "invalid-launch", "--"};
-  EXPECT_EQ(answers_from([&](const Words& name) { return tool(command + name); }), expected_answers());
+  expect_recorded_answers(simulate_each("driver_probes", {"--disable", "invalid-launch"}),
+                          "tests/cuda/driver/recording.txt", deviations);
 }
 
 TEST_F(DriverPrograms, TheSummarySaysWhyAModuleWasRejected) {

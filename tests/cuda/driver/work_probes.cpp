@@ -109,6 +109,7 @@ PROBE(graphs) {
   ASK(cuGraphExecKernelNodeSetParams(executable, kernel, &launch));
   MUST(cuGraphLaunch(executable, nullptr));
   ASK(contents(memory, 16));
+  MUST(cuGraphKernelNodeSetParams(kernel, &launch));
   MUST(cuGraphKernelNodeGetParams(kernel, &launch));
   ASK_NUMBER(*static_cast<int*>(launch.kernelParams[2]));
 

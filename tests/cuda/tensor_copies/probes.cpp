@@ -125,6 +125,7 @@ PROBE(encode) {
   ASK(Map{}.encode(reinterpret_cast<CUtensorMap*>(&maps[0].opaque[2]), tensor));
   ASK(Map{.type = 13}.encode(maps, tensor));
   ASK(Map{.sizes = {32}, .strides = {}}.encode(maps, tensor));
+  ASK(Map{.sizes = {32}}.encode(maps, tensor));
   ASK(Map{.sizes = {32, 0}}.encode(maps, tensor));
   ASK(Map{.sizes = {32, 1ULL << 32}}.encode(maps, tensor));
   ASK(Map{.sizes = {32, (1ULL << 32) + 1}}.encode(maps, tensor));
@@ -134,7 +135,10 @@ PROBE(encode) {
   ASK(Map{.strides = {1ULL << 40}}.encode(maps, tensor));
   ASK(Map{.box = {6, 2}}.encode(maps, tensor));
   ASK(Map{.box = {4, 257}}.encode(maps, tensor));
-  ASK(Map{.box = {256, 256}}.encode(maps, tensor));
+  for (const cuuint32_t rows : {192, 224, 227, 228, 229, 256})
+    say("box of " + std::to_string(rows) + " KiB", Map{.box = {256, rows}}.encode(maps, tensor));
+  ASK(Map{.box = {256, 256}, .steps = {1, 2}}.encode(maps, tensor));
+  ASK(Map{.box = {256, 256}, .steps = {2, 1}}.encode(maps, tensor));
   ASK(Map{.steps = {0, 1}}.encode(maps, tensor));
   ASK(Map{.steps = {1, 9}}.encode(maps, tensor));
   ASK(Map{.box = {12, 2}, .swizzle = 1}.encode(maps, tensor));
@@ -151,6 +155,8 @@ PROBE(boxes) {
   use_primary_context();
   ask_both("inside", {}, "4, 1", 32);
   ask_both("past the corner", {.sizes = {30, 16}, .box = {8, 4}}, "28, 14", 128);
+  ask_both("past a short row", {.sizes = {5, 16}, .box = {16, 4}}, "0, 2", 256);
+  ask_both("past the end of 1d", {.sizes = {101}, .box = {64}}, "48", 256);
   ask_load("before the corner", {.box = {8, 4}}, "-4, -1", 128);
   ask_both("1d", {.sizes = {100}, .box = {64}}, "48", 256);
   ask_both("5d", {.sizes = {4, 2, 3, 2, 2}, .strides = {16, 32, 256, 1024}, .box = {4, 2, 2, 1, 2}}, "0, 0, 2, 1, 0",
@@ -195,13 +201,21 @@ PROBE(tensor_reductions) {
                                                                                  {".max", {2, 3, 4, 5, 6, 9}},
                                                                                  {".inc", {2}},
                                                                                  {".dec", {2}},
-                                                                                 {".and", {2, 5}},
-                                                                                 {".or", {3, 4}},
-                                                                                 {".xor", {2, 4}}};
+                                                                                 {".and", {2}},
+                                                                                 {".or", {2}},
+                                                                                 {".xor", {2}}};
   for (const auto& [operation, types] : types_by_operation) {
     for (const int type : types) ask_store(operation + (' ' + std::to_string(type)), rows_of(type), "0, 0", operation);
   }
 }
+
+void ask_bitwise_reduction(int type) {
+  use_primary_context();
+  for (const char* operation : {".and", ".or", ".xor"}) ask_store(operation, rows_of(type), "0, 0", operation);
+}
+
+PROBE(bitwise_reductions_of_s32) { ask_bitwise_reduction(CU_TENSOR_MAP_DATA_TYPE_INT32); }
+PROBE(bitwise_reductions_of_u64) { ask_bitwise_reduction(CU_TENSOR_MAP_DATA_TYPE_UINT64); }
 
 PROBE(linear_reductions) {
   use_primary_context();
@@ -221,6 +235,11 @@ PROBE(fault_of_misaligned_corner) {
 PROBE(fault_of_misaligned_tile) {
   use_primary_context();
   ask_load("at 64 bytes", {}, "0, 0", 32, "tile+64");
+}
+
+PROBE(fault_of_bitwise_reduction_of_s64) {
+  use_primary_context();
+  ask_store(".and", rows_of(CU_TENSOR_MAP_DATA_TYPE_INT64), "0, 0", ".and");
 }
 
 PROBE(fault_of_negative_store) {

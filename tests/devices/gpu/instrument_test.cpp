@@ -88,6 +88,7 @@ TEST(Instrument, EachAsynchronousMatrixAndClusterAccessIsCheckedAndAssembles) {
            "mbarrier.init.shared.b64 [tile+8], 1",
            "mbarrier.arrive.release.cluster.shared::cluster.b64 _, [r]",
            "mbarrier.try_wait.parity.b64 p, [a], 0",
+           "mbarrier.try_wait.acquire.cluster.shared::cta.b64 p, [r], a, 10000000",
            "cp.async.mbarrier.arrive.noinc.shared.b64 [r]",
            "cp.async.ca.shared.global [tile], [a], 4",
            "@!p cp.async.cg.shared.global.L2::cache_hint [r], [a+16], 16, r, a",
@@ -116,6 +117,18 @@ TEST(Instrument, EachAsynchronousMatrixAndClusterAccessIsCheckedAndAssembles) {
       ".reg .pred p; .reg .b16 h; .reg .b32 r, r2; .reg .b64 a; mov.u32 r, %nclusterid.y;" +
       body + '}');
   EXPECT_TRUE(assembles_for_a_batch("hopper.instrumented", ptx::print(instrument(module, "k").module)));
+}
+
+TEST(Instrument, AWaitAtAnMbarrierNeverSuspendsSoThatTheLimitOnLoopsEndsIt) {
+  const std::string text = ptx::print(instrument_body("mbarrier.try_wait.parity.b64 p, [a], 0, 10000000;").module);
+  EXPECT_TRUE(contains(text, "mbarrier.test_wait.parity"));
+  EXPECT_FALSE(contains(text, "try_wait") || contains(text, "10000000"));
+}
+
+TEST(Instrument, AKernelForAnOlderGpuCanKeepTheShapeOfItsClusters) {
+  const ptx::Module module = ptx::parse_module(".version 7.0 .target sm_75 .address_size 64 .entry k() { ret; }");
+  const batch::InstrumentedCode code = batch::instrument(module, module.functions[0], {}, /*keeps_cluster_shape=*/true);
+  EXPECT_TRUE(assembles_for_a_batch("clusters.instrumented", ptx::print(code.module)));
 }
 
 TEST(Instrument, OnlyAKernelThatLoopsAndPollsGlobalMemoryMayWaitForOtherBlocks) {

@@ -78,42 +78,24 @@ std::set<std::string> all_groups() {
   return groups;
 }
 
-// These groups have forms that no GPU has run yet. Take a group out of here once it is in the recording.
-const std::set<std::string> kAwaitingRecording{"sparse_product", "warpgroup_product"};
-
-bool awaits_recording(const Form& form, const GpuRecording& recording) {
-  return kAwaitingRecording.contains(form.group) && !recording.forms.contains(form.code);
-}
-
 class Replay : public testing::TestWithParam<std::string> {};
 
 TEST_P(Replay, MatchesTheGpu) {
   const GpuRecording recording = chosen_recording();
-  unsigned unrecorded = 0;
   for (const Form& form : all_forms()) {
     if (form.group != GetParam()) continue;
-    if (awaits_recording(form, recording)) {
-      ++unrecorded;
-      EXPECT_TRUE(std::ranges::any_of(simulate(form), std::identity{})) << form.code << " has only zeros as results";
-      continue;
-    }
     const auto recorded = recording.forms.find(form.code);
     const std::string problem = recorded == recording.forms.end() ? "not recorded; see docs/instructions.md"
                                                                   : differences(form, recorded->second);
     if (!problem.empty()) ADD_FAILURE() << form.code << ": " << problem;
   }
-  if (unrecorded != 0) GTEST_SKIP() << unrecorded << " forms run on the simulator, but have no recording to match";
 }
 
 INSTANTIATE_TEST_SUITE_P(Hardware, Replay, testing::ValuesIn(all_groups()),
                          [](const auto& test) { return test.param; });
 
 // The docs give the number of forms. A form that is in the table twice, or only in the recording, would make it wrong.
-TEST(Hardware, TheRecordingHasAsManyFormsAsTheTable) {
-  const GpuRecording recording = chosen_recording();
-  const auto is_recorded = [&](const Form& form) { return !awaits_recording(form, recording); };
-  EXPECT_EQ(recording.forms.size(), std::ranges::count_if(all_forms(), is_recorded));
-}
+TEST(Hardware, TheRecordingHasAsManyFormsAsTheTable) { EXPECT_EQ(chosen_recording().forms.size(), all_forms().size()); }
 
 TEST(Hardware, ADebugBuildRoundsTheProductAsRnDoes) {
   const Form form{.group = "fusion",

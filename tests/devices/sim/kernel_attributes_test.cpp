@@ -121,7 +121,8 @@ TEST_F(KernelAttributes, TheOccupancyCallsCountClusters) {
   int answer = 0;
   EXPECT_EQ(cudaOccupancyMaxActiveClusters(&answer, kernel_, config(8, 4)), cudaSuccess);
   EXPECT_EQ(answer, 32);  // four multiprocessors of 32 blocks each
-  EXPECT_EQ(cudaOccupancyMaxActiveClusters(&answer, kernel_, config(8)), cudaErrorInvalidClusterSize);
+  EXPECT_EQ(cudaOccupancyMaxActiveClusters(&answer, kernel_, config(8)), cudaSuccess);
+  EXPECT_EQ(answer, 0);
   EXPECT_EQ(cudaOccupancyMaxActiveClusters(&answer, kernel_, config(16, 16)), cudaErrorInvalidClusterSize);
   EXPECT_EQ(cudaOccupancyMaxPotentialClusterSize(&answer, kernel_, config(16, 2)), cudaSuccess);
   EXPECT_EQ(answer, 8);
@@ -135,7 +136,7 @@ TEST_F(KernelAttributes, TheOccupancyCallsCountClusters) {
 
   load(".reqnctapercluster 2");
   EXPECT_EQ(cudaOccupancyMaxPotentialClusterSize(&answer, kernel_, config(16)), cudaSuccess);
-  EXPECT_EQ(answer, 2);
+  EXPECT_EQ(answer, 8);
   EXPECT_EQ(cudaOccupancyMaxActiveClusters(&answer, kernel_, config(8)), cudaSuccess);
   EXPECT_EQ(answer, 64);
 }

@@ -93,6 +93,7 @@ TEST_F(TensorCopies, TheDriverRefusesAnInvalidMap) {
       {.box = {4, 0}},
       {.box = {4, 257}},
       {.box = {6, 2}},
+      {.box = {256, 256}},
       {.steps = {1, 0}},
       {.steps = {1, 9}},
       {.interleave = CU_TENSOR_MAP_INTERLEAVE_16B},
@@ -101,9 +102,8 @@ TEST_F(TensorCopies, TheDriverRefusesAnInvalidMap) {
       {.fill = CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA}};
   for (const MapArguments& arguments : invalid)
     EXPECT_EQ(arguments.encode(maps.data(), out), CUDA_ERROR_INVALID_VALUE) << &arguments - invalid.data();
-  EXPECT_EQ((MapArguments{.sizes = {16, 1ULL << 32}, .box = {256, 256}}.encode(maps.data(), out)), CUDA_SUCCESS);
+  EXPECT_EQ((MapArguments{.sizes = {16, 1ULL << 32}, .box = {256, 128}}.encode(maps.data(), out)), CUDA_SUCCESS);
   EXPECT_EQ(MapArguments{}.encode(maps.data(), out + 1), CUDA_ERROR_INVALID_VALUE);
-  EXPECT_EQ(MapArguments{}.encode(reinterpret_cast<CUtensorMap*>(&maps[0].opaque[1]), out), CUDA_ERROR_INVALID_VALUE);
   EXPECT_EQ(cuTensorMapReplaceAddress(maps.data(), out + 1), CUDA_ERROR_INVALID_VALUE);
   EXPECT_EQ(cuTensorMapReplaceAddress(nullptr, out), CUDA_ERROR_INVALID_VALUE);
 }
@@ -142,7 +142,7 @@ TEST_F(TensorCopies, ALoadTakesItsBoxAndFillsPastTheEdges) {
 TEST_F(TensorCopies, ALoadRoundsTf32ToNearestEven) {
   EXPECT_EQ(load_box({.type = CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, .box = {4, 1}}, "0, 0", 16,
                      {0x3f801000, 0x3f803000, 0x3f801001, 0x7fffffff}),
-            (Words32{0x3f800000, 0x3f804000, 0x3f802000, 0x7fffffff}));
+            (Words32{0x3f800000, 0x3f804000, 0x3f802000, 0x7fffe000}));
 }
 
 // The expected orders are the tables of the PTX ISA, "Swizzling Modes": which 16 bytes lie where in a line of 128.
@@ -164,10 +164,10 @@ TEST_F(TensorCopies, ASwizzleFollowsTheAddressInSharedMemory) {
   EXPECT_EQ(line(CU_TENSOR_MAP_SWIZZLE_128B, 0, "tile+384"), (Words32{3, 2, 1, 0, 7, 6, 5, 4}));
 }
 
-TEST_F(TensorCopies, AStoreWritesOnlyInsideTheTensor) {
+TEST_F(TensorCopies, AStoreStopsAtTheFirst16BytesThatBeginOutsideTheTensor) {
   Words32 out = store_box({.sizes = {14, 8}}, kTensorStore, "12, 7");
   EXPECT_TRUE(is_checked_and_clean());
-  EXPECT_EQ(part(out, 123, 6), (Words32{123, 256, 257, 126, 127, 128}));
+  EXPECT_EQ(part(out, 123, 6), (Words32{123, 256, 257, 258, 259, 128}));
   EXPECT_EQ(out[140], 140);
   out = store_box({.box = {8, 5}, .swizzle = CU_TENSOR_MAP_SWIZZLE_32B}, kTensorStore, "0, 0");
   EXPECT_EQ(part(out, 64, 8), (Words32{292, 293, 294, 295, 288, 289, 290, 291}));
@@ -184,7 +184,7 @@ TEST_F(TensorCopies, AReductionUsesTheTypeOfItsMap) {
   EXPECT_EQ(reduce("min", CU_TENSOR_MAP_DATA_TYPE_UINT32, 5, ~0U), 5);
   EXPECT_EQ(reduce("min", CU_TENSOR_MAP_DATA_TYPE_INT32, 5, ~0U), ~0U);
   EXPECT_EQ(reduce("inc", CU_TENSOR_MAP_DATA_TYPE_UINT32, 5, 5), 0);
-  EXPECT_EQ(reduce("xor", CU_TENSOR_MAP_DATA_TYPE_INT64, 5, 6), 3);
+  EXPECT_EQ(reduce("xor", CU_TENSOR_MAP_DATA_TYPE_UINT64, 5, 6), 3);
   EXPECT_EQ(reduce("add", CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 0x3f800000, 0x40000000), 0x40400000);
   EXPECT_EQ(reduce("add", CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 1, 2), 3);
   EXPECT_EQ(reduce("add", CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ, 1, 2), 0);

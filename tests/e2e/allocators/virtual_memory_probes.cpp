@@ -56,6 +56,9 @@ PROBE(reserve) {
   ASK(cuMemAddressReserve(&base, 0, 0, 0, 0));
   ASK(cuMemAddressReserve(&base, 100, 0, 0, 0));
   ASK(cuMemAddressReserve(&base, 4096, 0, 0, 0));
+  ASK(cuMemAddressReserve(&base, kGranule / 2, 0, 0, 0));
+  ASK(cuMemAddressReserve(&base, 3 * kGranule / 2, 0, 0, 0));
+  ASK(cuMemAddressReserve(&base, kGranule, 0, size_t{1} << 40 | 4096, 0));
   ASK(cuMemAddressReserve(&base, kGranule, 3, 0, 0));
   ASK(cuMemAddressReserve(&base, kGranule, 256, 0, 0));
   ASK(cuMemAddressReserve(&base, kGranule, 0, 100, 0));
@@ -106,6 +109,7 @@ PROBE(mappings) {
   ASK(cuMemMap(base + 4 * kGranule + 4096, 2 * kGranule, 0, handle, 0));
   ASK(cuMemMap(base + 4 * kGranule, 3 * kGranule, 0, handle, 0));
   ASK(cuMemMap(base + 4 * kGranule, kGranule, kGranule, handle, 0));
+  ASK(cuMemMap(base + 4 * kGranule, kGranule, 0, handle, 0));
   ASK(cuMemMap(base + 4 * kGranule, 0, 0, handle, 0));
   ASK(cuMemMap(base + 7 * kGranule, 2 * kGranule, 0, handle, 0));
   ASK(cuMemRetainAllocationHandle(&retained, reinterpret_cast<void*>(base)));
@@ -125,7 +129,10 @@ PROBE(mappings) {
   ASK(cuMemUnmap(base + kGranule, 0));
   ASK(cuMemUnmap(base + kGranule, kGranule));
   ASK(cuMemAddressFree(base, 8 * kGranule));
-  ASK(cuMemUnmap(base + kGranule, 3 * kGranule));
+  ASK(cuMemUnmap(base + 3 * kGranule, 2 * kGranule));
+  ASK(access_of(base + 3 * kGranule));
+  ASK(cuMemUnmap(base, 3 * kGranule));
+  ASK(access_of(base + kGranule));
 }
 
 void ask_about_address(const std::string& name, CUdeviceptr base, CUdeviceptr address) {
@@ -137,7 +144,7 @@ void ask_about_address(const std::string& name, CUdeviceptr base, CUdeviceptr ad
   CUdeviceptr first = base;
   size_t size = 0;
   say(name + ".range", cuMemGetAddressRange(&first, &size, address));
-  say(name + ".first_and_size", std::to_string(first - base) + " " + std::to_string(size));
+  say(name + ".first_and_size", (first == 0 ? "null" : std::to_string(first - base)) + " " + std::to_string(size));
   cudaPointerAttributes attributes{};
   say(name + ".runtime", cudaPointerGetAttributes(&attributes, reinterpret_cast<void*>(address)));
   say_number(name + ".type", attributes.type);

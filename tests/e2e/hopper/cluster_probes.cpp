@@ -89,7 +89,11 @@ PROBE(occupancy) {
   plain.set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   plain.ask_occupancy(16, 16);
   ClusterKernel(".reqnctapercluster 2").ask_occupancy(16, -1);
+  ClusterKernel(".reqnctapercluster 2").ask_occupancy(15, -1);
   ClusterKernel(".maxclusterrank 4").ask_occupancy(16, 8);
+  ClusterKernel(".maxclusterrank 4").ask_occupancy(16, 2);
+  ClusterKernel(".explicitcluster").ask_occupancy(16, -1);
+  plain.ask_occupancy(1, -1);
 }
 
 PROBE(invalid_grid) { ClusterKernel().launch(3, 2); }

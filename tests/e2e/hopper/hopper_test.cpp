@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "../../devices/fake_gpu/switches.hpp"
-#include "sandbox.hpp"
+#include "recordings.hpp"
 
 namespace warpdiff::test {
 namespace {
@@ -34,7 +34,7 @@ class Hopper : public OnEachDevice {
 };
 
 TEST_P(Hopper, CorrectKernelsAreCleanAndStayBatched) {
-  for (const char* target : {"clusters", "bulk", "tensors", "matrices", "warpgroups"}) {
+  for (const char* target : {"clusters", "waiting_clusters", "bulk", "tensors", "matrices", "warpgroups"}) {
     const Ran ran = fuzz("hopper_targets", target, 20);
     EXPECT_EQ(ran.status, 0) << ran;
     for (const char* gap : {"unbatched", "as-shipped", "tensor-map-bounds"})
@@ -48,6 +48,10 @@ TEST_P(Hopper, AccessesToOtherBlocksAreChecked) {
                  "a trap stopped block .3, 3, 3."});
 }
 
+TEST_P(Hopper, ClustersThatWaitThroughGlobalMemoryAreChecked) {
+  expect_faults("faulty_waiting_clusters", R"("columns": 3)", {"4-byte store at out.24"});
+}
+
 TEST_P(Hopper, BulkCopiesAreChecked) {
   expect_faults("faulty_bulk", R"("pairs": 1, "in": )" + zeros(128),
                 {"16-byte load at in.512", "16-byte shared store", "16-byte shared store",
@@ -57,6 +61,12 @@ TEST_P(Hopper, BulkCopiesAreChecked) {
 TEST_P(Hopper, TensorCopiesAreChecked) {
   expect_faults("faulty_tensors", R"("rows": 1, "quarter": 1, "in": )" + zeros(4),
                 {"load at in.[123][0-9]", "store at out.[123][0-9]", "16-byte shared store"});
+}
+
+TEST_P(Hopper, ATensorStoreWritesWholeUnitsPastTheEndOfARow) {
+  expect_faults("short_row", R"("size": 5)", {"store at out.[123][0-9]"});
+  write("whole.json", R"({"fault": 0, "size": 4})");
+  EXPECT_EQ(replay("hopper_targets", {"--target", "short_row", "whole.json"}).status, 0);
 }
 
 TEST_P(Hopper, AMapThatIsNotAnArgumentIsListedAsUncheckedOnAGpu) {
@@ -102,20 +112,13 @@ TEST_F(Sandbox, AnExportedCaseKeepsItsClusters) {
   EXPECT_THAT(ran.err, HasSubstr("in the block of rank 8, although the cluster has only 8 blocks")) << ran;
 }
 
-// `run_probes(arguments)` runs their program.
-std::string answers_about_clusters(const std::function<Ran(const Words&)>& run_probes) {
-  std::istringstream names(run_probes({}).out);
-  std::string answers;
-  for (std::string name; names >> name;) answers += run_probes({name}).out;
-  return answers;
-}
+using ClusterProbes = Probes;
 
-TEST_F(GpuOnly, TheSimulatorGivesTheClusterProbesTheAnswersOfThisGpu) {
-  const std::string probes = program("cluster_probes");
-  const std::string real = answers_about_clusters([&](const Words& name) { return run(Words{probes} + name); });
-  if (real.find("failed cuModuleLoadData") != std::string::npos) GTEST_SKIP() << "clusters need sm_90 or later";
-  EXPECT_THAT(real, HasSubstr("valid_launches.blocks"));
-  EXPECT_EQ(answers_about_clusters([&](const Words& name) { return tool(Words{"run", probes, "--"} + name); }), real);
+TEST_F(ClusterProbes, TheSimulatorAnswersAsAGpuDid) {
+  if (!fs::exists(program("cluster_probes"))) GTEST_SKIP() << "they need the toolkit's stub of the driver";
+  // Some probes make invalid launches, and print the errors.
+  expect_recorded_answers(simulate_each("cluster_probes", {"--disable", "invalid-launch"}),
+                          "tests/e2e/hopper/recording.txt");
 }
 
 }  // namespace

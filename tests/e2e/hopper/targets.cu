@@ -91,6 +91,30 @@ void clusters_of_any_shape(Case& t) {
   t.expect_equal(out, expected);
 }
 
+// The two blocks of a column swap their numbers through global memory. Only their cluster keeps both resident, and the
+// kernel never looks at it.
+__global__ void swap_in_column(Faults faults, unsigned* sent, unsigned* out) {
+  if (threadIdx.x != 0) return;
+  const unsigned own = blockIdx.y * gridDim.x + blockIdx.x;
+  const unsigned other = (1 - blockIdx.y) * gridDim.x + blockIdx.x;
+  atomicExch(sent + own, own + 1);
+  unsigned received = 0;
+  while (received == 0) received = atomicAdd(sent + other, 0);
+  out[own + faults[0]] = received - 1;
+}
+
+template <int kFaults>
+void clusters_that_wait(Case& t) {
+  const Faults faults = draw_fault<kFaults>(t);
+  const unsigned columns = t.value<unsigned>("columns", 1, 5);
+  std::vector<unsigned> expected(2 * columns);
+  for (unsigned block = 0; block < 2 * columns; ++block) expected[block] = (block + columns) % (2 * columns);
+  const auto sent = t.upload("sent", std::vector<unsigned>(expected.size()));
+  const auto out = t.output<unsigned>("out", expected.size());
+  launch_clusters(t, swap_in_column, dim3(columns, 2), dim3(1, 2), faults, sent.data(), out.data());
+  t.expect_equal(out, expected);
+}
+
 constexpr int kWords = 128;
 
 // The first block of each pair fetches a tile for both, and each then sends it out. The second also sends the first a
@@ -164,7 +188,7 @@ __global__ void shift_with_stored_maps(const CUtensorMap* maps) {
 
 CUtensorMap map_of(Case& t, const int* data, int rows, int columns) {
   const cuuint64_t sizes[]{static_cast<cuuint64_t>(columns), static_cast<cuuint64_t>(rows)};
-  const cuuint64_t stride = columns * sizeof(int);
+  const cuuint64_t stride = (columns + 3) / 4 * 16;
   const cuuint32_t box[]{kBoxColumns, kBoxRows};
   const cuuint32_t steps[]{1, 1};
   CUtensorMap map;
@@ -197,6 +221,16 @@ void tensor_copies(Case& t) {
     shift<<<grid, 32>>>(faults, maps[0], maps[1]);
     t.expect_equal(out, expected);
   }
+}
+
+// The output ends with its only row, which need not be a multiple of 16 bytes.
+void short_row(Case& t) {
+  draw_fault<1>(t);
+  const int size = t.value<int>("size", 1, kBoxColumns);
+  const auto in = t.upload("in", std::vector<int>(kBoxColumns));
+  const auto out = t.output<int>("out", size);
+  shift<<<1, 32>>>({}, map_of(t, in.data(), 1, kBoxColumns), map_of(t, out.data(), 1, size));
+  t.expect_equal(out, std::vector<int>(size));
 }
 
 // Takes a 16 by 16 tile through cp.async, ldmatrix, stmatrix and wmma, and multiplies it by ones. Only `bytes` of it
@@ -279,6 +313,8 @@ void warpgroup_products(Case& t) {
 
 void clusters(Case& t) { clusters_of_any_shape<0>(t); }
 void faulty_clusters(Case& t) { clusters_of_any_shape<3>(t); }
+void waiting_clusters(Case& t) { clusters_that_wait<0>(t); }
+void faulty_waiting_clusters(Case& t) { clusters_that_wait<1>(t); }
 void bulk(Case& t) { bulk_copies<0>(t); }
 void faulty_bulk(Case& t) { bulk_copies<5>(t); }
 void tensors(Case& t) { tensor_copies<0>(t); }
@@ -293,10 +329,13 @@ void faulty_warpgroups(Case& t) { warpgroup_products<1>(t); }
 
 WARPDIFF_TARGET(clusters);
 WARPDIFF_TARGET(faulty_clusters);
+WARPDIFF_TARGET(waiting_clusters);
+WARPDIFF_TARGET(faulty_waiting_clusters);
 WARPDIFF_TARGET(bulk);
 WARPDIFF_TARGET(faulty_bulk);
 WARPDIFF_TARGET(tensors);
 WARPDIFF_TARGET(faulty_tensors);
+WARPDIFF_TARGET(short_row);
 WARPDIFF_TARGET(stored_tensor_maps);
 WARPDIFF_TARGET(matrices);
 WARPDIFF_TARGET(faulty_matrices);

@@ -24,7 +24,7 @@ unsigned most_registers_for(unsigned block_threads) {
 }  // namespace
 
 InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations,
-                                       unsigned max_registers)
+                                       unsigned max_registers, bool keeps_cluster_shape)
     : context_(context),
       edges_(context.edges_of(kernel)),
       max_iterations_(max_iterations),
@@ -51,7 +51,7 @@ InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel&
     shipped[variable->name] = address;
     variables_.push_back({.begin = address, .size = symbol->size, .name = demangle(symbol->name)});
   }
-  code_ = instrument(module, definition, shipped);
+  code_ = instrument(module, definition, shipped, keeps_cluster_shape);
   coverage_filter_ = NewCoverageFilter(code_.edge_slots.size() / ptx::kEdgesOfDecision);
 
   // A wgmma needs all its accumulators in registers. Any block that the shipped kernel allows must still fit.
@@ -80,11 +80,8 @@ const InstrumentedKernel* InstrumentedKernel::find_version_for(const Launch& lau
     return nullptr;
   }
   // Unless the kernel looks at its cluster, a fused launch puts neighbours in the flat grid together.
-  if (code_.may_wait_for_blocks && !code_.features.observes_cluster && volume(launch.cluster) != launch.cluster.x) {
-    why_not = fmt::format("the kernel {}: the blocks of its clusters may wait for each other through global memory",
-                          short_function_name(launch.kernel->name));
-    return nullptr;
-  }
+  if (code_.may_wait_for_blocks && !code_.features.observes_cluster && volume(launch.cluster) != launch.cluster.x)
+    return with_cluster_shape(*launch.kernel)->find_version_for(launch, why_not);
   // Blocks may rely on each other only if all of them are resident as shipped.
   const std::uint64_t blocks = volume(launch.grid);
   const gpu::Context::ShippedKernel& shipped = context_.shipped(*launch.kernel);
@@ -106,11 +103,20 @@ const InstrumentedKernel* InstrumentedKernel::with_fewer_registers(const ptx::Ke
   unsigned registers = std::max(context_.shipped(kernel).limits.registers, kRegistersForFullOccupancy);
   if (!code_.features.has_warpgroups) registers = std::min(registers, kRegistersForAnyBlock);
   try {
-    with_fewer_registers_ = std::make_unique<InstrumentedKernel>(context_, kernel, max_iterations_, registers);
+    with_fewer_registers_ = std::make_unique<InstrumentedKernel>(context_, kernel, max_iterations_, registers,
+                                                                 code_.features.observes_cluster);
   } catch (const Error&) {
     return nullptr;
   }
   return with_fewer_registers_.get();
+}
+
+const InstrumentedKernel* InstrumentedKernel::with_cluster_shape(const ptx::Kernel& kernel) const {
+  if (!with_cluster_shape_) {
+    with_cluster_shape_ = std::make_unique<InstrumentedKernel>(context_, kernel, max_iterations_, kRegistersForAnyBlock,
+                                                               /*keeps_cluster_shape=*/true);
+  }
+  return with_cluster_shape_.get();
 }
 
 bool InstrumentedKernel::has_room_for(const Launch& launch) const {

@@ -20,10 +20,11 @@ class InstrumentedKernel {
   // Throws an Error that says why, if the kernel cannot run in a batch. A kernel with wgmma may need more
   // than `max_registers`, and gets them.
   InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations,
-                     unsigned max_registers = kRegistersForAnyBlock);
+                     unsigned max_registers = kRegistersForAnyBlock, bool keeps_cluster_shape = false);
 
-  // The version that can run a launch which is valid as shipped: this one, or one with fewer registers if the launch's
-  // blocks may wait for each other. If there is none, returns null and sets `why_not`.
+  // The version that can run a launch which is valid as shipped: this one, unless the launch's blocks may wait for each
+  // other. Those may need fewer registers, or clusters of their own shape. If there is none, returns null and sets
+  // `why_not`.
   const InstrumentedKernel* version_for(const Launch& launch, std::optional<std::string>& why_not) const {
     const bool always_fits =
         !takes_more_shared_memory_ &&
@@ -63,6 +64,7 @@ class InstrumentedKernel {
 
   const InstrumentedKernel* find_version_for(const Launch& launch, std::optional<std::string>& why_not) const;
   const InstrumentedKernel* with_fewer_registers(const ptx::Kernel& kernel) const;
+  const InstrumentedKernel* with_cluster_shape(const ptx::Kernel& kernel) const;
   bool has_room_for(const Launch& launch) const;
   std::uint64_t resident_blocks(CUfunction function, const Launch& launch) const;
   void list_hits(const EdgeCounts* counts, std::vector<Hit>& hits) const;
@@ -83,6 +85,7 @@ class InstrumentedKernel {
   std::size_t static_shared_bytes_ = 0;
   bool takes_more_shared_memory_ = false;
   mutable std::unique_ptr<InstrumentedKernel> with_fewer_registers_;  // made on first use
+  mutable std::unique_ptr<InstrumentedKernel> with_cluster_shape_;    // likewise
   // By the function, the threads of a block, and its dynamic shared memory.
   mutable std::map<std::tuple<CUfunction, std::uint64_t, std::size_t>, std::uint64_t> resident_blocks_;
 };

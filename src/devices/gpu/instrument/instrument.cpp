@@ -70,14 +70,31 @@ bool may_poll_blocks(const ptx::Instruction& instruction) {
                                         [&](const char* modifier) { return instruction.has(modifier); }));
 }
 
-// The instrumented kernel has its own use for registers, and its tensor maps are not in parameter memory.
+// The instrumented kernel has its own use for registers, and its tensor maps are not in parameter memory. A wgmma does
+// not need the registers of a setmaxnreg: ptxas requires it to fit those that the kernel starts with.
 bool is_dropped_hint(const ptx::Instruction& instruction) {
   return instruction.opcode == "setmaxnreg" || (instruction.opcode == "prefetch" && instruction.has("tensormap"));
 }
 
-// The version of PTX, raised to the first that has fence.proxy.tensormap. Tensor copies came with 8.0.
-std::string with_tensor_map_fence(const std::string& version) {
-  return version == "8.0" || version == "8.1" || version == "8.2" ? "8.3" : version;
+// An mbarrier.try_wait may suspend its thread for milliseconds, so a wait that never ends would need hours to reach the
+// limit on iterations. A test_wait is the same with no time to wait.
+void wait_without_suspending(ptx::Instruction& instruction) {
+  constexpr std::size_t kOperandsWithoutTime = 3;
+  if (instruction.opcode != "mbarrier" || !instruction.has("try_wait")) return;
+  *std::find(instruction.modifiers.begin(), instruction.modifiers.end(), "try_wait") = "test_wait";
+  if (instruction.operands.size() > kOperandsWithoutTime) instruction.operands.pop_back();
+}
+
+// Raises the module's version of PTX, and its target, to the first that have what the inserted code uses.
+void allow_inserted_code(ptx::Module& module, const KernelFeatures& features) {
+  const auto raise_version = [&](const char* least) {
+    if (std::stod(module.version) < std::stod(least)) module.version = least;
+  };
+  if (features.has_tensor_copies) raise_version("8.3");  // for fence.proxy.tensormap
+  if (features.observes_cluster && module.architecture() < 90) {
+    raise_version("7.8");
+    module.target = {"sm_90"};
+  }
 }
 
 class Instrumenter {
@@ -85,14 +102,15 @@ class Instrumenter {
   Instrumenter(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped)
       : module_(module), kernel_(kernel), shipped_(shipped), parameters_(ptx::layout_of(kernel.parameters)) {}
 
-  InstrumentedCode run() {
+  InstrumentedCode run(bool keeps_cluster_shape) {
     const ptx::Reach reach = ptx::reach_of(module_, kernel_);
     require_batchable(reach);
     result_.features = features_of(reach);
+    result_.features.observes_cluster |= keeps_cluster_shape;
     result_.module = support_module(result_.features);
     result_.module.version = module_.version;
-    if (result_.features.has_tensor_copies) result_.module.version = with_tensor_map_fence(module_.version);
     result_.module.target = module_.target;
+    allow_inserted_code(result_.module, result_.features);
     collect_variables(reach);
     reserved_offsets_ = reserved_offsets_in(reach);
     const auto definitions = std::count_if(reach.functions.begin(), reach.functions.end(),
@@ -196,6 +214,7 @@ class Instrumenter {
     }
     if (callee != nullptr && module_.find_function(callee->name) == nullptr) throw Error("makes an indirect call");
     if (is_dropped_hint(instruction)) return;
+    wait_without_suspending(instruction);
     polls_ |= may_poll_blocks(original);
     if (may_branch_backward(instruction)) {
       has_loop_ = true;
@@ -386,8 +405,9 @@ class Instrumenter {
 
 }  // namespace
 
-InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped) {
-  return Instrumenter(module, kernel, shipped).run();
+InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped,
+                            bool keeps_cluster_shape) {
+  return Instrumenter(module, kernel, shipped).run(keeps_cluster_shape);
 }
 
 }  // namespace warpdiff::batch

@@ -32,7 +32,9 @@ struct InstrumentedCode {
 // copies of its own, so that it shares them with the host and with other kernels.
 using VariableAddresses = std::map<std::string, Address>;
 
-// Throws an Error that says why, if the kernel cannot run in a batch.
-InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped);
+// Throws an Error that says why, if the kernel cannot run in a batch. With `keeps_cluster_shape`, it is treated as if
+// it looked at its cluster.
+InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped,
+                            bool keeps_cluster_shape = false);
 
 }  // namespace warpdiff::batch

@@ -198,7 +198,7 @@ std::optional<TouchingInstruction> ranges_of_mbarrier(const Instruction& instruc
                                     [](const ptx::Operand& operand) { return operand.kind == ptx::Operand::kAddress; });
   if (address == operands.end()) return std::nullopt;
   Access::Kind kind = instruction.has("init") || instruction.has("inval") ? Access::kStore : Access::kAtomic;
-  if (instruction.has("test_wait") || instruction.has("try_wait")) kind = Access::kLoad;
+  if (instruction.has("test_wait")) kind = Access::kLoad;
   return TouchingInstruction{.ranges = {mbarrier_at(nth_space(instruction, 0), address - operands.begin(), kind)}};
 }
 
@@ -319,7 +319,13 @@ TouchingInstruction ranges_of_tensor_copy(const Instruction& instruction, const 
     range.adjust = fmt::format("mov.u64 %wd_address, {}; mov.u64 %wd_size, %wd_element_bytes;", element);
     touching.ranges.push_back(range);
   }
-  if (is_to_global) return touching;
+  if (is_to_global) {
+    // A store writes whole pieces, even past the end of a row.
+    touching.ranges.back().adjust += fmt::format(
+        "and.b64 %wd_address, %wd_address, -{0}; setp.ne.u64 %wd_p, %wd_size, 0; selp.b64 %wd_size, {0}, 0, %wd_p;",
+        kBulkPiece);
+    return touching;
+  }
   // With an unknown map, nothing can complete the right number of bytes.
   const std::string set_bytes =
       "cvt.u32.u64 %wd_r3, %wd_box_bytes; setp.eq.u32 %wd_p, %wd_r3, 0;" + only_stop_launch("@%wd_p ");

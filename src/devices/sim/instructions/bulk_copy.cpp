@@ -35,7 +35,7 @@ void decode_bulk_copy(Decoder& decoder, bool reduces) {
   emit_bulk_op(decoder, form, to, from, 3, {&size, 1}, run_bulk_copy);
   if (!reduces) return emit_piece_copy(decoder, form, kBulkUnit);
   decoder.take("noftz");
-  emit_piece_reduction(decoder, form, decoder.take_type());
+  emit_piece_reduction(decoder, form, decoder.take_type(), /*keeps_subnormals=*/true);
 }
 
 }  // namespace warpdiff::sim

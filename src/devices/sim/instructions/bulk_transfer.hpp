@@ -40,7 +40,7 @@ inline constexpr std::size_t kFirstOwnBulkHelper = 2;  // counted from the copy'
 
 // Each of these emits two helper ops: a load, and a store or an atomic of what it has loaded.
 void emit_piece_copy(Decoder& decoder, const BulkForm& form, unsigned bytes);
-void emit_piece_reduction(Decoder& decoder, const BulkForm& form, ptx::Type type, bool keeps_subnormals = false);
+void emit_piece_reduction(Decoder& decoder, const BulkForm& form, ptx::Type type, bool keeps_subnormals);
 // One helper op, which stores registers that nothing is loaded into.
 void emit_piece_fill(Decoder& decoder, const BulkForm& form, unsigned bytes);
 

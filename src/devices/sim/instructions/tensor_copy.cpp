@@ -22,12 +22,12 @@ struct ReducedType {
   std::array<std::string_view, 8> operations;
 };
 
-// PTX ISA, "cp.reduce.async.bulk.tensor".
+// PTX ISA, "cp.reduce.async.bulk.tensor". For any other pair, a GPU reports an illegal instruction.
 constexpr std::array<ReducedType, 9> kReducedTypes{{
     {TensorElement::u32, "u32", {"add", "min", "max", "and", "or", "xor", "inc", "dec"}},
     {TensorElement::s32, "s32", {"add", "min", "max", "and", "or", "xor"}},
     {TensorElement::u64, "u64", {"add", "min", "max", "and", "or", "xor"}},
-    {TensorElement::s64, "s64", {"min", "max", "and", "or", "xor"}},
+    {TensorElement::s64, "s64", {"min", "max"}},
     {TensorElement::f16, "f16", {"add", "min", "max"}},
     {TensorElement::bf16, "bf16", {"add", "min", "max"}},
     {TensorElement::f32, "f32", {"add"}},
@@ -44,11 +44,12 @@ bool has_tf32_elements(const TensorMap& map) {
   return map.element == TensorElement::tf32 || map.element == TensorElement::tf32_ftz;
 }
 
-// To nearest even. Infinities and NaNs stay as they are.
+// To nearest even.
 std::uint64_t rounded_to_tf32(std::uint64_t bits) {
   constexpr std::uint64_t kExponent = 0x7f80'0000;
+  constexpr std::uint64_t kNan = 0x7fff'e000;
   constexpr unsigned kDropped = 13;
-  if ((bits & kExponent) == kExponent) return bits;
+  if ((bits & low_bits(31)) > kExponent) return kNan;
   return (bits + low_bits(kDropped - 1) + (bits >> kDropped & 1)) & ~low_bits(kDropped);
 }
 
@@ -137,10 +138,12 @@ class TensorCopy {
     }
   }
 
-  void store(const BoxPiece& piece) { move_to_global(load_for(piece), piece); }
+  void store(const BoxPiece& piece) { move_to_global(*piece_helpers(), piece); }
 
+  // A GPU writes all of a piece that begins inside the tensor, even the part that lies past the end of its row.
   void move_to_global(const Op& load, const BoxPiece& piece) {
-    for (unsigned at = 0; at < piece.bytes_in_tensor; at += load.access.size())
+    if (piece.bytes_in_tensor == 0) return;
+    for (unsigned at = 0; at < kBulkUnit; at += load.access.size())
       move_piece(load, warp_, lane_, piece.global + at, piece.shared + at);
   }
 

@@ -34,9 +34,10 @@ CUresult SimulatedVirtualMemory::reserve_on_device(devices::Reservation& wanted,
 }
 
 CUresult SimulatedVirtualMemory::create_on_device(devices::PhysicalMemory& memory) {
-  // Programs try a fabric handle, and fall back to this type. The other types are for Windows.
-  if ((memory.properties.requestedHandleTypes & ~CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) != 0)
-    return CUDA_ERROR_NOT_SUPPORTED;
+  const unsigned types = memory.properties.requestedHandleTypes;
+  if ((types & (CU_MEM_HANDLE_TYPE_WIN32 | CU_MEM_HANDLE_TYPE_WIN32_KMT)) != 0) return CUDA_ERROR_INVALID_VALUE;
+  // Programs try a fabric handle, and fall back to this type.
+  if ((types & ~CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) != 0) return CUDA_ERROR_NOT_SUPPORTED;
   memory.on_device = memory_.allocate(memory.size);
   return CUDA_SUCCESS;
 }
