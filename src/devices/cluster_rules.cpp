@@ -41,9 +41,13 @@ std::array<unsigned, 3> required_cluster(const ptx::Kernel& kernel, const Kernel
   return declared != ClusterExtents{} ? declared : kernel.cluster.required;
 }
 
+unsigned most_cluster_blocks_on_device(const ptx::Kernel& kernel, const KernelLimits& limits) {
+  const unsigned most = limits.device_cluster_blocks;
+  return kernel.cluster.allows_non_portable_size ? most : std::min(most, kPortableClusterBlocks);
+}
+
 unsigned most_cluster_blocks(const ptx::Kernel& kernel, const KernelLimits& limits) {
-  unsigned most = limits.device_cluster_blocks;
-  if (!kernel.cluster.allows_non_portable_size) most = std::min(most, kPortableClusterBlocks);
+  const unsigned most = most_cluster_blocks_on_device(kernel, limits);
   const unsigned declared = limits.rules.cluster.max_blocks;
   return declared != 0 ? std::min(most, declared) : most;
 }

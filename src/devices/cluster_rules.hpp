@@ -13,7 +13,8 @@ constexpr unsigned largest_cluster_on(unsigned architecture) { return architectu
 // From the kernel's declaration, or else from cudaFuncSetAttribute. Zeros if it requires none.
 std::array<unsigned, 3> required_cluster(const ptx::Kernel& kernel, const KernelLimits& limits);
 
-// The most blocks that a cluster of this kernel may have.
+// The most blocks that a cluster of this kernel may have: without, and with, a limit that the kernel declares.
+unsigned most_cluster_blocks_on_device(const ptx::Kernel& kernel, const KernelLimits& limits);
 unsigned most_cluster_blocks(const ptx::Kernel& kernel, const KernelLimits& limits);
 
 // False for nearly every launch, which then needs neither of the next two.

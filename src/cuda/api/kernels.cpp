@@ -66,7 +66,7 @@ cudaError_t ask_about_clusters(const char* call, int* answer, const void* functi
     take_required_block(launch, device);
     if (volume(launch.block) == 0) return cudaErrorInvalidValue;
     take_cluster(launch, device.limits_of(kernel));
-    const auto problem = launch.has_explicit_cluster ? cluster_problem(launch, device.limits_of(kernel)) : std::nullopt;
+    const auto problem = cluster_problem(launch, device.limits_of(kernel));
     return problem ? problem->error : set_output(answer, ask(device, launch));
   });
 }

@@ -79,7 +79,6 @@ cublasStatus_t set_stream(cublasHandle_t handle, cudaStream_t stream) {
 
 cublasStatus_t set_workspace(cublasHandle_t handle, void* workspace, std::size_t size) {
   return with_settings(handle, [&](Handle& settings) {
-    if (reinterpret_cast<Address>(workspace) % 256 != 0) return CUBLAS_STATUS_INVALID_VALUE;
     settings.has_workspace = true;
     settings.workspace = workspace;
     settings.workspace_size = size;

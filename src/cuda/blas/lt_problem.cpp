@@ -186,13 +186,13 @@ cublasStatus_t LtProblem::check(unsigned architecture) const {
 
 cublasStatus_t plan_lt_product(Plan& plan, const LtProblem& problem, const LtPointers& pointers) {
   const LtOperation& operation = problem.operation;
-  const bool has_unused_bias = operation.bias != nullptr && (operation.epilogue & CUBLASLT_EPILOGUE_BIAS) == 0;
-  if (has_unused_bias && operation.epilogue != CUBLASLT_EPILOGUE_DEFAULT) return CUBLAS_STATUS_INVALID_VALUE;
+  if (operation.bias != nullptr && (operation.epilogue & CUBLASLT_EPILOGUE_BIAS) == 0)
+    return CUBLAS_STATUS_INVALID_VALUE;
   if (problem.d.rows == 0 || problem.d.columns == 0 || problem.d.batch_count == 0) return CUBLAS_STATUS_SUCCESS;
   const OperandIndex alpha = plan.scalar("alpha", {pointers.alpha, operation.scale_type});
   const OperandIndex beta = plan.scalar("beta", {pointers.beta, operation.scale_type});
-  const OperandIndex a = plan.input(lt_operand("A", pointers.a, problem.a), alpha);
-  const OperandIndex b = plan.input(lt_operand("B", pointers.b, problem.b), alpha);
+  const OperandIndex a = plan.input(lt_operand("A", pointers.a, problem.a));  // even if alpha is zero
+  const OperandIndex b = plan.input(lt_operand("B", pointers.b, problem.b));
   const OperandIndex c = plan.input(in_place(lt_operand("C", pointers.c, problem.c)), beta);
   const OperandIndex d = plan.output(in_place(lt_operand("D", pointers.d, problem.d)));
   const LtExtras extras = plan_extras(plan, problem);

@@ -86,7 +86,7 @@ cublasStatus_t plan_syrk(Plan& plan, cublasFillMode_t fill, cublasOperation_t op
   if (n == 0) return CUBLAS_STATUS_SUCCESS;
   const OperandIndex alpha = plan.scalar("alpha", alpha_at);
   const OperandIndex beta = plan.scalar("beta", beta_at);
-  const OperandIndex a = plan.input(operand_before(operation, "A", a_place, n, k), alpha);
+  const OperandIndex a = plan.input(operand_before(operation, "A", a_place, n, k));  // even if alpha is zero
   Operand triangle = matrix_operand("C", c_place, n, n);
   triangle.part = fill == CUBLAS_FILL_MODE_LOWER ? Operand::Part::lower : Operand::Part::upper;
   const OperandIndex c = plan.update(triangle, beta);

@@ -115,7 +115,8 @@ int Simulator::active_clusters(const Launch& launch) {
 
 int Simulator::largest_cluster(const Launch& launch) {
   if (blocks_per_multiprocessor(launch) == 0) return 0;
-  return static_cast<int>(devices::most_cluster_blocks(*launch.kernel, limits_of(*launch.kernel)));
+  // The driver leaves the kernel's .maxclusterrank out of this answer.
+  return static_cast<int>(devices::most_cluster_blocks_on_device(*launch.kernel, limits_of(*launch.kernel)));
 }
 
 int Simulator::attribute(cudaDeviceAttr which) {

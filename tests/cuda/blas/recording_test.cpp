@@ -41,6 +41,10 @@ TEST_F(CublasProbes, TheStandInsAnswerAsTheRealLibraryDid) {
   if (CUDART_VERSION < 13000) GTEST_SKIP() << "the recording is of CUDA 13";
   const Words deviations{
       "precision.",
+      // Only the first such call of a process failed, and it still copied.
+      "copies.set_matrix:",
+      // Only some of the library's kernels skip A and B here. Others do not: see gemm_special_values.
+      "factors_of_zero.gemm_alpha.device:",
       // The library did not reject these invalid arguments, although its manual says that it does.
       "matrix_arguments.gemv.trans",
       "matrix_arguments.gemv.m",

@@ -22,6 +22,10 @@ struct Faults {
   __host__ __device__ int operator[](int fault) const { return which == fault ? 1 : 0; }
 };
 
+// In elements. Only the simulator finds an access that strays into another shared variable, and ptxas decides their
+// order.
+constexpr int kPastAllVariables = 1024;
+
 template <int kCount>
 Faults draw_fault(Case& t) {
   return {kCount == 0 ? -1 : t.value<int>("fault", 0, kCount - 1)};
@@ -130,7 +134,8 @@ __global__ void __cluster_dims__(2) copy_in_bulk(Faults faults, const int* in, i
     const std::uint16_t blocks = 3 + 4 * faults[2];
     ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, tile + 4 * faults[1], from, sizeof tile, &full, blocks);
   } else if (threadIdx.x == 0) {
-    ptx::st_async(cluster.map_shared_rank(word + 4 * faults[3], 0), 7, cluster.map_shared_rank(&full, 0));
+    ptx::st_async(cluster.map_shared_rank(word + kPastAllVariables * faults[3], 0), 7,
+                  cluster.map_shared_rank(&full, 0));
   }
   wait_at(&full);
   if (threadIdx.x == 0) {
@@ -241,7 +246,7 @@ __global__ void sum_rows(Faults faults, const half* in, int bytes, float* out) {
   const int at = 8 * threadIdx.x;
   const int size = min(max(bytes + faults[0] * 2 - 2 * at, 0), 16);
   asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2; cp.async.wait_all;" ::"r"(
-                   shared_address(first + at + 8 * faults[1])),
+                   shared_address(first + at + kPastAllVariables * faults[1])),
                "l"(in + at), "r"(size)
                : "memory");
   __syncwarp();
