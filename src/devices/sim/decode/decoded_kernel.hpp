@@ -51,6 +51,7 @@ struct DecodedKernel {
   std::size_t register_file_size = 0;
   // The register file begins with this many bytes of registers that a thread may read before it writes them.
   std::size_t poisoned_size = 0;
+  std::size_t from_clock_size = 0;  // the first of those bytes hold the registers of `find_clock_registers`
   // The bytes of the register file that warps copy from the first of their block. See `launch_prologue`.
   std::size_t copied_begin = 0;
   std::size_t copied_end = 0;

@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "devices/sim/decode/clock_registers.hpp"
+
 namespace warpdiff::sim {
 namespace {
 
@@ -11,6 +13,7 @@ namespace {
 enum class Lifetime : std::uint8_t {
   while_live,  // a thread always writes it before reading it, so it can share its place
   poisoned,    // a thread may read it before writing it, so it is filled with poison for each block
+  from_clock,  // likewise, and it lies apart, so that a hash can leave it out
   permanent,   // it is set before any thread starts
   copied,      // likewise, and it has the same value in all warps of a launch
 };
@@ -47,9 +50,12 @@ class RegisterLayout {
     if (kernel_.stack_pointer) note(*kernel_.stack_pointer, Lifetime::poisoned);
     for (std::uint32_t pc = 0; pc < kernel_.ops.size(); ++pc) note_op(pc);
     note_copied();
+    for (const std::uint32_t id : find_clock_registers(kernel_)) ranges_[id].raise_lifetime(Lifetime::from_clock);
     for (LiveRange& range : ranges_) {
       if (range.lifetime == Lifetime::while_live) trace_back(range);
     }
+    place_separately(Lifetime::from_clock);
+    kernel_.from_clock_size = kernel_.register_file_size;
     place_separately(Lifetime::poisoned);
     kernel_.poisoned_size = kernel_.register_file_size;
     place_separately(Lifetime::permanent);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "devices/case_state.hpp"
+#include "devices/sim/execute/wait_probe.hpp"
 #include "support/error.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
@@ -25,6 +26,7 @@ void BlockScheduler::run() {
     admit_if_needed(/*all_wait=*/std::exchange(state_.polled_for_long, false) || idle_turns > 0);
     const std::uint64_t changes_before = state_.changes;
     run_each();
+    probe_if_due();
 
     const std::uint64_t warps = running_.size() * state_.cluster_size * warps_in_block(state_.launch);
     idle_turns = state_.changes == changes_before ? idle_turns + warps : 0;
@@ -38,7 +40,7 @@ void BlockScheduler::run() {
 
 void BlockScheduler::begin_launch() {
   total_ = state_.cluster_size == 1 ? volume(state_.launch.grid) : volume(grid_of_clusters(state_.launch));
-  next_ = wave_end_ = 0;
+  next_ = wave_end_ = waiting_rounds_ = next_probe_ = 0;
   clusters_used_ = 0;
   for (std::vector<Cluster*>* clusters : {&free_, &running_, &paused_, &suspended_}) clusters->clear();
   state_.interleaves_blocks = false;
@@ -120,6 +122,7 @@ void BlockScheduler::run_wave() {
 void BlockScheduler::take_turn(Cluster& cluster) {
   for (;;) {
     const std::uint64_t changes_before = state_.changes;
+    state_.round_began_at = state_.time;
     const Cluster::Status status = cluster.run();
     const bool polled_for_long = std::exchange(state_.polled_for_long, false);
     if (status == Cluster::Status::done) return free_.push_back(&cluster);
@@ -174,14 +177,36 @@ void BlockScheduler::admit_next() {
 
 void BlockScheduler::run_each() {
   std::size_t still_running = 0;
+  const std::uint64_t changes = state_.changes;
+  const std::uint64_t waits = state_.waits;
+  state_.round_began_at = state_.time;
   for (Cluster* cluster : running_) {
+    const bool is_first = still_running == 0;
     if (cluster->run() == Cluster::Status::done) {
       free_.push_back(cluster);
     } else {
       running_[still_running++] = cluster;
     }
+    if (is_first) waiting_rounds_ = state_.changes != changes ? 0 : waiting_rounds_ + (state_.waits != waits ? 1 : 0);
   }
   running_.resize(still_running);
+}
+
+// A probe hashes every warp in every round, so one that proves nothing is repeated only after twice the wait.
+void BlockScheduler::probe_if_due() {
+  constexpr std::uint64_t kFewestRounds = 32;
+  if (waiting_rounds_ == 0) next_probe_ = 0;
+  if (waiting_rounds_ < std::max(next_probe_, kFewestRounds) || !suspended_.empty()) return;
+  const std::uint64_t changes = state_.changes;
+  WaitProbe probe(state_, /*are_all_running=*/!can_admit());
+  WaitProbe::Verdict verdict = WaitProbe::Verdict::open;
+  while (verdict == WaitProbe::Verdict::open && !state_.stopped) {
+    run_each();
+    if (state_.stopped || state_.changes != changes) break;
+    verdict = probe.judge_round(running_);
+  }
+  if (verdict == WaitProbe::Verdict::endless) stop_at_endless_wait();
+  next_probe_ = waiting_rounds_ + (probe.has_skipped_time() ? kFewestRounds : waiting_rounds_);
 }
 
 // Polling warps that take turns would need far too long to reach the limit on iterations, so each runs alone for a
@@ -195,8 +220,11 @@ void BlockScheduler::run_ahead() {
 }
 
 void BlockScheduler::stop_if_stuck() {
-  if (!suspended_.empty() || (next_ < total_ && running_.size() < max_resident_clusters())) return;
-  if (!std::all_of(running_.begin(), running_.end(), std::mem_fn(&Cluster::is_stuck))) return;
+  if (!suspended_.empty() || can_admit()) return;
+  if (std::all_of(running_.begin(), running_.end(), std::mem_fn(&Cluster::is_stuck))) stop_at_endless_wait();
+}
+
+void BlockScheduler::stop_at_endless_wait() {
   state_.stopped = true;
   // The lowest block is the likeliest cause, since the others may be waiting for it.
   const Cluster* lowest = *std::min_element(running_.begin(), running_.end(),

@@ -40,7 +40,10 @@ class BlockScheduler {
   void admit_next();
   void run_each();
   void run_ahead();
+  void probe_if_due();
+  bool can_admit() const { return next_ < total_ && running_.size() < max_resident_clusters(); }
   void stop_if_stuck();
+  void stop_at_endless_wait();
   std::size_t max_resident_clusters() const;
 
   LaunchState& state_;
@@ -55,6 +58,8 @@ class BlockScheduler {
   std::size_t clusters_used_ = 0;
   std::vector<Cluster*> free_;
   std::vector<Cluster*> running_;
+  std::uint64_t waiting_rounds_ = 0;  // in which the first of those has waited, since it last changed anything
+  std::uint64_t next_probe_ = 0;      // in such rounds
 
   // Of the latest wave.
   std::uint64_t wave_begin_ = 0;

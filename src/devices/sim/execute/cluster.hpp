@@ -17,6 +17,7 @@ class Cluster {
 
   // Gives it the blocks that it runs on in this launch, in the order of their ranks.
   void use_blocks(std::span<const std::unique_ptr<Block>> blocks);
+  std::span<Block* const> blocks() const { return blocks_; }
   Block& first_block() const { return *blocks_.front(); }
 
   void start(std::uint64_t index);

@@ -44,8 +44,9 @@ struct LaunchState {
   Bytes parameters;
   std::vector<std::uint64_t> edge_counts;
   bool stopped = false;
-  Address grid_workspace = 0;  // of a cooperative launch
-  std::uint64_t time = 0;      // what the clocks show; it advances only when they are read or a thread sleeps
+  Address grid_workspace = 0;        // of a cooperative launch
+  std::uint64_t time = 0;            // what the clocks show; WarpTimer and WaitProbe advance it
+  std::uint64_t round_began_at = 0;  // the time when the scheduler last gave the running blocks a turn
   unsigned heap_allocations = 0;
   std::vector<RegisterPool> register_pools;  // by block slot
 
@@ -53,6 +54,7 @@ struct LaunchState {
   // count stays the same is waiting.
   std::uint64_t changes = 0;
   bool polled_for_long = false;  // a loop has polled so often that it may be waiting, although `changes` grows
+  std::uint64_t waits = 0;       // counts the readings of a clock, and the tests of an mbarrier
 
   std::int64_t steps_left = 0;  // for the whole case
 

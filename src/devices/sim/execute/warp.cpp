@@ -60,7 +60,7 @@ void Warp::start(std::uint64_t block, std::uint8_t* shared, std::span<const std:
   iterations_ = polls_ = pauses_ = 0;
   polled_ = is_watched_ = is_paused_ = false;
   changes_before_ = state_.changes;
-  clock_ = awake_at_ = state_.time;
+  timer_ = WarpTimer(state_);
   state_.edge_counts[kernel.entry_edge] += std::bit_width(alive_);
   cycles_ = {};
   saved_frames_.clear();
@@ -125,18 +125,6 @@ void Warp::grow_stack(std::size_t size) {
 Bytes& Warp::saved_frames(unsigned lane) {
   saved_frames_.resize(kWarpSize);
   return saved_frames_[lane];
-}
-
-std::uint64_t Warp::read_clock() {
-  constexpr std::uint64_t kTicksPerReading = 1000;
-  state_.time += kTicksPerReading;
-  clock_ = awake_at_ = state_.time;
-  return clock_;
-}
-
-void Warp::sleep(std::uint64_t ticks) {
-  awake_at_ += ticks;
-  state_.time = std::max(state_.time, awake_at_);
 }
 
 void Warp::stop_illegal(const Op& op, unsigned lane, std::string_view what) {
@@ -246,6 +234,7 @@ void Warp::run_group(LaneGroup group) {
 // pauses are limited, so that a loop that polls does not use up its iterations while other blocks take their turns.
 bool Warp::pauses_after_poll(const Op& op) {
   polled_ = true;
+  timer_.note_poll(op);
   if (!state_.interleaves_blocks) return false;
   constexpr unsigned kMostPauses = 64;
   const bool may_be_global = op.access.space == ptx::Space::global || op.access.space == ptx::Space::generic;
@@ -339,12 +328,18 @@ bool Warp::count_iteration(const Op& op, LaneMask lanes) {
   return false;
 }
 
-bool Warp::repeats_earlier_state(const Op& op, LaneMask lanes) {
-  std::uint64_t hash = std::uint64_t{lanes} << 32 | state_.kernel.index_of(op);
-  hash = hash * 31 + clock_;  // a loop that reads the clock may end when the time is up
+std::uint64_t Warp::hash_without_clock() {
+  std::uint64_t hash = 0;
   for (const LaneGroup& group : groups_)
     hash = (hash * 31 + group.pc * 4 + group.state) * 0x1'0000'0001b3 + group.lanes;
-  hash = stable_hash(ByteView(values<std::uint8_t>({}), state_.kernel.register_file_size), stable_hash(local_, hash));
+  const ByteView registers(values<std::uint8_t>({}), state_.kernel.register_file_size);
+  return stable_hash(registers.subspan(state_.kernel.from_clock_size), stable_hash(local_, hash));
+}
+
+bool Warp::repeats_earlier_state(const Op& op, LaneMask lanes) {
+  std::uint64_t hash = hash_without_clock() + (std::uint64_t{lanes} << 32 | state_.kernel.index_of(op));
+  hash = hash * 31 + timer_.latest_reading();  // a loop that reads the clock may end when the time is up
+  hash = stable_hash(ByteView(values<std::uint8_t>({}), state_.kernel.from_clock_size), hash);
   return cycles_.repeats(iterations_, hash, state_.changes, polled_);
 }
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "devices/sim/execute/cycle_finder.hpp"
-#include "devices/sim/execute/launch_state.hpp"
+#include "devices/sim/execute/warp_timer.hpp"
 
 namespace warpdiff::sim {
 
@@ -34,6 +34,8 @@ class Warp {
 
   // Whether the warp will repeat the same states until another warp changes memory.
   bool is_stuck() const { return cycles_.is_stuck(state_.changes); }
+  // Of where its lanes are and of all that they hold, except for what they have computed from a clock.
+  std::uint64_t hash_without_clock();
 
   const std::vector<LaneGroup>& lane_groups() const { return groups_; }
   unsigned block_slot() const { return block_slot_; }
@@ -65,9 +67,8 @@ class Warp {
 
   LaunchState& state() const { return state_; }
 
-  // Each advances LaunchState::time. Warps sleep side by side, so their sleeps do not add up.
-  std::uint64_t read_clock();
-  void sleep(std::uint64_t ticks);
+  std::uint64_t read_clock() { return timer_.read(state_, iterations_); }
+  void sleep(std::uint64_t ticks) { timer_.sleep(state_, ticks, iterations_); }
   std::uint8_t* shared() const { return shared_; }
   std::uint8_t* local(unsigned lane) { return local_.data() + lane * local_stride(); }
 
@@ -168,11 +169,10 @@ class Warp {
   bool is_paused_ = false;
   unsigned pauses_ = 0;
   CycleFinder cycles_;
+  WarpTimer timer_;
   std::uint32_t iterations_ = 0;
   std::uint32_t polls_ = 0;           // counts the iterations that polled
   bool polled_ = false;               // since the last backward branch
-  std::uint64_t clock_ = 0;           // its latest reading
-  std::uint64_t awake_at_ = 0;        // that reading, plus its sleeps since
   std::uint64_t changes_before_ = 0;  // LaunchState::changes at the end of the last iteration that polled
 };
 

@@ -119,6 +119,7 @@ LaneMask announce_waits(const Op& op, Warp& warp, LaneMask lanes) {
 // registers: the address, a predicate result for whether the phase is complete, and that phase's parity or a state
 // taken in it.
 void run_test(const Op& op, Warp& warp, LaneMask lanes) {
+  ++warp.state().waits;
   const LaneMask early = announce_waits(op, warp, lanes);
   LaneMask complete = 0;
   // A test that comes too early must acquire nothing, so it makes no access.

@@ -52,8 +52,6 @@ void griddepcontrol(Decoder& d) {
   });
 }
 
-// Simulated time does not depend on the host's clock, so a case has the same result on every machine.
-//
 // A reading is no change that another thread could notice. So a loop that waits with a timeout yields at once, and does
 // not use up its time before the threads that it waits for have had a turn.
 void read_clock(const Op& op, Warp& warp, LaneMask lanes) { warp.broadcast(op.registers[0], lanes, warp.read_clock()); }
