@@ -6,7 +6,6 @@
 #include <numeric>
 #include <sstream>
 
-#include "cuda/session/session.hpp"
 #include "simulated_case.hpp"
 
 namespace warpdiff::test {
@@ -65,11 +64,7 @@ class AsyncCase : public SimulatedCase {
   }
 
   // No finding, and nothing left unchecked.
-  testing::AssertionResult is_checked_and_clean() const {
-    for (const Unchecked& one : cuda_api::Session::current()->result().unchecked)
-      return testing::AssertionFailure() << one.reason;
-    return is_clean();
-  }
+  testing::AssertionResult is_checked_and_clean() const { return is_clean_apart_from({}); }
 
   // The only finding is of this kind, and its message has all these parts.
   testing::AssertionResult reports(Kind kind, std::initializer_list<std::string_view> parts) const {

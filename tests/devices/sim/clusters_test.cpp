@@ -224,10 +224,25 @@ TEST_F(Clusters, AnArrivalAtTheOtherBlocksMbarrierHandsDataOver) {
   };
   const std::string write_global = "st.global.u32 [own+8], y;";
   const std::string read_global = "xor.b32 x, b, 1; mad.wide.u32 g, x, 4, out; ld.global.u32 x, [g+8];";
-  for (const char* scope : {"cluster", "cta"})
-    expect_clean(hand_over("st.shared::cluster.u32 [far], y;", scope, "ld.shared.u32 x, [tile];"), {11, 10});
+  expect_clean(hand_over("st.shared::cluster.u32 [far], y;", "cluster", "ld.shared.u32 x, [tile];"), {11, 10});
+  EXPECT_TRUE(is_clean_apart_from({}));
+  expect_clean(hand_over("st.shared::cluster.u32 [far], y;", "cta", "ld.shared.u32 x, [tile];"), {11, 10});
+  EXPECT_TRUE(is_clean_apart_from({"cluster-scope"}));
+  expect_clean(hand_over("", "cta", "mov.u32 x, y;"), {10, 11});
+  EXPECT_TRUE(is_clean_apart_from({}));
   expect_clean(hand_over(write_global, "cluster", read_global), {11, 10});
   expect_finding(hand_over(write_global, "cta", read_global), Kind::data_race, "out+");
+}
+
+TEST_F(Clusters, ARunSaysIfAFenceForMbarriersHasToOrderOtherStores) {
+  const auto with = [&](const char* fence) {
+    run(fmt::format("@first st.shared.u32 [tile], 1; fence.{}.cluster;", fence) + kRelaxedClusterSync +
+        "ld.shared::cluster.u32 x, [far];" + kClusterSync);
+  };
+  with("release.sync_restrict::shared::cta");
+  EXPECT_TRUE(is_clean_apart_from({}));
+  with("mbarrier_init.release");
+  EXPECT_TRUE(is_clean_apart_from({"cluster-scope"}));
 }
 
 TEST_F(Clusters, AnAsynchronousStoreOrReductionIsInFlightUntilItsMbarrierCompletes) {

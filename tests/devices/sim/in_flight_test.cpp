@@ -143,8 +143,10 @@ class OneStageRing : public AsyncCase {
 
 TEST_F(OneStageRing, IsCleanInEveryOrder) {
   for (std::uint64_t schedule = 0; schedule < 8; ++schedule) {
-    run_ring(wait("empty", "r1"), wait("full", "i"), schedule);
+    run_ring(wait("empty", "r1") + "fence.proxy.async;", wait("full", "i"), schedule);
     EXPECT_TRUE(is_checked_and_clean());
+    run_ring(wait("empty", "r1"), wait("full", "i"), schedule);
+    EXPECT_TRUE(is_clean_apart_from({"proxy-fence"}));
   }
 }
 
@@ -272,9 +274,42 @@ TEST_F(ProxyFence, ABulkLoadNeedsOneAfterAStoreToEitherEnd) {
   }
 }
 
-TEST_F(ProxyFence, AnAsynchronousWriteNeedsNone) {
-  run(lines({kSmallCopy, "cp.async.wait_all;", store("out+16", "tile", 16), kCommitAndWait}));
+TEST_F(ProxyFence, OneThatIsMissingAfterTheWaitForASmallCopyIsNoted) {
+  const auto with = [&](const std::string& between) {
+    run(lines({kSmallCopy, between, store("out+16", "tile", 16), kCommitAndWait}));
+  };
+  const std::string at_mbarrier = "cp.async.mbarrier.arrive.noinc.shared.b64 [full];" + wait("full", "0");
+  for (const std::string& its_wait : {std::string("cp.async.wait_all;"), at_mbarrier}) {
+    with(its_wait + "fence.proxy.async;");
+    EXPECT_TRUE(is_checked_and_clean());
+    with(its_wait);
+    EXPECT_TRUE(is_clean_apart_from({"proxy-fence"}));
+    with("fence.proxy.async;" + its_wait);
+    EXPECT_TRUE(is_clean_apart_from({"proxy-fence"}));
+  }
+}
+
+TEST_F(ProxyFence, OneThatIsMissingAfterALoadIsNoted) {
+  const auto with = [&](const char* between) {
+    run(lines({kStoreTile, "bar.sync 0; @second ld.shared.u32 r0, [tile];", between,
+               expect(16) + load("tile", "out", 16) + wait("full", "0")}),
+        64);
+  };
+  with("fence.proxy.async; bar.sync 0;");
   EXPECT_TRUE(is_checked_and_clean());
+  with("bar.sync 0;");
+  EXPECT_TRUE(is_clean_apart_from({"proxy-fence"}));
+}
+
+TEST_F(InFlightCopies, AStoreThatOnlyACopyHandsOverIsNoted) {
+  const std::string write = "@first st.shared.u32 [tile+64], 1;";
+  const std::string read = wait("full", "0") + "ld.shared.u32 r0, [tile+64];";
+  run(lines({write, expect(16), load("tile", "out", 16), read}), 64);
+  EXPECT_TRUE(is_checked_and_clean());
+  run(lines({expect(16), write, load("tile", "out", 16), read}), 64);
+  EXPECT_TRUE(is_clean_apart_from({"copy-order"}));
+  run(lines({write, kSmallCopy, "@first cp.async.mbarrier.arrive.noinc.shared.b64 [full];", read}), 64);
+  EXPECT_TRUE(is_clean_apart_from({"copy-order"}));
 }
 
 }  // namespace

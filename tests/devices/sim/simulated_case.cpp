@@ -81,6 +81,14 @@ testing::AssertionResult SimulatedCase::is_clean() const {
   return findings().empty() && error().empty() ? testing::AssertionSuccess() : describe_result();
 }
 
+testing::AssertionResult SimulatedCase::is_clean_apart_from(const std::vector<std::string>& reasons) const {
+  const std::vector<Unchecked>& unchecked = machine_->session.result().unchecked;
+  if (std::ranges::equal(unchecked, reasons, {}, &Unchecked::reason)) return is_clean();
+  testing::AssertionResult failure = describe_result();
+  for (const Unchecked& one : unchecked) failure << "\n  not checked, " << one.reason << ": " << one.text;
+  return failure;
+}
+
 testing::AssertionResult SimulatedCase::found(Kind kind, std::string_view source, std::string_view message) const {
   if (findings().size() != 1 || !error().empty()) return describe_result();
   const Finding& only = findings().front();

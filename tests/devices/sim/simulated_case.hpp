@@ -55,6 +55,8 @@ class SimulatedCase : public testing::Test {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> edge_hits() const;
 
   testing::AssertionResult is_clean() const;
+  // It is clean, and these are the reasons of all that was not checked.
+  testing::AssertionResult is_clean_apart_from(const std::vector<std::string>& reasons) const;
 
   // The case has exactly one finding. It has this kind, its source line contains `source`, and its message contains
   // `message`.

@@ -282,6 +282,20 @@ TEST_F(ClusterCopies, AMulticastFillsEachBlockAndCompletesOnItsOwnMbarrier) {
   }
 }
 
+TEST_F(ClusterCopies, AMulticastDoesNotHandOverAStoreToGlobalMemory) {
+  const std::string copy =
+      "@leader cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+      "[tile], [out], 32, [full], 3;";
+  const auto with = [&](const char* between) {
+    run_pair(lines({expect(32), "@leader st.global.u32 [out+512], 1;", between, copy,
+                    wait("full", "0") + "ld.global.u32 r0, [out+512];", kSync}));
+  };
+  with(kSync);
+  EXPECT_TRUE(is_checked_and_clean());
+  with("");
+  EXPECT_TRUE(races({"k.cu:2", "k.cu:5"}));
+}
+
 TEST_F(ClusterCopies, ABlockMustWaitForAMulticastBeforeItExits) {
   const std::string copy = "@leader cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes";
   run_pair(lines({expect(32), copy + ".multicast::cluster [tile], [out], 32, [full], 3;",
@@ -300,6 +314,11 @@ TEST_F(ClusterCopies, AMulticastMustWaitUntilEveryBlockHasReadTheStage) {
   };
   with("mov.u32 r1, empty; mapa.shared::cluster.u32 r1, r1, r3; @first mbarrier.arrive.shared::cluster.b64 _, [r1];" +
        wait("empty", "0"));
+  EXPECT_TRUE(is_clean_apart_from({"proxy-fence", "cluster-scope"}));
+  with(
+      "fence.proxy.async; mov.u32 r1, empty; mapa.shared::cluster.u32 r1, r1, r3;"
+      "@first mbarrier.arrive.release.cluster.shared::cluster.b64 _, [r1];" +
+      wait("empty", "0"));
   EXPECT_TRUE(is_checked_and_clean());
   with("");
   EXPECT_TRUE(has(Kind::data_race, "k.cu:4"));

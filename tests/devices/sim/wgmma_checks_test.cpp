@@ -123,6 +123,45 @@ TEST_F(WgmmaChecks, AWarpgroupsWaitDoesNotCoverAnother) {
   EXPECT_TRUE(is_clean());
 }
 
+TEST_F(WgmmaChecks, ARunSaysIfOneWarpsWaitHasToStandForAllFour) {
+  const std::string overwrite = "st.shared.b16 [at], 0;";
+  run(kIssued + kWgmmaFinish + "bar.sync 0;" + overwrite);
+  EXPECT_TRUE(is_clean_apart_from({}));
+  run(kIssued + kWgmmaFinish + overwrite);
+  EXPECT_TRUE(is_clean_apart_from({"warpgroup-order"}));
+
+  // A fifth warp overwrites the tile once it is handed back.
+  const auto handed_back_by = [&](unsigned threads) {
+    run(fmt::format(".shared .align 8 .b64 free; setp.eq.u32 p, t, 0; @p mbarrier.init.shared.b64 [free], {0};"
+                    "setp.lt.u32 q, t, 128; @q {1} @!q bra WAIT; {2} setp.lt.u32 p, t, {0};"
+                    "@p mbarrier.arrive.shared.b64 _, [free]; ret;"
+                    "WAIT: mbarrier.try_wait.parity.shared.b64 p, [free], 0; @!p bra WAIT; st.shared.b16 [at+-256], 0;",
+                    threads, kFillTile, kWgmmaFence + kProduct + kWgmmaFinish),
+        160);
+  };
+  handed_back_by(128);
+  EXPECT_TRUE(is_clean_apart_from({}));
+  handed_back_by(1);
+  EXPECT_TRUE(is_clean_apart_from({"warpgroup-order"}));
+}
+
+TEST_F(WgmmaChecks, ARunSaysIfOnlyAProductLiesBetweenTheAccessesOfTwoWarps) {
+  const auto with = [&](const std::string& between, unsigned threads) {
+    run("setp.lt.u32 q, t, 128; @q " + kFillTile + "@!q ret; setp.eq.u32 p, t, 0; @p st.global.b32 [out], 1;" +
+            between + "setp.eq.u32 p, t, 64; @p st.global.b32 [out], 2;",
+        threads);
+  };
+  const std::string product = kWgmmaFence + kProduct + kWgmmaFinish;
+  for (const unsigned threads : {128, 256}) {
+    with(product + "bar.sync 1, 128;", threads);
+    EXPECT_TRUE(is_clean_apart_from({}));
+    with(product, threads);
+    EXPECT_TRUE(is_clean_apart_from({"warpgroup-order"}));
+    with("", threads);
+    EXPECT_TRUE(has(Kind::data_race, "out+0"));
+  }
+}
+
 TEST_F(WgmmaChecks, StoresNeedAProxyFenceAndABarrierBeforeTheProduct) {
   const std::string product = kWgmmaFence + kProduct + kWgmmaFinish;
   EXPECT_TRUE(races(kWriteTile + "bar.sync 0;" + product, "fence.proxy.async"));
@@ -134,7 +173,12 @@ TEST_F(WgmmaChecks, CopiesThatTheWarpgroupHasWaitedForNeedNoBarrier) {
       "st.global.v4.b32 [g], {t,t,t,t}; setp.lt.u32 q, t, 16; mad.lo.u32 x, t, 14, at;"
       "@q cp.async.cg.shared.global [x], [g], 16;";
   const std::string product = kWgmmaFence + kProduct + kWgmmaFinish;
-  EXPECT_TRUE(passes(copy + "cp.async.wait_all;" + product));
+  run(copy + "cp.async.wait_all;" + kPublishToWgmma + product);
+  EXPECT_TRUE(is_clean_apart_from({}));
+  run(copy + "cp.async.wait_all; bar.sync 0;" + product);
+  EXPECT_TRUE(is_clean_apart_from({"proxy-fence"}));
+  run(copy + "cp.async.wait_all;" + product);
+  EXPECT_TRUE(is_clean_apart_from({"warpgroup-order", "proxy-fence"}));
   EXPECT_TRUE(races(copy + "bar.sync 0;" + product + "cp.async.wait_all;", "cp.async"));
 }
 

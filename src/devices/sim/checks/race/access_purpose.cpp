@@ -155,6 +155,7 @@ AccessPurpose purpose_of(const Op& op, const DataFlow& flow, bool is_unoptimised
   purpose.is_mbarrier = purpose.is_strong() && !op.ordering.is_async() &&
                         (instruction.opcode == "mbarrier" || instruction.has("mbarrier") ||
                          instruction.has("mbarrier::complete_tx::bytes"));
+  purpose.completes_copy = purpose.is_mbarrier && instruction.opcode == "cp";
   const bool only_arrives = purpose.is_mbarrier && !is_load;
   purpose.result_is_used = purpose.is_strong() && (flow.is_used(op) || op.ordering.acquires) && !only_arrives;
   purpose.is_polled = purpose.result_is_used && flow.is_tested(op);
@@ -169,10 +170,18 @@ bool is_in_memcpy_async(const sim::DecodedKernel& kernel, const Op& op) {
                              });
 }
 
-// Triton and CuTe feed wgmma from cp.async without a proxy fence, so no asynchronous write needs one.
+// The PTX ISA asks for a proxy fence after any ordinary access. But Triton and CuTe have none after a load or a
+// cp.async, so there its absence is only a gap.
 void describe_proxy(const sim::DecodedKernel& kernel, const Op& op, AccessPurpose& purpose) {
-  purpose.needs_proxy_fence = op.access.kind != ptx::Access::kLoad && !op.ordering.is_async() && !purpose.is_mbarrier &&
-                              op.instruction->opcode != "mbarrier";
+  const bool is_ordinary =
+      op.ordering.proxy == sim::Proxy::generic && !purpose.is_mbarrier && op.instruction->opcode != "mbarrier";
+  if (is_ordinary && op.ordering.is_async()) {
+    purpose.gap_without_fence = Gap::unfenced_copy;
+  } else if (is_ordinary && op.access.kind == ptx::Access::kLoad) {
+    purpose.gap_without_fence = Gap::unfenced_load;
+  } else {
+    purpose.needs_proxy_fence = is_ordinary;
+  }
   if (op.ordering.proxy != sim::Proxy::generic && !is_in_memcpy_async(kernel, op)) purpose.proxy = op.ordering.proxy;
 }
 

@@ -17,12 +17,15 @@ struct AccessPurpose {
   bool guards_atomic = false;  // a plain load that decides whether an atomic on the same address runs
   bool is_cas = false;         // atomicCAS
   bool is_mbarrier = false;
+  bool completes_copy = false;     // on an mbarrier, for a cp.async or a bulk copy
   bool is_widened = false;         // libcu++ builds an atomic on a byte from one on the surrounding word
   bool is_unoptimised = false;     // under -G every intrinsic is a call, which hides all of the above
   bool has_unused_middle = false;  // a load that nvcc widened
   bool needs_proxy_fence = false;  // a write that a bulk copy, a wgmma or a tensor map sees only after such a fence
   sim::Proxy proxy = sim::Proxy::generic;  // by which it may miss those writes
   Gap gap = Gap::none;                     // what is not checked if this op runs
+  // And what is not checked if an access by the async proxy follows it without a proxy fence.
+  Gap gap_without_fence = Gap::none;
 
   // flag_sources.hpp explains these.
   bool feeds_flag = false;        // a plain load that some flag depends on

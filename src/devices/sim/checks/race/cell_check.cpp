@@ -12,6 +12,8 @@ bool is_atomic_on_device(const AccessPurpose& purpose) {
 
 void CellCheck::check_read(const LaneAccess& current, ShadowCell& cell) {
   AccessStamp& write = cell.writes[0];
+  if (current.purpose.proxy == sim::Proxy::tensor_map)
+    fences_.use_map(current.accesses, current.lane, first_time_ + current.stamp.record, first_time_ + write.record);
   // Stores of the same value already have their warning. And once a thread has read a write as a flag, others may
   // read it too.
   if (write && !write.is_repeat && !write.was_read_as_flag) {
@@ -84,22 +86,49 @@ inline Hazard CellCheck::compare(const LaneAccess& current, AccessStamp earlier,
   if (!earlier) return Hazard::none;
   const AccessRecord& record = records_[earlier.record];
   const AccessPurpose& purpose = purposes_[record.op];
+  Hazard hazard = Hazard::none;
   if (record.is_in_flight) {
-    if (current.purpose.is_strong() && purpose.is_strong()) return Hazard::none;
-    if (in_flight_.is_complete(past_of(earlier, earlier_writes), purpose.feeds_flag, current.accesses.warp,
-                               current.lane))
-      return Hazard::none;
-    if (current.accesses.op.ordering.completion == sim::Completion::wgmma_group &&
-        in_flight_.is_complete_for_warpgroup(past_of(earlier, earlier_writes), current.accesses.warp)) {
-      return Hazard::none;
-    }
+    hazard = compare_in_flight(current, earlier, earlier_writes);
   } else {
     if (is_atomic_on_device(current.purpose) && is_atomic_on_device(purpose)) return Hazard::none;
     if (current.purpose.proxy != sim::Proxy::generic && earlier_writes && purpose.needs_proxy_fence)
       return compare_across_proxies(current, earlier);
-    if (is_ordered_by_barrier(current, earlier, earlier_writes)) return Hazard::none;
+    if (!is_ordered_by_barrier(current, earlier, earlier_writes))
+      hazard =
+          reporter_.report_conflict(current, records_[current.stamp.record], record, past_of(earlier, earlier_writes));
   }
-  return reporter_.report_conflict(current, records_[current.stamp.record], record, past_of(earlier, earlier_writes));
+  if (current.purpose.proxy == sim::Proxy::async && hazard == Hazard::none)
+    note_if_unfenced(current, earlier, earlier_writes);
+  return hazard;
+}
+
+Hazard CellCheck::compare_in_flight(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) {
+  const AccessRecord& record = records_[earlier.record];
+  const AccessPurpose& purpose = purposes_[record.op];
+  if (current.purpose.is_strong() && purpose.is_strong()) return Hazard::none;
+  const PastAccesses past = past_of(earlier, earlier_writes);
+  const sim::Accesses& accesses = current.accesses;
+  gaps_.now_at(accesses.op);
+  if (in_flight_.is_complete(past, purpose.feeds_flag, accesses.warp, current.lane)) return Hazard::none;
+  if (accesses.op.ordering.completion == sim::Completion::wgmma_group &&
+      in_flight_.is_complete_for_warpgroup(past, accesses.warp)) {
+    gaps_.note(Gap::warpgroup_order);
+    return Hazard::none;
+  }
+  return reporter_.report_conflict(current, records_[current.stamp.record], record, past);
+}
+
+// The earlier access is ordered before the current one, which goes through the async proxy.
+void CellCheck::note_if_unfenced(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) {
+  const Gap gap = purposes_[records_[earlier.record].op].gap_without_fence;
+  if (gap == Gap::none || gaps_.is_noted(gap)) return;
+  gaps_.now_at(current.accesses.op);
+  const auto fence_follows = [&](const PastAccesses& past) {
+    return fences_.lie_between(past, current.accesses, current.lane);
+  };
+  const PastAccesses past = past_of(earlier, earlier_writes);
+  if (!(gap == Gap::unfenced_copy ? in_flight_.any_wait_for(past, fence_follows) : fence_follows(past)))
+    gaps_.note(gap);
 }
 
 // A proxy fence between two accesses also shows that they are ordered.

@@ -40,6 +40,8 @@ class CellCheck {
   void compare_both(const LaneAccess& current, const StampPair& stamps, bool are_writes);
   void note_hidden_accesses(const LaneAccess& current, const StampPair& stamps, bool are_writes);
   Hazard compare(const LaneAccess& current, AccessStamp earlier, bool earlier_writes);
+  Hazard compare_in_flight(const LaneAccess& current, AccessStamp earlier, bool earlier_writes);
+  void note_if_unfenced(const LaneAccess& current, AccessStamp earlier, bool earlier_writes);
   Hazard compare_across_proxies(const LaneAccess& current, AccessStamp write);
   bool may_replace(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) const;
   bool is_ordered_by_barrier(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) const;

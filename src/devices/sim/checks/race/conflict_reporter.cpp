@@ -79,10 +79,15 @@ bool ConflictReporter::is_ordered_by_flag(const LaneAccess& current, const Acces
   // Every use of an mbarrier is compared with its initialisation, which takes a search back to the kernel's start.
   sim::LaneMask* known = current.purpose.is_mbarrier ? &known_at_mbarriers_.lanes_after(past, warp) : nullptr;
   if (known != nullptr && sim::has_lane(*known, current.lane)) return true;
-  const Answer answer =
-      order_.is_ordered_by_flag(past, is_shared, purposes_[earlier.op].feeds_flag, warp, current.lane);
-  if (known != nullptr && answer == Answer::yes) *known |= sim::LaneMask{1} << current.lane;
-  return gaps_.counts_as_ordered(answer);
+  const auto is_ordered = [&] {
+    return gaps_.counts_as_ordered(
+        order_.is_ordered_by_flag(past, is_shared, purposes_[earlier.op].feeds_flag, warp, current.lane));
+  };
+  gaps_.now_at(current.accesses.op);
+  // A fence.mbarrier_init does promise to order that initialisation.
+  if (!order_.holds(is_ordered, current.purpose.is_mbarrier ? kClusterScope : 0)) return false;
+  if (known != nullptr) *known |= sim::LaneMask{1} << current.lane;
+  return true;
 }
 
 // A fence is not enough if the flag was set before the earlier access's thread had arrived at a barrier, or if the

@@ -29,6 +29,7 @@ constexpr std::uint64_t kClusterPhases = 2;
 void HappensBefore::begin_launch(const sim::LaunchState& launch) {
   warps_in_block_ = warps_in_block(launch.launch);
   cluster_size_ = launch.cluster_size;
+  in_graph_ = 0;
   graph_.clear();
   load_graph_.clear();
   latest_fences_.clear();
@@ -50,9 +51,44 @@ void HappensBefore::begin_block(unsigned slot, std::uint64_t index) {
   block.warps.resize(warps_in_block_);
 }
 
+Gap HappensBefore::gap_of(Assumption assumption) {
+  if (assumption == kWarpgroupOrder) return Gap::warpgroup_order;
+  return assumption == kClusterScope ? Gap::cluster_scope : Gap::copy_order;
+}
+
+Assumptions HappensBefore::noted_assumptions() const {
+  Assumptions noted = 0;
+  for (const Assumption one : kAssumptions) noted |= gaps_.is_noted(gap_of(one)) ? one : 0;
+  return noted;
+}
+
+NodeId HappensBefore::assume(NodeId node, Assumption assumption) {
+  if (gaps_.is_noted(gap_of(assumption))) return node;
+  in_graph_ |= assumption;
+  return graph_.assume(node, assumption, now_);
+}
+
+void HappensBefore::assume(Predecessors& predecessors, Assumption assumption) {
+  for (NodeId* node : {&predecessors.in_block, &predecessors.in_cluster, &predecessors.on_device, &predecessors.shared})
+    *node = assume(*node, assumption);
+}
+
+// The lanes of each warp have just synchronised, so the first stands for them all.
+void HappensBefore::meet_at_product(const sim::BarrierPass& pass, Predecessors all) {
+  assume(all, kWarpgroupOrder);
+  for (const sim::Warp* warp : pass.warps) {
+    WarpOrder& state = state_of(*warp);
+    Predecessors own = state.predecessors.front();
+    add_to(own, all);
+    share(own, state, sim::kAllLanes);
+  }
+}
+
 void HappensBefore::pass_barrier(const sim::BarrierPass& pass) {
   BlockOrder& block = block_of(*pass.warps.front());
   Predecessors all = std::exchange(block.at_barrier[pass.barrier], {});
+  // Once the launch is known to rely on it, a wgmma is a barrier like any other.
+  if (pass.barrier >= kNamedBarriers && !gaps_.is_noted(Gap::warpgroup_order)) return meet_at_product(pass, all);
   if (pass.is_for_whole_block || pass.warps.size() == block.warps.size()) {
     block.synced_at = now_;
     for (WarpOrder& warp : block.warps) {
@@ -161,12 +197,24 @@ void HappensBefore::fence(const sim::Warp& warp, unsigned lane, MemoryScope scop
   latest_fences_[block.index] = all;
 }
 
-void HappensBefore::fence_shared(const sim::Warp& warp, unsigned lane) {
+void HappensBefore::fence_shared(const sim::Warp& warp, unsigned lane, bool is_promised) {
   fence(warp, lane, MemoryScope::block);
   if (cluster_size_ == 1) return;
   Predecessors& predecessors = state_of(warp).predecessors[lane];
+  NodeId fenced = 0;
   for (const NodeId node : {predecessors.in_block, predecessors.in_cluster, predecessors.on_device})
-    predecessors.shared = graph_.join(predecessors.shared, node, now_);
+    fenced = graph_.join(fenced, node, now_);
+  predecessors.shared = graph_.join(predecessors.shared, is_promised ? fenced : assume(fenced, kClusterScope), now_);
+}
+
+// The completion is no step of the lane's own, so it fences nothing for the lane's later releases.
+void HappensBefore::complete_copy(const sim::Warp& warp, unsigned lane, std::uint64_t location) {
+  Predecessors& predecessors = state_of(warp).predecessors[lane];
+  const Predecessors own = predecessors;
+  fence_shared(warp, lane, /*is_promised=*/true);
+  assume(predecessors, kCopyOrder);
+  release(warp, lane, location, MemoryScope::block);
+  predecessors = own;
 }
 
 void HappensBefore::release(const sim::Warp& warp, unsigned lane, std::uint64_t location, MemoryScope scope) {
@@ -244,9 +292,9 @@ Answer HappensBefore::is_ordered_by_flag(const PastAccesses& access, bool is_sha
   const Predecessors& predecessors = state_of(warp).predecessors[lane];
   const Answer by_fence = graph_.contains({predecessors.in_block, predecessors.in_cluster, predecessors.on_device,
                                            is_shared || access.only_reads ? predecessors.shared : 0},
-                                          access);
+                                          access, assumed_);
   if (by_fence == Answer::yes || !feeds_flag) return by_fence;
-  const Answer by_value = load_graph_.contains({predecessors.loads}, access);
+  const Answer by_value = load_graph_.contains({predecessors.loads}, access, 0);
   return by_value == Answer::no ? by_fence : by_value;
 }
 

@@ -3,14 +3,20 @@
 //   - reading a flag needs no fence after it;
 //   - what one thread has fenced, another may publish once a barrier or a warp collective has joined them;
 //   - a shuffle or a vote orders earlier reads before later writes, though it publishes no write;
-//   - a flag needs no fence to order the loads that it depends on before later writes;
-//   - an arrival at another block's mbarrier orders loads, and accesses to shared memory, even if it has block scope.
+//   - a flag needs no fence to order the loads that it depends on before later writes.
+//
+// Kernels for Hopper rely on three more orders. Each is an Assumption, and a launch that needs one has that in its
+// result:
+//   - kWarpgroupOrder: a wgmma is a barrier for the four warps of its warpgroup;
+//   - kClusterScope: an arrival of block scope at another block's mbarrier, and a fence.mbarrier_init, order loads and
+//     accesses to shared memory for the whole cluster;
+//   - kCopyOrder: a copy that completes on an mbarrier orders what such an arrival by its thread would.
 #pragma once
 
 #include <algorithm>
 #include <memory>
 
-#include "devices/sim/checks/race/sync_graph.hpp"
+#include "devices/sim/checks/race/gaps.hpp"
 #include "devices/sim/execute/warp.hpp"
 
 namespace warpdiff::checks::race {
@@ -71,7 +77,7 @@ struct SyncEvent {
 class HappensBefore {
  public:
   // `now` is the time of the next access.
-  explicit HappensBefore(const Time& now) : now_(now) {}
+  HappensBefore(const Time& now, Gaps& gaps) : now_(now), gaps_(gaps) {}
 
   void begin_launch(const sim::LaunchState& launch);
   void begin_block(unsigned slot, std::uint64_t index);
@@ -82,7 +88,10 @@ class HappensBefore {
   void fence(const sim::Warp& warp, unsigned lane, sim::MemoryScope scope);
 
   // A fence of cluster scope that covers only loads, and accesses to shared memory. Within the block it covers all.
-  void fence_shared(const sim::Warp& warp, unsigned lane);
+  // `is_promised` is false if that rests on kClusterScope.
+  void fence_shared(const sim::Warp& warp, unsigned lane, bool is_promised);
+  // The lane's copy completes on the mbarrier at `location`.
+  void complete_copy(const sim::Warp& warp, unsigned lane, std::uint64_t location);
 
   void arrive_in_cluster(const sim::Warp& warp, bool releases);
   void complete_cluster_phase(const sim::ClusterPhase& phase);
@@ -125,6 +134,11 @@ class HappensBefore {
             .cluster_sync = &block.cluster_sync};
   }
 
+  // Returns `test()`, which asks the functions below that give an Answer. If it is true only under assumptions, this
+  // notes them as gaps, except for those that are `given`.
+  template <class Test>
+  bool holds(Test test, Assumptions given = 0);
+
   // Whether a flag orders the access before the lane's next access.
   // `is_shared` says that it is to shared memory, and `feeds_flag` that it is a load on which a flag depends.
   Answer is_ordered_by_flag(const PastAccesses& access, bool is_shared, bool feeds_flag, const sim::Warp& warp,
@@ -138,7 +152,7 @@ class HappensBefore {
 
   // All that is now ordered before any of the lanes, for `contains`. It may leave out the lanes' own accesses.
   NodeId all_before(const sim::Warp& warp, sim::LaneMask lanes);
-  Answer contains(NodeId node, const PastAccesses& access) { return graph_.contains({node}, access); }
+  Answer contains(NodeId node, const PastAccesses& access) { return graph_.contains({node}, access, assumed_); }
 
   // The warp's next accesses get new records.
   void begin_epoch(const sim::Warp& warp) { state_of(warp).epoch = now_; }
@@ -163,6 +177,8 @@ class HappensBefore {
     std::array<Predecessors, kWarpSize> predecessors{};
   };
 
+  static constexpr unsigned kNamedBarriers = 16;
+
   struct BlockOrder {
     std::uint32_t index = 0;
     Time begun = 0;
@@ -170,7 +186,7 @@ class HappensBefore {
     ClusterSync cluster_sync;
     bool is_used = true;  // false while nothing has touched it since it was reset
     std::vector<WarpOrder> warps;
-    std::array<Predecessors, 16 + 8> at_barrier{};  // the named barriers, then one for each warpgroup
+    std::array<Predecessors, kNamedBarriers + 8> at_barrier{};  // the named barriers, then one for each warpgroup
   };
 
   BlockOrder& block_of(const sim::Warp& warp) {
@@ -179,6 +195,11 @@ class HappensBefore {
     return block;
   }
   WarpOrder& state_of(const sim::Warp& warp) { return block_of(warp).warps[warp.index()]; }
+  static Gap gap_of(Assumption assumption);
+  Assumptions noted_assumptions() const;
+  NodeId assume(NodeId node, Assumption assumption);
+  void assume(Predecessors& predecessors, Assumption assumption);
+  void meet_at_product(const sim::BarrierPass& pass, Predecessors all);
   std::uint64_t key_in_cluster(std::uint64_t location, unsigned slot) const;
   NodeId add_own_past(SyncGraph& graph, NodeId node, const sim::Warp& warp, unsigned lane);
   NodeId union_of(const Predecessors& predecessors);
@@ -187,7 +208,12 @@ class HappensBefore {
   static void share(const Predecessors& predecessors, WarpOrder& warp, sim::LaneMask lanes);
   void note_lane_sync(LaneSyncTimes& lane_syncs, sim::LaneMask lanes, bool is_whole_warp) const;
 
+  static constexpr std::array kAssumptions{kWarpgroupOrder, kClusterScope, kCopyOrder};
+
   const Time& now_;
+  Gaps& gaps_;
+  Assumptions in_graph_ = 0;  // those that some node needs
+  Assumptions assumed_ = 0;   // by the test that `holds` is running
   SyncGraph graph_;
   SyncGraph load_graph_;  // holds for loads that feed a flag, and for no other access
   unsigned warps_in_block_ = 0;
@@ -202,5 +228,27 @@ class HappensBefore {
   std::unordered_map<std::uint64_t, NodeId> block_flags_;
   std::unordered_map<std::uint64_t, NodeId> load_flags_;
 };
+
+template <class Test>
+bool HappensBefore::holds(Test test, Assumptions given) {
+  const auto holds_under = [&](Assumptions assumptions) {
+    assumed_ = assumptions;
+    return test();
+  };
+  if (in_graph_ == 0) return holds_under(0);
+  const Assumptions free = (given | noted_assumptions()) & in_graph_;
+  if (holds_under(free)) return true;
+  if (free == in_graph_ || !holds_under(in_graph_)) return false;
+  Assumptions needed = in_graph_;
+  for (const Assumption one : kAssumptions) {
+    if ((in_graph_ & ~free & one) == 0) continue;
+    if (holds_under(needed & ~one)) {
+      needed &= ~one;
+    } else {
+      gaps_.note(gap_of(one));
+    }
+  }
+  return true;
+}
 
 }  // namespace warpdiff::checks::race

@@ -19,6 +19,7 @@ void InFlight::forget() {
   flights_.clear();
   open_.clear();
   known_.clear();
+  known_from_all_warps_.clear();
   for (WaitLog& log : logs_) log = {};
   for (BlockWork& block : blocks_) block.sources.clear();
   for (auto& [identity, phases] : mbarriers_) phases.forgotten = phases.ended;
@@ -129,7 +130,8 @@ InFlight::MbarrierPhases& InFlight::phases_of(const MbarrierUse& use) {
   if (!is_new && use.action != MbarrierUse::kInit) return phases;
   // Only its own block can initialise an mbarrier.
   if (is_new) block_of(use.warp).mbarriers.push_back(use.identity());
-  phases = {.log = add_log(), .name = describe_location(state_, use.object, use.offset)};
+  phases = {
+      .log = add_log(), .block_slot = use.object.block_slot, .name = describe_location(state_, use.object, use.offset)};
   return phases;
 }
 
@@ -206,30 +208,47 @@ void InFlight::pass_mbarrier(const MbarrierUse& use, MbarrierPhases& phases, con
   logs_[phases.log].waits.push_back(wait);
 }
 
-// The lanes of a wait run it together, so it is enough that one of them has seen the phase end.
-bool InFlight::has_seen_phase(const MbarrierUse& use, const MbarrierPhases& phases, std::uint32_t phase) {
-  if (phases.latest_waits[use.warp.index()].phases > phase || phases.forgotten > phase) return true;
-  const std::vector<Wait>& waits = logs_[phases.log].waits;
-  for (auto wait = waits.rbegin(); wait != waits.rend(); ++wait) {
-    if (std::max(wait->covers_below, wait->uncertain_phases) <= phase) break;
-    if (wait->covers_below <= phase) continue;
-    for (LaneMask lanes = use.lanes; lanes != 0; lanes &= lanes - 1) {
-      const unsigned lane = std::countr_zero(lanes);
-      if (order_.follows_by_barrier(wait->event, use.warp, lane) ||
-          gaps_.counts_as_ordered(order_.follows_by_flag(wait->event, /*feeds_flag=*/false, use.warp, lane)))
-        return true;
-    }
-  }
-  return false;
+// Call it within HappensBefore::holds.
+bool InFlight::follows(const SyncEvent& wait, const sim::Warp& warp, unsigned lane) {
+  return order_.follows_by_barrier(wait, warp, lane) ||
+         gaps_.counts_as_ordered(order_.follows_by_flag(wait, /*feeds_flag=*/false, warp, lane));
 }
 
-LaneMask& InFlight::known_lanes(PastAccesses past, const sim::Warp& warp) {
+// The lanes of a wait run it together, so it is enough that one of them has seen the phase end.
+bool InFlight::has_seen_phase(const MbarrierUse& use, const MbarrierPhases& phases, std::uint32_t phase) {
+  const LatestWait* own = latest_wait_of(use.warp, phases);
+  if ((own != nullptr && own->phases > phase) || phases.forgotten > phase) return true;
+  const std::vector<Wait>& waits = logs_[phases.log].waits;
+  const auto precedes_a_lane = [&](const Wait& wait) {
+    for (LaneMask lanes = use.lanes; lanes != 0; lanes &= lanes - 1) {
+      if (follows(wait.event, use.warp, std::countr_zero(lanes))) return true;
+    }
+    return false;
+  };
+  gaps_.now_at(use.op);
+  return order_.holds([&] {
+    for (auto wait = waits.rbegin(); wait != waits.rend(); ++wait) {
+      if (std::max(wait->covers_below, wait->uncertain_phases) <= phase) break;
+      if (wait->covers_below > phase && precedes_a_lane(*wait)) return true;
+    }
+    return false;
+  });
+}
+
+// Null if the warp has not waited there.
+const InFlight::LatestWait* InFlight::latest_wait_of(const sim::Warp& warp, const MbarrierPhases& phases) {
+  if (warp.block_slot() != phases.block_slot || warp.index() >= phases.latest_waits.size()) return nullptr;
+  const LatestWait& latest = phases.latest_waits[warp.index()];
+  return latest.op != nullptr ? &latest : nullptr;
+}
+
+LaneMask& InFlight::known_lanes(KnownOrders& known, PastAccesses past, const sim::Warp& warp) {
   if (flight_of(past).completion == Completion::wgmma_group) past.lane = 0;
-  return known_.lanes_after(past, warp);
+  return known.lanes_after(past, warp);
 }
 
 bool InFlight::is_complete_by_barrier(const PastAccesses& past, const sim::Warp& warp, unsigned lane) {
-  LaneMask& known = known_lanes(past, warp);
+  LaneMask& known = known_lanes(known_, past, warp);
   if (sim::has_lane(known, lane)) return true;
   const Flight& flight = flight_of(past);
   return any_covering_wait(past, [&](const Wait& wait, const SyncEvent& event) {
@@ -246,14 +265,34 @@ bool InFlight::is_complete_by_barrier(const PastAccesses& past, const sim::Warp&
   });
 }
 
-bool InFlight::is_complete(const PastAccesses& past, bool feeds_flag, const sim::Warp& warp, unsigned lane) {
-  if (is_complete_by_barrier(past, warp, lane)) return true;
+bool InFlight::is_complete_by_flag(const PastAccesses& past, bool feeds_flag, const sim::Warp& warp, unsigned lane) {
   const auto is_passed_on = [&](const Wait&, const SyncEvent& event) {
     return gaps_.counts_as_ordered(order_.follows_by_flag(event, feeds_flag, warp, lane));
   };
-  if (!any_covering_wait(past, is_passed_on)) return false;
-  known_lanes(past, warp) |= LaneMask{1} << lane;
+  if (!order_.holds([&] { return any_covering_wait(past, is_passed_on); })) return false;
+  known_lanes(known_, past, warp) |= LaneMask{1} << lane;
   return true;
+}
+
+bool InFlight::is_complete(const PastAccesses& past, bool feeds_flag, const sim::Warp& warp, unsigned lane) {
+  if (!is_complete_by_barrier(past, warp, lane) && !is_complete_by_flag(past, feeds_flag, warp, lane)) return false;
+  if (flight_of(past).completion == Completion::wgmma_group && !gaps_.is_noted(Gap::warpgroup_order))
+    note_unless_all_warps_waited(past, warp, lane);
+  return true;
+}
+
+// The PTX ISA lets a wait speak only for the products of its own warp. CUTLASS lets it speak for the warpgroup.
+void InFlight::note_unless_all_warps_waited(const PastAccesses& product, const sim::Warp& warp, unsigned lane) {
+  LaneMask& known = known_lanes(known_from_all_warps_, product, warp);
+  if (sim::has_lane(known, lane)) return;
+  const auto have_all_waited = [&] {
+    unsigned warps = 0;
+    return any_covering_wait(product, [&](const Wait&, const SyncEvent& event) {
+      return follows(event, warp, lane) && ++warps == kWarpsInGroup;
+    });
+  };
+  if (!order_.holds(have_all_waited)) return gaps_.note(Gap::warpgroup_order);
+  known |= LaneMask{1} << lane;
 }
 
 bool InFlight::is_complete_for_warpgroup(const PastAccesses& past, const sim::Warp& warp) const {
@@ -298,9 +337,11 @@ bool InFlight::has_finished_reading(const BlockWork& block, const SharedSource& 
                           .only_reads = true,
                           .until = source.time + 1};
   const auto slot = static_cast<unsigned>(&block - blocks_.data());
-  return any_covering_wait(past, [&](const Wait&, const SyncEvent& event) {
+  const auto precedes_end = [&](const Wait&, const SyncEvent& event) {
     return event.block == past.block || gaps_.counts_as_ordered(order_.precedes_end_of_block(event, slot));
-  });
+  };
+  gaps_.now_at(*source.site.op);
+  return order_.holds([&] { return any_covering_wait(past, precedes_end); });
 }
 
 }  // namespace warpdiff::checks::race

@@ -52,6 +52,9 @@ class InFlight {
   // Whether it is a cp.async that a thread of the warp's warpgroup has waited for. A wgmma starts only once all four
   // warps have reached it, and CuTe's tutorial relies on that in place of a barrier.
   bool is_complete_for_warpgroup(const PastAccesses& past, const sim::Warp& warp) const;
+  // Whether `test` holds for a lane of a wait that covers the access. It gets that wait as a PastAccesses.
+  template <class Test>
+  bool any_wait_for(const PastAccesses& past, Test test) const;
   // Whether every wait that covers the later access also covers the earlier one.
   bool completes_no_later(AccessStamp earlier, AccessStamp later) const;
 
@@ -113,6 +116,7 @@ class InFlight {
 
   struct MbarrierPhases {
     LogId log = 0;
+    unsigned block_slot = 0;
     std::string name;
     std::uint32_t ended = 0;
     std::uint32_t waited = 0;     // the most phases that a wait has seen end
@@ -153,6 +157,7 @@ class InFlight {
   void pass_mbarrier(const sim::MbarrierUse& use, MbarrierPhases& phases, const SyncEvent& event);
   void complete_bytes(const sim::MbarrierUse& use, MbarrierPhases& phases);
   void signal_copies(const sim::MbarrierUse& use, const MbarrierPhases& phases, const SyncEvent& event);
+  static const LatestWait* latest_wait_of(const sim::Warp& warp, const MbarrierPhases& phases);
   bool has_seen_phase(const sim::MbarrierUse& use, const MbarrierPhases& phases, std::uint32_t phase);
   void end_used_block(BlockWork& block);
   bool has_finished_reading(const BlockWork& block, const SharedSource& source);
@@ -161,7 +166,10 @@ class InFlight {
   // has only the lanes whose wait counts.
   template <class Visit>
   bool any_covering_wait(const PastAccesses& past, Visit visit) const;
-  sim::LaneMask& known_lanes(PastAccesses past, const sim::Warp& warp);
+  sim::LaneMask& known_lanes(KnownOrders& known, PastAccesses past, const sim::Warp& warp);
+  bool follows(const SyncEvent& wait, const sim::Warp& warp, unsigned lane);
+  bool is_complete_by_flag(const PastAccesses& past, bool feeds_flag, const sim::Warp& warp, unsigned lane);
+  void note_unless_all_warps_waited(const PastAccesses& product, const sim::Warp& warp, unsigned lane);
 
   // These are in in_flight_report.cpp.
   std::string explain_groups(const PastAccesses& past, const sim::Warp& warp) const;
@@ -184,6 +192,7 @@ class InFlight {
   const sim::Warp* open_warp_ = nullptr;
   std::vector<OpenRecord> open_;
   KnownOrders known_;
+  KnownOrders known_from_all_warps_;  // of a warpgroup
   std::set<const ptx::Instruction*> raced_;
 };
 
@@ -207,6 +216,16 @@ bool InFlight::any_covering_wait(const PastAccesses& past, Visit visit) const {
   if (any_in(flight.log, flight.position, is_per_lane ? sim::LaneMask{1} << past.lane : sim::kAllLanes)) return true;
   return std::ranges::any_of(entries_after(logs_[flight.log].signals, past.until), [&](const CopySignal& signal) {
     return sim::has_lane(signal.event.lanes, past.lane) && any_in(signal.mbarrier, signal.phase, sim::kAllLanes);
+  });
+}
+
+template <class Test>
+bool InFlight::any_wait_for(const PastAccesses& past, Test test) const {
+  return any_covering_wait(past, [&](const Wait&, const SyncEvent& event) {
+    for (sim::LaneMask lanes = event.lanes; lanes != 0; lanes &= lanes - 1) {
+      if (test(event.of_lane(std::countr_zero(lanes)))) return true;
+    }
+    return false;
   });
 }
 

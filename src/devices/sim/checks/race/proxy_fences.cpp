@@ -8,6 +8,7 @@ void ProxyFences::clear() {
   for (std::vector<Fence>* fences : {&async_fences_, &map_releases_, &map_acquires_}) fences->clear();
   known_for_async_.clear();
   known_for_maps_.clear();
+  if (!first_uses_of_maps_.empty()) first_uses_of_maps_.clear();
 }
 
 void ProxyFences::add(const sim::Op& op, sim::Warp& warp, const SyncEvent& event) {
@@ -44,16 +45,18 @@ bool ProxyFences::precedes(const Fence& fence, const sim::Warp& warp, unsigned l
 bool ProxyFences::lie_between(const PastAccesses& past, const sim::Accesses& accesses, unsigned lane) {
   const sim::Ordering& ordering = accesses.op.ordering;
   const sim::Warp& warp = accesses.warp;
+  gaps_.now_at(accesses.op);
   if (ordering.proxy == sim::Proxy::tensor_map) {
     const std::tuple use(past.until, unsigned{past.lane}, accesses.object.begin + accesses.offsets[lane], warp.block(),
                          warp.index() * kWarpSize + lane);
-    if (!known_for_maps_.contains(use) && !has_map_fences(past, accesses, lane)) return false;
+    if (!known_for_maps_.contains(use) && !order_.holds([&] { return has_map_fences(past, accesses, lane); }))
+      return false;
     known_for_maps_.insert(use);
     return true;
   }
   sim::LaneMask& known = known_for_async_.lanes_after(past, warp);
   if (sim::has_lane(known, lane)) return true;
-  if (!has_async_fence(past, accesses, lane)) return false;
+  if (!order_.holds([&] { return has_async_fence(past, accesses, lane); })) return false;
   // The lanes of a wgmma have just synchronised.
   known |= ordering.completion == sim::Completion::wgmma_group ? sim::kAllLanes : sim::LaneMask{1} << lane;
   return true;
@@ -92,13 +95,25 @@ bool ProxyFences::has_map_fences(const PastAccesses& past, const sim::Accesses& 
   });
 }
 
+// A map must not change while a copy that uses it is in flight (PTX ISA, "Completion Mechanisms for Asynchronous Copy
+// Operations"), but the check takes the read of a map to be complete at once.
+void ProxyFences::use_map(const sim::Accesses& accesses, unsigned lane, Time now, Time written_at) {
+  const Time first_use =
+      first_uses_of_maps_.try_emplace(accesses.object.begin + accesses.offsets[lane], now).first->second;
+  if (written_at <= first_use) return;
+  gaps_.now_at(accesses.op);
+  gaps_.note(Gap::changed_tensor_map);
+}
+
 std::string_view ProxyFences::explain(const PastAccesses& past, const sim::Accesses& accesses) {
   if (accesses.op.ordering.proxy == sim::Proxy::async) {
     return accesses.object.space == ptx::Space::shared ? "no fence.proxy.async for shared memory comes between them"
                                                        : "no fence.proxy.async for global memory comes between them";
   }
-  const bool is_released = std::ranges::any_of(entries_after(map_releases_, past.until),
-                                               [&](const Fence& release) { return follows(release, past); });
+  const bool is_released = order_.holds([&] {
+    return std::ranges::any_of(entries_after(map_releases_, past.until),
+                               [&](const Fence& release) { return follows(release, past); });
+  });
   return is_released ? "the block that uses the tensor map has not acquired it since its release, with "
                        "fence.proxy.tensormap::generic.acquire"
                      : "no fence.proxy.tensormap::generic.release follows the write to the tensor map";

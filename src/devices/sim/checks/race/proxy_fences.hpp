@@ -6,6 +6,7 @@
 #include <set>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "devices/sim/checks/race/gaps.hpp"
@@ -27,6 +28,9 @@ class ProxyFences {
   // If they do not, this says which is missing.
   std::string_view explain(const PastAccesses& past, const sim::Accesses& accesses);
 
+  // The lane reads a part of a tensor map, to which the latest write was at `written_at`.
+  void use_map(const sim::Accesses& accesses, unsigned lane, Time now, Time written_at);
+
  private:
   struct Fence {
     SyncEvent event;
@@ -47,6 +51,7 @@ class ProxyFences {
   std::vector<Fence> async_fences_;
   std::vector<Fence> map_releases_;
   std::vector<Fence> map_acquires_;
+  std::unordered_map<Address, Time> first_uses_of_maps_;
   KnownOrders known_for_async_;
   // The time and the lane of a write, a half of the map that it went to, and a block and a thread that may use that.
   std::set<std::tuple<Time, unsigned, Address, std::uint64_t, unsigned>> known_for_maps_;

@@ -27,6 +27,7 @@ constexpr std::size_t kMaxHistoryBytes = 512 << 20;
 struct KernelPurposes {
   std::vector<AccessPurpose> by_pc;
   bool is_unoptimised = false;
+  bool has_bulk_loads = false;  // into shared memory
 };
 
 struct LaneSyncState {
@@ -46,6 +47,11 @@ struct BlockRaceState {
   bool has_locks = false;
   bool is_used = true;  // false while nothing has touched it since it was reset
 };
+
+bool is_bulk_write_to_shared(const Op& op) {
+  return op.role == sim::Role::access && op.ordering.proxy == sim::Proxy::async &&
+         op.access.kind != ptx::Access::kLoad && op.access.space == ptx::Space::shared;
+}
 
 bool is_by_warp(const AccessRecord& record, const Warp& warp) {
   return record.block == static_cast<std::uint32_t>(warp.block()) && record.warp == warp.index();
@@ -84,18 +90,20 @@ class RaceCheck : public sim::Observer {
 
   void on_launch(const sim::LaunchState& launch) override {
     launch_ = &launch;
-    auto& [purposes, is_unoptimised] = kernels_[&launch.kernel];
+    auto& [purposes, is_unoptimised, has_bulk_loads] = kernels_[&launch.kernel];
     if (purposes.empty()) {
       purposes = purposes_of(launch.kernel);
       is_unoptimised = launch.kernel.module->is_debug();
+      has_bulk_loads = std::ranges::any_of(launch.kernel.ops, is_bulk_write_to_shared);
     }
+    keeps_loads_ = has_bulk_loads;
     purposes_ = purposes.data();
     warps_in_block_ = warps_in_block(launch.launch);
     order_.begin_launch(launch);
     reporter_.begin_launch(launch, purposes_);
     cells_.begin_launch(purposes_);
     in_flight_.begin_launch();
-    gaps_.begin_launch();
+    gaps_.begin_launch(launch.kernel);
     if (is_unoptimised) gaps_.note(Gap::debug_build);
     while (blocks_.size() > 1) blocks_.pop_back();
     for (BlockRaceState& block : blocks_) block.shared.reset();
@@ -154,7 +162,7 @@ class RaceCheck : public sim::Observer {
     std::vector<LaneSyncState>& states = state_of(warp).lanes;
     sim::for_each_lane(lanes, [&](unsigned lane) {
       if (op.ordering.releases && op.ordering.is_restricted) {
-        order_.fence_shared(warp, lane);
+        order_.fence_shared(warp, lane, /*is_promised=*/!op.instruction->has("mbarrier_init"));
       } else if (op.ordering.releases) {
         order_.fence(warp, lane, op.ordering.scope);
       }
@@ -172,7 +180,7 @@ class RaceCheck : public sim::Observer {
   void on_barrier(const sim::BarrierPass& pass) override {
     order_.pass_barrier(pass);
     const Warp& any = *pass.warps.front();
-    if (order_.latest_barrier(any) == now_ && !launch_->has_distributed_memory())
+    if (order_.latest_barrier(any) == now_ && !launch_->has_distributed_memory() && !keeps_loads_)
       blocks_[any.block_slot()].shared.drop_deferred();
   }
 
@@ -180,7 +188,7 @@ class RaceCheck : public sim::Observer {
   void on_cluster_pass(const Op& /*op*/, Warp& warp) override { order_.pass_cluster_barrier(warp); }
   void on_cluster_phase(const sim::ClusterPhase& phase) override {
     order_.complete_cluster_phase(phase);
-    for (unsigned rank = 0; phase.orders_everything && rank < launch_->cluster_size; ++rank)
+    for (unsigned rank = 0; phase.orders_everything && !keeps_loads_ && rank < launch_->cluster_size; ++rank)
       blocks_[phase.first_slot + rank].shared.drop_deferred();
   }
 
@@ -390,12 +398,16 @@ class RaceCheck : public sim::Observer {
     if (!is_shared && current.writes)
       reporter_.note_flag_write(warp, lane, location, first_time_ + current.stamp.record);
     if (purpose.passes_on_loads) order_.release_loads(accesses, lane, purpose.depends_on_loads);
-    if (op.ordering.releases && purpose.is_mbarrier && scope == MemoryScope::block && slot != warp.block_slot()) {
-      order_.fence_shared(warp, lane);
-    } else if (op.ordering.releases) {
-      order_.fence(warp, lane, scope);
+    if (purpose.completes_copy) {
+      order_.complete_copy(warp, lane, location);
+    } else {
+      if (op.ordering.releases && purpose.is_mbarrier && scope == MemoryScope::block && slot != warp.block_slot()) {
+        order_.fence_shared(warp, lane, /*is_promised=*/false);
+      } else if (op.ordering.releases) {
+        order_.fence(warp, lane, scope);
+      }
+      order_.release(warp, lane, location, scope);
     }
-    order_.release(warp, lane, location, scope);
     if (has_phases && ends_phase(accesses, lane)) order_.forward(slot, location, completed_phases_at(location));
     if (purpose.is_cas) take_lock(op, warp, lane, location);
   }
@@ -482,12 +494,13 @@ class RaceCheck : public sim::Observer {
   const sim::LaunchState* launch_ = nullptr;
   const AccessPurpose* purposes_ = nullptr;
   unsigned warps_in_block_ = 0;
+  bool keeps_loads_ = false;  // across barriers, since a bulk copy that overwrites their bytes may lack a proxy fence
   Time now_ = 0;
   Time first_time_ = 0;  // of records_[0]
   std::vector<AccessRecord> records_;
   std::uint32_t first_record_of_turn_ = 1;  // the records from here on all belong to one warp
   std::size_t deferred_count_ = 0;
-  HappensBefore order_{now_};
+  HappensBefore order_{now_, gaps_};
   std::vector<BlockRaceState> blocks_;  // by slot
   GlobalHistories globals_{pages_};
   Gaps gaps_;

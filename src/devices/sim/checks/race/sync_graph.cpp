@@ -35,7 +35,8 @@ NodeId SyncGraph::add(NodeId node, const PastAccesses& past, Time now) {
 NodeId SyncGraph::join(NodeId a, NodeId b, Time now) {
   const auto [older, newer] = std::minmax(a, b);
   const std::array<NodeId, 2>& parents = entries_[newer].parents;
-  if (older == 0 || older == newer || parents[0] == older || parents[1] == older) return newer;
+  const bool has_older = entries_[newer].needs == 0 && (parents[0] == older || parents[1] == older);
+  if (older == 0 || older == newer || has_older) return newer;
   // The lanes of a warp often make the same unions, one for each scope, one lane after another.
   for (const NodeId latest : latest_joins_) {
     if (entries_[latest].parents == std::array{older, newer}) return latest;
@@ -43,12 +44,17 @@ NodeId SyncGraph::join(NodeId a, NodeId b, Time now) {
   return latest_joins_[joins_++ % latest_joins_.size()] = append({.made = now, .parents = {older, newer}});
 }
 
-Answer SyncGraph::contains(const Roots& roots, const PastAccesses& access) {
+NodeId SyncGraph::assume(NodeId node, Assumption assumption, Time now) {
+  return node == 0 ? 0 : append({.made = now, .parents = {node, 0}, .needs = assumption});
+}
+
+Answer SyncGraph::contains(const Roots& roots, const PastAccesses& access, Assumptions assumptions) {
   if (roots == Roots{}) return Answer::no;
   if (entries_.size() == kMaxNodes) return Answer::unknown;
   steps_left_ += kStepsPerQuery;
-  if (roots_ != roots) {
+  if (roots_ != roots || assumptions_ != assumptions) {
     roots_ = roots;
+    assumptions_ = assumptions;
     frontier_.clear();
     gathered_ = {};  // clear() would take as long as the largest search so far, every time
     for (const NodeId root : roots_) visit_later(root);
@@ -89,7 +95,7 @@ bool SyncGraph::has_gathered(const PastAccesses& access) const {
 }
 
 void SyncGraph::visit_later(NodeId node) {
-  if (node == 0) return;
+  if (node == 0 || (entries_[node].needs & ~assumptions_) != 0) return;
   frontier_.push_back(node);
   std::push_heap(frontier_.begin(), frontier_.end());
 }

@@ -30,6 +30,10 @@ using NodeId = std::uint32_t;
 // It is `unknown` once the graph has reached its limit of memory or of time.
 enum class Answer : std::uint8_t { no, yes, unknown };
 
+// Orders that the PTX ISA does not promise, as bits of a set. happens_before.hpp describes them.
+enum Assumption : std::uint8_t { kWarpgroupOrder = 1, kClusterScope = 2, kCopyOrder = 4 };
+using Assumptions = unsigned;
+
 class SyncGraph {
  public:
   SyncGraph() { clear(); }
@@ -37,16 +41,19 @@ class SyncGraph {
   void clear();
   NodeId add(NodeId node, const PastAccesses& past, Time now);
   NodeId join(NodeId a, NodeId b, Time now);
+  // The same set, but empty for a search that does not make the assumption.
+  NodeId assume(NodeId node, Assumption assumption, Time now);
 
   // Whether one of the roots contains the last access of `access`.
   using Roots = std::array<NodeId, 4>;
-  Answer contains(const Roots& roots, const PastAccesses& access);
+  Answer contains(const Roots& roots, const PastAccesses& access, Assumptions assumptions);
 
  private:
   struct GraphNode {
     PastAccesses past;
     Time made = 0;  // the node contains no access after this time
     std::array<NodeId, 2> parents{};
+    Assumptions needs = 0;
   };
 
   NodeId append(const GraphNode& entry);
@@ -61,6 +68,7 @@ class SyncGraph {
   // The state of the last search, which goes from new nodes to old ones. The next search from the same roots resumes
   // it.
   Roots roots_{};
+  Assumptions assumptions_ = 0;
   std::vector<NodeId> frontier_;  // a heap
   std::unordered_map<std::uint64_t, Time> gathered_;
 };
