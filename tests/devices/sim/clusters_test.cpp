@@ -275,6 +275,15 @@ TEST_F(Clusters, AnMbarrierMustBeSetUpBeforeTheOtherBlockArrivesAtIt) {
   expect_finding(init + "bar.sync 0;" + kRelaxedClusterSync + arrive, Kind::data_race, "bar+0");
 }
 
+TEST_F(Clusters, OnlyItsOwnBlockMayWaitAtAnMbarrier) {
+  const auto test_at = [](const char* address) {
+    return set_up_mbarrier() + fmt::format("{}; mbarrier.test_wait.parity.b64 p, [g], 0;", address) + kClusterSync;
+  };
+  expect_clean(test_at("cvta.shared.u64 g, bar"), {0});
+  expect_finding(test_at("cvt.u64.u32 g, far_bar; cvta.shared::cluster.u64 g, g"), Kind::cuda_error,
+                 "another block's mbarrier");
+}
+
 TEST_F(Clusters, ABlockMustOutliveTheAccessesToItsSharedMemory) {
   const std::string start = "@first st.shared.u32 [tile], 0;" + kClusterSync;
   for (const char* who : {"leader", "follower"}) {

@@ -234,6 +234,39 @@ TEST_F(MbarrierCounts, AThreadMaySkipAPhaseOnlyIfItKnowsThatItHasEnded) {
   EXPECT_TRUE(races({"k.cu:3", "k.cu:5", "the wait at k.cu:4 may pass at the wrong phase"}));
 }
 
+using MbarrierObjects = AsyncCase;
+
+TEST_F(MbarrierObjects, OneMustBeInitialisedInEachBlockThatUsesIt) {
+  const std::string init = "mbarrier.init.shared.b64 [tile], 1;";
+  const std::string arrive = "mbarrier.arrive.shared.b64 _, [tile];";
+  const std::string inval = "mbarrier.inval.shared.b64 [tile];";
+  run(init + arrive + wait("tile", "0") + inval + init + arrive, 1, 2);
+  EXPECT_TRUE(is_checked_and_clean());
+  for (const std::string& before : {std::string(), std::string("st.shared.u64 [tile], 0;"), init + inval,
+                                    "setp.eq.u32 p, %ctaid.x, 0; @!p bra USE;" + init + "ret;"}) {
+    for (const std::string& use :
+         {arrive, wait("tile", "0"), std::string("cp.async.mbarrier.arrive.shared.b64 [tile];")}) {
+      run(before + "USE:" + use, 1, 2);
+      EXPECT_TRUE(reports(Kind::uninitialized_read, {"the mbarrier tile+0, which is not initialised"}))
+          << before << use;
+    }
+  }
+}
+
+TEST_F(MbarrierObjects, WhatThePtxIsaLeavesUndefinedIsAFinding) {
+  const auto with = [&](const char* address, unsigned count) {
+    run(fmt::format("{}; mbarrier.init.b64 [a], {}; mbarrier.arrive.noComplete.b64 state, [a], 1;", address, count));
+  };
+  with("cvta.shared.u64 a, tile", (1 << 20) - 1);
+  EXPECT_TRUE(is_checked_and_clean());
+  with("cvta.shared.u64 a, tile", 1 << 20);
+  EXPECT_TRUE(reports(Kind::cuda_error, {"more arrivals than an mbarrier can count"}));
+  with("cvta.shared.u64 a, tile", 1);
+  EXPECT_TRUE(reports(Kind::cuda_error, {".noComplete that completes the phase"}));
+  with("mov.u64 a, out", 2);
+  EXPECT_TRUE(reports(Kind::cuda_error, {"does not lie in shared memory"}));
+}
+
 using ProxyFence = AsyncCase;
 
 TEST_F(ProxyFence, OneMustLieBetweenAStoreAndTheBulkCopyThatReadsIt) {

@@ -307,6 +307,28 @@ TEST_F(UndefinedProducts, AnAccumulatorCountsOnlyIfItIsAdded) {
   EXPECT_FALSE(is_undefined(with(0), "d2", kEveryThread));
 }
 
+TEST_F(UndefinedProducts, ARegisterThatNothingHasWrittenIsUndefined) {
+  const std::string zeroes = "mov.b32 e0, 0; mov.b32 e1, 0; mov.b32 e2, 0;";
+  const std::string mma =
+      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {d0,d1,d2,d3}, {a0,a1,a2,a3}, {t,t}, {e0,e1,e2,e3};";
+  EXPECT_TRUE(is_undefined(zeroes + mma, "d3", kEveryThread));
+  EXPECT_TRUE(
+      has(Kind::uninitialized_read, "of the mma in k<<<1, 128>>> comes from a register that nothing has written"));
+  EXPECT_FALSE(is_undefined(zeroes + mma, "d2", kEveryThread));
+  EXPECT_FALSE(is_undefined(zeroes + "mov.b32 e3, 0;" + mma, "d3", kEveryThread));
+  EXPECT_TRUE(is_undefined(zeroes + "mul.f32 e3, d7, 0f40000000;" + mma, "d3", kEveryThread));
+
+  const std::string in_one_arm = zeroes + "setp.lt.u32 p, t, 5; @p bra SKIP; mov.b32 e3, 0; SKIP:" + mma;
+  EXPECT_TRUE(is_undefined(in_one_arm, "d3", "setp.eq.u32 q, t, 4"));
+  EXPECT_FALSE(is_undefined(in_one_arm, "d3", "setp.ge.u32 q, t, 5"));
+
+  const auto wgmma = [](int adds) {
+    return kFillTile + kWgmmaFence + half_product("d4,d5,d6,d7", "a0,a1,a2,a3", adds) + kWgmmaFinish;
+  };
+  EXPECT_TRUE(is_undefined(wgmma(1), "d5", kEveryThread));
+  EXPECT_FALSE(is_undefined(wgmma(0), "d5", kEveryThread));
+}
+
 class RegisterCounts : public WgmmaCase {
  protected:
   // The first warpgroup asks for more registers, and the second gives some up.

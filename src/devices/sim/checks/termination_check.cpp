@@ -1,9 +1,11 @@
-// Reports launches that end early or never: failed assertions, illegal operations, endless loops and deadlocks.
+// Reports launches that end early or never: failed assertions, illegal operations, mbarriers that are not
+// initialised, endless loops and deadlocks.
 #include <fmt/format.h>
 
 #include "devices/faults.hpp"
 #include "devices/sim/checks/checks.hpp"
 #include "devices/sim/checks/host_polls.hpp"
+#include "devices/sim/checks/locations.hpp"
 #include "devices/sim/checks/mbarrier_waits.hpp"
 #include "devices/sim/checks/taint/reach.hpp"
 #include "results/findings/source_place.hpp"
@@ -20,7 +22,10 @@ class TerminationCheck : public sim::Observer {
     host_polls_.begin_launch(launch);
     mbarrier_waits_.begin_launch();
   }
-  void on_mbarrier(const sim::MbarrierUse& use) override { mbarrier_waits_.note(use, state_); }
+  void on_mbarrier(const sim::MbarrierUse& use) override {
+    if (use.action == sim::MbarrierUse::kUninitialised) return report_uninitialised(use);
+    mbarrier_waits_.note(use, state_);
+  }
   bool follows_data() const override { return host_polls_.are_possible(); }
   void on_access(const sim::Accesses& accesses) override { host_polls_.note(accesses); }
 
@@ -77,6 +82,18 @@ class TerminationCheck : public sim::Observer {
   }
 
  private:
+  void report_uninitialised(const sim::MbarrierUse& use) {
+    const sim::ThreadSite site = use.warp.site(use.op, std::countr_zero(use.lanes));
+    state_.report({.kind = Kind::uninitialized_read,
+                   .place = site.place(),
+                   .message = fmt::format("{} uses the mbarrier {}, which is not initialised: its mbarrier.init is "
+                                          "missing or has yet to run, or an mbarrier.inval has followed that",
+                                          describe(*site.launch, site.thread),
+                                          describe_location(state_, use.object, use.offset))},
+                  is_steered_by_taint(state_, site));
+    state_.result.stopped = true;
+  }
+
   devices::CaseState& state_;
   HostPolls host_polls_;
   MbarrierWaits mbarrier_waits_;

@@ -24,9 +24,9 @@ void Block::prepare_for_launch() {
 
 void Block::start(std::uint64_t index, ClusterBarrier& cluster_barrier) {
   shared_.assign(align_up(state_.kernel.shared.storage_size() + state_.launch.dynamic_shared_bytes, 16), state_.poison);
-  state_.blocks[slot_] = {.index = index, .shared = shared_.data()};
   cluster_barrier_ = &cluster_barrier;
   const unsigned count = make_warps();
+  state_.blocks[slot_] = {.index = index, .shared = shared_.data(), .warps = warps_};
   const ThreadPosition position{.state = state_, .block = coordinates(index, state_.launch.grid)};
   special_values_.clear();
   for (const auto& [reg, value_at] : state_.kernel.special_registers[SpecialRegister::kBlock])

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "devices/sim/execute/schedule.hpp"
@@ -19,6 +20,8 @@ struct RegisterPool {
 struct ResidentBlock {
   std::uint64_t index = 0;
   std::uint8_t* shared = nullptr;
+  std::span<Warp* const> warps;
+  std::set<const std::uint8_t*> mbarriers;  // those that are initialised
 };
 
 // What all threads of the running launch share.

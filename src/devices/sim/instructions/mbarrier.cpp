@@ -13,6 +13,9 @@ using U32 = std::uint32_t;
 // Op::mode of an update. Op::target is its MbarrierUse::Action.
 constexpr U32 kDrops = 1;
 constexpr U32 kCompletesBytes = 2;
+constexpr U32 kMustNotEndPhase = 4;
+
+constexpr std::uint64_t kMostArrivals = (1 << 20) - 1;
 
 // Calls `describe(use)` to fill in what happened, and announces it. Does nothing if the lanes' address is out of
 // bounds.
@@ -33,19 +36,66 @@ void announce_mbarrier(MbarrierUse::Action action, const Op& op, Warp& warp, Lan
   warp.state().announce(&Observer::on_mbarrier, use);
 }
 
+std::set<const std::uint8_t*>& mbarriers_beside(const ResolvedObject& object, const Warp& warp) {
+  return warp.state().blocks[object.block_slot].mbarriers;
+}
+
+// Ends the launch, and returns false, if the op may not use the lane's address as an mbarrier. An address out of
+// bounds is left to the access.
+bool check_mbarrier(const Op& op, Warp& warp, unsigned lane) {
+  const Address address = address_in(op, warp, lane);
+  const ResolvedObject object = resolve_object(warp, op.access, address);
+  if (!object.contains(address, sizeof(Mbarrier))) return true;
+  const bool is_init = op.access.kind == ptx::Access::kStore;
+  const bool is_update = op.access.kind == ptx::Access::kAtomic;
+  if (object.space != ptx::Space::shared) {
+    warp.stop_illegal(op, lane, "an mbarrier that does not lie in shared memory");
+  } else if (object.block_slot != warp.block_slot() && !is_update) {
+    warp.stop_illegal(op, lane, "an initialisation of another block's mbarrier, or a wait at one");
+  } else if (!is_init && !mbarriers_beside(object, warp).contains(object.storage + (address - object.begin)) &&
+             !std::exchange(warp.state().stopped, true)) {
+    announce_mbarrier(MbarrierUse::kUninitialised, op, warp, LaneMask{1} << lane, [](MbarrierUse&) {});
+  }
+  return !warp.state().stopped;
+}
+
+bool check_mbarriers(const Op& op, Warp& warp, LaneMask lanes) {
+  std::optional<Address> checked;
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const unsigned lane = std::countr_zero(lanes);
+    const Address base = warp.get(op.registers[0], lane);
+    if (std::exchange(checked, base) != base && !check_mbarrier(op, warp, lane)) return false;
+  }
+  return true;
+}
+
+// registers: the address. The checks are not told of it.
+void run_inval(const Op& op, Warp& warp, LaneMask lanes) {
+  for_each_lane(lanes, [&](unsigned lane) {
+    const Address address = address_in(op, warp, lane);
+    const ResolvedObject object = resolve_object(warp, op.access, address);
+    if (object.space == ptx::Space::shared && object.contains(address, sizeof(Mbarrier)))
+      mbarriers_beside(object, warp).erase(object.storage + (address - object.begin));
+  });
+}
+
 // registers: the address, and the count.
 void run_init(const Op& op, Warp& warp, LaneMask lanes) {
+  if (!check_mbarriers(op, warp, lanes)) return;
   for_each_access(op, warp, lanes, [&](unsigned lane, std::uint8_t* bytes) {
     if (bytes == nullptr) return;
     const std::uint64_t count = warp.get(op.registers[1], lane);
+    if (count > kMostArrivals) return warp.stop_illegal(op, lane, "more arrivals than an mbarrier can count");
     const Mbarrier fresh{.pending = count, .expected = count, .bytes = 0, .parity = 0};
     std::memcpy(bytes, &fresh, sizeof fresh);
-    announce_mbarrier(MbarrierUse::kInit, op, warp, LaneMask{1} << lane, [](MbarrierUse&) {});
+    announce_mbarrier(MbarrierUse::kInit, op, warp, LaneMask{1} << lane,
+                      [&](const MbarrierUse& use) { mbarriers_beside(use.object, warp).insert(bytes); });
   });
 }
 
 // registers: the address, a result for the earlier state, the number of arrivals, and the number of bytes.
 void run_update(const Op& op, Warp& warp, LaneMask lanes) {
+  if (!check_mbarriers(op, warp, lanes)) return;
   for_each_access(op, warp, lanes, [&](unsigned lane, std::uint8_t* bytes) {
     if (bytes == nullptr) return warp.set(op.registers[1], lane, 0);
     auto barrier = load_unaligned<Mbarrier>(bytes);
@@ -60,6 +110,8 @@ void run_update(const Op& op, Warp& warp, LaneMask lanes) {
     barrier.pending -= arrivals;
     if ((op.mode & kDrops) != 0) barrier.expected -= arrivals;
     const bool ends_phase = barrier.pending == 0 && barrier.bytes == 0 && (arrivals != 0 || change != 0);
+    if (ends_phase && (op.mode & kMustNotEndPhase) != 0)
+      return warp.stop_illegal(op, lane, "an arrival with .noComplete that completes the phase of its mbarrier");
     if (op.target == MbarrierUse::kCopiedBytes || op.target == MbarrierUse::kCopyArrival) barrier.has_copies = 1;
     if (ends_phase) {
       barrier.may_be_late = barrier.has_copies;
@@ -119,6 +171,7 @@ LaneMask announce_waits(const Op& op, Warp& warp, LaneMask lanes) {
 // registers: the address, a predicate result for whether the phase is complete, and that phase's parity or a state
 // taken in it.
 void run_test(const Op& op, Warp& warp, LaneMask lanes) {
+  if (!check_mbarriers(op, warp, lanes)) return warp.set_predicate(op.registers[1], lanes, 0);
   ++warp.state().waits;
   const LaneMask early = announce_waits(op, warp, lanes);
   LaneMask complete = 0;
@@ -164,14 +217,18 @@ void mbarrier(Decoder& d) {
       {"init", "inval", "pending_count", "expect_tx", "complete_tx", "arrive", "arrive_drop", "test_wait", "try_wait"});
   d.expect_one_of({"b64"});
   const ptx::Space space = d.take("shared::cluster") ? ptx::Space::shared : d.take_space();
-  if (operation == kInval) return;
+  if (operation == kInval) {
+    begin_access(d, ptx::Access::kLoad, mbarrier_address(d, d.operand(0), space), space);
+    d.op().role = Role::none;
+    return d.emit(run_inval);
+  }
   if (operation == kPending) {
     return lanewise(d, [](std::uint64_t state) -> U32 { return std::bit_cast<Mbarrier>(state).pending; });
   }
   if (operation == kInit) {
     begin_access(d, ptx::Access::kStore, mbarrier_address(d, d.operand(0), space), space);
     d.add_register(d.source(d.operand(1), sizeof(U32)));
-    return d.emit(run_init);
+    return d.emit(run_init, Flow::fallible);
   }
   const bool is_relaxed = d.instruction().has("relaxed");
   const MemoryScope scope = d.instruction().has("cluster") ? MemoryScope::cluster : MemoryScope::block;
@@ -189,8 +246,8 @@ void mbarrier(Decoder& d) {
     return emit_update(d, MbarrierUse::kUpdate, mbarrier_address(d, d.operand(0), space), space, unused_state(d),
                        count_register(d, 0), d.source(d.operand(1), sizeof(U32)));
   }
-  d.take("noComplete");
   d.op().mode = operation == kArriveDrop ? kDrops : 0;
+  d.take_flag("noComplete", kMustNotEndPhase);
   const RegisterRef given = d.operand_count() > 2 ? d.source(d.operand(2), sizeof(U32)) : count_register(d, 1);
   emit_update(d, MbarrierUse::kUpdate, mbarrier_address(d, d.operand(1), space), space,
               d.destination(d.operand(0), sizeof(Mbarrier)), expects_bytes ? count_register(d, 1) : given,

@@ -24,6 +24,7 @@ struct MbarrierUse {
     kCopyArrival,    // all the lane's cp.async so far are complete
     kWaitForParity,  // test_wait.parity and try_wait.parity
     kWaitForState,
+    kUninitialised,  // any other operation than kInit, on bytes that hold no mbarrier; it ends the launch
   };
 
   Action action;

@@ -10,6 +10,7 @@
 #include "devices/sim/checks/definedness/global_shadows.hpp"
 #include "devices/sim/checks/definedness/launch_shadows.hpp"
 #include "devices/sim/checks/definedness/product_tracker.hpp"
+#include "devices/sim/checks/definedness/unwritten_registers.hpp"
 #include "devices/sim/checks/taint/reach.hpp"
 #include "devices/sim/instructions/collective.hpp"
 
@@ -25,9 +26,11 @@ using sim::RegisterRef;
 using sim::Warp;
 
 struct KernelAnalysis {
-  explicit KernelAnalysis(const sim::DecodedKernel& kernel) : guards(kernel) {}
+  explicit KernelAnalysis(const sim::DecodedKernel& kernel)
+      : guards(kernel), unwritten(find_unwritten_registers(kernel)) {}
 
   GuardAnalysis guards;
+  std::vector<UnwrittenRegisters> unwritten;
   std::vector<Propagation> rules;         // made when the first undefined value appears
   std::optional<ChosenRegisters> chosen;  // made at the first branch on one
 };
@@ -65,7 +68,10 @@ class DefinednessCheck : public sim::Observer {
     shadows_.begin_launch(launch);
   }
 
-  void on_block(unsigned slot, std::uint64_t /*index*/) override { shadows_.begin_block(slot); }
+  void on_block(unsigned slot, std::uint64_t /*index*/) override {
+    shadows_.begin_block(slot);
+    for (const UnwrittenRegisters& unwritten : analysis_->unwritten) undefine(unwritten, launch_->blocks[slot].warps);
+  }
 
   bool follows_data() const override { return true; }
 
@@ -129,6 +135,16 @@ class DefinednessCheck : public sim::Observer {
   void on_out_of_bounds_access(const sim::BadAccess& access) override { accesses_.on_out_of_bounds_access(access); }
 
  private:
+  void undefine(const UnwrittenRegisters& unwritten, std::span<Warp* const> warps) {
+    const Provenance provenance = origins_.of_unwritten_register(warps.front()->site(*unwritten.product, 0));
+    for (Warp* warp : warps) {
+      for (const RegisterRef reg : unwritten.registers)
+        for_each_lane(warp->launched(), [&](unsigned lane) {
+          shadows_.set(*warp, reg, lane, {all_bits_of(reg), provenance});
+        });
+    }
+  }
+
   const Propagation& rule_of(const Op& op) {
     const sim::DecodedKernel& kernel = launch_->kernel;
     if (analysis_->rules.empty())

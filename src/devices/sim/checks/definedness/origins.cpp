@@ -27,8 +27,9 @@ void Origins::end_case() {
 }
 
 template <class Describe>
-Provenance Origins::add(const sim::ThreadSite& site, bool is_from_global_memory, Describe describe) {
-  const auto [known, is_new] = by_op_.try_emplace(site.op, std::min(origins_.size(), kMaxOrigins - 1));
+Provenance Origins::add(OriginsByOp& known_origins, const sim::ThreadSite& site, bool is_from_global_memory,
+                        Describe describe) {
+  const auto [known, is_new] = known_origins.try_emplace(site.op, std::min(origins_.size(), kMaxOrigins - 1));
   if (is_new) {
     origins_.resize(known->second + 1);
     origins_.back() = {.place = site.place(), .is_from_library = site.kernel->is_from_library(*site.op)};
@@ -45,7 +46,7 @@ Provenance Origins::add(const sim::ThreadSite& site, bool is_from_global_memory,
 Provenance Origins::of_load(const sim::Accesses& accesses, unsigned lane) {
   const ptx::Access& access = accesses.op.access;
   const bool is_global = accesses.object.space == ptx::Space::global;
-  return add(accesses.warp.site(accesses.op, lane), is_global, [&](const std::string& thread) {
+  return add(by_op_, accesses.warp.site(accesses.op, lane), is_global, [&](const std::string& thread) {
     return fmt::format("{}-byte {} at {}, by {}, reads {} memory that nothing has written", access.size(),
                        access.kind == ptx::Access::kLoad ? "load" : "atomic",
                        describe_location(state_, accesses.object, accesses.offsets[lane]), thread,
@@ -54,14 +55,21 @@ Provenance Origins::of_load(const sim::Accesses& accesses, unsigned lane) {
 }
 
 Provenance Origins::of_product(const sim::ThreadSite& site, const sim::ResolvedObject& object, std::uint64_t offset) {
-  return add(site, /*is_from_global_memory=*/false, [&](const std::string& thread) {
+  return add(by_op_, site, /*is_from_global_memory=*/false, [&](const std::string& thread) {
     return fmt::format("a wgmma by {} reads {}, which is shared memory that nothing has written", thread,
                        describe_location(state_, object, offset));
   });
 }
 
+Provenance Origins::of_unwritten_register(const sim::ThreadSite& product) {
+  return add(by_product_, product, /*is_from_global_memory=*/false, [&](const std::string& /*thread*/) {
+    return fmt::format("an accumulator or a factor of the {} in {} comes from a register that nothing has written",
+                       product.op->instruction->opcode, describe(*product.launch));
+  });
+}
+
 Provenance Origins::of_shuffle(const sim::Op& op, const sim::Warp& warp, unsigned lane, unsigned absent_lane) {
-  return add(warp.site(op, lane), /*is_from_global_memory=*/false, [&](const std::string& thread) {
+  return add(by_op_, warp.site(op, lane), /*is_from_global_memory=*/false, [&](const std::string& thread) {
     return fmt::format("a shuffle by {} reads lane {}, which takes no part in it", thread, absent_lane);
   });
 }

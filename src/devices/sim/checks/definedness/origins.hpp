@@ -35,6 +35,7 @@ class Origins {
 
   Provenance of_load(const sim::Accesses& accesses, unsigned lane);
   Provenance of_product(const sim::ThreadSite& site, const sim::ResolvedObject& object, std::uint64_t offset);
+  Provenance of_unwritten_register(const sim::ThreadSite& product);
   Provenance of_shuffle(const sim::Op& op, const sim::Warp& warp, unsigned lane, unsigned absent_lane);
   Provenance of_library_read(const sim::LibraryAccess& access, Address byte);
 
@@ -69,16 +70,20 @@ class Origins {
   void defer_warning(Provenance provenance, const sim::ThreadSite& branch);
 
  private:
+  using OriginsByOp = std::unordered_map<const sim::Op*, std::uint16_t>;
+
   static constexpr std::size_t kMaxOrigins = 1 << 14;
 
   template <class Describe>
-  Provenance add(const sim::ThreadSite& site, bool is_from_global_memory, Describe describe);
+  Provenance add(OriginsByOp& known_origins, const sim::ThreadSite& site, bool is_from_global_memory,
+                 Describe describe);
   Finding finding_of(Provenance provenance, std::string_view consequence) const;
   void warn(Provenance provenance, std::string_view consequence);
 
   devices::CaseState& state_;
   std::vector<OriginLoad> origins_{1};  // never cleared, since memory and its shadow may outlive a case
-  std::unordered_map<const sim::Op*, std::uint16_t> by_op_;
+  OriginsByOp by_op_;
+  OriginsByOp by_product_;  // for its registers; a wgmma also reads memory
   std::map<std::pair<const char*, const char*>, std::uint16_t> by_library_operand_;
   std::uint64_t case_number_ = 1;
   Provenance cause_;

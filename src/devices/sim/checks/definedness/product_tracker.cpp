@@ -98,7 +98,12 @@ bool ProductTracker::reads_undefined_memory(const sim::WarpgroupProduct& product
 void ProductTracker::follow(const sim::WarpgroupProduct& product) {
   const bool has_undefined_memory = reads_undefined_memory(product);
   for (sim::Warp* warp : product.warps) {
-    const RegisterShadows& registers = shadows_.of(*warp).registers;
+    RegisterShadows& registers = shadows_.of(*warp).registers;
+    if (!registers.empty()) {
+      // The first product of a sum commonly leaves out accumulators that nothing has written.
+      const sim::WarpgroupRegisters operands(product.op);
+      for (const sim::RegisterRef reg : operands.c) registers.define(reg, ~warp->predicate(operands.adds_accumulators));
+    }
     if (has_undefined_memory || (!registers.empty() && registers.undefined_sources(product.op) != 0))
       follow(product.op, *warp, product.elements(*warp));
   }
