@@ -22,8 +22,12 @@ TEST_F(InFlightCopies, ACopyIsCompleteOnlyOnceItsGroupIsOldEnough) {
   EXPECT_TRUE(races({"k.cu:1", "k.cu:3", "the cp.async.wait_group 1 at k.cu:2 lets it stay in flight"}));
   with("cp.async.wait_group 0;");
   EXPECT_TRUE(races({"no cp.async.commit_group came first"}));
+  with("cp.async.wait_group 1;");
+  EXPECT_TRUE(races({"no cp.async.commit_group came first"}));
+  with("");
+  EXPECT_TRUE(races({"no cp.async.commit_group and no cp.async.wait_group comes between them"}));
   with("cp.async.commit_group; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; bar.sync 0;");
-  EXPECT_TRUE(races({"no cp.async.wait_group comes between them"}));
+  EXPECT_TRUE(races({": no cp.async.wait_group comes between them"}));
 }
 
 TEST_F(InFlightCopies, EachLaneWaitsForItsOwnCopies) {
@@ -116,7 +120,10 @@ TEST_F(InFlightCopies, ABlockMayNotExitWhileABulkCopyUsesItsSharedMemory) {
   run(lines({kStoreTile, store("out", "tile", 16), "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"}));
   EXPECT_TRUE(is_checked_and_clean());
   run(lines({kStoreTile, store("out", "tile", 16), "cp.async.bulk.commit_group;"}));
-  EXPECT_TRUE(races({"k.cu:2", "after the block has exited", "no cp.async.bulk.wait_group"}));
+  EXPECT_TRUE(races({"k.cu:2", "after the block has exited", "; no cp.async.bulk.wait_group"}));
+  run(lines({kStoreTile, store("out", "tile", 16), "cp.async.bulk.wait_group.read 0;"}));
+  EXPECT_TRUE(
+      races({"after the block has exited", "at k.cu:3 leaves it out, since no cp.async.bulk.commit_group came"}));
   for (const char* idle_block : {"0", "2"}) {
     run(lines({expect(16), load("tile", "out", 16),
                fmt::format("setp.eq.u32 p, %ctaid.x, {}; @p ret;", idle_block) + wait("full", "0")}),
@@ -161,7 +168,7 @@ TEST_F(OneStageRing, AParityThatNeverChangesIsNamedInEveryOrder) {
   for (std::uint64_t schedule = 0; schedule < 8; ++schedule) {
     run_ring(wait("empty", "r1"), wait("full", "0"), schedule);
     EXPECT_TRUE(has(Kind::data_race, "the wait at k.cu:6 passed although no new phase") ||
-                has(Kind::hang, "the wait has the wrong parity"));
+                has(Kind::hang, "no wait has seen phase"));
   }
 }
 
@@ -193,6 +200,17 @@ TEST_F(MbarrierCounts, ACountThatLeavesOutACopyIsARaceOnThatCopy) {
   EXPECT_TRUE(races({"k.cu:3", "k.cu:5", "expect too few bytes at k.cu:1"}));
 }
 
+TEST_F(MbarrierCounts, AMissingWaitIsNotBlamedOnAnotherWaitOrOnTheCount) {
+  // The wait at `empty` passes at once, as a producer's first does.
+  run(lines({"@second bra FILL; @!first ret;", wait("empty", "1"), "ld.shared.u32 r0, [tile]; ret;",
+             "FILL: cp.async.ca.shared.global [tile], [out], 16;"}),
+      64);
+  EXPECT_TRUE(races({"k.cu:3", "k.cu:4", "neither waits for the other"}));
+  run(lines({expect(16), load("tile+16", "out", 16), load("tile", "out", 16), expect(16), kReadTile}));
+  EXPECT_TRUE(has(Kind::data_race, "no wait at its mbarrier full+0 comes between them"));
+  EXPECT_FALSE(has(Kind::data_race, "too few bytes"));
+}
+
 TEST_F(MbarrierCounts, OneTestOfAPhaseWithCopiesIsNoWait) {
   const std::string test = "mbarrier.try_wait.parity.shared.b64 p, [full], 0;";
   run(lines({expect(16), load("tile", "out", 16), test, "ld.shared.u32 r0, [tile];" + wait("full", "0")}));
@@ -209,11 +227,14 @@ TEST_F(MbarrierCounts, TheBytesMayBeExpectedAfterTheCopyHasBegun) {
   EXPECT_TRUE(is_checked_and_clean());
 }
 
-TEST_F(MbarrierCounts, AHangSaysWhetherArrivalsAreMissingOrTheParityIsWrong) {
+TEST_F(MbarrierCounts, AHangNamesTheMissingArrivalsAndThePhasesThatEndedUnseen) {
   run(wait("empty", "0"));
   EXPECT_TRUE(reports(Kind::hang, {"phase 0 of the mbarrier empty+0, which lacks 1 arrival"}));
   run(lines({expect(16), load("tile", "out", 16), wait("full", "1")}));
-  EXPECT_TRUE(reports(Kind::hang, {"no wait has seen phase 0 end at k.cu:2", "wrong parity"}));
+  EXPECT_TRUE(reports(Kind::hang, {"no wait has seen phase 0 end at k.cu:2"}));
+  run(lines({"mbarrier.arrive.shared.b64 _, [empty];", wait("empty", "0")}), 32);
+  EXPECT_TRUE(reports(Kind::hang, {"no wait has seen phases 0 to 31 end at k.cu:1, and each phase takes 1 arrival"}));
+  EXPECT_FALSE(has(Kind::hang, "parity"));
   run("mbarrier.test_wait.parity.shared.b64 p, [empty], 0; mbarrier.test_wait.parity.shared.b64 p, [empty], 0; L: bra "
       "L;");
   EXPECT_TRUE(found(Kind::hang, "", "still looping"));

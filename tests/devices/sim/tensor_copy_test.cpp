@@ -218,6 +218,14 @@ TEST_F(TensorCopies, WhatAGpuRejectsIsAFinding) {
   EXPECT_TRUE(reports(Kind::cuda_error, {"negative coordinate"}));
   run(tensor_load("0, 0"));
   EXPECT_TRUE(reports(Kind::cuda_error, {"invalid tensor map"}));
+  run_with_map({}, tensor_load("0, 0"), Words32(kWords));
+  EXPECT_TRUE(reports(Kind::cuda_error, {"not the result of a cuTensorMapEncodeTiled that succeeded"}));
+  run_with_map(
+      {},
+      "tensormap.replace.tile.box_dim.global.b1024.b32 [out+3968], 1, 0;"
+      "fence.proxy.tensormap::generic.release.gpu; fence.proxy.tensormap::generic.acquire.gpu [out+3968], 128;" +
+          tensor_load("0, 0"));
+  EXPECT_TRUE(reports(Kind::cuda_error, {"its box has 0 elements in dimension 1"}));
   load_box({.sizes = {16, 100}}, "0, 63", 32);
   EXPECT_TRUE(reports(Kind::out_of_bounds, {"out+4096"}));
 }
@@ -232,6 +240,18 @@ TEST_F(TensorCopies, WhatIsNotModelledIsRefusedByName) {
   CUtensorMap foreign{};
   cuTensorMapReplaceAddress(&foreign, begin_case());
   EXPECT_NE(error().find("the simulator has not encoded"), std::string::npos) << error();
+}
+
+TEST_F(TensorCopies, ARunSaysIfAMapIsChangedBetweenTwoCopies) {
+  const std::string change =
+      "tensormap.replace.tile.global_dim.global.b1024.b32 [out+3968], 1, 4;"
+      "fence.proxy.tensormap::generic.release.gpu; fence.proxy.tensormap::generic.acquire.gpu [out+3968], 128;";
+  const std::string one = expect(64) + tensor_load("0, 0");
+  const std::string other = tensor_load("0, 0", "tile+128") + wait("full", "0");
+  run_with_map({}, change + one + other);
+  EXPECT_TRUE(is_checked_and_clean());
+  run_with_map({}, one + change + other);
+  EXPECT_TRUE(is_clean_apart_from({"changed-tensor-map"}));
 }
 
 TEST_F(TensorCopies, APrefetchTouchesNothing) {

@@ -39,7 +39,7 @@ void MbarrierWaits::note(const sim::MbarrierUse& use, const devices::CaseState& 
 
 MbarrierWaits::Fault MbarrierWaits::fault_of(const History& history) {
   if (history.now.pending == 0 && history.now.bytes != 0) return Fault::bytes;
-  return history.waited < history.ended ? Fault::parity : Fault::arrivals;
+  return history.waited < history.ended ? Fault::unseen_phases : Fault::arrivals;
 }
 
 std::string MbarrierWaits::describe_fault(const History& history, const sim::DecodedKernel& kernel) {
@@ -49,18 +49,19 @@ std::string MbarrierWaits::describe_fault(const History& history, const sim::Dec
     return fmt::format("{} at {}", count_of(count.bytes, "byte"), position_of(count.latest));
   };
   const std::string wait = fmt::format("it waits for phase {} of the mbarrier {}", history.ended, history.name);
-  switch (fault_of(history)) {
-    case Fault::bytes:
-      return fmt::format("{}, which expects {}, while copies deliver {}{}", wait, describe_count(history.expected),
-                         describe_count(history.delivered),
-                         history.now.bytes < 0 ? "; on a GPU the phase may instead end before they are complete" : "");
-    case Fault::parity:
-      return fmt::format(
-          "{}, but no wait has seen phase {} end at {}; the wait has the wrong parity, or comes a phase too late, and "
-          "on a GPU it may instead pass too early",
-          wait, history.ended - 1, position_of(history.latest_end));
-    default: return fmt::format("{}, which lacks {}", wait, count_of(history.now.pending, "arrival"));
+  const Fault fault = fault_of(history);
+  if (fault == Fault::bytes) {
+    return fmt::format("{}, which expects {}, while copies deliver {}{}", wait, describe_count(history.expected),
+                       describe_count(history.delivered),
+                       history.now.bytes < 0 ? "; on a GPU the phase may instead end before they are complete" : "");
   }
+  std::string text = fmt::format("{}, which lacks {}", wait, count_of(history.now.pending, "arrival"));
+  if (fault == Fault::arrivals) return text;
+  const std::string unseen = history.waited + 1 == history.ended
+                                 ? fmt::format("phase {}", history.waited)
+                                 : fmt::format("phases {} to {}", history.waited, history.ended - 1);
+  return fmt::format("{}; no wait has seen {} end at {}, and each phase takes {}", text, unseen,
+                     position_of(history.latest_end), count_of(history.now.expected, "arrival"));
 }
 
 std::optional<MbarrierWaits::Cause> MbarrierWaits::find_cause() const {

@@ -1,5 +1,6 @@
-// Says why a launch hangs if one of its threads waits at an mbarrier: the phase has the wrong count of bytes, the wait
-// has the wrong parity, or arrivals are missing.
+// Says why a launch hangs if one of its threads waits at an mbarrier: the bytes or the arrivals that its phase lacks,
+// and the phases that ended unseen. A wrong parity, a wrong count and a missing wait all look alike there, so it names
+// none.
 #pragma once
 
 #include <map>
@@ -52,7 +53,7 @@ class MbarrierWaits {
   };
 
   // The likeliest cause of a hang comes first. A thread that lacks arrivals may only be waiting for one of the others.
-  enum class Fault : std::uint8_t { bytes, parity, arrivals };
+  enum class Fault : std::uint8_t { bytes, unseen_phases, arrivals };
 
   static Fault fault_of(const History& history);
   static std::string describe_fault(const History& history, const sim::DecodedKernel& kernel);

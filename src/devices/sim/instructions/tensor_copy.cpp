@@ -4,6 +4,7 @@
 // helper op loads half of that map. The others are in a group of three for each of kPieceSizes: a load, a store and a
 // fill. A reduction instead has a load and an atomic for each of kReducedTypes that its operation takes.
 #include "devices/sim/instructions/tensor_box.hpp"
+#include "devices/sim/memory/memory_access.hpp"
 #include "results/findings/source_place.hpp"
 #include "support/text.hpp"
 
@@ -86,6 +87,9 @@ class TensorCopy {
       words[word] = warp_.get(load.registers[1 + element], lane_);
     }
     map_ = std::bit_cast<TensorMap>(words);
+    // A kernel can have changed only a map in global memory, and one that it builds is not all zeros.
+    is_map_from_host_ = resolve_object(warp_, load.access, address).space != ptx::Space::global ||
+                        std::ranges::all_of(words, [](std::uint64_t word) { return word == 0; });
     is_map_private_ = address - kSharedWindow < kWindowSize || address - kLocalWindow < kWindowSize;
   }
 
@@ -97,7 +101,10 @@ class TensorCopy {
   std::optional<std::string> find_fault(Address tile) const {
     if (is_map_private_)
       return "whose tensor map lies in local or shared memory; a parameter needs __grid_constant__ to be used in place";
-    if (const std::optional<std::string> fault = fault_of(map_)) return "with an invalid tensor map: " + *fault;
+    if (const std::optional<std::string> fault = fault_of(map_)) {
+      return "with an invalid tensor map: " +
+             (is_map_from_host_ ? "it is not the result of a cuTensorMapEncodeTiled that succeeded" : *fault);
+    }
     if (map_.interleave != CU_TENSOR_MAP_INTERLEAVE_NONE) refuse("a tensor copy with an interleaved layout");
     if (map_.last_dimension + 1 != rank())
       return fmt::format("in {} with a tensor map of {}", count_of(rank(), "dimension"), map_.last_dimension + 1);
@@ -161,6 +168,7 @@ class TensorCopy {
   unsigned lane_;
   bool is_load_;
   bool is_map_private_ = false;
+  bool is_map_from_host_ = false;
   TensorMap map_;
   TensorBox::Coordinates corner_{};
 };

@@ -96,7 +96,7 @@ void InFlight::commit_or_wait(const sim::Op& op, const sim::Warp& warp, const Sy
   Groups& groups = work_of(warp).groups[index_of(op.ordering.completion)];
   if (groups.log == 0) return;  // the groups before the first operation are empty
   if (op.role == sim::Role::async_commit) {
-    groups.commits.push_back({.time = event.until, .lanes = event.lanes});
+    logs_[groups.log].commits.push_back({event});
     groups.have_committed |= event.lanes;
   } else if (op.role == sim::Role::async_wait_all) {
     logs_[groups.log].waits.push_back({.event = event, .op = &op, .covers_below = event.until});
@@ -114,11 +114,13 @@ void InFlight::wait_for_groups(const sim::Op& op, const Groups& groups, const Sy
   };
   std::array<std::uint32_t, kWarpSize> newer_groups{};
   LaneMask left = event.lanes & groups.have_committed;
-  for (auto commit = groups.commits.rbegin(); left != 0 && commit != groups.commits.rend(); ++commit) {
+  const std::vector<Commit>& commits = logs_[groups.log].commits;
+  for (auto commit = commits.rbegin(); left != 0 && commit != commits.rend(); ++commit) {
+    if (commit->event.warp != event.warp) continue;
     LaneMask reached = 0;
-    sim::for_each_lane(left & commit->lanes,
+    sim::for_each_lane(left & commit->event.lanes,
                        [&](unsigned lane) { reached |= LaneMask{newer_groups[lane]++ == op.mode} << lane; });
-    log_wait(reached, commit->time);
+    log_wait(reached, commit->event.until);
     left &= ~reached;
   }
   log_wait(left | (event.lanes & ~groups.have_committed), 0);  // only for a report to name
@@ -140,6 +142,7 @@ void InFlight::use_mbarrier(const MbarrierUse& use, const SyncEvent& event) {
   if (use.is_wait()) return pass_mbarrier(use, phases, event);
   const bool copies_may_be_in_flight = (phases.with_copies & 0b10) != 0 && phases.waited < phases.ended;
   if (use.arrivals != 0 && copies_may_be_in_flight) report_early_arrival(use, phases);
+  phases.tracks_copies |= use.bytes != 0 || use.action == MbarrierUse::kCopyArrival;
   if (use.bytes > 0) {
     phases.latest_expect = &use.op;
     phases.phase_of_latest_expect = phases.ended;
@@ -191,7 +194,7 @@ void InFlight::pass_mbarrier(const MbarrierUse& use, MbarrierPhases& phases, con
   IdleWait& idle = work_of(use.warp).idle_wait;
   latest.op = &use.op;
   if (phases.ended == 0 || (latest.phases == phases.ended && (use.lanes & ~latest.lanes) == 0)) {
-    if (idle.op == nullptr || idle.until != 0) idle = {.op = &use.op, .from = event.until};
+    if (idle.op == nullptr || idle.until != 0) idle = {.op = &use.op, .mbarrier = use.identity(), .from = event.until};
     return;
   }
   if (idle.until == 0) idle.until = event.until;
@@ -328,14 +331,18 @@ void InFlight::end_used_block(BlockWork& block) {
   block = {};
 }
 
+PastAccesses InFlight::past_of(const SharedSource& source) {
+  const ThreadIndex thread = source.site.thread;
+  return {.block = static_cast<std::uint32_t>(thread.block),
+          .warp = static_cast<std::uint8_t>(thread.thread / kWarpSize),
+          .lane = static_cast<std::uint8_t>(thread.thread % kWarpSize),
+          .only_reads = true,
+          .until = source.time + 1};
+}
+
 // A block ends after all its threads, so it is enough that one of them knows.
 bool InFlight::has_finished_reading(const BlockWork& block, const SharedSource& source) {
-  const ThreadIndex thread = source.site.thread;
-  const PastAccesses past{.block = static_cast<std::uint32_t>(thread.block),
-                          .warp = static_cast<std::uint8_t>(thread.thread / kWarpSize),
-                          .lane = static_cast<std::uint8_t>(thread.thread % kWarpSize),
-                          .only_reads = true,
-                          .until = source.time + 1};
+  const PastAccesses past = past_of(source);
   const auto slot = static_cast<unsigned>(&block - blocks_.data());
   const auto precedes_end = [&](const Wait&, const SyncEvent& event) {
     return event.block == past.block || gaps_.counts_as_ordered(order_.precedes_end_of_block(event, slot));

@@ -78,15 +78,9 @@ class InFlight {
     const sim::Op* short_count = nullptr;  // an expect_tx that let the phase before this copy's end without it
   };
 
-  struct Commit {
-    Time time;
-    sim::LaneMask lanes;
-  };
-
   // A warp's groups of one sort.
   struct Groups {
     LogId log = 0;
-    std::vector<Commit> commits;
     sim::LaneMask have_committed = 0;
   };
 
@@ -99,6 +93,7 @@ class InFlight {
   // A wait at an mbarrier that passed although the warp saw no new phase end.
   struct IdleWait {
     const sim::Op* op = nullptr;
+    const void* mbarrier = nullptr;
     Time from = 0;
     Time until = 0;  // when the warp next saw a phase end; 0 if it has not
   };
@@ -128,6 +123,7 @@ class InFlight {
     std::uint32_t phases_with_remote_copies = 0;  // up to the latest to which another block has copied
     const sim::Op* latest_expect = nullptr;
     std::uint32_t phase_of_latest_expect = 0;
+    bool tracks_copies = false;            // it has expected bytes, or had a copy or the arrival of one
     std::vector<LatestWait> latest_waits;  // by warp
   };
 
@@ -160,6 +156,7 @@ class InFlight {
   static const LatestWait* latest_wait_of(const sim::Warp& warp, const MbarrierPhases& phases);
   bool has_seen_phase(const sim::MbarrierUse& use, const MbarrierPhases& phases, std::uint32_t phase);
   void end_used_block(BlockWork& block);
+  static PastAccesses past_of(const SharedSource& source);
   bool has_finished_reading(const BlockWork& block, const SharedSource& source);
 
   // Calls `visit(wait, event)` with each thread's first wait that covers the access, until that returns true. `event`
@@ -172,7 +169,7 @@ class InFlight {
   void note_unless_all_warps_waited(const PastAccesses& product, const sim::Warp& warp, unsigned lane);
 
   // These are in in_flight_report.cpp.
-  std::string explain_groups(const PastAccesses& past, const sim::Warp& warp) const;
+  std::string explain_groups(const PastAccesses& past, const sim::DecodedKernel& kernel, std::string_view before) const;
   std::string explain_mbarrier(const PastAccesses& past, const sim::Warp& warp) const;
   void report_early_arrival(const sim::MbarrierUse& use, const MbarrierPhases& phases);
   void report_unfinished_write(const MbarrierPhases& phases);

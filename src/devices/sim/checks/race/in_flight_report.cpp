@@ -37,36 +37,49 @@ std::string InFlight::explain(const PastAccesses& past, const sim::Warp& warp, u
     return true;
   });
   if (!text.empty()) return text;
-  return fmt::format(
-      "the {} has not been waited for: {}", work,
-      completion == sim::Completion::mbarrier ? explain_mbarrier(past, warp) : explain_groups(past, warp));
+  return fmt::format("the {} has not been waited for: {}", work,
+                     completion == sim::Completion::mbarrier
+                         ? explain_mbarrier(past, warp)
+                         : explain_groups(past, warp.state().kernel, "between them"));
 }
 
-std::string InFlight::explain_groups(const PastAccesses& past, const sim::Warp& warp) const {
+// `before` says by when the wait is needed, such as "between them".
+std::string InFlight::explain_groups(const PastAccesses& past, const sim::DecodedKernel& kernel,
+                                     std::string_view before) const {
   const Flight& flight = flight_of(past);
   const WaitLog& log = logs_[flight.log];
   const std::string_view prefix = prefix_of_groups(flight.completion);
   const sim::LaneMask lanes =
       flight.completion == sim::Completion::wgmma_group ? sim::kAllLanes : sim::LaneMask{1} << past.lane;
+  const auto is_committed_before = [&](Time time) {
+    return std::ranges::any_of(entries_after(log.commits, past.until), [&](const Commit& commit) {
+      return (commit.event.lanes & lanes) != 0 && commit.event.until < time;
+    });
+  };
   const Wait* latest = nullptr;
   for (const Wait& wait : entries_after(log.waits, past.until)) {
     if ((wait.event.lanes & lanes) != 0) latest = &wait;
   }
   if (latest == nullptr) {
     if (!entries_after(log.signals, past.until).empty()) return "no wait at its mbarrier has seen its phase end";
-    return fmt::format("no {}.wait_group comes between them", prefix);
+    if (is_committed_before(UINT32_MAX)) return fmt::format("no {}.wait_group comes {}", prefix, before);
+    return fmt::format("no {0}.commit_group and no {0}.wait_group comes {1}", prefix, before);
   }
   const std::string wait =
       fmt::format("the {}.wait_group{} {} at {}", prefix, latest->covers_only_reads() ? ".read" : "", latest->op->mode,
-                  position_of_op(warp, *latest->op));
+                  describe_with_callers(kernel.place_of(*latest->op)));
   if (latest->covers_below > flight.position) return wait + " waits only until it has read its source";
-  if (latest->op->mode == 0) return fmt::format("{} leaves it out, since no {}.commit_group came first", wait, prefix);
-  return wait + " lets it stay in flight";
+  if (is_committed_before(latest->event.until)) return wait + " lets it stay in flight";
+  return fmt::format("{} leaves it out, since no {}.commit_group came first", wait, prefix);
 }
 
 std::string InFlight::explain_mbarrier(const PastAccesses& past, const sim::Warp& warp) const {
   const Flight& flight = flight_of(past);
-  if (flight.short_count != nullptr) {
+  const auto found = std::ranges::find_if(mbarriers_, [&](const auto& one) { return one.second.log == flight.log; });
+  const MbarrierPhases* phases = found != mbarriers_.end() ? &found->second : nullptr;
+  // A kernel may also expect the bytes of a copy after it has issued it.
+  const bool was_expected = phases != nullptr && phases->phase_of_latest_expect >= flight.position;
+  if (flight.short_count != nullptr && !was_expected) {
     return fmt::format("its mbarrier is told to expect too few bytes at {}, so the phase ends without it",
                        position_of_op(warp, *flight.short_count));
   }
@@ -77,27 +90,24 @@ std::string InFlight::explain_mbarrier(const PastAccesses& past, const sim::Warp
         "{} end, and so cannot tell phase {} by its parity",
         position_of_op(warp, *wait.op), wait.uncertain_phases - 2, wait.uncertain_phases - 1);
   }
-  for (const auto& [identity, phases] : mbarriers_) {
-    if (phases.log != flight.log) continue;
-    const sim::Op* wait = warp.index() < phases.latest_waits.size() ? phases.latest_waits[warp.index()].op : nullptr;
-    if (wait == nullptr) return fmt::format("no wait at its mbarrier {} comes between them", phases.name);
-    return fmt::format(
-        "it belongs to phase {} of the mbarrier {}, and the latest wait there, at {}, passed before that "
-        "phase had ended",
-        flight.position, phases.name, position_of_op(warp, *wait));
-  }
-  return "no wait at its mbarrier comes between them";
+  if (phases == nullptr) return "no wait at its mbarrier comes between them";
+  const LatestWait* latest = latest_wait_of(warp, *phases);
+  if (latest == nullptr) return fmt::format("no wait at its mbarrier {} comes between them", phases->name);
+  return fmt::format(
+      "it belongs to phase {} of the mbarrier {}, and the latest wait there, at {}, passed before that phase had ended",
+      flight.position, phases->name, position_of_op(warp, *latest->op));
 }
 
+// A producer's first wait for a free stage passes at once on purpose, so only a wait for copies is named.
 std::string InFlight::explain_early_start(const PastAccesses& past, const sim::Warp& warp) const {
   const WarpWork* work = past.block == warp.block() ? find_work(warp, past.warp) : nullptr;
   if (work != nullptr) {
     const IdleWait& idle = work->idle_wait;
-    if (idle.op != nullptr && idle.from <= past.until && (idle.until == 0 || past.until < idle.until)) {
-      return fmt::format(
-          "the wait at {} passed although no new phase of its mbarrier had ended, so it may have the "
-          "wrong parity",
-          position_of_op(warp, *idle.op));
+    const auto phases = mbarriers_.find(idle.mbarrier);
+    const bool is_for_copies = phases != mbarriers_.end() && phases->second.tracks_copies;
+    if (is_for_copies && idle.from <= past.until && (idle.until == 0 || past.until < idle.until)) {
+      return fmt::format("the wait at {} passed although no new phase of the mbarrier {} had ended",
+                         position_of_op(warp, *idle.op), phases->second.name);
     }
   }
   return "neither waits for the other: the ordinary access needs a wait before it, or a barrier between it and the "
@@ -143,7 +153,7 @@ void InFlight::report_unfinished_read(const SharedSource& source) {
                  .message = fmt::format(
                      "the asynchronous copy by {} may read its block's shared memory after the block has exited; {}",
                      describe_site(copy),
-                     is_in_group ? "no cp.async.bulk.wait_group covers it before its thread exits"
+                     is_in_group ? explain_groups(past_of(source), *copy.kernel, "before its thread exits")
                                  : "no barrier comes between the wait at its mbarrier and the exit")},
                 may_taint_cause_race(state_, copy, copy));
 }

@@ -32,7 +32,12 @@ struct CopySignal {
   std::uint32_t phase;
 };
 
+struct Commit {
+  SyncEvent event;
+};
+
 struct WaitLog {
+  std::vector<Commit> commits;
   std::vector<Wait> waits;
   std::vector<CopySignal> signals;
 };
