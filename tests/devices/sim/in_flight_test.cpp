@@ -30,6 +30,20 @@ TEST_F(InFlightCopies, ACopyIsCompleteOnlyOnceItsGroupIsOldEnough) {
   EXPECT_TRUE(races({": no cp.async.wait_group comes between them"}));
 }
 
+TEST_F(InFlightCopies, APartialCopyNeedsAnAlignedSourceAndASizeThatFits) {
+  const auto with = [&](unsigned offset, unsigned size) {
+    run(fmt::format("mov.u32 r0, {}; cp.async.ca.shared.global [tile], [out+{}], 16, r0;", size, offset));
+  };
+  for (const auto& [offset, size] : {std::pair(16, 16), std::pair(16, 5), std::pair(4, 0)}) {
+    with(offset, size);
+    EXPECT_TRUE(is_checked_and_clean());
+  }
+  with(16, 17);
+  EXPECT_TRUE(reports(Kind::cuda_error, {"a cp.async of 16 bytes with a source size of 17"}));
+  with(4, 5);
+  EXPECT_TRUE(reports(Kind::cuda_error, {"source is not aligned to its 16 bytes"}));
+}
+
 TEST_F(InFlightCopies, EachLaneWaitsForItsOwnCopies) {
   const auto with = [&](const char* wait) {
     run(lines({"mov.u32 r1, tile; mad.lo.u32 r1, t, 4, r1; cp.async.ca.shared.global [r1], [out], 4;", wait,
@@ -239,6 +253,19 @@ TEST_F(MbarrierCounts, AHangNamesTheMissingArrivalsAndThePhasesThatEndedUnseen) 
       "L;");
   EXPECT_TRUE(found(Kind::hang, "", "still looping"));
   EXPECT_FALSE(has(Kind::hang, "mbarrier"));
+}
+
+// Thread 0 happens to see the phase end first, but thread 32 might as well arrive before that.
+TEST_F(MbarrierCounts, AnArrivalMustBeOrderedAfterTheEndOfAPhaseWithCopies) {
+  const auto with = [&](const std::string& between) {
+    run(lines({"setp.ge.u32 p, t, 32; @p bra NEXT;", expect(16) + load("tile", "out", 16) + wait("full", "0"),
+               "NEXT:" + between, "@second mbarrier.arrive.shared.b64 _, [full];"}),
+        64);
+  };
+  with("bar.sync 0;");
+  EXPECT_TRUE(is_checked_and_clean());
+  with("");
+  EXPECT_TRUE(races({"k.cu:2", "k.cu:4", "no wait that is ordered before it has seen phase 0 end"}));
 }
 
 // Thread 32 waits only for the second phase. On a GPU that wait may pass before the first has ended.

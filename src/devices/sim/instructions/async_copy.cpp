@@ -25,8 +25,12 @@ void load_and_pad(const Op& op, Warp& warp, LaneMask lanes) {
     } else if (has_lane(warp.predicate(op.registers[1]), lane)) {
       count = 0;
     }
-    whole |= LaneMask{count >= size} << lane;
-    if (count >= size) return;
+    if (count > size)
+      return warp.stop_illegal(op, lane, fmt::format("a cp.async of {} bytes with a source size of {}", size, count));
+    whole |= LaneMask{count == size} << lane;
+    if (count == size) return;
+    if (count != 0 && (warp.get(op.registers[0], lane) + load_all.offset) % size != 0)
+      return warp.stop_illegal(op, lane, fmt::format("a cp.async whose source is not aligned to its {} bytes", size));
     std::array<U32, kBulkUnit / sizeof(U32)> words{};
     for (unsigned at = 0; at < count; ++at) {
       warp.set(load_byte.registers[0], lane, warp.get(op.registers[0], lane) + at);
@@ -66,7 +70,7 @@ void copy_small(Decoder& d) {
     d.add_register(from.base);
     d.add_register(d.source(d.operand(3), given ? given->size : sizeof(U32)));
     for (const RegisterRef word : words) d.add_register(as_result(word));
-    d.emit(load_and_pad);
+    d.emit(load_and_pad, Flow::fallible);
     emit_helper_ops(d, [&] {
       load_all();
       const RegisterRef byte = d.symbols().new_register(1);

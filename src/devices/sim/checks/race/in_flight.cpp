@@ -140,8 +140,8 @@ InFlight::MbarrierPhases& InFlight::phases_of(const MbarrierUse& use) {
 void InFlight::use_mbarrier(const MbarrierUse& use, const SyncEvent& event) {
   MbarrierPhases& phases = phases_of(use);
   if (use.is_wait()) return pass_mbarrier(use, phases, event);
-  const bool copies_may_be_in_flight = (phases.with_copies & 0b10) != 0 && phases.waited < phases.ended;
-  if (use.arrivals != 0 && copies_may_be_in_flight) report_early_arrival(use, phases);
+  const bool follows_phase_with_copies = use.arrivals != 0 && (phases.with_copies & 0b10) != 0;
+  if (follows_phase_with_copies && !has_seen_phase(use, phases, phases.ended - 1)) report_early_arrival(use, phases);
   phases.tracks_copies |= use.bytes != 0 || use.action == MbarrierUse::kCopyArrival;
   if (use.bytes > 0) {
     phases.latest_expect = &use.op;

@@ -122,9 +122,11 @@ void InFlight::report_early_arrival(const sim::MbarrierUse& use, const MbarrierP
   state_.report({.kind = Kind::data_race,
                  .place = place,
                  .message = fmt::format("the arrival at the mbarrier {}, by {}, races with the asynchronous copy by {} "
-                                        "at {}; no wait has seen phase {} end, so the arrival may count in that phase",
+                                        "at {}; no wait {} seen phase {} end, so the arrival may count in that phase",
                                         phases.name, describe_site(arrival), describe_thread(*copy.launch, copy.thread),
-                                        describe_with_callers(copy.place()), phases.ended - 1)},
+                                        describe_with_callers(copy.place()),
+                                        phases.waited < phases.ended ? "has" : "that is ordered before it has",
+                                        phases.ended - 1)},
                 may_taint_cause_race(state_, copy, arrival));
 }
 
