@@ -22,8 +22,26 @@ TEST_F(InFlightCopies, ACopyIsCompleteOnlyOnceItsGroupIsOldEnough) {
   EXPECT_TRUE(races({"k.cu:1", "k.cu:3", "the cp.async.wait_group 1 at k.cu:2 lets it stay in flight"}));
   with("cp.async.wait_group 0;");
   EXPECT_TRUE(races({"no cp.async.commit_group came first"}));
+  with("cp.async.wait_group 1;");
+  EXPECT_TRUE(races({"no cp.async.commit_group came first"}));
+  with("");
+  EXPECT_TRUE(races({"no cp.async.commit_group and no cp.async.wait_group comes between them"}));
   with("cp.async.commit_group; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; bar.sync 0;");
-  EXPECT_TRUE(races({"no cp.async.wait_group comes between them"}));
+  EXPECT_TRUE(races({": no cp.async.wait_group comes between them"}));
+}
+
+TEST_F(InFlightCopies, APartialCopyNeedsAnAlignedSourceAndASizeThatFits) {
+  const auto with = [&](unsigned offset, unsigned size) {
+    run(fmt::format("mov.u32 r0, {}; cp.async.ca.shared.global [tile], [out+{}], 16, r0;", size, offset));
+  };
+  for (const auto& [offset, size] : {std::pair(16, 16), std::pair(16, 5), std::pair(4, 0)}) {
+    with(offset, size);
+    EXPECT_TRUE(is_checked_and_clean());
+  }
+  with(16, 17);
+  EXPECT_TRUE(reports(Kind::cuda_error, {"a cp.async of 16 bytes with a source size of 17"}));
+  with(4, 5);
+  EXPECT_TRUE(reports(Kind::cuda_error, {"source is not aligned to its 16 bytes"}));
 }
 
 TEST_F(InFlightCopies, EachLaneWaitsForItsOwnCopies) {
@@ -116,7 +134,10 @@ TEST_F(InFlightCopies, ABlockMayNotExitWhileABulkCopyUsesItsSharedMemory) {
   run(lines({kStoreTile, store("out", "tile", 16), "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"}));
   EXPECT_TRUE(is_checked_and_clean());
   run(lines({kStoreTile, store("out", "tile", 16), "cp.async.bulk.commit_group;"}));
-  EXPECT_TRUE(races({"k.cu:2", "after the block has exited", "no cp.async.bulk.wait_group"}));
+  EXPECT_TRUE(races({"k.cu:2", "after the block has exited", "; no cp.async.bulk.wait_group"}));
+  run(lines({kStoreTile, store("out", "tile", 16), "cp.async.bulk.wait_group.read 0;"}));
+  EXPECT_TRUE(
+      races({"after the block has exited", "at k.cu:3 leaves it out, since no cp.async.bulk.commit_group came"}));
   for (const char* idle_block : {"0", "2"}) {
     run(lines({expect(16), load("tile", "out", 16),
                fmt::format("setp.eq.u32 p, %ctaid.x, {}; @p ret;", idle_block) + wait("full", "0")}),
@@ -143,8 +164,10 @@ class OneStageRing : public AsyncCase {
 
 TEST_F(OneStageRing, IsCleanInEveryOrder) {
   for (std::uint64_t schedule = 0; schedule < 8; ++schedule) {
-    run_ring(wait("empty", "r1"), wait("full", "i"), schedule);
+    run_ring(wait("empty", "r1") + "fence.proxy.async;", wait("full", "i"), schedule);
     EXPECT_TRUE(is_checked_and_clean());
+    run_ring(wait("empty", "r1"), wait("full", "i"), schedule);
+    EXPECT_TRUE(is_clean_apart_from({"proxy-fence"}));
   }
 }
 
@@ -159,7 +182,7 @@ TEST_F(OneStageRing, AParityThatNeverChangesIsNamedInEveryOrder) {
   for (std::uint64_t schedule = 0; schedule < 8; ++schedule) {
     run_ring(wait("empty", "r1"), wait("full", "0"), schedule);
     EXPECT_TRUE(has(Kind::data_race, "the wait at k.cu:6 passed although no new phase") ||
-                has(Kind::hang, "the wait has the wrong parity"));
+                has(Kind::hang, "no wait has seen phase"));
   }
 }
 
@@ -191,6 +214,17 @@ TEST_F(MbarrierCounts, ACountThatLeavesOutACopyIsARaceOnThatCopy) {
   EXPECT_TRUE(races({"k.cu:3", "k.cu:5", "expect too few bytes at k.cu:1"}));
 }
 
+TEST_F(MbarrierCounts, AMissingWaitIsNotBlamedOnAnotherWaitOrOnTheCount) {
+  // The wait at `empty` passes at once, as a producer's first does.
+  run(lines({"@second bra FILL; @!first ret;", wait("empty", "1"), "ld.shared.u32 r0, [tile]; ret;",
+             "FILL: cp.async.ca.shared.global [tile], [out], 16;"}),
+      64);
+  EXPECT_TRUE(races({"k.cu:3", "k.cu:4", "neither waits for the other"}));
+  run(lines({expect(16), load("tile+16", "out", 16), load("tile", "out", 16), expect(16), kReadTile}));
+  EXPECT_TRUE(has(Kind::data_race, "no wait at its mbarrier full+0 comes between them"));
+  EXPECT_FALSE(has(Kind::data_race, "too few bytes"));
+}
+
 TEST_F(MbarrierCounts, OneTestOfAPhaseWithCopiesIsNoWait) {
   const std::string test = "mbarrier.try_wait.parity.shared.b64 p, [full], 0;";
   run(lines({expect(16), load("tile", "out", 16), test, "ld.shared.u32 r0, [tile];" + wait("full", "0")}));
@@ -207,15 +241,31 @@ TEST_F(MbarrierCounts, TheBytesMayBeExpectedAfterTheCopyHasBegun) {
   EXPECT_TRUE(is_checked_and_clean());
 }
 
-TEST_F(MbarrierCounts, AHangSaysWhetherArrivalsAreMissingOrTheParityIsWrong) {
+TEST_F(MbarrierCounts, AHangNamesTheMissingArrivalsAndThePhasesThatEndedUnseen) {
   run(wait("empty", "0"));
   EXPECT_TRUE(reports(Kind::hang, {"phase 0 of the mbarrier empty+0, which lacks 1 arrival"}));
   run(lines({expect(16), load("tile", "out", 16), wait("full", "1")}));
-  EXPECT_TRUE(reports(Kind::hang, {"no wait has seen phase 0 end at k.cu:2", "wrong parity"}));
+  EXPECT_TRUE(reports(Kind::hang, {"no wait has seen phase 0 end at k.cu:2"}));
+  run(lines({"mbarrier.arrive.shared.b64 _, [empty];", wait("empty", "0")}), 32);
+  EXPECT_TRUE(reports(Kind::hang, {"no wait has seen phases 0 to 31 end at k.cu:1, and each phase takes 1 arrival"}));
+  EXPECT_FALSE(has(Kind::hang, "parity"));
   run("mbarrier.test_wait.parity.shared.b64 p, [empty], 0; mbarrier.test_wait.parity.shared.b64 p, [empty], 0; L: bra "
       "L;");
   EXPECT_TRUE(found(Kind::hang, "", "still looping"));
   EXPECT_FALSE(has(Kind::hang, "mbarrier"));
+}
+
+// Thread 0 happens to see the phase end first, but thread 32 might as well arrive before that.
+TEST_F(MbarrierCounts, AnArrivalMustBeOrderedAfterTheEndOfAPhaseWithCopies) {
+  const auto with = [&](const std::string& between) {
+    run(lines({"setp.ge.u32 p, t, 32; @p bra NEXT;", expect(16) + load("tile", "out", 16) + wait("full", "0"),
+               "NEXT:" + between, "@second mbarrier.arrive.shared.b64 _, [full];"}),
+        64);
+  };
+  with("bar.sync 0;");
+  EXPECT_TRUE(is_checked_and_clean());
+  with("");
+  EXPECT_TRUE(races({"k.cu:2", "k.cu:4", "no wait that is ordered before it has seen phase 0 end"}));
 }
 
 // Thread 32 waits only for the second phase. On a GPU that wait may pass before the first has ended.
@@ -230,6 +280,39 @@ TEST_F(MbarrierCounts, AThreadMaySkipAPhaseOnlyIfItKnowsThatItHasEnded) {
   EXPECT_TRUE(is_checked_and_clean());
   with("");
   EXPECT_TRUE(races({"k.cu:3", "k.cu:5", "the wait at k.cu:4 may pass at the wrong phase"}));
+}
+
+using MbarrierObjects = AsyncCase;
+
+TEST_F(MbarrierObjects, OneMustBeInitialisedInEachBlockThatUsesIt) {
+  const std::string init = "mbarrier.init.shared.b64 [tile], 1;";
+  const std::string arrive = "mbarrier.arrive.shared.b64 _, [tile];";
+  const std::string inval = "mbarrier.inval.shared.b64 [tile];";
+  run(init + arrive + wait("tile", "0") + inval + init + arrive, 1, 2);
+  EXPECT_TRUE(is_checked_and_clean());
+  for (const std::string& before : {std::string(), std::string("st.shared.u64 [tile], 0;"), init + inval,
+                                    "setp.eq.u32 p, %ctaid.x, 0; @!p bra USE;" + init + "ret;"}) {
+    for (const std::string& use :
+         {arrive, wait("tile", "0"), std::string("cp.async.mbarrier.arrive.shared.b64 [tile];")}) {
+      run(before + "USE:" + use, 1, 2);
+      EXPECT_TRUE(reports(Kind::uninitialized_read, {"the mbarrier tile+0, which is not initialised"}))
+          << before << use;
+    }
+  }
+}
+
+TEST_F(MbarrierObjects, WhatThePtxIsaLeavesUndefinedIsAFinding) {
+  const auto with = [&](const char* address, unsigned count) {
+    run(fmt::format("{}; mbarrier.init.b64 [a], {}; mbarrier.arrive.noComplete.b64 state, [a], 1;", address, count));
+  };
+  with("cvta.shared.u64 a, tile", (1 << 20) - 1);
+  EXPECT_TRUE(is_checked_and_clean());
+  with("cvta.shared.u64 a, tile", 1 << 20);
+  EXPECT_TRUE(reports(Kind::cuda_error, {"more arrivals than an mbarrier can count"}));
+  with("cvta.shared.u64 a, tile", 1);
+  EXPECT_TRUE(reports(Kind::cuda_error, {".noComplete that completes the phase"}));
+  with("mov.u64 a, out", 2);
+  EXPECT_TRUE(reports(Kind::cuda_error, {"does not lie in shared memory"}));
 }
 
 using ProxyFence = AsyncCase;
@@ -272,9 +355,42 @@ TEST_F(ProxyFence, ABulkLoadNeedsOneAfterAStoreToEitherEnd) {
   }
 }
 
-TEST_F(ProxyFence, AnAsynchronousWriteNeedsNone) {
-  run(lines({kSmallCopy, "cp.async.wait_all;", store("out+16", "tile", 16), kCommitAndWait}));
+TEST_F(ProxyFence, OneThatIsMissingAfterTheWaitForASmallCopyIsNoted) {
+  const auto with = [&](const std::string& between) {
+    run(lines({kSmallCopy, between, store("out+16", "tile", 16), kCommitAndWait}));
+  };
+  const std::string at_mbarrier = "cp.async.mbarrier.arrive.noinc.shared.b64 [full];" + wait("full", "0");
+  for (const std::string& its_wait : {std::string("cp.async.wait_all;"), at_mbarrier}) {
+    with(its_wait + "fence.proxy.async;");
+    EXPECT_TRUE(is_checked_and_clean());
+    with(its_wait);
+    EXPECT_TRUE(is_clean_apart_from({"proxy-fence"}));
+    with("fence.proxy.async;" + its_wait);
+    EXPECT_TRUE(is_clean_apart_from({"proxy-fence"}));
+  }
+}
+
+TEST_F(ProxyFence, OneThatIsMissingAfterALoadIsNoted) {
+  const auto with = [&](const char* between) {
+    run(lines({kStoreTile, "bar.sync 0; @second ld.shared.u32 r0, [tile];", between,
+               expect(16) + load("tile", "out", 16) + wait("full", "0")}),
+        64);
+  };
+  with("fence.proxy.async; bar.sync 0;");
   EXPECT_TRUE(is_checked_and_clean());
+  with("bar.sync 0;");
+  EXPECT_TRUE(is_clean_apart_from({"proxy-fence"}));
+}
+
+TEST_F(InFlightCopies, AStoreThatOnlyACopyHandsOverIsNoted) {
+  const std::string write = "@first st.shared.u32 [tile+64], 1;";
+  const std::string read = wait("full", "0") + "ld.shared.u32 r0, [tile+64];";
+  run(lines({write, expect(16), load("tile", "out", 16), read}), 64);
+  EXPECT_TRUE(is_checked_and_clean());
+  run(lines({expect(16), write, load("tile", "out", 16), read}), 64);
+  EXPECT_TRUE(is_clean_apart_from({"copy-order"}));
+  run(lines({write, kSmallCopy, "@first cp.async.mbarrier.arrive.noinc.shared.b64 [full];", read}), 64);
+  EXPECT_TRUE(is_clean_apart_from({"copy-order"}));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "devices/sim/execute/schedule.hpp"
@@ -19,6 +20,8 @@ struct RegisterPool {
 struct ResidentBlock {
   std::uint64_t index = 0;
   std::uint8_t* shared = nullptr;
+  std::span<Warp* const> warps;
+  std::set<const std::uint8_t*> mbarriers;  // those that are initialised
 };
 
 // What all threads of the running launch share.
@@ -44,8 +47,9 @@ struct LaunchState {
   Bytes parameters;
   std::vector<std::uint64_t> edge_counts;
   bool stopped = false;
-  Address grid_workspace = 0;  // of a cooperative launch
-  std::uint64_t time = 0;      // what the clocks show; it advances only when they are read or a thread sleeps
+  Address grid_workspace = 0;        // of a cooperative launch
+  std::uint64_t time = 0;            // what the clocks show; WarpTimer and WaitProbe advance it
+  std::uint64_t round_began_at = 0;  // the time when the scheduler last gave the running blocks a turn
   unsigned heap_allocations = 0;
   std::vector<RegisterPool> register_pools;  // by block slot
 
@@ -53,6 +57,7 @@ struct LaunchState {
   // count stays the same is waiting.
   std::uint64_t changes = 0;
   bool polled_for_long = false;  // a loop has polled so often that it may be waiting, although `changes` grows
+  std::uint64_t waits = 0;       // counts the readings of a clock, and the tests of an mbarrier
 
   std::int64_t steps_left = 0;  // for the whole case
 

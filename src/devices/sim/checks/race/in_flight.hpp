@@ -52,6 +52,9 @@ class InFlight {
   // Whether it is a cp.async that a thread of the warp's warpgroup has waited for. A wgmma starts only once all four
   // warps have reached it, and CuTe's tutorial relies on that in place of a barrier.
   bool is_complete_for_warpgroup(const PastAccesses& past, const sim::Warp& warp) const;
+  // Whether `test` holds for a lane of a wait that covers the access. It gets that wait as a PastAccesses.
+  template <class Test>
+  bool any_wait_for(const PastAccesses& past, Test test) const;
   // Whether every wait that covers the later access also covers the earlier one.
   bool completes_no_later(AccessStamp earlier, AccessStamp later) const;
 
@@ -75,15 +78,9 @@ class InFlight {
     const sim::Op* short_count = nullptr;  // an expect_tx that let the phase before this copy's end without it
   };
 
-  struct Commit {
-    Time time;
-    sim::LaneMask lanes;
-  };
-
   // A warp's groups of one sort.
   struct Groups {
     LogId log = 0;
-    std::vector<Commit> commits;
     sim::LaneMask have_committed = 0;
   };
 
@@ -96,6 +93,7 @@ class InFlight {
   // A wait at an mbarrier that passed although the warp saw no new phase end.
   struct IdleWait {
     const sim::Op* op = nullptr;
+    const void* mbarrier = nullptr;
     Time from = 0;
     Time until = 0;  // when the warp next saw a phase end; 0 if it has not
   };
@@ -113,6 +111,7 @@ class InFlight {
 
   struct MbarrierPhases {
     LogId log = 0;
+    unsigned block_slot = 0;
     std::string name;
     std::uint32_t ended = 0;
     std::uint32_t waited = 0;     // the most phases that a wait has seen end
@@ -124,6 +123,7 @@ class InFlight {
     std::uint32_t phases_with_remote_copies = 0;  // up to the latest to which another block has copied
     const sim::Op* latest_expect = nullptr;
     std::uint32_t phase_of_latest_expect = 0;
+    bool tracks_copies = false;            // it has expected bytes, or had a copy or the arrival of one
     std::vector<LatestWait> latest_waits;  // by warp
   };
 
@@ -153,18 +153,23 @@ class InFlight {
   void pass_mbarrier(const sim::MbarrierUse& use, MbarrierPhases& phases, const SyncEvent& event);
   void complete_bytes(const sim::MbarrierUse& use, MbarrierPhases& phases);
   void signal_copies(const sim::MbarrierUse& use, const MbarrierPhases& phases, const SyncEvent& event);
+  static const LatestWait* latest_wait_of(const sim::Warp& warp, const MbarrierPhases& phases);
   bool has_seen_phase(const sim::MbarrierUse& use, const MbarrierPhases& phases, std::uint32_t phase);
   void end_used_block(BlockWork& block);
+  static PastAccesses past_of(const SharedSource& source);
   bool has_finished_reading(const BlockWork& block, const SharedSource& source);
 
   // Calls `visit(wait, event)` with each thread's first wait that covers the access, until that returns true. `event`
   // has only the lanes whose wait counts.
   template <class Visit>
   bool any_covering_wait(const PastAccesses& past, Visit visit) const;
-  sim::LaneMask& known_lanes(PastAccesses past, const sim::Warp& warp);
+  sim::LaneMask& known_lanes(KnownOrders& known, PastAccesses past, const sim::Warp& warp);
+  bool follows(const SyncEvent& wait, const sim::Warp& warp, unsigned lane);
+  bool is_complete_by_flag(const PastAccesses& past, bool feeds_flag, const sim::Warp& warp, unsigned lane);
+  void note_unless_all_warps_waited(const PastAccesses& product, const sim::Warp& warp, unsigned lane);
 
   // These are in in_flight_report.cpp.
-  std::string explain_groups(const PastAccesses& past, const sim::Warp& warp) const;
+  std::string explain_groups(const PastAccesses& past, const sim::DecodedKernel& kernel, std::string_view before) const;
   std::string explain_mbarrier(const PastAccesses& past, const sim::Warp& warp) const;
   void report_early_arrival(const sim::MbarrierUse& use, const MbarrierPhases& phases);
   void report_unfinished_write(const MbarrierPhases& phases);
@@ -184,6 +189,7 @@ class InFlight {
   const sim::Warp* open_warp_ = nullptr;
   std::vector<OpenRecord> open_;
   KnownOrders known_;
+  KnownOrders known_from_all_warps_;  // of a warpgroup
   std::set<const ptx::Instruction*> raced_;
 };
 
@@ -207,6 +213,16 @@ bool InFlight::any_covering_wait(const PastAccesses& past, Visit visit) const {
   if (any_in(flight.log, flight.position, is_per_lane ? sim::LaneMask{1} << past.lane : sim::kAllLanes)) return true;
   return std::ranges::any_of(entries_after(logs_[flight.log].signals, past.until), [&](const CopySignal& signal) {
     return sim::has_lane(signal.event.lanes, past.lane) && any_in(signal.mbarrier, signal.phase, sim::kAllLanes);
+  });
+}
+
+template <class Test>
+bool InFlight::any_wait_for(const PastAccesses& past, Test test) const {
+  return any_covering_wait(past, [&](const Wait&, const SyncEvent& event) {
+    for (sim::LaneMask lanes = event.lanes; lanes != 0; lanes &= lanes - 1) {
+      if (test(event.of_lane(std::countr_zero(lanes)))) return true;
+    }
+    return false;
   });
 }
 
