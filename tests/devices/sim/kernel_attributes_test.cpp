@@ -111,7 +111,7 @@ TEST_F(KernelAttributes, AProgramMayAllowSixteenBlocksAndRequireASize) {
 
   load(".explicitcluster .reqnctapercluster 17");
   EXPECT_EQ(std::pair(attributes().requiredClusterWidth, attributes().clusterDimMustBeSet), std::pair(17, 1));
-  EXPECT_EQ(cudaFuncSetAttribute(kernel_, cudaFuncAttributeRequiredClusterWidth, 2), cudaErrorNotPermitted);
+  EXPECT_EQ(cudaFuncSetAttribute(kernel_, cudaFuncAttributeRequiredClusterWidth, 2), cudaErrorInvalidValue);
   cudaFuncSetAttribute(kernel_, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
   EXPECT_EQ(launch(17), cudaErrorInvalidClusterSize);
 }
