@@ -1,6 +1,7 @@
 // Takes the linear filter apart, so that its arithmetic can be worked out from a recording: how a coordinate becomes a
 // fraction, how fractions become weights, and how weights and texels become a result.
 #include <cmath>
+#include <cstring>
 
 #include "texture_kit.hpp"
 
@@ -36,17 +37,10 @@ Operands point_on_steps(const Shape& shape, int thread) {
   return operands;
 }
 
-Experiment blend_on_steps(const std::string& name, Agreement agreement, const Shape& shape, int threads, int results) {
-  return {name_with_levels(shape) + "." + name,
-          agreement,
-          fetch_from(shape, "tex.level", ", a4"),
-          threads,
-          [shape](int thread) { return point_on_steps(shape, thread); },
-          results};
+Experiment blend_on_steps(const std::string& name, const Shape& shape, int threads, int results) {
+  return {name_with_levels(shape) + "." + name, fetch_from(shape, "tex.level", ", a4"), threads,
+          [shape](int thread) { return point_on_steps(shape, thread); }, results};
 }
-
-// A few floats away from `value`.
-Word bits_near(double value) { return bits(value) + (value == 0 ? 0 : random_integer(-3, 3)); }
 
 void locate_along_line(std::size_t size, const cudaTextureDesc& sampling, const char* name, int periods) {
   const Shape shape = kLine.with({size, 0, 0});
@@ -59,8 +53,7 @@ void locate_along_line(std::size_t size, const cudaTextureDesc& sampling, const 
     return Operands{0, bits_near(sampling.normalizedCoords != 0 ? position / static_cast<double>(size) : position)};
   };
   const char* filter = sampling.filterMode == cudaFilterModeLinear ? ".linear." : ".point.";
-  run(ramp, ramp.texture(sampling),
-      {std::to_string(size) + filter + name, Agreement::open, fetch_from(shape), 192, operands});
+  run(ramp, ramp.texture(sampling), {std::to_string(size) + filter + name, fetch_from(shape), 192, operands});
 }
 
 }  // namespace
@@ -79,6 +72,85 @@ PROBE(coordinates) {
   }
 }
 
+// How many bits of a normalised coordinate count, by the texture's size along that axis and along the others.
+PROBE(coordinates_by_size) {
+  std::vector<Shape> shapes;
+  for (const std::size_t size : {4095, 8191, 8192, 8193, 16383, 16384, 16385, 32767, 32768, 32769, 65535, 65536, 65537})
+    shapes.push_back(kLine.with({size, 0, 0}));
+  shapes.insert(shapes.end(), {kPlane.with({9001, 3, 0}), kPlane.with({3, 9001, 0}), kPlane.with({3, 40001, 0}),
+                               kPlane.with({70001, 3, 0}), kPitched.with({9001, 3, 0}), kPitched.with({3, 9001, 0}),
+                               kVolume.with({3, 3, 1500}), kVolume.with({3, 3, 3001}), kVolume.with({5001, 3, 3}),
+                               kVolume.with({3, 9001, 3}), kVolume.with({3, 3, 9001}), kLines.with({9001, 0, 2}),
+                               kLine.with({9001, 0, 0}).with_levels(3), kPlane.with({20001, 3, 0}).with_levels(3)});
+  for (const Shape& shape : shapes) {
+    const Image image(shape, kF32,
+                      [](const TexelPlace& at) { return bits(at.x % 16 + at.y % 16 * 16 + at.z % 16 * 256); });
+    const std::vector<int> sizes = shape.sizes();
+    // One coordinate lies close to the middle between two steps, and the others on the centres of texels.
+    const auto operands = [&](int thread) {
+      Operands own{};
+      const int level = random_integer(0, static_cast<int>(shape.levels) - 1);
+      own[kLevel] = bits(level);
+      for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+        const int size = std::max(sizes[axis] >> level, 1);
+        const int steps = random_integer(0, 256 * size - 1);
+        const double miss = random_real(-0x1p-21, 0x1p-21);
+        own[kX + axis] =
+            bits(axis == thread % sizes.size() ? (steps + 0.5) / 256 / size + miss : ((steps >> 8) + 0.5) / size);
+      }
+      return own;
+    };
+    run(image, image.texture(blending(kF32)),
+        {name_with_levels(shape) + " " + text_of({shape.extent.width, shape.extent.height, shape.extent.depth}),
+         fetch_from(shape, "tex.level", ", a4"), 96 * static_cast<int>(sizes.size()), operands});
+  }
+}
+
+// How a border colour is rounded to each format. Most colours lie near the middle between two of the format's values.
+PROBE(border_colours) {
+  const Words extremes{0x8000'0000, 1,           0x3380'0000, 0x3300'0001, 0x387f'ffff, 0xb6ab'cdef, 0x3f7f'ffff,
+                       0x3f80'0000, 0xbf80'0000, 0x4000'0000, 0xc000'0000, 0x477f'f000, 0x4f00'0000, 0x7f80'0000,
+                       0xff80'0000, 0x7fc1'2345, 0xff80'0001, 0x3f00'0000, 0xbf00'0000, 0x807f'ffff};
+  const std::array formats{kU8, kS8, kU16, kS16, kF16, kF32, kU8};  // the last has sRGB
+  for (std::size_t index = 0; index < formats.size(); ++index) {
+    const Format format = formats[index].times(4);
+    const Image image(kPlane, format);
+    cudaTextureDesc sampling = sampling_of(cudaFilterModeLinear, cudaAddressModeBorder, false, format);
+    sampling.filterMode = cudaFilterModePoint;
+    sampling.sRGB = index == formats.size() - 1 ? 1 : 0;
+    const int largest = (1 << (std::min(format.width, 16) - (format.kind == cudaChannelFormatKindSigned ? 1 : 0))) - 1;
+    const std::size_t count = format.is_float() ? 48 : 384;
+    for (std::size_t first = 0; first < count; first += 4) {
+      Words colour;
+      for (std::size_t part = first; part < first + 4; ++part) {
+        const int whole = random_integer(format.kind == cudaChannelFormatKindUnsigned ? 0 : -largest, largest - 1);
+        const double miss = std::ldexp(random_real(-0.5, 0.5), -static_cast<int>(part % 4 * 2));
+        colour.push_back(part < extremes.size() ? extremes[part] : bits((whole + 0.5 + miss) / largest));
+      }
+      std::memcpy(sampling.borderColor, colour.data(), sizeof sampling.borderColor);
+      const std::string name = (sampling.sRGB != 0 ? "srgb" : format.name) + ("." + std::to_string(first));
+      say_input(name + ".colour", colour);
+      run(image, image.texture(sampling), {name, fetch_from(kPlane), 1, [](int) { return Operands{0, bits(-9)}; }, 4});
+    }
+  }
+}
+
+// Sums over slices and levels whose texels differ much in size.
+PROBE(wide_blends) {
+  for (const Shape& shape : filtered_shapes()) {
+    if (shape.sizes().size() + shape.levels < 4) continue;
+    for (const Format& format : {kF16, kF32}) {
+      const Image image(shape, format, [&](const TexelPlace& at) {
+        const int scale = static_cast<int>(at.z % 2 * 3 + at.level * 5 + at.z / 2 * 6);
+        const Word sign_and_fraction = random_word() & (format.width == 16 ? 0x83ff : 0x807f'ffff);
+        if (format.width == 16) return sign_and_fraction | (random_integer(12, 15) - scale) << 10;
+        return sign_and_fraction | (random_integer(124, 127) - scale) << 23;
+      });
+      run(image, image.texture(blending(format)), blend_on_steps(format.name, shape, 2048, 1));
+    }
+  }
+}
+
 // Each channel is 1 in one of every four texels of one level's odd or even slices. So each result is one weight.
 PROBE(weights) {
   for (const Shape& shape : filtered_shapes()) {
@@ -89,9 +161,8 @@ PROBE(weights) {
         return bits(is_chosen ? 1 : 0);
       });
       const std::string name = std::to_string(part);
-      run(image, image.texture(blending(kF32)), blend_on_steps("wrap." + name, Agreement::near, shape, 384, 4));
-      run(image, image.texture(blending(kF32, cudaAddressModeClamp)),
-          blend_on_steps("clamp." + name, Agreement::near, shape, 96, 4));
+      run(image, image.texture(blending(kF32)), blend_on_steps("wrap." + name, shape, 384, 4));
+      run(image, image.texture(blending(kF32, cudaAddressModeClamp)), blend_on_steps("clamp." + name, shape, 96, 4));
     }
   }
 }
@@ -118,7 +189,7 @@ PROBE(level_weights) {
       sampling.minMipmapLevelClamp = 0.2F;
       sampling.maxMipmapLevelClamp = 2.7F;
     }
-    run(image, image.texture(sampling), {name, Agreement::open, fetch_from(shape, "tex.level", ", a4"), 192, operands});
+    run(image, image.texture(sampling), {name, fetch_from(shape, "tex.level", ", a4"), 192, operands});
   }
 }
 
@@ -130,17 +201,16 @@ PROBE(blends) {
   for (const Shape& shape : filtered_shapes()) {
     for (const Format& format : {kU8, kS8, kU16, kS16, kF16, kF32}) {
       const Image image(shape, format);
-      run(image, image.texture(blending(format)), blend_on_steps(format.name, Agreement::near, shape, 384, 1));
+      run(image, image.texture(blending(format)), blend_on_steps(format.name, shape, 384, 1));
     }
     const Image varied(shape, kF32, of_any_size);
-    run(varied, varied.texture(blending(kF32)), blend_on_steps("f32.varied", Agreement::near, shape, 768, 1));
+    run(varied, varied.texture(blending(kF32)), blend_on_steps("f32.varied", shape, 768, 1));
     for (const Format& format : {kU8.times(4), kF16.times(4), kF32.times(4)}) {
       const Image image(shape, format);
       cudaTextureDesc sampling = blending(format);
-      run(image, image.texture(sampling), blend_on_steps(format.full_name(), Agreement::near, shape, 32, 4));
+      run(image, image.texture(sampling), blend_on_steps(format.full_name(), shape, 32, 4));
       sampling.sRGB = 1;
-      if (!format.is_float())
-        run(image, image.texture(sampling), blend_on_steps("srgb", Agreement::near, shape, 96, 4));
+      if (!format.is_float()) run(image, image.texture(sampling), blend_on_steps("srgb", shape, 96, 4));
     }
   }
 }
@@ -160,9 +230,9 @@ PROBE(special_texels) {
       return Operands{0, bits(first + std::array{0.5, 0.5 + 1 / 256.0, 1.0, 1.5}[thread % 4])};
     };
     run(image, image.texture(sampling_of(cudaFilterModePoint)),
-        {format.name + std::string(".point"), Agreement::exact, fetch_from(pairs), 400, operands});
+        {format.name + std::string(".point"), fetch_from(pairs), 400, operands});
     run(image, image.texture(sampling_of(cudaFilterModeLinear)),
-        {format.name + std::string(".linear"), Agreement::open, fetch_from(pairs), 400, operands});
+        {format.name + std::string(".linear"), fetch_from(pairs), 400, operands});
   }
 }
 

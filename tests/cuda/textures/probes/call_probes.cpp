@@ -1,21 +1,13 @@
-// The limits of arrays and textures, and the errors of the calls that make, describe and copy them.
+// The limits of arrays and textures, and the errors of the calls that make and describe them.
 #include <atomic>
 #include <chrono>
 
 #include "texture_kit.hpp"
 
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // the copies of bytes to and from arrays
-
 namespace probes {
 namespace {
 
 constexpr cudaChannelFormatDesc kFloat{32, 0, 0, 0, cudaChannelFormatKindFloat};
-
-std::string text_of(std::initializer_list<std::size_t> numbers) {
-  std::string text;
-  for (const std::size_t number : numbers) text += (text.empty() ? "" : " ") + std::to_string(number);
-  return text;
-}
 
 cudaError_t try_array(cudaExtent extent, unsigned flags = 0, cudaChannelFormatDesc format = kFloat) {
   cudaArray_t array = nullptr;
@@ -66,36 +58,6 @@ cudaResourceDesc over_rows(char* memory, std::size_t width, std::size_t height, 
   return {.resType = cudaResourceTypePitch2D, .res = {.pitch2D = {memory, kFloat, width, height, pitch}}};
 }
 
-cudaArray_t array_of(const Shape& shape, Format format = kF32) { return Image(shape, format).resource.res.array.array; }
-CUarray driver_array_of(const Shape& shape) { return reinterpret_cast<CUarray>(array_of(shape)); }
-
-char* zeroed_memory() {
-  MUST(cudaFree(nullptr));
-  return reinterpret_cast<char*>(device_memory(1 << 22));
-}
-
-// Between the host and an array.
-cudaError_t try_box(cudaArray_t array, cudaPos position, cudaExtent extent, std::size_t pitch, std::size_t rows,
-                    cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
-  static std::array<char, 4096> host;
-  const cudaMemcpy3DParms copy{
-      .srcPtr = {host.data(), pitch, 0, rows}, .dstArray = array, .dstPos = position, .extent = extent, .kind = kind};
-  return cudaMemcpy3D(&copy);
-}
-
-CUresult try_driver_rows(CUarray array, std::size_t x, std::size_t width, std::size_t height, std::size_t pitch) {
-  static std::array<char, 4096> host;
-  const CUDA_MEMCPY2D copy{.srcMemoryType = CU_MEMORYTYPE_HOST,
-                           .srcHost = host.data(),
-                           .srcPitch = pitch,
-                           .dstXInBytes = x,
-                           .dstMemoryType = CU_MEMORYTYPE_ARRAY,
-                           .dstArray = array,
-                           .WidthInBytes = width,
-                           .Height = height};
-  return cuMemcpy2D(&copy);
-}
-
 CUresult try_driver_array(const CUDA_ARRAY3D_DESCRIPTOR& description) {
   CUarray array = nullptr;
   return cuArray3DCreate(&array, &description);
@@ -108,14 +70,25 @@ CUresult try_driver_texture(CUarray array, const CUDA_TEXTURE_DESC& sampling, un
 }
 
 // What the runtime and the driver say of the texture's modes.
-std::string describe_texture(Format format, const cudaTextureDesc& sampling) {
-  const cudaTextureObject_t texture = Image(kPlane, format).texture(sampling);
+std::string describe_modes(cudaTextureObject_t texture) {
   cudaTextureDesc of_runtime{};
   CUDA_TEXTURE_DESC of_driver{};
   MUST(cudaGetTextureObjectTextureDesc(&of_runtime, texture));
   MUST(cuTexObjectGetTextureDesc(&of_driver, texture));
   return text_of({of_runtime.addressMode[0], of_runtime.filterMode, of_runtime.readMode, of_runtime.maxAnisotropy,
                   of_driver.addressMode[0], of_driver.flags});
+}
+
+std::string describe_texture(Format format, const cudaTextureDesc& sampling) {
+  return describe_modes(Image(kPlane, format).texture(sampling));
+}
+
+std::string describe_view(cudaTextureObject_t texture) {
+  cudaResourceViewDesc view{cudaResViewFormatHalf2, 9, 9, 9, 9, 9, 9, 9};
+  CUDA_RESOURCE_VIEW_DESC of_driver{};
+  const cudaError_t status = cudaGetTextureObjectResourceViewDesc(&view, texture);
+  return text_of({status, view.format, view.width, view.height, view.depth, view.firstMipmapLevel, view.lastMipmapLevel,
+                  view.firstLayer, view.lastLayer, cuTexObjectGetResourceViewDesc(&of_driver, texture)});
 }
 
 }  // namespace
@@ -129,7 +102,7 @@ PROBE(limits) {
       say_number("attribute_" + std::to_string(attribute), value);
     }
   }
-  for (const Format& format : {kU8, kF32, kF32.times(4)}) {
+  for (const Format& format : {kU8, kU16, kF32, kU8.times(4), kF32.times(2), kF16.times(4), kF32.times(4)}) {
     std::size_t most = 0;
     const cudaChannelFormatDesc description = format.description();
     MUST(cudaDeviceGetTexture1DLinearMaxWidth(&most, &description, 0));
@@ -236,52 +209,149 @@ PROBE(object_calls) {
   ASK(cudaGetTextureObjectResourceViewDesc(&view, Image(kPlane).texture({})));
 }
 
-PROBE(copy_calls) {
-  char* memory = zeroed_memory();
-  std::array<char, 4096> host{};
-  cudaArray_t plane = array_of(kPlane);
-  cudaArray_t bytes = array_of(kPlane.with({20, 3, 0}), kU8);
-  for (const std::array<std::size_t, 5>& copy : {std::array<std::size_t, 5>{0, 0, 20, 20, 3},
-                                                 {4, 0, 20, 20, 1},
-                                                 {0, 1, 20, 20, 3},
-                                                 {2, 0, 4, 4, 1},
-                                                 {0, 0, 6, 6, 1},
-                                                 {0, 0, 4, 8, 2},
-                                                 {0, 0, 4, 8, 1},
-                                                 {0, 0, 0, 8, 1},
-                                                 {99, 99, 0, 0, 0}}) {
-    const auto [x, y, pitch, width, height] = copy;
-    const std::string name = text_of({x, y, pitch, width, height});
-    say("to " + name, cudaMemcpy2DToArray(plane, x, y, host.data(), pitch, width, height, cudaMemcpyDefault));
-    say("from " + name, cudaMemcpy2DFromArray(host.data(), pitch, plane, x, y, width, height, cudaMemcpyDefault));
-    say("driver " + name, try_driver_rows(reinterpret_cast<CUarray>(plane), x, width, height, pitch));
+PROBE(mode_calls) {
+  constexpr auto kBadMode = std::bit_cast<cudaTextureAddressMode>(7);
+  constexpr auto kBadFilter = std::bit_cast<cudaTextureFilterMode>(7);
+  for (const Shape& shape : {kLinear, kPitched, kLine, kPlane, kVolume, kLines, kPlanes, kCube, kCubes,
+                             kLine.with_levels(2), kPlane.with_levels(2), kVolume.with_levels(2)}) {
+    const Image image(shape);
+    const std::string name = shape.name + (" " + text_of({shape.levels}));
+    for (const std::size_t axis : {0, 1, 2}) {
+      cudaTextureDesc sampling{.normalizedCoords = 1};
+      sampling.addressMode[axis] = kBadMode;
+      say(name + ", bad address mode " + text_of({axis}), try_texture(image.resource, sampling));
+    }
+    say(name + ", bad filter", try_texture(image.resource, {.filterMode = kBadFilter, .normalizedCoords = 1}));
+    say(name + ", bad filter of levels",
+        try_texture(image.resource, {.normalizedCoords = 1, .mipmapFilterMode = kBadFilter}));
+    say(name + ", seamless", try_texture(image.resource, {.normalizedCoords = 1, .seamlessCubemap = 1}));
+    say(name + ", modes",
+        describe_modes(image.texture(sampling_of(cudaFilterModeLinear, cudaAddressModeMirror, true))));
+    say(name + ", view", describe_view(image.texture({.normalizedCoords = 1})));
   }
-  ASK(cudaMemcpy2DToArray(plane, 0, 0, memory, 4, 4, 1, cudaMemcpyDeviceToHost));
-  ASK(cudaMemcpy2DFromArray(memory, 4, plane, 0, 0, 4, 1, cudaMemcpyHostToDevice));
-  ASK(cudaMemcpy2DArrayToArray(plane, 0, 0, bytes, 0, 0, 20, 3, cudaMemcpyDeviceToDevice));
-  ASK(cudaMemcpy2DArrayToArray(plane, 0, 0, bytes, 0, 0, 20, 3, cudaMemcpyHostToDevice));
-  ASK(cudaMemcpy2DToArray(array_of(kVolume), 0, 0, host.data(), 20, 20, 3, cudaMemcpyDefault));
-  ASK(cudaMemcpy2DToArray(array_of(kLine), 0, 0, host.data(), 20, 20, 0, cudaMemcpyDefault));
-  ASK(cudaMemcpyToArray(plane, 8, 0, host.data(), 52, cudaMemcpyDefault));
-  ASK(cudaMemcpyToArray(plane, 8, 0, host.data(), 56, cudaMemcpyDefault));
-  ASK(cudaMemcpyToArray(plane, 24, 0, host.data(), 4, cudaMemcpyDefault));
-  ASK(cudaMemcpyToArray(plane, 0, 0, host.data(), 6, cudaMemcpyDefault));
-  cudaArray_t volume = array_of(kVolume);
-  ASK(try_box(volume, {}, {5, 3, 7}, 20, 3, cudaMemcpyHostToHost));
-  ASK(try_box(volume, {}, {5, 3, 7}, 16, 3));
-  ASK(try_box(volume, {}, {5, 3, 7}, 20, 2));
-  ASK(try_box(volume, {}, {5, 3, 7}, 20, 0));
-  ASK(try_box(volume, {}, {5, 3, 1}, 20, 0));
-  ASK(try_box(volume, {}, {5, 1, 1}, 0, 0));
-  ASK(try_box(volume, {}, {20, 3, 7}, 80, 3));
-  ASK(try_box(volume, {0, 0, 1}, {5, 3, 7}, 20, 3));
-  ASK(try_box(plane, {}, {5, 3, 0}, 20, 3));
-  const cudaMemcpy3DParms other_texels{
-      .srcArray = plane, .dstArray = bytes, .extent = {5, 3, 1}, .kind = cudaMemcpyDefault};
-  ASK(cudaMemcpy3D(&other_texels));
-  ASK(cudaMemset3D({memory, 8, 8, 2}, 0, {16, 2, 2}));
-  ASK(cudaMemset3D({memory, 8, 8, 2}, 0, {8, 3, 2}));
-  ASK(cudaMemset3D({memory, 0, 0, 0}, 0, {8, 1, 1}));
+  for (const Format& format : kFormats) {
+    say(format.name, describe_texture(format, {}));
+    say(format.name + std::string(", bad read mode"),
+        describe_texture(format, {.readMode = std::bit_cast<cudaTextureReadMode>(7)}));
+    const Image image(kPlane, format);
+    say(format.name + std::string(", filter of levels"),
+        try_texture(image.resource, {.mipmapFilterMode = cudaFilterModeLinear}));
+    const CUDA_RESOURCE_DESC resource{.resType = CU_RESOURCE_TYPE_ARRAY,
+                                      .res = {.array = {reinterpret_cast<CUarray>(image.resource.res.array.array)}}};
+    for (const unsigned flags : {0, CU_TRSF_READ_AS_INTEGER}) {
+      const std::string name = format.name + (", driver's flags " + text_of({flags}));
+      const CUDA_TEXTURE_DESC sampling{.flags = flags};
+      CUtexObject texture = 0;
+      MUST(cuTexObjectCreate(&texture, &resource, &sampling, nullptr));
+      say(name, describe_modes(texture));
+      run(image, texture,
+          {name + ", fetch", fetch_from(kPlane), 4, [](int) { return random_point(kPlane, false, 0); }});
+    }
+  }
+  CUarray plane = driver_array_of(kPlane);
+  for (unsigned bit = 0; bit < 32; ++bit)
+    say("flag " + text_of({bit}), try_driver_texture(plane, {.flags = 1U << bit}));
+  CUsurfObject surface = 0;
+  const CUDA_RESOURCE_DESC flagged{.resType = CU_RESOURCE_TYPE_ARRAY, .res = {.array = {plane}}, .flags = 1};
+  ASK(cuSurfObjectCreate(&surface, &flagged));
+  for (const Shape& shape : {kVolume, kLines}) {
+    CUDA_ARRAY_DESCRIPTOR description{};
+    MUST(cuArrayGetDescriptor(&description, driver_array_of(shape)));
+    say(shape.name + std::string(", extent"), text_of({description.Width, description.Height}));
+  }
+}
+
+// Textures over more memory than there is, which no kernel uses.
+PROBE(large_textures) {
+  char* memory = zeroed_memory();
+  for (const Format& format : {kU8, kF32, kF32.times(2), kF32.times(4)}) {
+    std::size_t most = 0;
+    const cudaChannelFormatDesc description = format.description();
+    MUST(cudaDeviceGetTexture1DLinearMaxWidth(&most, &description, 0));
+    for (const std::size_t count : {(std::size_t{1} << 22) + 1, most, most + 1})
+      say(format.full_name() + " " + text_of({count}),
+          try_texture(over_bytes(memory, count * format.size(), description)));
+  }
+  for (const auto& [width, height, pitch] :
+       {cudaExtent{131072, 1, 524288}, {131073, 1, 524320}, {4, 1, 2097120}, {4, 1, 2097152}, {4, 4, 2097120}})
+    say("pitched " + text_of({width, height, pitch}), try_texture(over_rows(memory, width, height, pitch)));
+}
+
+// Rows that overlap, and sizes that hold no texel or a part of one. Every fetch stays within the allocation.
+PROBE(odd_memory) {
+  const Image image(kLinear.with({256, 0, 0}), kF32, numbered_texels());
+  char* memory = static_cast<char*>(image.resource.res.linear.devPtr);
+  const auto fetch = [&](const std::string& name, const cudaResourceDesc& resource, const std::string& code,
+                         const std::function<Operands(int)>& operands) {
+    const cudaTextureDesc sampling{};
+    cudaTextureObject_t texture = 0;
+    say(name, cudaCreateTextureObject(&texture, &resource, &sampling, nullptr));
+    if (texture != 0) run(image, texture, {name + ", fetch", code, 32, operands});
+  };
+  for (const std::size_t size : {6, 9, 3, 0}) {
+    fetch("linear " + text_of({size}), over_bytes(memory, size), fetch_from(kLinear, "tex", "", "s32"), [](int thread) {
+      return Operands{0, static_cast<Word>(thread)};
+    });
+  }
+  for (const auto& [width, height, pitch] :
+       {cudaExtent{9, 4, 32}, {20, 3, 32}, {4, 1, 0}, {4, 3, 0}, {0, 4, 32}, {4, 0, 32}}) {
+    fetch("pitched " + text_of({width, height, pitch}), over_rows(memory, width, height, pitch), fetch_from(kPlane),
+          [](int thread) {
+            return Operands{0, bits(thread % 8 * 2.5), bits(thread / 8.0)};
+          });
+  }
+}
+
+PROBE(view_calls) {
+  constexpr cudaResourceViewFormat kSame = cudaResViewFormatFloat1;
+  for (const Shape& shape : {kLinear, kPitched, kLine, kPlane, kVolume, kLines, kPlanes, kPlanes.with_levels(3)}) {
+    const Image image(shape);
+    const auto [width, height, depth] = shape.extent;
+    for (const cudaResourceViewDesc& view : {cudaResourceViewDesc{kSame, width, height, depth},
+                                             {cudaResViewFormatNone, width, height, depth},
+                                             {kSame, width - 1, height, depth},
+                                             {kSame, width, height + 1, depth},
+                                             {kSame, width, height, depth + 1},
+                                             {kSame, width, height, 2, 0, 0, 1, 2},
+                                             {kSame, width, height, depth, 0, 1},
+                                             {kSame, width, height, depth, 1, 0},
+                                             {kSame, width, height, depth, 1, 3},
+                                             {kSame, width, height, depth, 0, 0, 0, 1},
+                                             {kSame, width, height, depth, 0, 0, 2, 1},
+                                             {kSame, width, height, depth, 0, 0, 1, 9},
+                                             {kSame, width, height, depth, 0, 0, 8, 9}}) {
+      say(shape.name + (" " + text_of({shape.levels, view.format, view.width, view.height, view.depth,
+                                       view.firstMipmapLevel, view.lastMipmapLevel, view.firstLayer, view.lastLayer})),
+          try_texture(image.resource, {.normalizedCoords = 1}, &view));
+    }
+  }
+  const cudaResourceViewDesc of_floats{kSame, 5, 3, 0};
+  const cudaResourceViewDesc of_integers{cudaResViewFormatUnsignedInt1, 5, 3, 0};
+  ASK(describe_view(Image(kPlane).texture({}, &of_floats)));
+  ASK(describe_view(Image(kPitched).texture({}, &of_floats)));
+  ASK(try_texture(Image(kPlane).resource, {.readMode = cudaReadModeNormalizedFloat}, &of_floats));
+  ASK(try_texture(Image(kPlane, kU32).resource, {.filterMode = cudaFilterModeLinear}, &of_integers));
+}
+
+// Texels of 4 bytes, seen in each other format.
+PROBE(views_of_other_formats) {
+  for (const Shape& shape : {kPlane, kPitched}) {
+    for (const Format& format : {kU32, kF32, kU8.times(4)}) {
+      const Image image(shape, format, random_texels(kF32));
+      for (std::size_t index = 0; index < 24 * 3; ++index) {
+        const cudaResourceViewDesc view{static_cast<cudaResourceViewFormat>(1 + index / 3), 5, 3, 0};
+        const cudaTextureDesc sampling{
+            .filterMode = index % 3 == 2 ? cudaFilterModeLinear : cudaFilterModePoint,
+            .readMode = index % 3 == 1 ? cudaReadModeNormalizedFloat : cudaReadModeElementType};
+        const std::string name = shape.name + (" " + format.full_name() + " " + text_of({view.format, index % 3}));
+        cudaTextureObject_t texture = 0;
+        say(name, cudaCreateTextureObject(&texture, &image.resource, &sampling, &view));
+        // One texel, which is within the memory at any size.
+        if (texture != 0)
+          run(image, texture, {name + ", fetch", fetch_from(shape), 1, [](int) { return Operands{}; }, 4});
+      }
+    }
+  }
 }
 
 PROBE(driver_calls) {

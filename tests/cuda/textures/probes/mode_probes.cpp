@@ -17,10 +17,6 @@ std::string name_of(const cudaTextureDesc& sampling) {
          (sampling.readMode == cudaReadModeNormalizedFloat ? ".as_float" : "");
 }
 
-Agreement agreement_of(cudaTextureFilterMode filter) {
-  return filter == cudaFilterModeLinear ? Agreement::near : Agreement::exact;
-}
-
 auto points_around(const Shape& shape, const cudaTextureDesc& sampling) {
   return [shape, is_normalised = sampling.normalizedCoords != 0](int) { return random_point(shape, is_normalised, 2); };
 }
@@ -58,16 +54,12 @@ void read_format(Format format, cudaTextureReadMode mode) {
     for (const cudaTextureAddressMode address_mode : {cudaAddressModeClamp, cudaAddressModeBorder}) {
       cudaTextureDesc sampling = with_border_colour(kPlane, sampling_of(filter, address_mode));
       sampling.readMode = mode;
-      const bool rounds_border = address_mode == cudaAddressModeBorder && format.width < 32;
-      const bool gives_floats = format.is_float() || mode == cudaReadModeNormalizedFloat;
-      const Agreement of_border = gives_floats ? Agreement::near : Agreement::open;
       run(plane, plane.texture(sampling),
-          {format.full_name() + name_of(sampling), rounds_border ? of_border : agreement_of(filter), fetch_from(kPlane),
-           16, points_around(kPlane, sampling), 4});
+          {format.full_name() + name_of(sampling), fetch_from(kPlane), 16, points_around(kPlane, sampling), 4});
     }
   }
   run(linear, linear.texture({.readMode = mode}),
-      {format.full_name() + (mode == cudaReadModeNormalizedFloat ? ".indexed.as_float" : ".indexed"), Agreement::exact,
+      {format.full_name() + (mode == cudaReadModeNormalizedFloat ? ".indexed.as_float" : ".indexed"),
        fetch_from(kLinear, "tex", "", "s32"), 16, [](int) { return random_index(kLinear, 8); }, 4});
 }
 
@@ -78,15 +70,13 @@ PROBE(modes) {
     const Image image(shape);
     for (const cudaTextureDesc& sampling : all_modes(shape)) {
       run(image, image.texture(sampling),
-          {shape.name + name_of(sampling), agreement_of(sampling.filterMode), fetch_from(shape), 64,
-           points_around(shape, sampling)});
+          {shape.name + name_of(sampling), fetch_from(shape), 64, points_around(shape, sampling)});
     }
   }
   const Image volume(kVolume);
   const cudaTextureDesc mixed{.addressMode = {cudaAddressModeMirror, cudaAddressModeBorder, cudaAddressModeWrap},
                               .normalizedCoords = 1};
-  run(volume, volume.texture(mixed),
-      {"volume.mixed", Agreement::exact, fetch_from(kVolume), 128, points_around(kVolume, mixed)});
+  run(volume, volume.texture(mixed), {"volume.mixed", fetch_from(kVolume), 128, points_around(kVolume, mixed)});
 }
 
 PROBE(formats) {
@@ -100,7 +90,7 @@ PROBE(formats) {
 
 // Every value of 8 bits, and values of 16 bits from their whole range.
 PROBE(conversions) {
-  const auto convert = [](const std::string& name, Agreement agreement, Format format, bool is_srgb) {
+  const auto convert = [](const std::string& name, Format format, bool is_srgb) {
     const int count = format.width == 8 ? 256 : 1024;
     const Shape shape = kLine.with({static_cast<std::size_t>(count), 0, 0});
     const Image image(shape, format, [&](const TexelPlace& at) {
@@ -109,16 +99,15 @@ PROBE(conversions) {
     const cudaTextureDesc sampling{
         .readMode = format.is_float() ? cudaReadModeElementType : cudaReadModeNormalizedFloat, .sRGB = is_srgb ? 1 : 0};
     run(image, image.texture(sampling),
-        {name, agreement, fetch_from(shape), count,
+        {name, fetch_from(shape), count,
          [](int thread) {
            return Operands{0, bits(thread + 0.5)};
          },
          format.channels});
   };
-  for (const Format& format : {kU8, kS8, kU16, kS16, kF16}) convert(format.name, Agreement::exact, format, false);
-  convert("srgb.u8x4", Agreement::near, kU8.times(4), true);
-  for (const Format& format : {kU8, kU8.times(2), kS8, kU16})
-    convert("srgb." + format.full_name(), Agreement::open, format, true);
+  for (const Format& format : {kU8, kS8, kU16, kS16, kF16}) convert(format.name, format, false);
+  convert("srgb.u8x4", kU8.times(4), true);
+  for (const Format& format : {kU8, kU8.times(2), kS8, kU16}) convert("srgb." + format.full_name(), format, true);
 }
 
 PROBE(indices) {
@@ -127,7 +116,7 @@ PROBE(indices) {
     for (const cudaTextureDesc& sampling : all_modes(shape)) {
       if (sampling.addressMode[0] == cudaAddressModeMirror) continue;
       run(image, image.texture(sampling),
-          {shape.name + name_of(sampling), Agreement::exact, fetch_from(shape, "tex", "", "s32"), 32,
+          {shape.name + name_of(sampling), fetch_from(shape, "tex", "", "s32"), 32,
            [&](int) { return random_index(shape, 1); }});
     }
   }
@@ -136,7 +125,6 @@ PROBE(indices) {
 PROBE(offsets) {
   for (const Shape& shape : {kLine, kPlane, kVolume, kPlanes}) {
     const Image image(shape);
-    const char* offsets = std::array{", {a5}", ", {a5, a6}", ", {a5, a6, a7, a7}"}[shape.sizes().size() - 1];
     for (const cudaTextureDesc& sampling : all_modes(shape)) {
       const auto operands = [&](int thread) {
         Operands own = points_around(shape, sampling)(thread);
@@ -145,8 +133,7 @@ PROBE(offsets) {
         return own;
       };
       run(image, image.texture(sampling),
-          {shape.name + name_of(sampling), agreement_of(sampling.filterMode), fetch_from(shape, "tex", offsets), 32,
-           operands});
+          {shape.name + name_of(sampling), fetch_from(shape, "tex", offsets_in(shape)), 32, operands});
     }
   }
 }
@@ -164,10 +151,10 @@ PROBE(gather) {
       return own;
     };
     run(image, image.texture(sampling),
-        {channel + name_of(sampling), Agreement::exact, fetch_from(kPlane, "tld4." + channel), 32, operands, 4});
+        {channel + name_of(sampling), fetch_from(kPlane, "tld4." + channel), 32, operands, 4});
   }
   // Around the point where the first texel changes, in steps of 1/2048.
-  run(image, image.texture({}), {"near_a_centre", Agreement::open, fetch_from(kPlane, "tld4.r"), 32, [](int thread) {
+  run(image, image.texture({}), {"near_a_centre", fetch_from(kPlane, "tld4.r"), 32, [](int thread) {
                                    return Operands{0, bits(1.5 + (thread - 16) / 2048.0), bits(1)};
                                  }});
 }
@@ -193,17 +180,15 @@ PROBE(levels) {
       sampling.mipmapLevelBias = choice < 4 ? 0 : 0.75;
       const std::string name = base.name + name_of(sampling) + (choice / 2 % 2 == 1 ? ".blended" : ".nearest") +
                                (choice < 4 ? "" : ".biased");
-      const Agreement agreement = choice % 4 == 0 ? Agreement::exact : Agreement::near;
-      run(image, image.texture(sampling),
-          {name, agreement, fetch_from(base, "tex.level", ", a4"), 64, at_levels(base)});
-      run(image, image.texture(sampling), {name + ".without_level", agreement, fetch_from(base), 8, at_levels(base)});
+      run(image, image.texture(sampling), {name, fetch_from(base, "tex.level", ", a4"), 64, at_levels(base)});
+      run(image, image.texture(sampling), {name + ".without_level", fetch_from(base), 8, at_levels(base)});
     }
   }
   const Shape shape = kPlanes.with({8, 8, 3}).with_levels(4);
   const Image image(shape);
   const cudaResourceViewDesc view{cudaResViewFormatFloat1, 8, 8, 3, 1, 2, 1, 2};
   run(image, image.texture({.normalizedCoords = 1, .maxMipmapLevelClamp = 9}, &view),
-      {"view", Agreement::exact, fetch_from(shape, "tex.level", ", a4"), 64, at_levels(shape.with({8, 8, 2}))});
+      {"view", fetch_from(shape, "tex.level", ", a4"), 64, at_levels(shape.with({8, 8, 2}))});
 }
 
 }  // namespace probes

@@ -35,7 +35,7 @@ void load_around(const std::string& name, const Image& image, const Shape& as, i
   const auto row_size = static_cast<int>(image.shape.extent.width * image.format.size());
   for (const char* boundary : {"clamp", "zero"}) {
     run(image, image.surface(),
-        {name + "." + std::to_string(size) + "." + boundary, Agreement::exact, load_from(as, size, boundary), 48,
+        {name + "." + std::to_string(size) + "." + boundary, load_from(as, size, boundary), 48,
          [&](int) { return random_place(as, row_size, size); }, (size + 3) / 4});
   }
 }
@@ -51,16 +51,14 @@ void store_around(const Shape& shape, const std::string& name, const std::string
       own[kOffsets] = random_word();
       return own;
     };
-    run(image, surface, {name + "." + std::to_string(round), Agreement::exact, code, 1, operands, 0});
+    run(image, surface, {name + "." + std::to_string(round), code, 1, operands, 0});
   }
-  say(name, "exact" + image.contents());
+  say(name, image.contents());
 }
 
 void load_at_byte(Word x, const std::string& boundary) {
   const Image image = for_surface(kPlane);
-  run(image, image.surface(), {"load", Agreement::open, load_from(kPlane, 4, boundary), 1, [&](int) {
-                                 return Operands{0, x, 1};
-                               }});
+  run(image, image.surface(), {"load", load_from(kPlane, 4, boundary), 1, [&](int) { return Operands{0, x, 1}; }});
 }
 
 }  // namespace
@@ -76,10 +74,25 @@ PROBE(surface_loads) {
   const Image layers = for_surface(kPlanes);
   for (const char* boundary : {"clamp", "zero"}) {
     run(layers, layers.surface(),
-        {"missing_layers." + std::string(boundary), Agreement::exact, load_from(kPlanes, 4, boundary), 5,
-         [](int thread) {
+        {"missing_layers." + std::string(boundary), load_from(kPlanes, 4, boundary), 5, [](int thread) {
            return Operands{std::array<Word, 5>{2, 3, 0xffff, 0x1'0000, ~0U}[thread], 4, 1};
          }});
+  }
+}
+
+// Whether a GPU reads all the bits of each coordinate.
+PROBE(surface_far_loads) {
+  const std::array<Word, 8> far{0x8000,     0x1'0000,    0x2'0000,    0x10'0000,
+                                0x100'0000, 0x4000'0000, 0x8000'0000, 0xffff'0000};
+  for (const Shape& shape : kSurfaceShapes) {
+    const Image image = for_surface(shape);
+    for (const std::string boundary : {"clamp", "zero"}) {
+      run(image, image.surface(), {shape.name + ("." + boundary), load_from(shape, 4, boundary), 32, [&](int thread) {
+                                     Operands own{1, 4, 1, 1};
+                                     own[thread / 8] += far[thread % 8];
+                                     return own;
+                                   }});
+    }
   }
 }
 

@@ -16,6 +16,8 @@ std::string in_hexadecimal(const Words& words) {
   return text;
 }
 
+bool prints_inputs() { return std::getenv("TEXTURE_PROBE_INPUTS") != nullptr; }
+
 // Of a level, with 1 along the axes that the shape lacks.
 cudaExtent extent_of_level(const Shape& shape, unsigned level) {
   const auto shrunk = [](std::size_t size, unsigned times) { return std::max<std::size_t>(size >> times, 1); };
@@ -112,6 +114,8 @@ int random_integer(int least, int most) {
 
 double random_real(double least, double most) { return least + (most - least) * (random_word() / 0x1p32); }
 
+Word bits_near(double value) { return bits(value) + (value == 0 ? 0 : random_integer(-3, 3)); }
+
 std::vector<int> Shape::sizes() const {
   std::vector<int> sizes{static_cast<int>(extent.width)};
   if (extent.height != 0) sizes.push_back(static_cast<int>(extent.height));
@@ -126,6 +130,10 @@ Texels random_texels(Format format) {
     const Word sign_and_fraction = random_word() & 0x83ff;
     return sign_and_fraction | random_integer(9, 14) << 10;
   };
+}
+
+Texels numbered_texels() {
+  return [count = 0](const TexelPlace&) mutable { return bits(++count); };
 }
 
 Image::Image(Shape shape, Format format, const Texels& texels) : shape(shape), format(format) {
@@ -167,7 +175,18 @@ std::string Image::contents() const {
                                .extent = extent,
                                .kind = cudaMemcpyDeviceToHost};
   MUST(cudaMemcpy3D(&copy));
-  return in_hexadecimal(words);
+  return "bits" + in_hexadecimal(words);
+}
+
+char* zeroed_memory() {
+  MUST(cudaFree(nullptr));
+  return reinterpret_cast<char*>(device_memory(1 << 22));
+}
+
+std::string text_of(std::initializer_list<std::size_t> numbers) {
+  std::string text;
+  for (const std::size_t number : numbers) text += (text.empty() ? "" : " ") + std::to_string(number);
+  return text;
 }
 
 cudaTextureDesc sampling_of(cudaTextureFilterMode filter, cudaTextureAddressMode mode, bool is_normalised,
@@ -179,6 +198,10 @@ cudaTextureDesc sampling_of(cudaTextureFilterMode filter, cudaTextureAddressMode
           .normalizedCoords = is_normalised ? 1 : 0};
 }
 
+void say_input(const std::string& name, const Words& words) {
+  if (prints_inputs()) say(name, "input" + in_hexadecimal(words));
+}
+
 void run(const Image& image, unsigned long long object, const Experiment& experiment) {
   constexpr std::size_t kBlock = 32;
   const std::size_t threads = (experiment.threads + kBlock - 1) / kBlock * kBlock;
@@ -187,11 +210,9 @@ void run(const Image& image, unsigned long long object, const Experiment& experi
     const Operands own = experiment.operands(thread);
     operands.insert(operands.end(), own.begin(), own.end());
   }
-  if (std::getenv("TEXTURE_PROBE_INPUTS") != nullptr) {
-    say(experiment.name + ".kernel", kernel_around(experiment.code));
-    say(experiment.name + ".texels", "input" + in_hexadecimal(image.channels));
-    say(experiment.name + ".operands", "input" + in_hexadecimal(operands));
-  }
+  if (prints_inputs()) say(experiment.name + ".kernel", "input " + kernel_around(experiment.code));
+  say_input(experiment.name + ".texels", image.channels);
+  say_input(experiment.name + ".operands", operands);
   operands.resize(threads * std::tuple_size_v<Operands>);
   CUfunction function = function_of(experiment.code);
   // A launch without its object could fault, and the later experiments would be lost.
@@ -211,8 +232,7 @@ void run(const Image& image, unsigned long long object, const Experiment& experi
   Words kept;
   for (auto first = all.begin(); first != all.begin() + 4L * experiment.threads; first += 4)
     kept.insert(kept.end(), first, first + experiment.results);
-  const char* agreement = std::array{"exact", "near", "open"}[static_cast<int>(experiment.agreement)];
-  say(experiment.name, agreement + in_hexadecimal(kept));
+  say(experiment.name, "bits" + in_hexadecimal(kept));
 }
 
 std::string address_in(const Shape& shape) {
@@ -228,6 +248,10 @@ std::string fetch_from(const Shape& shape, const std::string& opcode, const std:
                        const char* coordinates) {
   return opcode + "." + shape.geometry + ".v4.f32." + coordinates + " {r0, r1, r2, r3}, " + address_in(shape) + more +
          ";";
+}
+
+const char* offsets_in(const Shape& shape) {
+  return std::array{", {a5}", ", {a5, a6}", ", {a5, a6, a7, a7}"}[shape.sizes().size() - 1];
 }
 
 Operands random_point(const Shape& shape, bool is_normalised, int reach) {

@@ -22,6 +22,9 @@ using Words = std::vector<Word>;
 
 inline Word bits(double value) { return std::bit_cast<Word>(static_cast<float>(value)); }
 
+// A few floats away from `value`.
+Word bits_near(double value);
+
 // The next of a fixed sequence. Each call needs a statement of its own, since compilers order operands differently.
 Word random_word();
 // From `least` to `most`, inclusive.
@@ -94,6 +97,9 @@ using Texels = std::function<Word(const TexelPlace&)>;
 // Any integers, or floats from -1 to 1.
 Texels random_texels(Format format);
 
+// Each texel is 1 more than its index.
+Texels numbered_texels();
+
 // Memory with texels in it. It lasts until the process ends.
 struct Image {
   Image(Shape shape, Format format, const Texels& texels);
@@ -110,16 +116,19 @@ struct Image {
   Words channels;  // as they were written: level by level, and in the order of memory
 };
 
+inline cudaArray_t array_of(const Shape& shape, Format format = kF32) {
+  return Image(shape, format).resource.res.array.array;
+}
+inline CUarray driver_array_of(const Shape& shape) { return reinterpret_cast<CUarray>(array_of(shape)); }
+// 4 MiB of device memory.
+char* zeroed_memory();
+
+// In decimal, with spaces between them.
+std::string text_of(std::initializer_list<std::size_t> numbers);
+
 // Narrow integers are read as floats if the filter needs that.
 cudaTextureDesc sampling_of(cudaTextureFilterMode filter, cudaTextureAddressMode mode = cudaAddressModeClamp,
                             bool is_normalised = false, Format format = kF32);
-
-// How closely the simulator must agree with a GPU. An experiment's answer begins with this word.
-enum class Agreement : std::uint8_t {
-  exact,  // in every bit
-  near,   // as docs/textures.md says of filtering. The results are floats from -1 to 1
-  open,   // not at all: the manuals are silent, and the results are only kept
-};
 
 // The registers a0 to a11 of one thread. A layer is in a0, coordinates from a1, a level in a4, offsets or data from a5.
 using Operands = std::array<Word, 12>;
@@ -127,12 +136,14 @@ constexpr int kLayer = 0, kX = 1, kLevel = 4, kOffsets = 5;
 
 struct Experiment {
   std::string name;
-  Agreement agreement;
   std::string code;  // PTX, which has the handle in h and leaves its results in r0 to r3
   int threads;
   std::function<Operands(int thread)> operands;
   int results = 1;  // how many of the four are printed
 };
+
+// Prints what an experiment starts from, if TEXTURE_PROBE_INPUTS is set.
+void say_input(const std::string& name, const Words& words);
 
 void run(const Image& image, unsigned long long object, const Experiment& experiment);
 
@@ -141,6 +152,9 @@ std::string address_in(const Shape& shape);
 // `opcode` may have modifiers, such as "tex.level". `more` holds the operands after the address.
 std::string fetch_from(const Shape& shape, const std::string& opcode = "tex", const std::string& more = "",
                        const char* coordinates = "f32");
+
+// The operand of offsets, for `more`.
+const char* offsets_in(const Shape& shape);
 
 // A layer, and a point up to `reach` times the size outside the image, but not near the edge of a texel.
 Operands random_point(const Shape& shape, bool is_normalised, int reach);

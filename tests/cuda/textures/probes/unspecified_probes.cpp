@@ -6,16 +6,13 @@
 namespace probes {
 namespace {
 
-// Each texel is 1 more than its index.
-Image numbered(const Shape& shape) {
-  return {shape, kF32, [count = 0](const TexelPlace&) mutable { return bits(++count); }};
-}
+Image numbered(const Shape& shape) { return {shape, kF32, numbered_texels()}; }
 
 // Its coordinates count texels, with a fraction.
 void fetch_as(const Shape& made, const Shape& fetched) {
   const Image image = numbered(made);
   run(image, image.texture({}),
-      {"fetch", Agreement::open, fetch_from(fetched), 32, [&](int) { return random_point(fetched, false, 1); }});
+      {"fetch", fetch_from(fetched), 32, [&](int) { return random_point(fetched, false, 1); }});
 }
 
 void fetch_with_gradients(const Shape& shape, unsigned anisotropy) {
@@ -33,8 +30,8 @@ void fetch_with_gradients(const Shape& shape, unsigned anisotropy) {
   for (const int is_disabled : {0, 1}) {
     sampling.disableTrilinearOptimization = is_disabled;
     run(image, image.texture(sampling),
-        {is_disabled != 0 ? "not_optimised" : "optimised", Agreement::open,
-         fetch_from(shape, "tex.grad", ", {a5, a6}, {a7, a8}"), 256, operands, 2});
+        {is_disabled != 0 ? "not_optimised" : "optimised", fetch_from(shape, "tex.grad", ", {a5, a6}, {a7, a8}"), 256,
+         operands, 2});
   }
 }
 
@@ -54,12 +51,12 @@ PROBE(extreme_coordinates) {
       const cudaTextureDesc sampling = sampling_of(static_cast<cudaTextureFilterMode>(choice / 4 % 2),
                                                    static_cast<cudaTextureAddressMode>(choice % 4), choice >= 8);
       run(image, image.texture(sampling),
-          {shape.name + ("." + std::to_string(choice)), Agreement::open, fetch_from(shape), 36, operands});
+          {shape.name + ("." + std::to_string(choice)), fetch_from(shape), 36, operands});
     }
   }
   const Image levels = numbered(kPlane.with_levels(3));
   run(levels, levels.texture({.normalizedCoords = 1, .maxMipmapLevelClamp = 9}),
-      {"level", Agreement::open, fetch_from(kPlane, "tex.level", ", a4"), 12, [&](int thread) {
+      {"level", fetch_from(kPlane, "tex.level", ", a4"), 12, [&](int thread) {
          return Operands{0, bits(0.3), bits(0.6), 0, bits(values[thread])};
        }});
 }
@@ -70,8 +67,8 @@ PROBE(missing_layers) {
     const Image image = numbered(shape);
     for (const cudaTextureAddressMode mode : {cudaAddressModeClamp, cudaAddressModeBorder}) {
       run(image, image.texture(sampling_of(cudaFilterModePoint, mode, /*is_normalised=*/true)),
-          {shape.name + std::string(mode == cudaAddressModeClamp ? ".clamp" : ".border"), Agreement::open,
-           fetch_from(shape), 8, [&](int thread) {
+          {shape.name + std::string(mode == cudaAddressModeClamp ? ".clamp" : ".border"), fetch_from(shape), 8,
+           [&](int thread) {
              return Operands{layers[thread], bits(0.3), bits(0.6), bits(0.9)};
            }});
     }
@@ -89,10 +86,52 @@ PROBE(missing_axes) {
       const Image image = numbered(made);
       run(image, image.texture(sampling_of(filter, cudaAddressModeBorder)),
           {made.name + (".as_" + std::string(fetched.name)) + (filter == cudaFilterModeLinear ? ".linear" : ".point"),
-           Agreement::open, fetch_from(fetched), 32,
-           [&shape = fetched](int) { return random_point(shape, false, 1); }});
+           fetch_from(fetched), 32, [&shape = fetched](int) { return random_point(shape, false, 1); }});
     }
   }
+}
+
+// Integer coordinates, along more or fewer axes than the memory has.
+PROBE(indices_of_other_axes) {
+  const Shape row = kPlane.with({5, 1, 0});
+  for (const auto& [made, fetched] : {std::pair{kLine, kPlane},
+                                      {row, kLine},
+                                      {kPitched.with(row.extent), kLine},
+                                      {kPlane, kVolume},
+                                      {kLine, kVolume},
+                                      {kLine.with_levels(2), kLine},
+                                      {kPlane.with_levels(2), kPlane},
+                                      {kVolume.with({5, 3, 1}), kPlane},
+                                      {kPlanes.with({5, 1, 3}), kLines},
+                                      {kLines, kPlanes}}) {
+    const Image image = numbered(made);
+    const std::string name = made.name + ("." + text_of({made.levels})) + ".as_" + fetched.name;
+    run(image, image.texture({.normalizedCoords = 1}),
+        {name, fetch_from(fetched, "tex", "", "s32"), 16, [](Word thread) {
+           return Operands{1, 1 + thread % 2 * 3, thread / 2 % 2, thread / 4 % 2};
+         }});
+    run(image, image.texture(sampling_of(cudaFilterModeLinear, cudaAddressModeBorder, /*is_normalised=*/true)),
+        {name + ".filtered", fetch_from(fetched), 16,
+         [&shape = fetched](int) { return random_point(shape, true, 0); }});
+  }
+}
+
+// Each channel is 1 on the two faces of one axis, so each result is the weight of one of the corner's three texels.
+PROBE(cube_corners) {
+  cudaTextureDesc sampling = sampling_of(cudaFilterModeLinear, cudaAddressModeClamp, /*is_normalised=*/true);
+  sampling.seamlessCubemap = 1;
+  const Image image(kCube, kF32.times(4), [](const TexelPlace& at) { return bits(at.z / 2 == Word(at.channel)); });
+  const auto operands = [](int thread) {
+    Operands own{};
+    for (int index = 0; index < 3; ++index) {
+      const double size = index == 0 ? 1 : 1 - random_integer(1, 127) / 512.0;
+      own[kX + (thread + index) % 3] = bits(size * (random_integer(0, 1) * 2 - 1));
+    }
+    return own;
+  };
+  run(image, image.texture(sampling), {"weights", fetch_from(kCube), 768, operands, 3});
+  const Image faces = numbered(kCube);
+  run(faces, faces.texture(sampling), {"gather", fetch_from(kCube, "tld4.r"), 96, operands, 4});
 }
 
 PROBE(cube_edges) {
@@ -110,11 +149,11 @@ PROBE(cube_edges) {
       return operands;
     };
   };
-  run(image, image.texture(sampling), {"seams", Agreement::near, fetch_from(kCube), 192, towards_edges(1)});
-  run(image, image.texture(sampling), {"corners", Agreement::open, fetch_from(kCube), 192, towards_edges(2)});
+  run(image, image.texture(sampling), {"seams", fetch_from(kCube), 192, towards_edges(1)});
+  run(image, image.texture(sampling), {"corners", fetch_from(kCube), 192, towards_edges(2)});
   const Image faces = numbered(kCube);
   run(faces, faces.texture(sampling_of(cudaFilterModePoint, cudaAddressModeClamp, /*is_normalised=*/true)),
-      {"ties", Agreement::open, fetch_from(kCube), 27, [](int thread) {
+      {"ties", fetch_from(kCube), 27, [](int thread) {
          const auto part = [&](int weight) { return bits(std::array{-1, 0, 1}[thread / weight % 3]); };
          return Operands{0, part(1), part(3), part(9)};
        }});
@@ -128,8 +167,8 @@ PROBE(queries) {
         opcode + ".width.b32 r0" + rest + opcode + ".height.b32 r1" + rest + opcode + ".depth.b32 r2" + rest;
     const auto level = [](int thread) { return Operands{static_cast<Word>(thread)}; };
     const int axes = static_cast<int>(image.shape.sizes().size());
-    run(image, object, {name, Agreement::exact, code, static_cast<int>(image.shape.levels), level, axes});
-    run(image, object, {name + ".all", Agreement::open, code, 5, level, 3});
+    run(image, object, {name, code, static_cast<int>(image.shape.levels), level, axes});
+    run(image, object, {name + ".all", code, 5, level, 3});
   };
   for (const Shape& shape : {kLinear, kPitched, kLine, kPlane, kVolume, kLines, kPlanes, kCube, kCubes}) {
     const Image image(shape.with_flags(cudaArraySurfaceLoadStore));
