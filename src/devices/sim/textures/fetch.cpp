@@ -1,12 +1,13 @@
 // tex, tld4 and txq.
 //
 // A fetch becomes several ops. The first finds each lane's taps, which are the texels that it blends, and puts their
-// weights and values into registers. Then one op for each result blends those.
+// weights and stored bits into registers. Then one op for each result converts or filters those.
 //
 // The size of a texel is known only at run time. So the first op is followed by helper ops, one load for each format,
 // which it runs directly. Their guard is always false, so they never run otherwise.
 #include <utility>
 
+#include "devices/sim/textures/cube_faces.hpp"
 #include "devices/sim/textures/texture_instructions.hpp"
 
 namespace warpdiff::sim {
@@ -16,6 +17,15 @@ constexpr unsigned kChannels = 4;
 
 // The registers of the first op. Op::mode is its FetchForm.
 enum FetchRegister : std::uint8_t { kTapAddress, kTextureHandle, kLayer, kCoordinates, kLevel = 6, kOffsets };
+
+// What a tap's register of weight holds. It is all zero for a lane that has fewer taps.
+struct TapUse {
+  std::uint16_t weight;
+  std::uint8_t quad;
+  bool is_filtered;
+  std::array<ChannelType, kChannels> types;
+};
+static_assert(sizeof(TapUse) == sizeof(std::uint64_t));
 
 // Its more_registers have, for each tap, the weight and then the channels.
 RegisterRef weight_register(const std::vector<RegisterRef>& taps, unsigned tap) { return taps[(1 + kChannels) * tap]; }
@@ -41,22 +51,24 @@ void load_tap(const Op& op, Warp& warp, LaneMask lanes, const Texture& texture, 
   for (unsigned channel = 0; channel < format.channels; ++channel) {
     const RegisterRef from = load.registers[1 + channel];
     const RegisterRef to = channel_register(op.more_registers, tap, channel);
-    for_each_lane(lanes, [&](unsigned lane) {
-      warp.values<std::uint32_t>(to)[lane] = channel_value(texture, channel, warp.values<std::uint32_t>(from)[lane]);
-    });
+    for_each_lane(
+        lanes, [&](unsigned lane) { warp.values<std::uint32_t>(to)[lane] = warp.values<std::uint32_t>(from)[lane]; });
     if (warp.is_watched()) warp.state().announce(&Observer::on_register_copy, warp, to, from, lanes);
   }
 }
 
 void fill_tap(const Op& op, Warp& warp, LaneMask lanes, const Texture& texture, const std::array<Taps, kWarpSize>& taps,
               unsigned tap) {
-  auto* weights = warp.values<double>(weight_register(op.more_registers, tap));
+  auto* uses = warp.values<std::uint64_t>(weight_register(op.more_registers, tap));
+  std::array<ChannelType, kChannels> types{};
+  for (unsigned channel = 0; channel < kChannels; ++channel) types[channel] = channel_type_of(texture, channel);
   LaneMask in_memory = 0;
   LaneMask in_border = 0;
   for_each_lane(lanes, [&](unsigned lane) {
-    weights[lane] = tap < taps[lane].count ? taps[lane].all[tap].weight : 0;
-    if (weights[lane] == 0) return;
-    const Address address = taps[lane].all[tap].address;
+    uses[lane] = 0;
+    if (tap >= taps[lane].count) return;
+    const auto [address, weight, quad] = taps[lane].all[tap];
+    uses[lane] = std::bit_cast<std::uint64_t>(TapUse{weight, quad, taps[lane].is_filtered, types});
     warp.values<Address>(op.registers[kTapAddress])[lane] = address;
     (address != Tap::kBorder ? in_memory : in_border) |= kLaneBits[lane];
   });
@@ -67,24 +79,16 @@ void fill_tap(const Op& op, Warp& warp, LaneMask lanes, const Texture& texture, 
     if (channel >= channels) {
       warp.broadcast(reg, lanes, 0);
     } else if (in_border != 0) {
-      warp.broadcast(reg, in_border, border_value(texture, channel));
+      warp.broadcast(reg, in_border, stored_border(texture, channel));
     }
   }
   if (in_memory != 0) load_tap(op, warp, in_memory, texture, tap);
 }
 
-void note_inexact_fetch(const Warp& warp, const Texture& texture, const Taps& taps) {
-  if (taps.is_unspecified) {
-    note_unspecified_texture_use(warp,
-                                 "a texture was fetched at a coordinate that is not finite, in a layer that it lacks, "
-                                 "at the corner of a seamless cubemap, or with a border along an axis that it lacks");
-  }
-  const bool rounds_border = texture.image().format.channel_size < 4 &&
-                             std::ranges::any_of(texture.sampling.borderColor, [](float part) { return part != 0; });
-  if (!taps.is_approximate && !rounds_border && !texture.has(CU_TRSF_SRGB)) return;
+void note_approximate_fetch(const Warp& warp) {
   warp.state().case_state->result.note_unchecked(
       "texture-rounding",
-      "the simulator filtered or converted texels, and a GPU may round those values in another way");
+      "a direction met a cubemap so close to where the texel or its weight changes that a GPU may choose the other");
 }
 
 void fetch_taps(const Op& op, Warp& warp, LaneMask all_lanes) {
@@ -92,29 +96,34 @@ void fetch_taps(const Op& op, Warp& warp, LaneMask all_lanes) {
   for_each_texture(op, warp, all_lanes, /*is_surface=*/false, [&](const Texture& texture, LaneMask lanes) {
     require_geometry(op, warp, texture, form.geometry);
     std::array<Taps, kWarpSize> taps;
-    Taps& first = taps[std::countr_zero(lanes)];  // it collects the remarks on all lanes
     for_each_lane(lanes, [&](unsigned lane) {
       find_taps(texture, form, fetch_operands_of(op, warp, lane), taps[lane]);
-      first.is_approximate |= taps[lane].is_approximate;
-      first.is_unspecified |= taps[lane].is_unspecified;
+      if (taps[lane].is_approximate) note_approximate_fetch(warp);
     });
-    note_inexact_fetch(warp, texture, first);
     for (unsigned tap = 0; tap < form.most_taps; ++tap) fill_tap(op, warp, lanes, texture, taps, tap);
   });
 }
 
-// registers[0] is the result, and more_registers has pairs of a weight and a value. A lane's used taps come first.
+// registers[0] is the result, and more_registers has pairs of a TapUse and a channel's bits. A lane's used taps come
+// first. Op::mode is the channel.
 void blend_taps(const Op& op, Warp& warp, LaneMask lanes) {
   const std::vector<RegisterRef>& pairs = op.more_registers;
   for_each_lane(lanes, [&](unsigned lane) {
-    if (warp.values<double>(pairs[0])[lane] == 1) {  // the value need not be a float
-      warp.values<std::uint32_t>(op.registers[0])[lane] = warp.values<std::uint32_t>(pairs[1])[lane];
-      return;
+    const auto use_of = [&](std::size_t tap) {
+      return std::bit_cast<TapUse>(warp.values<std::uint64_t>(pairs[2 * tap])[lane]);
+    };
+    std::array<WeightedChannel, Taps::kMost> texels;
+    std::size_t count = 0;
+    for (; count < pairs.size() / 2 && use_of(count).weight != 0; ++count)
+      texels[count] = {warp.values<std::uint32_t>(pairs[2 * count + 1])[lane], use_of(count).weight,
+                       use_of(count).quad};
+    const TapUse first = use_of(0);
+    std::uint32_t& result = warp.values<std::uint32_t>(op.registers[0])[lane];
+    if (first.is_filtered) {
+      result = filtered_value(first.types[op.mode], std::span(texels).first(count));
+    } else {
+      result = count != 0 ? unfiltered_value(first.types[op.mode], texels[0].stored) : 0;
     }
-    double sum = 0;
-    for (std::size_t index = 0; index < pairs.size() && warp.values<double>(pairs[index])[lane] != 0; index += 2)
-      sum += warp.values<double>(pairs[index])[lane] * warp.values<float>(pairs[index + 1])[lane];
-    warp.values<float>(op.registers[0])[lane] = static_cast<float>(sum);
   });
 }
 
@@ -147,6 +156,13 @@ void add_level_and_offsets(Decoder& d, FetchForm form) {
     d.add_register(has_offsets && axis < axes ? d.source(d.elements(place, axes == 3 ? 4 : axes)[axis], 4) : zero);
 }
 
+std::uint8_t most_taps_of(FetchForm form) {
+  if (form.has_integer_coordinates) return 1;
+  if (form.kind == FetchForm::kGather) return 4;
+  // A line has two texels, and the border above them. Any fetch may blend two levels, if minMipmapLevelClamp says so.
+  return 2 * (form.geometry == Geometry::line ? 3 : 1 << axes_of(form.geometry));
+}
+
 // Emits the first op and its helpers, and returns the registers of the taps.
 std::vector<RegisterRef> emit_fetch_of_taps(Decoder& d, FetchForm::Kind kind) {
   FetchForm form{.geometry = take_geometry(d), .kind = kind};
@@ -156,7 +172,7 @@ std::vector<RegisterRef> emit_fetch_of_taps(Decoder& d, FetchForm::Kind kind) {
   if (kind == FetchForm::kGather && axes_of(form.geometry) != 2) throw Error("this geometry");
   if (form.has_integer_coordinates && (is_cube(form.geometry) || kind == FetchForm::kGather))
     throw Error("integer coordinates here");
-  form.most_taps = form.has_integer_coordinates ? 1 : (kind == FetchForm::kAtLevel ? 2 : 1) << axes_of(form.geometry);
+  form.most_taps = most_taps_of(form);
 
   const TextureAddress address = decode_texture_address(d, d.operand(1), form.geometry, !form.has_integer_coordinates);
   const RegisterRef tap_address = d.symbols().new_register(sizeof(Address));
@@ -165,7 +181,7 @@ std::vector<RegisterRef> emit_fetch_of_taps(Decoder& d, FetchForm::Kind kind) {
   add_level_and_offsets(d, form);
   std::vector<RegisterRef> taps;
   for (unsigned tap = 0; tap < form.most_taps; ++tap) {
-    taps.push_back(d.symbols().new_register(sizeof(double)));
+    taps.push_back(d.symbols().new_register(sizeof(TapUse)));
     for (unsigned channel = 0; channel < kChannels; ++channel) taps.push_back(d.symbols().new_register(4));
   }
   std::ranges::transform(taps, std::back_inserter(d.op().more_registers), as_result);
@@ -176,9 +192,10 @@ std::vector<RegisterRef> emit_fetch_of_taps(Decoder& d, FetchForm::Kind kind) {
   return taps;
 }
 
-// `sources_of(index)` gives the pairs of registers that blend_taps takes, for each of the four results.
+// `sources_of(index)` gives the pairs of registers that blend_taps takes, for each of the four results. A gather's
+// results all come from one channel.
 template <class SourcesOf>
-void emit_fetch_results(Decoder& d, SourcesOf sources_of) {
+void emit_fetch_results(Decoder& d, std::optional<unsigned> gathered, SourcesOf sources_of) {
   const ptx::Operand& whole = d.operand(0);
   const bool tells_residency = whole.kind == ptx::Operand::kPair;
   const std::vector<ptx::Operand>& results = tells_residency ? whole.items[0].items : whole.items;
@@ -186,6 +203,7 @@ void emit_fetch_results(Decoder& d, SourcesOf sources_of) {
   for (unsigned index = 0; index < kChannels; ++index) {
     d.add_register(d.destination(results[index], 4));
     d.op().more_registers = sources_of(index);
+    d.op().mode = gathered.value_or(index);
     d.emit(blend_taps);
   }
   if (!tells_residency) return;
@@ -197,7 +215,7 @@ void emit_fetch_results(Decoder& d, SourcesOf sources_of) {
 void decode_tex(Decoder& d) {
   const auto kind = static_cast<FetchForm::Kind>(d.take_one_of({"base", "level", "grad"}).value_or(0));
   const std::vector<RegisterRef> taps = emit_fetch_of_taps(d, kind);
-  emit_fetch_results(d, [&](unsigned channel) {
+  emit_fetch_results(d, std::nullopt, [&](unsigned channel) {
     std::vector<RegisterRef> pairs;
     for (unsigned tap = 0; tap < taps.size() / (1 + kChannels); ++tap)
       pairs.insert(pairs.end(), {weight_register(taps, tap), channel_register(taps, tap, channel)});
@@ -208,9 +226,17 @@ void decode_tex(Decoder& d) {
 void decode_tld4(Decoder& d) {
   const unsigned channel = d.expect_one_of({"r", "g", "b", "a"});
   const std::vector<RegisterRef> taps = emit_fetch_of_taps(d, FetchForm::kGather);
-  emit_fetch_results(d, [&](unsigned tap) {
+  emit_fetch_results(d, channel, [&](unsigned tap) {
     return std::vector{weight_register(taps, tap), channel_register(taps, tap, channel)};
   });
+}
+
+// Layers count along the first axis that the texels leave free. Only a surface counts the faces of cubes.
+std::array<std::size_t, 3> queried_extent(const Texture& texture, const devices::Image& image) {
+  if (image.is_layered() && image.height == 0) return {image.width, image.depth, 0};
+  if (texture.is_surface || texture.is_over_linear_memory) return {image.width, image.height, image.depth};
+  if (!image.is_cubemap()) return {image.width, image.rows(), image.depth};
+  return {image.width, image.height, image.is_layered() ? image.depth / kCubeFaces : 0};
 }
 
 // txq and suq. registers: the result, the handle and the level. Op::mode is the axis.
@@ -218,12 +244,8 @@ void query_extent(const Op& op, Warp& warp, LaneMask all_lanes) {
   for_each_texture(op, warp, all_lanes, op.instruction->opcode == "suq", [&](const Texture& texture, LaneMask lanes) {
     for_each_lane(lanes, [&](unsigned lane) {
       const std::size_t level = warp.get(op.registers[2], lane);
-      const devices::Image& image = texture.levels[std::min(level, texture.levels.size() - 1)];
-      const std::size_t extent = std::array{image.width, image.height, image.depth}[op.mode];
-      const bool counts_layers = op.mode == 2 && (image.is_layered() || image.is_cubemap());
-      if (extent == 0 || counts_layers || level >= texture.levels.size())
-        note_unspecified_texture_use(warp, "a kernel asked for an extent that its texture or surface lacks");
-      warp.set(op.registers[0], lane, std::max<std::size_t>(extent, 1));
+      const bool exists = level < texture.levels.size();
+      warp.set(op.registers[0], lane, exists ? queried_extent(texture, texture.levels[level])[op.mode] : 0);
     });
   });
 }

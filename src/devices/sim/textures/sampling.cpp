@@ -2,9 +2,9 @@
 
 #include <bit>
 #include <cmath>
-#include <span>
+#include <utility>
 
-#include "support/bytes.hpp"
+#include "devices/sim/textures/cube_faces.hpp"
 #include "support/error.hpp"
 #include "support/float_formats.hpp"
 
@@ -12,67 +12,45 @@ namespace warpdiff::sim {
 namespace {
 
 using devices::Image;
-using devices::TexelFormat;
 
 constexpr std::int64_t kInBorder = INT64_MIN;
-constexpr int kWeightSteps = 256;  // a weight has 8 bits of fraction
-constexpr int kFaces = 6;
 
 // The two neighbouring texels along one axis, and the weight of the second.
 struct AxisTexels {
   std::int64_t first = 0;
   int fraction = 0;  // of kWeightSteps
+
+  bool operator==(const AxisTexels&) const = default;
 };
 
-// A GPU keeps every weight as a whole number of steps. It divides a level's share between the two slices, then each
-// part between the two columns, and then between the two rows. Each bit of a corner's index chooses along one axis.
-std::array<int, 8> weights_of_corners(const std::array<AxisTexels, 3>& texels, int share) {
-  const auto part_of_second = [&](int whole, unsigned axis, bool rounds_half_up = true) {
-    return (whole * texels[axis].fraction + kWeightSteps / 2 - (rounds_half_up ? 0 : 1)) / kWeightSteps;
-  };
-  std::array<int, 8> weights{};
-  const int back = part_of_second(share, 2);
-  for (const unsigned slice : {0b000, 0b100}) {
-    const int in_slice = slice != 0 ? back : share - back;
-    const int right = part_of_second(in_slice, 0);
-    const int left = in_slice - right;
-    weights[slice | 0b10] = part_of_second(left, 1, /*rounds_half_up=*/false);
-    weights[slice | 0b00] = left - weights[slice | 0b10];
-    weights[slice | 0b11] = part_of_second(right, 1);
-    weights[slice | 0b01] = right - weights[slice | 0b11];
-  }
-  return weights;
+// `whole * fraction`, in whole steps.
+int part_of_weight(int whole, int fraction, bool rounds_half_up = true) {
+  return (whole * fraction + kWeightSteps / 2 - (rounds_half_up ? 0 : 1)) / kWeightSteps;
+}
+
+// A GPU keeps every weight as a whole number of steps. It divides a quad's share between the two columns, and then each
+// part between the two rows. Bit 0 of a corner's index chooses the column, and bit 1 the row.
+std::array<int, 4> weights_in_quad(const std::array<AxisTexels, 3>& texels, int share) {
+  const int right = part_of_weight(share, texels[0].fraction);
+  const int left = share - right;
+  const int lower_left = part_of_weight(left, texels[1].fraction, /*rounds_half_up=*/false);
+  const int lower_right = part_of_weight(right, texels[1].fraction);
+  return {left - lower_left, right - lower_right, lower_left, lower_right};
+}
+
+// How many bits of a normalised coordinate's fraction count.
+int coordinate_bits_for(std::size_t size) {
+  if (size <= 1 << 13) return 21;
+  return size <= 1 << 16 ? 22 : 23;
 }
 
 // Where a fetch falls in an image.
 struct TexturePoint {
   std::array<double, 3> coordinates{};
   bool is_normalised = false;
+  double uncertainty = 0;  // see CubePoint
   std::int64_t slice = 0;  // of its layer, and of its face
 };
-
-// A face of a cube, and coordinates on it from -1 to 1.
-struct FacePoint {
-  int face;
-  double s;
-  double t;
-};
-
-FacePoint face_point_of(double x, double y, double z) {
-  const double major = std::max({std::fabs(x), std::fabs(y), std::fabs(z)});
-  const auto on = [&](int face, double s, double t) { return FacePoint{face, s / major, t / major}; };
-  if (std::fabs(z) == major) return z >= 0 ? on(4, x, -y) : on(5, -x, -y);
-  if (std::fabs(y) == major) return y >= 0 ? on(2, x, z) : on(3, x, -z);
-  return x >= 0 ? on(0, -z, -y) : on(1, z, -y);
-}
-
-// For a point that lies past the edge of its face.
-FacePoint on_next_face(const FacePoint& point) {
-  const auto [face, s, t] = point;
-  const std::array<std::array<double, 3>, kFaces> directions{
-      {{1, -t, -s}, {-1, -t, s}, {s, 1, t}, {s, -1, -t}, {s, -t, 1}, {-s, -t, -1}}};
-  return face_point_of(directions[face][0], directions[face][1], directions[face][2]);
-}
 
 std::int64_t apply_address_mode(CUaddress_mode mode, std::int64_t index, std::int64_t size) {
   if (index >= 0 && index < size) return index;
@@ -93,8 +71,8 @@ class LevelSampler {
         image_(image),
         form_(form),
         taps_(taps),
-        // An image has no border along an axis that it lacks.
-        axes_(std::min(axes_of(form.geometry), image.depth != 0 ? 3U : 1U + (image.height != 0))),
+        // A GPU holds a 1D array as one row of a 2D array, and samples it at y = 0.
+        axes_(form.geometry == Geometry::line ? 2 : axes_of(form.geometry)),
         sizes_{static_cast<std::int64_t>(image.width), static_cast<std::int64_t>(image.rows()),
                static_cast<std::int64_t>(image.slices())},
         is_seamless_(image.is_cubemap() && texture.has(CU_TRSF_SEAMLESS_CUBEMAP)) {}
@@ -106,35 +84,38 @@ class LevelSampler {
       index[axis] = std::int64_t{static_cast<std::int32_t>(operands.coordinates[axis])} + operands.offsets[axis];
       if (index[axis] < 0 || index[axis] >= sizes_[axis]) return;
     }
-    add(address_of(index, slice), 1);
+    add(address_of(index, slice), kWeightSteps);
   }
 
   // `share` is this level's part of kWeightSteps.
   void add_sampled(const TexturePoint& point, const FetchOperands& operands, int share) {
     std::array<AxisTexels, 3> texels{};
     for (unsigned axis = 0; axis < axes_; ++axis) {
-      texels[axis] = locate(point, axis);
+      const auto locate_at = [&](double shift) {
+        return locate(point.coordinates[axis] + shift, point.is_normalised, axis);
+      };
+      texels[axis] = locate_at(0);
+      taps_.is_approximate |= point.uncertainty != 0 && locate_at(-point.uncertainty) != locate_at(point.uncertainty);
       texels[axis].first += operands.offsets[axis];
       if (is_clamped_to_edge(axis, texels[axis].first)) texels[axis].fraction = 0;
-      taps_.is_approximate |= texels[axis].fraction != 0;
     }
-    taps_.is_unspecified |= may_blend_border_of_missing_axis();
     if (form_.kind == FetchForm::kGather) {
-      for (const unsigned corner : {0b10, 0b11, 0b01, 0b00}) add(address_of_corner(texels, corner, point.slice), 1);
+      for (const unsigned corner : {0b10, 0b11, 0b01, 0b00})
+        add(address_of_corner(texels, corner, point.slice), kWeightSteps);
       return;
     }
-    const std::array<int, 8> weights = weights_of_corners(texels, share);
-    for (unsigned corner = 0; corner < weights.size(); ++corner) {
-      if (weights[corner] != 0)
-        add(address_of_corner(texels, corner, point.slice), static_cast<double>(weights[corner]) / kWeightSteps);
-    }
+    const int front = part_of_weight(share, kWeightSteps - texels[2].fraction);
+    add_quad(texels, point.slice, front);
+    ++texels[2].first;
+    add_quad(texels, point.slice, share - front);
   }
 
  private:
   CUaddress_mode mode_of(unsigned axis) const {
     const CUaddress_mode mode = texture_.sampling.addressMode[axis];
     const bool repeats = mode == CU_TR_ADDRESS_MODE_WRAP || mode == CU_TR_ADDRESS_MODE_MIRROR;
-    const bool is_clamped = is_seamless_ || (repeats && !texture_.has(CU_TRSF_NORMALIZED_COORDINATES));
+    const bool is_normalised = texture_.has(CU_TRSF_NORMALIZED_COORDINATES) || image_.is_cubemap();
+    const bool is_clamped = is_seamless_ || (repeats && !is_normalised);
     return is_clamped ? CU_TR_ADDRESS_MODE_CLAMP : mode;
   }
 
@@ -147,35 +128,60 @@ class LevelSampler {
     return !is_seamless_ && mode_of(axis) == CU_TR_ADDRESS_MODE_CLAMP && (first < 0 || first >= sizes_[axis] - 1);
   }
 
-  // A GPU may hold a 1D array as one row of a 2D array.
-  bool may_blend_border_of_missing_axis() const {
-    const unsigned axes = std::max(axes_of(form_.geometry), 2U);
-    const auto modes = std::span(texture_.sampling.addressMode).subspan(axes_, axes - axes_);
-    return (blends() || axes_ < axes_of(form_.geometry)) && std::ranges::count(modes, CU_TR_ADDRESS_MODE_BORDER) != 0;
-  }
-
-  AxisTexels locate(const TexturePoint& point, unsigned axis) {
-    constexpr double kFar = 1 << 30;  // past every image, and a whole number of periods
-    double position = point.coordinates[axis];
-    taps_.is_unspecified |= !std::isfinite(position);
-    position = std::isnan(position) ? 0 : std::clamp(position, -kFar, kFar);
-    if (point.is_normalised) position *= static_cast<double>(sizes_[axis]);
-    if (!blends()) {
-      // Whether the precision with which a GPU scales the coordinate may decide between two texels.
-      const bool is_scaled_exactly = !point.is_normalised || std::has_single_bit<std::uint64_t>(sizes_[axis]);
-      taps_.is_approximate |= !is_scaled_exactly && std::fabs(position - std::round(position)) * kWeightSteps < 1;
-      return {.first = static_cast<std::int64_t>(std::floor(position))};
+  AxisTexels locate(double coordinate, bool is_normalised, unsigned axis) const {
+    if (std::isnan(coordinate) || std::fabs(coordinate) < std::numeric_limits<float>::min()) coordinate = 0;
+    constexpr double kFar = 1 << 24;  // past every image; and each float from here on is a whole number of periods
+    double position = std::clamp(coordinate, -kFar, kFar);
+    if (is_normalised) {
+      const double unit = floats::power_of_two(-coordinate_bits_for(sizes_[axis]));
+      position = std::floor(position / unit) * unit * static_cast<double>(sizes_[axis]);
     }
-    const auto steps = static_cast<std::int64_t>(std::floor((position - 0.5) * kWeightSteps + 0.5));
+    if (!blends()) return {.first = static_cast<std::int64_t>(std::floor(position))};
+    const auto half_steps = static_cast<std::int64_t>(std::floor(position * 2 * kWeightSteps));
+    const std::int64_t steps = ((half_steps + 1) >> 1) - kWeightSteps / 2;
     const std::int64_t fraction = steps & (kWeightSteps - 1);
     return {.first = (steps - fraction) / kWeightSteps, .fraction = static_cast<int>(fraction)};
   }
 
-  // Each bit of `corner` chooses between the two texels along an axis.
-  Address address_of_corner(const std::array<AxisTexels, 3>& texels, unsigned corner, std::int64_t slice) {
-    std::array<std::int64_t, 3> index{};
-    for (unsigned axis = 0; axis < axes_; ++axis) index[axis] = texels[axis].first + (corner >> axis & 1);
-    if (is_seamless_ && blends()) cross_seam(index, slice);
+  void add_quad(const std::array<AxisTexels, 3>& texels, std::int64_t slice, int share) {
+    if (share == 0) return;
+    std::array<int, 4> weights = weights_in_quad(texels, share);
+    if (is_seamless_) share_out_missing_corner(texels, weights);
+    const unsigned first = taps_.count;
+    quad_ = first == 0 ? 0 : taps_.all[first - 1].quad + 1;
+    for (unsigned corner = 0; corner < weights.size(); ++corner) {
+      if (weights[corner] == 0) continue;
+      const Address address = address_of_corner(texels, corner, slice);
+      const std::span earlier = std::span(taps_.all).subspan(first, taps_.count - first);
+      if (const auto same = std::ranges::find(earlier, address, &Tap::address); same != earlier.end()) {
+        same->weight += weights[corner];
+      } else {
+        add(address, weights[corner]);
+      }
+    }
+  }
+
+  bool is_outside(unsigned axis, std::int64_t index) const { return index < 0 || index >= sizes_[axis]; }
+
+  // Only three texels meet at a corner of a cube. Each gets a third of the fourth's weight.
+  void share_out_missing_corner(const std::array<AxisTexels, 3>& texels, std::array<int, 4>& weights) const {
+    for (unsigned corner = 0; corner < weights.size(); ++corner) {
+      if (!is_outside(0, texels[0].first + (corner & 1)) || !is_outside(1, texels[1].first + (corner >> 1))) continue;
+      const int missing = std::exchange(weights[corner], 0);
+      const int third = (missing + 1) / 3;
+      weights[corner ^ 0b01] += third;
+      weights[corner ^ 0b10] += third;
+      weights[corner ^ 0b11] += missing - 2 * third;
+    }
+  }
+
+  Address address_of_corner(const std::array<AxisTexels, 3>& texels, unsigned corner, std::int64_t slice) const {
+    std::array<std::int64_t, 3> index{texels[0].first + (corner & 1), texels[1].first + (corner >> 1), texels[2].first};
+    if (is_seamless_ && blends() && is_outside(0, index[0]) != is_outside(1, index[1])) {
+      const auto face = static_cast<int>(slice % kCubeFaces);
+      const CubeTexel next = across_cube_edge({face, index[0], index[1]}, sizes_[0]);
+      return address_of({next.x, next.y, 0}, slice - face + next.face);
+    }
     for (unsigned axis = 0; axis < axes_; ++axis) {
       index[axis] = apply_address_mode(mode_of(axis), index[axis], sizes_[axis]);
       if (index[axis] == kInBorder) return Tap::kBorder;
@@ -183,28 +189,13 @@ class LevelSampler {
     return address_of(index, slice);
   }
 
-  // Replaces a texel that is past the edge of a face by its neighbour on the next face.
-  void cross_seam(std::array<std::int64_t, 3>& index, std::int64_t& slice) {
-    const std::int64_t size = sizes_[0];
-    const auto is_outside = [&](unsigned axis) { return index[axis] < 0 || index[axis] >= size; };
-    if (!is_outside(0) && !is_outside(1)) return;
-    taps_.is_unspecified |= is_outside(0) && is_outside(1);  // only three texels meet at a corner
-    const auto centre_of = [&](std::int64_t at) {
-      return static_cast<double>(2 * at + 1) / static_cast<double>(size) - 1;
-    };
-    const auto texel_at = [&](double at) {
-      return static_cast<std::int64_t>((at + 1) / 2 * static_cast<double>(size));
-    };
-    const FacePoint next = on_next_face({static_cast<int>(slice % kFaces), centre_of(index[0]), centre_of(index[1])});
-    index = {texel_at(next.s), texel_at(next.t), 0};
-    slice += next.face - slice % kFaces;
-  }
-
   Address address_of(const std::array<std::int64_t, 3>& index, std::int64_t slice) const {
     return image_.row_at(index[1], slice + index[2]) + index[0] * image_.format.size();
   }
 
-  void add(Address address, double weight) { taps_.all[taps_.count++] = {.address = address, .weight = weight}; }
+  void add(Address address, int weight) {
+    taps_.all[taps_.count++] = {.address = address, .weight = static_cast<std::uint16_t>(weight), .quad = quad_};
+  }
 
   const Texture& texture_;
   const Image& image_;
@@ -213,51 +204,47 @@ class LevelSampler {
   unsigned axes_;
   std::array<std::int64_t, 3> sizes_;
   bool is_seamless_;
+  std::uint8_t quad_ = 0;
 };
 
-TexturePoint point_of(const Texture& texture, Geometry geometry, const FetchOperands& operands, Taps& taps) {
+TexturePoint point_of(const Texture& texture, Geometry geometry, const FetchOperands& operands) {
   TexturePoint point{.is_normalised = texture.has(CU_TRSF_NORMALIZED_COORDINATES) || is_cube(geometry)};
-  for (unsigned axis = 0; axis < 3; ++axis) point.coordinates[axis] = std::bit_cast<float>(operands.coordinates[axis]);
+  const auto given = std::bit_cast<std::array<float, 3>>(operands.coordinates);
+  std::ranges::copy(given, point.coordinates.begin());
   if (has_layers(geometry)) {
-    const std::size_t slices_in_layer = is_cube(geometry) ? kFaces : 1;
+    const std::size_t slices_in_layer = is_cube(geometry) ? kCubeFaces : 1;
     const std::size_t last = texture.image().depth / slices_in_layer - 1;
-    taps.is_unspecified |= operands.layer > last;
     point.slice = static_cast<std::int64_t>(std::min<std::size_t>(operands.layer, last) * slices_in_layer);
   }
   if (is_cube(geometry)) {
-    const auto [face, s, t] = face_point_of(point.coordinates[0], point.coordinates[1], point.coordinates[2]);
-    point.coordinates = {(s + 1) / 2, (t + 1) / 2, 0};
-    point.slice += face;
+    const CubePoint on_cube = cube_point_of(given);
+    point.coordinates = {on_cube.coordinates[0], on_cube.coordinates[1], 0};
+    point.uncertainty = on_cube.uncertainty;
+    point.slice += on_cube.face;
   }
   return point;
 }
 
-// With a fraction, if the fetch blends two levels.
-double level_of(const Texture& texture, FetchForm form, const FetchOperands& operands) {
+// In steps of 1/256 of a level.
+int steps_of_level(float level) {
+  constexpr float kFar = 1 << 10;
+  return std::isnan(level) ? 0 : static_cast<int>(std::clamp(level, -kFar, kFar) * kWeightSteps);
+}
+
+// In steps. Those past a whole level are the weight of the next.
+int level_of(const Texture& texture, FetchForm form, const FetchOperands& operands) {
   const CUDA_TEXTURE_DESC& sampling = texture.sampling;
   if (form.kind == FetchForm::kWithGradients && (texture.levels.size() > 1 || sampling.maxAnisotropy > 1))
     throw Error("unsupported on the simulator: a fetch with gradients from a mipmapped or anisotropic texture");
   if (texture.levels.size() == 1 || form.kind == FetchForm::kGather) return 0;
   // ptxas gives a fetch without a level one that is far below the first.
   const float wanted = form.kind == FetchForm::kAtLevel ? std::bit_cast<float>(operands.level) : -32;
-  const auto within = [](double level, double least, double most) { return std::fmin(std::fmax(level, least), most); };
-  const double level =
-      within(within(wanted + sampling.mipmapLevelBias, sampling.minMipmapLevelClamp, sampling.maxMipmapLevelClamp), 0,
-             static_cast<double>(texture.levels.size() - 1));
-  if (sampling.mipmapFilterMode == CU_TR_FILTER_MODE_POINT) return std::round(level);
-  if (form.kind == FetchForm::kBase && level != std::floor(level))
-    throw Error("unsupported on the simulator: a fetch without a level, where minMipmapLevelClamp blends two levels");
-  return std::round(level * kWeightSteps) / kWeightSteps;
-}
-
-bool is_normalised_integer(const Texture& texture) {
-  return texture.image().format.is_narrow_integer() && !texture.has(CU_TRSF_READ_AS_INTEGER);
-}
-
-std::uint32_t bits_of_float(double value) { return std::bit_cast<std::uint32_t>(static_cast<float>(value)); }
-
-double linear_from_srgb(double value) {
-  return value <= 0.04045 ? value / 12.92 : std::pow((value + 0.055) / 1.055, 2.4);
+  int level = steps_of_level(wanted) + steps_of_level(sampling.mipmapLevelBias);
+  level = std::min(std::max(level, steps_of_level(sampling.minMipmapLevelClamp)),
+                   steps_of_level(sampling.maxMipmapLevelClamp));
+  level = std::clamp(level, 0, static_cast<int>(texture.levels.size() - 1) * kWeightSteps);
+  if (sampling.mipmapFilterMode == CU_TR_FILTER_MODE_LINEAR) return level;
+  return (level + kWeightSteps / 2) / kWeightSteps * kWeightSteps;
 }
 
 }  // namespace
@@ -265,38 +252,20 @@ double linear_from_srgb(double value) {
 void find_taps(const Texture& texture, FetchForm form, const FetchOperands& operands, Taps& taps) {
   taps.count = 0;
   if (texture.image().width == 0) return;
-  const TexturePoint point = point_of(texture, form.geometry, operands, taps);
-  if (form.has_integer_coordinates)
+  const TexturePoint point = point_of(texture, form.geometry, operands);
+  if (form.has_integer_coordinates) {
+    // tex1Dfetch gives zero for anything but linear memory.
+    if (form.geometry == Geometry::line && !texture.is_over_linear_memory) return;
     return LevelSampler(texture, texture.image(), form, taps).add_indexed(operands, point.slice);
-  const double level = level_of(texture, form, operands);
-  const auto first = static_cast<std::size_t>(level);
-  const auto fraction = static_cast<int>((level - static_cast<double>(first)) * kWeightSteps);
+  }
+  const int level = level_of(texture, form, operands);
+  const int first = level / kWeightSteps;
+  const int fraction = level % kWeightSteps;
+  taps.is_filtered =
+      form.kind != FetchForm::kGather && (texture.sampling.filterMode == CU_TR_FILTER_MODE_LINEAR || fraction != 0);
   LevelSampler(texture, texture.levels[first], form, taps).add_sampled(point, operands, kWeightSteps - fraction);
-  if (fraction == 0) return;
-  taps.is_approximate = true;
-  LevelSampler(texture, texture.levels[first + 1], form, taps).add_sampled(point, operands, fraction);
-}
-
-std::uint32_t channel_value(const Texture& texture, unsigned channel, std::uint32_t stored) {
-  const TexelFormat format = texture.image().format;
-  if (format.channel_size == 4) return stored;
-  if (format.kind == TexelFormat::kFloat) return bits_of_float(floats::widened(stored, floats::kF16));
-  const unsigned width = 8 * format.channel_size;
-  const bool is_signed = format.kind == TexelFormat::kSigned;
-  const std::int64_t number = is_signed ? sign_extend(stored, width) : stored;
-  if (!is_normalised_integer(texture)) return static_cast<std::uint32_t>(number);
-  const auto largest = static_cast<double>(low_bits(is_signed ? width - 1 : width));
-  const double value = std::max(static_cast<double>(number) / largest, -1.0);
-  const bool is_srgb = texture.has(CU_TRSF_SRGB) && !is_signed && width == 8 && channel != 3;
-  return bits_of_float(is_srgb ? linear_from_srgb(value) : value);
-}
-
-std::uint32_t border_value(const Texture& texture, unsigned channel) {
-  // For an integer texture, the program gives the bits of an integer.
-  const float colour = texture.sampling.borderColor[channel];
-  if (!is_normalised_integer(texture)) return std::bit_cast<std::uint32_t>(colour);
-  const double least = texture.image().format.kind == TexelFormat::kSigned ? -1 : 0;
-  return bits_of_float(std::clamp<double>(colour, least, 1));
+  if (fraction != 0)
+    LevelSampler(texture, texture.levels[first + 1], form, taps).add_sampled(point, operands, fraction);
 }
 
 }  // namespace warpdiff::sim

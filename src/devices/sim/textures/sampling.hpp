@@ -1,10 +1,10 @@
-// Which texels a fetch reads, their weights, and their values. This follows the CUDA C++ Programming Guide, "Texture
-// Fetching", and the PTX ISA, "Texture Instructions". docs/textures.md says what the rounding of weights rests on.
+// Which texels a fetch reads, and their weights. This follows the CUDA C++ Programming Guide, "Texture Fetching", and
+// the PTX ISA, "Texture Instructions". The rounding is worked out from the recording in tests/e2e/textures/.
 #pragma once
 
 #include <array>
 
-#include "devices/sim/textures/texture_table.hpp"
+#include "devices/sim/textures/texel_values.hpp"
 
 namespace warpdiff::sim {
 
@@ -42,25 +42,22 @@ struct FetchOperands {
 struct Tap {
   static constexpr Address kBorder = 0;
 
-  Address address;  // or kBorder
-  double weight;    // never 0
+  Address address;       // or kBorder
+  std::uint16_t weight;  // of kWeightSteps, and never 0
+  std::uint8_t quad;
 };
 
 struct Taps {
-  static constexpr unsigned kMost = 16;
+  static constexpr unsigned kMost = 4 * kMostQuads;
 
   std::array<Tap, kMost> all;
   unsigned count = 0;
-  bool is_approximate = false;  // a GPU may round the weights in another way
-  bool is_unspecified = false;  // CUDA does not say what this fetch gives
+  bool is_filtered = false;
+  bool is_approximate = false;  // a GPU may choose another texel, or a weight that is one step away
 };
 
-// A gather gets its four texels in the order of its results, each with the weight 1.
+// A gather gets its four texels in the order of its results, each with the whole weight.
 // Throws an Error for what the simulator does not model.
 void find_taps(const Texture& texture, FetchForm form, const FetchOperands& operands, Taps& taps);
-
-// The value that a fetch gives for the bits of one channel in memory, and for the border.
-std::uint32_t channel_value(const Texture& texture, unsigned channel, std::uint32_t stored);
-std::uint32_t border_value(const Texture& texture, unsigned channel);
 
 }  // namespace warpdiff::sim

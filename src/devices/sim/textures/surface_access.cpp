@@ -50,7 +50,9 @@ bool locate_lane_on_surface(const Op& op, Warp& warp, unsigned lane, const Textu
   const Image& image = surface.image();
   const auto at = [&](unsigned index) { return std::int64_t{warp.values<std::int32_t>(op.registers[index])[lane]}; };
   SurfacePosition position{at(kByteOffset), at(kRow), at(kSlice)};
-  if (has_layers(static_cast<Geometry>(op.mode))) position[2] = static_cast<std::uint32_t>(position[2]);
+  const auto boundary = static_cast<Boundary>(op.target);
+  // A GPU reads 16 bits of a layer. An access that should trap is a finding whatever those are.
+  if (has_layers(static_cast<Geometry>(op.mode))) position[2] &= boundary == Boundary::trap ? UINT32_MAX : UINT16_MAX;
   for (const RegisterRef result : op.more_registers) warp.set(result, lane, 0);
 
   const std::int64_t size = access.access.size();
@@ -59,7 +61,6 @@ bool locate_lane_on_surface(const Op& op, Warp& warp, unsigned lane, const Textu
       std::clamp<std::int64_t>(position[0], 0, std::max<std::int64_t>(whole_accesses - 1, 0) * size),
       std::clamp<std::int64_t>(position[1], 0, static_cast<std::int64_t>(image.rows()) - 1),
       std::clamp<std::int64_t>(position[2], 0, static_cast<std::int64_t>(image.slices()) - 1)};
-  const auto boundary = static_cast<Boundary>(op.target);
   if (whole_accesses == 0 || (position != nearest && boundary != Boundary::clamp)) {
     if (boundary == Boundary::trap) trap_outside_surface(access, warp, lane, surface, position, nearest);
     return false;
