@@ -18,6 +18,14 @@ bool suits_arrays(cudaMemcpyKind kind, const BoxSide& to, const BoxSide& from) {
 cudaError_t copy_array_rows(Session& session, const Issue& issue, const BoxSide& to, const BoxSide& from, size_t width,
                             size_t height, cudaMemcpyKind kind) {
   if (!suits_arrays(kind, to, from)) return cudaErrorInvalidMemcpyDirection;
+  const auto lacks_pitch = [](const BoxSide& side) { return !side.is_array && side.pitch == 0; };
+  if (width != 0 && height == 1 && (lacks_pitch(to) || lacks_pitch(from))) {
+    // A finding even if the host collects the error, since on a GPU the call does not return.
+    const std::string failure = fmt::format("{} is given a pitch of 0", issue.call);
+    session.device().state().report(host_finding(
+        Kind::cuda_error, failure, failure + ", by which NVIDIA's runtime divides; pass the size of the row in bytes"));
+    return cudaErrorInvalidValue;
+  }
   return copy_box(session, issue, to, from, {width, height, 1}, kind);
 }
 
@@ -47,6 +55,12 @@ cudaError_t copy_3d_as(Session& session, const Issue& issue, const Parameters& c
     texel_size = array->image.format.size();
   }
   const auto in_bytes = [&](size_t count) { return texels_in_bytes(count, texel_size.value_or(1)); };
+  // The runtime compares a pitch with the width in texels. Only then does the driver compare it with that in bytes.
+  const auto fails_in_driver = [&](const cudaPitchedPtr& memory) {
+    return memory.ptr != nullptr && memory.pitch >= copy.extent.width && memory.pitch < in_bytes(copy.extent.width);
+  };
+  const bool has_rows = copy.extent.height != 0 && copy.extent.depth != 0;
+  if (has_rows && (fails_in_driver(copy.srcPtr) || fails_in_driver(copy.dstPtr))) return cudaErrorInvalidValue;
   const auto side = [&](cudaArray_t array, const cudaPitchedPtr& memory, cudaPos position) {
     if (array != nullptr) return BoxSide::in_array(array, in_bytes(position.x), position.y, position.z);
     return BoxSide{.start = memory.ptr, .position = position, .pitch = memory.pitch, .rows_in_slice = memory.ysize};

@@ -8,16 +8,13 @@ using namespace warpdiff::cuda_api;
 namespace {
 
 // The runtime checks these combinations itself, before it calls the driver.
-cudaError_t check_read_mode(Session& session, const cudaTextureDesc& sampling, const CUDA_RESOURCE_DESC& resource,
-                            devices::TexelFormat format) {
-  const bool is_float = format.kind == devices::TexelFormat::kFloat;
-  if (sampling.readMode == cudaReadModeElementType) {
-    const bool blends = sampling.filterMode == cudaFilterModeLinear && resource.resType != CU_RESOURCE_TYPE_LINEAR;
-    return blends && !is_float ? cudaErrorInvalidFilterSetting : cudaSuccess;
-  }
-  if (sampling.readMode != cudaReadModeNormalizedFloat) return cudaErrorInvalidValue;
-  if (is_float) note_unspecified_texture_call(session, "a texture of floats has cudaReadModeNormalizedFloat");
-  return is_float || format.is_narrow_integer() ? cudaSuccess : cudaErrorInvalidNormSetting;
+cudaError_t check_read_mode(const cudaTextureDesc& sampling, devices::TexelFormat format) {
+  const bool gives_floats = format.kind == devices::TexelFormat::kFloat ||
+                            (format.is_narrow_integer() && sampling.readMode != cudaReadModeElementType);
+  if (sampling.filterMode == cudaFilterModeLinear && !gives_floats) return cudaErrorInvalidFilterSetting;
+  if (sampling.readMode == cudaReadModeNormalizedFloat && !format.is_narrow_integer())
+    return cudaErrorInvalidNormSetting;
+  return cudaSuccess;
 }
 
 cudaError_t get_object_resource(const char* call, cudaResourceDesc* resource, CUtexObject handle, bool is_surface) {
@@ -36,14 +33,15 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t* texture, const cudaReso
   const char* const call = __func__;
   return enter(call, [&](Session& session) {
     if (resource == nullptr || sampling == nullptr) return cudaErrorInvalidValue;
-    TextureObject object{.sampling = to_driver_sampling(*sampling)};
+    TextureObject object;
     if (view != nullptr) object.view = converted_view<CUDA_RESOURCE_VIEW_DESC>(*view);
     cudaError_t status = to_driver_resource(*resource, object.resource);
     if (status != cudaSuccess) return status;
     const std::optional<devices::TexelFormat> format = format_of_resource(session, call, object.resource, status);
-    // A view may give the texels another format.
-    const bool keeps_format = view == nullptr || view->format == cudaResViewFormatNone;
-    if (format && keeps_format) status = check_read_mode(session, *sampling, object.resource, *format);
+    if (!format) return status;
+    // The runtime goes by this format, even if a view gives the texels another.
+    object.sampling = to_driver_sampling(*sampling, *format);
+    status = check_read_mode(*sampling, *format);
     return status == cudaSuccess ? create_texture_object(session, call, texture, object) : status;
   });
 }
@@ -60,15 +58,16 @@ cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc* resource, cudaTex
 
 cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* sampling, cudaTextureObject_t texture) {
   return enter(__func__, [&](Session&) {
-    return describe_texture_object(sampling, texture, /*is_surface=*/false,
-                                   [](const TextureObject& object) { return to_runtime_sampling(object.sampling); });
+    return describe_texture_object(sampling, texture, /*is_surface=*/false, [](const TextureObject& object) {
+      return to_runtime_sampling(object.sampling, object.format);
+    });
   });
 }
 
 cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc* view, cudaTextureObject_t texture) {
   return enter(__func__, [&](Session&) {
     return describe_texture_object(view, texture, /*is_surface=*/false, [](const TextureObject& object) {
-      return object.view ? std::optional(converted_view<cudaResourceViewDesc>(*object.view)) : std::nullopt;
+      return converted_view<cudaResourceViewDesc>(object.described_view());
     });
   });
 }

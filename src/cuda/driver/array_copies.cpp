@@ -62,6 +62,12 @@ cudaError_t copy_as_described(Session& session, const Issue& issue, const Copy* 
   return copy_driver_box(session, issue, to, from, extent);
 }
 
+// These calls are for 1D arrays. Of any other array they reach only the first row.
+cudaError_t copy_within_row(Session& session, const Issue& issue, const BoxSide& to, const BoxSide& from, size_t size,
+                            cudaMemcpyKind kind) {
+  return copy_box(session, issue, to, from, {size, 1, 1}, kind);
+}
+
 BoxSide at_device_address(CUdeviceptr address) { return BoxSide::in_memory(reinterpret_cast<const void*>(address)); }
 
 template <class Work>
@@ -100,32 +106,32 @@ WARPDIFF_COPY_WITHOUT_STREAM(cuMemcpy3DPeer, , copy_as_described(session, issue,
 WARPDIFF_COPY_ON_STREAM(cuMemcpy3DPeerAsync, , copy_as_described(session, issue, copy), const CUDA_MEMCPY3D_PEER* copy)
 
 WARPDIFF_COPY_WITHOUT_STREAM(cuMemcpyHtoA, _v2,
-                             copy_across_rows(session, issue, BoxSide::in_array(to, offset), BoxSide::in_memory(from),
-                                              size, cudaMemcpyHostToDevice),
+                             copy_within_row(session, issue, BoxSide::in_array(to, offset), BoxSide::in_memory(from),
+                                             size, cudaMemcpyHostToDevice),
                              CUarray to, size_t offset, const void* from, size_t size)
 WARPDIFF_COPY_ON_STREAM(cuMemcpyHtoAAsync, _v2,
-                        copy_across_rows(session, issue, BoxSide::in_array(to, offset), BoxSide::in_memory(from), size,
-                                         cudaMemcpyHostToDevice),
+                        copy_within_row(session, issue, BoxSide::in_array(to, offset), BoxSide::in_memory(from), size,
+                                        cudaMemcpyHostToDevice),
                         CUarray to, size_t offset, const void* from, size_t size)
 WARPDIFF_COPY_WITHOUT_STREAM(cuMemcpyAtoH, _v2,
-                             copy_across_rows(session, issue, BoxSide::in_memory(to), BoxSide::in_array(from, offset),
-                                              size, cudaMemcpyDeviceToHost),
+                             copy_within_row(session, issue, BoxSide::in_memory(to), BoxSide::in_array(from, offset),
+                                             size, cudaMemcpyDeviceToHost),
                              void* to, CUarray from, size_t offset, size_t size)
 WARPDIFF_COPY_ON_STREAM(cuMemcpyAtoHAsync, _v2,
-                        copy_across_rows(session, issue, BoxSide::in_memory(to), BoxSide::in_array(from, offset), size,
-                                         cudaMemcpyDeviceToHost),
+                        copy_within_row(session, issue, BoxSide::in_memory(to), BoxSide::in_array(from, offset), size,
+                                        cudaMemcpyDeviceToHost),
                         void* to, CUarray from, size_t offset, size_t size)
 WARPDIFF_COPY_WITHOUT_STREAM(cuMemcpyDtoA, _v2,
-                             copy_across_rows(session, issue, BoxSide::in_array(to, offset), at_device_address(from),
-                                              size, cudaMemcpyDeviceToDevice),
+                             copy_within_row(session, issue, BoxSide::in_array(to, offset), at_device_address(from),
+                                             size, cudaMemcpyDeviceToDevice),
                              CUarray to, size_t offset, CUdeviceptr from, size_t size)
 WARPDIFF_COPY_WITHOUT_STREAM(cuMemcpyAtoD, _v2,
-                             copy_across_rows(session, issue, at_device_address(to), BoxSide::in_array(from, offset),
-                                              size, cudaMemcpyDeviceToDevice),
+                             copy_within_row(session, issue, at_device_address(to), BoxSide::in_array(from, offset),
+                                             size, cudaMemcpyDeviceToDevice),
                              CUdeviceptr to, CUarray from, size_t offset, size_t size)
 WARPDIFF_COPY_WITHOUT_STREAM(cuMemcpyAtoA, _v2,
-                             copy_across_rows(session, issue, BoxSide::in_array(to, to_offset),
-                                              BoxSide::in_array(from, from_offset), size, cudaMemcpyDeviceToDevice),
+                             copy_within_row(session, issue, BoxSide::in_array(to, to_offset),
+                                             BoxSide::in_array(from, from_offset), size, cudaMemcpyDeviceToDevice),
                              CUarray to, size_t to_offset, CUarray from, size_t from_offset, size_t size)
 
 }  // extern "C"

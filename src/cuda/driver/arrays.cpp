@@ -44,7 +44,6 @@ CUresult cuArrayDestroy(CUarray array) {
 
 CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR* description, CUarray array) {
   return with_described_array("cuArrayGetDescriptor", array, [&](const CUDA_ARRAY3D_DESCRIPTOR& whole) {
-    if (whole.Depth != 0) return cudaErrorInvalidValue;
     return set_output(description, {whole.Width, whole.Height, whole.Format, whole.NumChannels});
   });
 }

@@ -45,7 +45,7 @@ CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC* sampling, CUtexObject text
 }
 
 CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC* view, CUtexObject texture) {
-  return get_texture_field(__func__, view, texture, /*is_surface=*/false, &TextureObject::view);
+  return get_texture_field(__func__, view, texture, /*is_surface=*/false, &TextureObject::described_view);
 }
 
 CUresult cuSurfObjectCreate(CUsurfObject* surface, const CUDA_RESOURCE_DESC* resource) {

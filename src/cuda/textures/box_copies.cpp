@@ -48,8 +48,7 @@ PlacedSide place_side(Session& session, const char* call, const char* verb, cons
   placed.array = find_array(session, call, static_cast<CUarray>(start));
   if (!placed.array) return {.status = cudaErrorInvalidResourceHandle};
   const devices::Image& image = placed.array->image;
-  const bool has_whole_texels = side.position.x % image.format.size() == 0 && extent.width % image.format.size() == 0;
-  if (!has_whole_texels || !check_box_in_array(session, call, verb, *placed.array, side.position, extent))
+  if (!check_box_in_array(session, call, verb, *placed.array, side.position, extent))
     return {.status = cudaErrorInvalidValue};
   placed.memory = {.ptr = reinterpret_cast<void*>(image.begin), .pitch = image.pitch, .ysize = image.rows()};
   return placed;
@@ -151,8 +150,7 @@ cudaError_t copy_across_rows(Session& session, const Issue& issue, BoxSide to, B
 
 cudaError_t fill_box(Session& session, Issue issue, const cudaPitchedPtr& to, int byte, cudaExtent extent) {
   if (is_empty_box(extent)) return cudaSuccess;
-  const bool is_line = extent.height == 1 && extent.depth == 1;
-  if (!is_line && check_pitch(to, {}, extent) != cudaSuccess) return cudaErrorInvalidValue;
+  if (extent.width > to.pitch || check_pitch(to, {}, extent) != cudaSuccess) return cudaErrorInvalidValue;
   Captures* captures = captures_on(session, issue.stream);
   if (captures == nullptr &&
       !session.check_range(issue.call, "writes", to.ptr, span_of_box(to, extent), /*must_be_on_device=*/true))

@@ -102,17 +102,18 @@ cudaResourceDesc to_runtime_resource(const CUDA_RESOURCE_DESC& resource) {
   return converted;
 }
 
-CUDA_TEXTURE_DESC to_driver_sampling(const cudaTextureDesc& sampling) {
+CUDA_TEXTURE_DESC to_driver_sampling(const cudaTextureDesc& sampling, devices::TexelFormat format) {
   auto converted = with_common_sampling<CUDA_TEXTURE_DESC>(sampling);
-  converted.flags = sampling.readMode == cudaReadModeElementType ? CU_TRSF_READ_AS_INTEGER : 0;
+  converted.flags =
+      format.is_narrow_integer() && sampling.readMode == cudaReadModeElementType ? CU_TRSF_READ_AS_INTEGER : 0;
   for (const auto& [field, flag] : kSamplingFlags) converted.flags |= sampling.*field != 0 ? flag : 0;
   return converted;
 }
 
-cudaTextureDesc to_runtime_sampling(const CUDA_TEXTURE_DESC& sampling) {
+cudaTextureDesc to_runtime_sampling(const CUDA_TEXTURE_DESC& sampling, devices::TexelFormat format) {
   auto converted = with_common_sampling<cudaTextureDesc>(sampling);
-  converted.readMode =
-      (sampling.flags & CU_TRSF_READ_AS_INTEGER) != 0 ? cudaReadModeElementType : cudaReadModeNormalizedFloat;
+  const bool is_normalised = format.is_narrow_integer() && (sampling.flags & CU_TRSF_READ_AS_INTEGER) == 0;
+  converted.readMode = is_normalised ? cudaReadModeNormalizedFloat : cudaReadModeElementType;
   for (const auto& [field, flag] : kSamplingFlags) converted.*field = (sampling.flags & flag) != 0 ? 1 : 0;
   return converted;
 }

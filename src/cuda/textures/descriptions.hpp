@@ -14,8 +14,8 @@ cudaChannelFormatDesc to_runtime_format(CUarray_format format, unsigned count);
 cudaError_t to_driver_resource(const cudaResourceDesc& resource, CUDA_RESOURCE_DESC& converted);
 cudaResourceDesc to_runtime_resource(const CUDA_RESOURCE_DESC& resource);
 
-CUDA_TEXTURE_DESC to_driver_sampling(const cudaTextureDesc& sampling);
-cudaTextureDesc to_runtime_sampling(const CUDA_TEXTURE_DESC& sampling);
+CUDA_TEXTURE_DESC to_driver_sampling(const cudaTextureDesc& sampling, devices::TexelFormat format);
+cudaTextureDesc to_runtime_sampling(const CUDA_TEXTURE_DESC& sampling, devices::TexelFormat format);
 
 // Either way, since the two structures have the same fields.
 template <class To, class From>

@@ -7,7 +7,7 @@
 
 #include "cuda/driver/contexts.hpp"
 #include "cuda/session/real_driver.hpp"
-#include "devices/sim/textures/texture_table.hpp"
+#include "cuda/textures/simulated_textures.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::cuda_api {
@@ -79,14 +79,19 @@ void refuse_too_many_kept_objects(const char* call) {
               count_of(kMostKept, "object"), call);
 }
 
+// A texture over linear memory has at most 2^30 texels, and 4 GiB.
+std::size_t most_linear_texels(devices::TexelFormat format) {
+  return (std::size_t{1} << 32) / std::max(format.size(), 4U);
+}
+
 bool is_within_texture_limits(Device& device, const CUDA_RESOURCE_DESC& resource, const devices::Image& image) {
   const auto limit = [&](cudaDeviceAttr which) { return static_cast<std::size_t>(device.attribute(which)); };
   if (image.begin == 0 || image.begin % limit(cudaDevAttrTextureAlignment) != 0) return false;
-  if (resource.resType == CU_RESOURCE_TYPE_LINEAR) return image.width <= limit(cudaDevAttrMaxTexture1DLinearWidth);
+  if (resource.resType == CU_RESOURCE_TYPE_LINEAR) return image.width <= most_linear_texels(image.format);
   return image.width <= limit(cudaDevAttrMaxTexture2DLinearWidth) &&
          image.height <= limit(cudaDevAttrMaxTexture2DLinearHeight) &&
          image.pitch <= limit(cudaDevAttrMaxTexture2DLinearPitch) &&
-         image.pitch % limit(cudaDevAttrTexturePitchAlignment) == 0 && image.pitch >= image.row_size();
+         image.pitch % limit(cudaDevAttrTexturePitchAlignment) == 0;
 }
 
 // Fills in the texture's name and levels.
@@ -117,7 +122,6 @@ cudaError_t find_texels(Session& session, const char* call, const CUDA_RESOURCE_
 
 // A texture that reaches past its allocation is only a warning, since a fetch from that part is a finding of its own.
 bool check_memory_under_texture(Session& session, const char* call, const devices::Image& image) {
-  if (image.width == 0) return true;
   const auto* first = reinterpret_cast<const void*>(image.begin);
   if (!session.check_range(call, "is given", first, 1, /*must_be_on_device=*/true)) return false;
   const Allocation* allocation = session.allocation_at(first);
@@ -136,71 +140,13 @@ bool check_memory_under_texture(Session& session, const char* call, const device
   return true;
 }
 
-// A GPU's driver does this itself.
-cudaError_t check_sampling(const sim::Texture& texture) {
-  const CUDA_TEXTURE_DESC& sampling = texture.sampling;
-  if (texture.is_over_linear_memory) return cudaSuccess;  // its modes are ignored
-  const auto is_bad_mode = [](CUaddress_mode mode) { return static_cast<unsigned>(mode) > CU_TR_ADDRESS_MODE_BORDER; };
-  const unsigned filters =
-      static_cast<unsigned>(sampling.filterMode) | static_cast<unsigned>(sampling.mipmapFilterMode);
-  if (std::ranges::any_of(sampling.addressMode, is_bad_mode) || filters > CU_TR_FILTER_MODE_LINEAR)
-    return cudaErrorInvalidValue;
-  if (texture.has(CU_TRSF_SEAMLESS_CUBEMAP) && !texture.image().is_cubemap()) return cudaErrorInvalidValue;
-  const devices::TexelFormat format = texture.image().format;
-  const bool gives_floats = format.kind == devices::TexelFormat::kFloat ||
-                            (format.is_narrow_integer() && !texture.has(CU_TRSF_READ_AS_INTEGER));
-  const bool blends = sampling.filterMode == CU_TR_FILTER_MODE_LINEAR ||
-                      (texture.levels.size() > 1 && sampling.mipmapFilterMode == CU_TR_FILTER_MODE_LINEAR);
-  if (blends && !gives_floats)
-    throw Error("unsupported: linear filtering of a texture that gives integers, which CUDA does not define");
-  if (texture.levels.size() > 1 && !texture.has(CU_TRSF_NORMALIZED_COORDINATES))
-    throw Error("unsupported: a mipmapped texture without normalised coordinates, which CUDA does not define");
-  return cudaSuccess;
-}
-
-// Restricts the texture to the view's levels and layers.
-cudaError_t apply_resource_view(Session& session, const CUDA_RESOURCE_VIEW_DESC& view, sim::Texture& texture) {
-  const devices::Image whole = texture.image();
-  const devices::TexelFormat format = whole.format;
-  // The formats of views are in the order of 8, 16 and 32 bits, each unsigned and then signed, and then half and float.
-  const unsigned size_index = std::countr_zero(format.channel_size);
-  const unsigned type_index = format.kind == devices::TexelFormat::kFloat
-                                  ? 5 + size_index
-                                  : 2 * size_index + (format.kind == devices::TexelFormat::kSigned ? 1 : 0);
-  const unsigned own_format = CU_RES_VIEW_FORMAT_UINT_1X8 + 3 * type_index + std::countr_zero(format.channels);
-  const bool restricts_cubes = whole.is_cubemap() && (view.firstLayer != 0 || whole.is_layered());
-  if ((view.format != CU_RES_VIEW_FORMAT_NONE && view.format != own_format) || restricts_cubes)
-    throw Error("unsupported on the simulator: a resource view that changes the format, or selects among cubemaps");
-  const std::size_t layers = whole.is_layered() || whole.is_cubemap() ? whole.depth : 1;
-  if (view.firstMipmapLevel > view.lastMipmapLevel || view.lastMipmapLevel >= texture.levels.size() ||
-      view.firstLayer > view.lastLayer || view.lastLayer >= layers || view.width != whole.width)
-    return cudaErrorInvalidValue;
-  if (view.height != whole.height || view.depth != whole.depth)
-    note_unspecified_texture_call(session, "a resource view has another height or depth than its array");
-  texture.levels.resize(view.lastMipmapLevel + 1);
-  texture.levels.erase(texture.levels.begin(), texture.levels.begin() + view.firstMipmapLevel);
-  if (!whole.is_layered()) return cudaSuccess;
-  for (devices::Image& level : texture.levels) {
-    level.begin = level.row_at(0, view.firstLayer);
-    level.depth = view.lastLayer - view.firstLayer + 1;
-  }
-  return cudaSuccess;
-}
-
 cudaError_t create_on_device(Session& session, CUtexObject& handle, const TextureObject& object, sim::Texture texture) {
   if (session.device().real_cuda() != nullptr) {
     if (object.is_surface) return WARPDIFF_CALL_REAL_DRIVER(session, cuSurfObjectCreate, &handle, &object.resource);
-    CUDA_TEXTURE_DESC sampling = object.sampling;
-    // The runtime's cudaReadModeElementType becomes this flag, which CUDA defines only for integers.
-    if (texture.image().format.kind == devices::TexelFormat::kFloat) sampling.flags &= ~CU_TRSF_READ_AS_INTEGER;
-    return WARPDIFF_CALL_REAL_DRIVER(session, cuTexObjectCreate, &handle, &object.resource, &sampling,
+    return WARPDIFF_CALL_REAL_DRIVER(session, cuTexObjectCreate, &handle, &object.resource, &object.sampling,
                                      object.view ? &*object.view : nullptr);
   }
-  if (const cudaError_t status = check_sampling(texture); status != cudaSuccess) return status;
-  if (object.is_surface && (texture.image().flags & CUDA_ARRAY3D_SURFACE_LDST) == 0)
-    note_unspecified_texture_call(session, "a surface was made over an array without cudaArraySurfaceLoadStore");
-  if (const cudaError_t status = object.view ? apply_resource_view(session, *object.view, texture) : cudaSuccess;
-      status != cudaSuccess)
+  if (const cudaError_t status = prepare_simulated_texture(session, object, texture); status != cudaSuccess)
     return status;
   handle = sim::TextureTable::instance().add(std::move(texture));
   return cudaSuccess;
@@ -215,17 +161,19 @@ std::optional<devices::TexelFormat> format_of_resource(Session& session, const c
   return status == cudaSuccess ? std::optional(texture.image().format) : std::nullopt;
 }
 
-cudaError_t create_texture_object(Session& session, const char* call, CUtexObject* handle,
-                                  const TextureObject& object) {
+cudaError_t create_texture_object(Session& session, const char* call, CUtexObject* handle, TextureObject object) {
   const CUresourcetype type = object.resource.resType;
-  const bool is_over_memory = type == CU_RESOURCE_TYPE_LINEAR || type == CU_RESOURCE_TYPE_PITCH2D;
-  if (handle == nullptr || (object.is_surface && type != CU_RESOURCE_TYPE_ARRAY) || (object.view && is_over_memory))
+  if (handle == nullptr || (object.is_surface && type != CU_RESOURCE_TYPE_ARRAY) || object.resource.flags != 0)
     return cudaErrorInvalidValue;
+  if (type == CU_RESOURCE_TYPE_LINEAR || type == CU_RESOURCE_TYPE_PITCH2D)
+    object.view.reset();  // the driver ignores it
   refuse_too_many_kept_objects(call);
   sim::Texture texture{.sampling = object.sampling, .is_surface = object.is_surface};
   cudaError_t status = find_texels(session, call, object.resource, texture);
   if (status != cudaSuccess) return status;
-  if (!check_memory_under_texture(session, call, texture.image())) return cudaErrorInvalidValue;
+  object.format = texture.image().format;
+  const bool is_empty = texture.image().width == 0 || (type == CU_RESOURCE_TYPE_PITCH2D && texture.image().height == 0);
+  if (!is_empty && !check_memory_under_texture(session, call, texture.image())) return cudaErrorInvalidValue;
   const auto live = std::make_shared<LiveTextureObject>(LiveTextureObject{
       .object = object, .device = session.device().state().device_kind, .memory = texture.image().begin});
   status = create_on_device(session, live->handle, object, std::move(texture));
@@ -271,16 +219,12 @@ const TextureObject* find_texture_object(CUtexObject handle, bool is_surface) {
 }
 
 cudaError_t get_most_linear_texels(Session& session, std::size_t* most, CUarray_format format, unsigned channels) {
-  if (most == nullptr || !devices::texel_format_of(format, channels)) return cudaErrorInvalidValue;
+  const std::optional<devices::TexelFormat> texel = devices::texel_format_of(format, channels);
+  if (most == nullptr || !texel) return cudaErrorInvalidValue;
   if (const auto real = WARPDIFF_REAL_DRIVER(session.device(), cuDeviceGetTexture1DLinearMaxWidth))
     return static_cast<cudaError_t>(real(most, format, channels, 0));
-  *most = session.device().attribute(cudaDevAttrMaxTexture1DLinearWidth);
+  *most = most_linear_texels(*texel);
   return cudaSuccess;
-}
-
-void note_unspecified_texture_call(Session& session, std::string_view what) {
-  session.result().note_unchecked("texture-unspecified",
-                                  fmt::format("{}, which warpdiff accepts, and NVIDIA's runtime may refuse", what));
 }
 
 }  // namespace warpdiff::cuda_api

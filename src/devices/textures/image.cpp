@@ -76,7 +76,7 @@ std::optional<Image> image_of_memory(const CUDA_RESOURCE_DESC& resource) {
   if (!format) return std::nullopt;
   return Image{.begin = pitched.devPtr,
                .format = *format,
-               .width = pitched.height != 0 ? pitched.width : 0,
+               .width = pitched.width,
                .height = pitched.height,
                .pitch = pitched.pitchInBytes};
 }

@@ -39,6 +39,8 @@ struct Image {
 
   bool is_layered() const { return (flags & CUDA_ARRAY3D_LAYERED) != 0; }
   bool is_cubemap() const { return (flags & CUDA_ARRAY3D_CUBEMAP) != 0; }
+  // Layers and the faces of cubes are no axis.
+  unsigned axes() const { return 1 + (height != 0 ? 1 : 0) + (depth != 0 && !is_layered() && !is_cubemap() ? 1 : 0); }
   std::size_t rows() const { return std::max<std::size_t>(height, 1); }
   std::size_t slices() const { return std::max<std::size_t>(depth, 1); }
   std::size_t row_size() const { return width * format.size(); }

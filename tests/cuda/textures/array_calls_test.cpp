@@ -1,4 +1,4 @@
-// The calls that make arrays and objects, and that copy boxes. The expected errors are those of the calls' manuals.
+// The calls that make arrays and objects, and that copy boxes. The expected errors are those that an H200 gave.
 #include <cuda.h>
 
 #include "texture_case.hpp"
@@ -43,7 +43,7 @@ TEST_F(ArrayCalls, ATextureNeedsAlignedMemoryAndModesThatSuitItsFormat) {
   EXPECT_EQ(make(over(memory + 64, 16)), cudaErrorInvalidValue);
   EXPECT_EQ(make(over(nullptr, 16)), cudaErrorInvalidValue);
   EXPECT_EQ(make(over(memory, 10, 2, 40)), cudaErrorInvalidValue);
-  EXPECT_EQ(make(over(memory, 10, 2, 32)), cudaErrorInvalidValue);
+  EXPECT_EQ(make(over(memory, 10, 2, 32)), cudaSuccess) << "rows may overlap";
   const cudaResourceDesc integers = over(array_of(nullptr, {4, 0, 0}, 0, {32, 0, 0, 0, cudaChannelFormatKindSigned}));
   EXPECT_EQ(make(integers, {.filterMode = cudaFilterModeLinear}), cudaErrorInvalidFilterSetting);
   EXPECT_EQ(make(integers, {.readMode = cudaReadModeNormalizedFloat}), cudaErrorInvalidNormSetting);
@@ -98,12 +98,23 @@ TEST_F(ArrayCalls, ACopyOfRowsStaysWithinItsArray) {
   EXPECT_EQ(contents_of(to, 3, 3), (Floats{0, 0, 0, 0, 3, 4, 0, 7, 8}));
   const Floats values = counting(9);
   EXPECT_EQ(cudaMemcpy2DToArray(to, 0, 0, values.data(), 4, 8, 2, cudaMemcpyDefault), cudaErrorInvalidPitchValue);
-  EXPECT_EQ(cudaMemcpy2DToArray(to, 2, 0, values.data(), 4, 4, 1, cudaMemcpyDefault), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemcpy2DToArray(to, 2, 0, values.data(), 4, 4, 1, cudaMemcpyDefault), cudaSuccess) << "parts of texels";
   EXPECT_EQ(cudaMemcpy2DToArray(to, 0, 0, values.data(), 4, 4, 1, cudaMemcpyDeviceToHost),
             cudaErrorInvalidMemcpyDirection);
   EXPECT_TRUE(is_clean());
   EXPECT_EQ(cudaMemcpy2DToArray(to, 4, 0, values.data(), 12, 12, 1, cudaMemcpyDefault), cudaErrorInvalidValue);
   EXPECT_TRUE(found(Kind::out_of_bounds, "", "writes 12 bytes x 1 x 1 at (4, 0, 0) in cudaMalloc3DArray#1"));
+}
+
+TEST_F(ArrayCalls, ACopyOfOneRowStillNeedsAPitch) {
+  cudaArray_t array = counting_array({2, 0, 0});
+  Floats values(2);
+  EXPECT_EQ(cudaMemcpy2DToArray(array, 0, 0, values.data(), 8, 8, 1, cudaMemcpyDefault), cudaSuccess);
+  EXPECT_EQ(cudaMemcpy2DToArray(array, 0, 0, values.data(), 0, 0, 1, cudaMemcpyDefault), cudaSuccess);
+  EXPECT_TRUE(is_clean());
+  cudaMemcpy2DToArray(array, 0, 0, values.data(), 0, 8, 1, cudaMemcpyDefault);
+  cudaGetLastError();
+  EXPECT_TRUE(found(Kind::cuda_error, "", "cudaMemcpy2DToArray is given a pitch of 0"));
 }
 
 #pragma GCC diagnostic push

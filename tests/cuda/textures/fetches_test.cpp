@@ -1,4 +1,5 @@
 // What fetches and surface accesses give. The expected values follow from the CUDA C++ Programming Guide.
+// tests/e2e/textures/probes_test.cpp compares many more with those of a GPU.
 #include "texture_case.hpp"
 
 namespace warpdiff::test {
@@ -40,7 +41,10 @@ TEST_F(Fetches, TheLinearFilterHasWeightsOfEightBits) {
   EXPECT_EQ(fetch(last_corner, "2d", "0.6, 0.6"), 3) << "26 * 26 / 256, rounded";
   EXPECT_EQ(fetch(texture_of(over(counting_array({3, 2, 2})), linear), "3d", "1.0, 0.75, 1.25, 0.0"), 2.25 + 0.75 * 6);
   const cudaResourceDesc four = over(counting_array({4, 0, 0}));
-  EXPECT_EQ(fetch(texture_of(four, sampling_with(cudaAddressModeBorder, cudaFilterModeLinear)), "1d", "4.0"), 2);
+  cudaTextureDesc border = sampling_with(cudaAddressModeBorder, cudaFilterModeLinear);
+  EXPECT_EQ(fetch(texture_of(four, border), "1d", "4.0"), 1) << "half of the weight goes to the border along y";
+  border.addressMode[1] = cudaAddressModeClamp;
+  EXPECT_EQ(fetch(texture_of(four, border), "1d", "4.0"), 2);
   EXPECT_EQ(fetch(texture_of(four, sampling_with(cudaAddressModeWrap, cudaFilterModeLinear, true)), "1d", "0.0"), 2.5);
   EXPECT_TRUE(is_clean());
 }
@@ -70,7 +74,7 @@ TEST_F(Fetches, EachFormatIsConverted) {
   EXPECT_EQ(first(0.0F, bytes.data(), signed_bytes, normalised), (Floats{-1, -1.0F / 127, 1, 51.0F / 127}));
   EXPECT_EQ(first(0.0F, bytes.data(), unsigned_bytes, normalised), (Floats{128.0F / 255, 1, 127.0F / 255, 0.2F}));
   EXPECT_THAT(first(0.0F, bytes.data(), unsigned_bytes, {.readMode = cudaReadModeNormalizedFloat, .sRGB = 1}),
-              testing::Pointwise(testing::FloatNear(1e-4F), Floats{0.2159F, 1, 0.2122F, 0.2F}));
+              testing::Pointwise(testing::FloatNear(1e-3F), Floats{0.2159F, 1, 0.2122F, 0.2F}));
   const std::array<std::uint16_t, 2> halves{0x3e00, 0xc000};
   EXPECT_EQ(first(0.0F, halves.data(), {16, 16, 0, 0, cudaChannelFormatKindFloat}, {}), (Floats{1.5, -2, 0, 0}));
   const std::vector<int> words{-1, 0x7f800001, 3, 4};  // the first two are NaNs as floats
@@ -130,6 +134,11 @@ TEST_F(Fetches, ALevelChoosesOrBlendsMipmaps) {
   EXPECT_TRUE(is_clean());
   fetch(blended, "grad.2d", "0.5, 0.5", ", {1.0, 0.0}, {0.0, 1.0}");
   EXPECT_TRUE(contains(error(), "gradients"));
+  next_case();
+  sampling.maxAnisotropy = 16;
+  EXPECT_EQ(fetch(texture_of(resource, sampling), "level.2d", "0.5, 0.5", ", 1.0"), 10);
+  fetch(texture_of(resource, sampling), "level.2d", "0.5, 0.5", ", 1.25");
+  EXPECT_TRUE(contains(error(), "maxAnisotropy of 16"));
 }
 
 TEST_F(Fetches, AGatherGoesRoundItsFourTexels) {

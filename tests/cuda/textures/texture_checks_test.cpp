@@ -173,13 +173,17 @@ TEST_F(TextureChecks, ACaseListsWhatAGpuMayDoOtherwise) {
     for (const Unchecked& one : cuda_api::Session::current()->result().unchecked) all += one.reason + ' ';
     return all;
   };
-  const cudaTextureObject_t texture =
-      texture_of(over(counting_array({4, 0, 0})), sampling_with(cudaAddressModeClamp, cudaFilterModeLinear));
-  fetch(texture, "1d", "1.5");
+  const cudaTextureDesc linear = sampling_with(cudaAddressModeClamp, cudaFilterModeLinear);
+  fetch(texture_of(over(counting_array({4, 0, 0})), linear), "1d", "1.6");
+  const cudaTextureObject_t cube = texture_of(over(counting_array({4, 4, 6}, cudaArrayCubemap)));
+  fetch(cube, "cube", "1.0, 0.5, 2.0, 0.0");  // on the edge of a texel, but the division is exact
+  fetch(cube, "cube", "1.4, 0.5, 3.0, 0.0");
+  const cudaSurfaceObject_t row = surface_of(counting_array({4, 1, 0}));
+  run_on(row, "suld.b.2d.b32.trap r0, [h, {4, 0}];");
   EXPECT_EQ(reasons(), "");
-  fetch(texture, "1d", "1.6");
+  fetch(cube, "cube", "1.5, 0.5, 3.0, 0.0");
   EXPECT_EQ(reasons(), "texture-rounding ");
-  run_on(texture, "tex.1d.v4.f32.f32 {r0, r1, r2, r3}, [h, {0f7fc00000}];");
+  run_on(row, "suld.b.1d.b32.trap r0, [h, {4}];");
   EXPECT_EQ(reasons(), "texture-rounding texture-unspecified ");
 }
 

@@ -3,6 +3,7 @@ warpdiff_add_fuzzer(texture_targets SOURCES texture_targets.cu NO_REPLAY)
 warpdiff_enable_warnings(texture_targets)
 
 warpdiff_add_tool_tests(texture_e2e_tests e2e)
+target_link_libraries(texture_e2e_tests PRIVATE ${WARPDIFF_ZSTD})
 add_dependencies(texture_e2e_tests texture_targets)
 if(TARGET CUDA::cuda_driver)
   add_dependencies(texture_e2e_tests texture_probes)

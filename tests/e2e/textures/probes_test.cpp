@@ -1,5 +1,13 @@
-// The probes of tests/cuda/textures/probes/, on the simulator and under NVIDIA's driver.
-#include <bit>
+// The simulator must give the probes of tests/cuda/textures/probes/ the answers that a GPU gave. To record those again,
+// with CUDA 13 and a GPU of compute capability 9.0:
+//
+//   {
+//     echo "# $(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader --id=0)"
+//     for probe in $(build/bin/texture_probes); do build/bin/texture_probes $probe; done
+//   } | zstd -19 > tests/e2e/textures/recording.txt.zst
+#include <zstd.h>
+
+#include <set>
 #include <sstream>
 
 #include "sandbox.hpp"
@@ -7,72 +15,106 @@
 namespace warpdiff::test {
 namespace {
 
-Words words_of(const std::string& text) {
+// By question.
+using Answers = std::map<std::string, std::string>;
+
+// Where the simulator answers in another way than the GPU did. Each entry must still cover a difference.
+struct Deviation {
+  const char* questions;   // a regular expression
+  std::size_t most_words;  // how many words of one answer may differ
+};
+constexpr std::array<Deviation, 2> kDeviations{{
+    // For an object without a view, NVIDIA's runtime succeeds and returns eight uninitialised fields.
+    {R"(mode_calls\..*, view|view_calls\.describe_view\(Image\(kPitched\).*)", 8},
+    // With a maxAnisotropy of 2, a level may be one step away. The run says so.
+    {R"(random_anisotropy\.24\.volume\.f16x1)", 1},
+}};
+
+Words words_in(const std::string& text) {
   std::istringstream stream(text);
   return {std::istream_iterator<std::string>(stream), {}};
 }
 
-std::map<std::string, Words> answers_of(const Ran& ran) {
-  std::map<std::string, Words> answers;
-  std::istringstream lines(ran.out);
+std::string decompressed(const Bytes& packed) {
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  ZSTD_inBuffer in{packed.data(), packed.size(), 0};
+  std::string text;
+  std::string piece(ZSTD_DStreamOutSize(), '\0');
+  for (std::size_t status = 1; status != 0;) {
+    ZSTD_outBuffer out{piece.data(), piece.size(), 0};
+    status = ZSTD_decompressStream(context.get(), &out, &in);
+    if (ZSTD_isError(status) != 0) throw std::runtime_error(ZSTD_getErrorName(status));
+    text.append(piece, 0, out.pos);
+  }
+  return text;
+}
+
+// A question that is asked twice gets both answers.
+void add_answers(const std::string& text, Answers& answers) {
+  std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
-    const std::size_t colon = line.find(": ");
-    answers[line.substr(0, colon)] = words_of(line.substr(colon + 1));
+    const std::size_t colon = line.rfind(": ");
+    if (!line.starts_with('#')) answers[line.substr(0, colon)] += line.substr(colon + 1);
   }
-  return answers;
 }
 
-float float_of(const std::string& hexadecimal) {
-  return std::bit_cast<float>(static_cast<std::uint32_t>(std::stoul(hexadecimal, nullptr, 16)));
-}
+// The simulator reports a finding for these probes, or refuses them by name, where a GPU faults or answers.
+bool is_stopped(const std::string& name) { return name.starts_with("fault_") || name.starts_with("unmodelled_"); }
 
-// See `Agreement` in texture_kit.hpp.
-void expect_agreement(const Words& simulated, const Words& real) {
-  constexpr double kTwoStepsOfAWeight = 2 * 2.0 / 256;  // between texels of -1 and 1
-  const std::string agreement = simulated.empty() ? "" : simulated[0];
-  if (agreement == "open") return;
-  if (agreement != "near" || simulated.size() != real.size()) {
-    EXPECT_EQ(simulated, real);
-    return;
+// Returns the deviation that covers the difference, if there is one.
+const Deviation* expect_deviation(const std::string& question, const Words& simulated, const Words& recorded) {
+  const auto* deviation = std::ranges::find_if(kDeviations, [&](const Deviation& one) {
+    return testing::Value(question, testing::MatchesRegex(one.questions));
+  });
+  EXPECT_EQ(simulated.size(), recorded.size()) << question;
+  Words differences;
+  for (std::size_t index = 0; index < std::min(simulated.size(), recorded.size()); ++index) {
+    if (simulated[index] != recorded[index])
+      differences.push_back(fmt::format("word {} is {}, not {}", index, simulated[index], recorded[index]));
   }
-  for (std::size_t index = 1; index < real.size(); ++index)
-    EXPECT_NEAR(float_of(simulated[index]), float_of(real[index]), kTwoStepsOfAWeight) << "result " << index - 1;
+  const bool is_listed = deviation != kDeviations.end();
+  EXPECT_LE(differences.size(), is_listed ? deviation->most_words : 0) << question << ": " << differences.front();
+  return is_listed ? deviation : nullptr;
 }
 
-class TextureProbes : public OnEachDevice {
+class TextureProbes : public Sandbox {
  protected:
   Ran simulate(const Words& name) const { return tool(Words{"run", program("texture_probes"), "--"} + name); }
 
-  void expect_status(const std::string& name, const Ran& ran) const {
-    if (name.starts_with("unmodelled_")) return expect_refusal(ran, "unsupported");
-    const bool copies_past_an_array = name == "copy_calls" || name == "driver_calls";
-    EXPECT_EQ(ran.status, name.starts_with("fault_") || copies_past_an_array ? 1 : 0) << ran.err;
-    EXPECT_THAT(ran.out, Not(HasSubstr("failed")));
-  }
-
-  void expect_answers_of_the_gpu(const std::string& name, const Ran& simulated) const {
-    std::map<std::string, Words> real = answers_of(run({program("texture_probes"), name}));
-    for (const auto& [question, answer] : answers_of(simulated)) {
-      SCOPED_TRACE(question);
-      expect_agreement(answer, real[question]);
+  Answers simulate_each() const {
+    // These ask what a copy past the end of an array returns, which is also a finding.
+    const std::set<std::string> leave_an_array{"copies_across_rows", "copy_calls", "driver_calls"};
+    Answers answers;
+    for (const std::string& name : words_in(simulate({}).out)) {
+      SCOPED_TRACE(name);
+      const Ran ran = simulate({name});
+      if (name.starts_with("unmodelled_")) {
+        expect_refusal(ran, "unsupported");
+      } else {
+        EXPECT_EQ(ran.status, name.starts_with("fault_") || leave_an_array.contains(name) ? 1 : 0) << ran.err;
+      }
+      if (!is_stopped(name)) add_answers(ran.out, answers);
     }
+    return answers;
   }
 };
 
-TEST_P(TextureProbes, GiveTheExpectedAnswers) {
+TEST_F(TextureProbes, TheSimulatorMatchesTheRecording) {
   if (!fs::exists(program("texture_probes"))) GTEST_SKIP() << "they need the toolkit's stub of the driver";
-  const Words names = words_of(simulate({}).out);
-  ASSERT_FALSE(names.empty());
-  for (const std::string& name : names) {
-    SCOPED_TRACE(name);
-    const Ran simulated = simulate({name});
-    expect_status(name, simulated);
-    if (device() == "gpu" && !name.starts_with("unmodelled_") && !name.starts_with("fault_"))
-      expect_answers_of_the_gpu(name, simulated);
+  Answers simulated = simulate_each();
+  Answers recorded;
+  add_answers(decompressed(read_file(source("tests/e2e/textures/recording.txt.zst"))), recorded);
+  std::set<const Deviation*> used;
+  for (const auto& [question, answer] : recorded) {
+    if (question.starts_with("fault_")) EXPECT_THAT(answer, HasSubstr("cudaError")) << question;
+    if (is_stopped(question)) continue;
+    if (simulated[question] != answer)
+      used.insert(expect_deviation(question, words_in(simulated[question]), words_in(answer)));
+    simulated.erase(question);
   }
+  EXPECT_THAT(simulated, testing::IsEmpty()) << "these questions are not recorded";
+  for (const Deviation& deviation : kDeviations) EXPECT_TRUE(used.contains(&deviation)) << deviation.questions;
 }
-
-WARPDIFF_ON_EACH_DEVICE(TextureProbes);
 
 }  // namespace
 }  // namespace warpdiff::test

@@ -20,9 +20,11 @@ enum FetchRegister : std::uint8_t { kTapAddress, kTextureHandle, kLayer, kCoordi
 
 // What a tap's register of weight holds. It is all zero for a lane that has fewer taps.
 struct TapUse {
+  enum Kind : std::uint8_t { kUnused, kUnfiltered, kFiltered };
+
   std::uint16_t weight;
   std::uint8_t quad;
-  bool is_filtered;
+  Kind kind;
   std::array<ChannelType, kChannels> types;
 };
 static_assert(sizeof(TapUse) == sizeof(std::uint64_t));
@@ -66,9 +68,10 @@ void fill_tap(const Op& op, Warp& warp, LaneMask lanes, const Texture& texture, 
   LaneMask in_border = 0;
   for_each_lane(lanes, [&](unsigned lane) {
     uses[lane] = 0;
-    if (tap >= taps[lane].count) return;
+    if (tap >= taps[lane].count || taps[lane].all[tap].address == Tap::kUnused) return;
     const auto [address, weight, quad] = taps[lane].all[tap];
-    uses[lane] = std::bit_cast<std::uint64_t>(TapUse{weight, quad, taps[lane].is_filtered, types});
+    const TapUse::Kind kind = taps[lane].is_filtered ? TapUse::kFiltered : TapUse::kUnfiltered;
+    uses[lane] = std::bit_cast<std::uint64_t>(TapUse{weight, quad, kind, types});
     warp.values<Address>(op.registers[kTapAddress])[lane] = address;
     (address != Tap::kBorder ? in_memory : in_border) |= kLaneBits[lane];
   });
@@ -88,13 +91,16 @@ void fill_tap(const Op& op, Warp& warp, LaneMask lanes, const Texture& texture, 
 void note_approximate_fetch(const Warp& warp) {
   warp.state().case_state->result.note_unchecked(
       "texture-rounding",
-      "a direction met a cubemap so close to where the texel or its weight changes that a GPU may choose the other");
+      "a fetch met a cubemap very close to where a texel or its weight changes, or blended levels with a maxAnisotropy "
+      "of 2; a GPU may round the other way");
 }
 
 void fetch_taps(const Op& op, Warp& warp, LaneMask all_lanes) {
   const auto form = std::bit_cast<FetchForm>(op.mode);
   for_each_texture(op, warp, all_lanes, /*is_surface=*/false, [&](const Texture& texture, LaneMask lanes) {
     require_geometry(op, warp, texture, form.geometry);
+    if (texture.image().width == 0 && !texture.is_over_linear_memory)
+      note_unspecified_texture_use(warp, "a kernel fetched from a texture over pitched memory whose width is 0");
     std::array<Taps, kWarpSize> taps;
     for_each_lane(lanes, [&](unsigned lane) {
       find_taps(texture, form, fetch_operands_of(op, warp, lane), taps[lane]);
@@ -114,12 +120,12 @@ void blend_taps(const Op& op, Warp& warp, LaneMask lanes) {
     };
     std::array<WeightedChannel, Taps::kMost> texels;
     std::size_t count = 0;
-    for (; count < pairs.size() / 2 && use_of(count).weight != 0; ++count)
+    for (; count < pairs.size() / 2 && use_of(count).kind != TapUse::kUnused; ++count)
       texels[count] = {warp.values<std::uint32_t>(pairs[2 * count + 1])[lane], use_of(count).weight,
                        use_of(count).quad};
     const TapUse first = use_of(0);
     std::uint32_t& result = warp.values<std::uint32_t>(op.registers[0])[lane];
-    if (first.is_filtered) {
+    if (first.kind == TapUse::kFiltered) {
       result = filtered_value(first.types[op.mode], std::span(texels).first(count));
     } else {
       result = count != 0 ? unfiltered_value(first.types[op.mode], texels[0].stored) : 0;
@@ -158,7 +164,7 @@ void add_level_and_offsets(Decoder& d, FetchForm form) {
 
 std::uint8_t most_taps_of(FetchForm form) {
   if (form.has_integer_coordinates) return 1;
-  if (form.kind == FetchForm::kGather) return 4;
+  if (form.kind == FetchForm::kGather) return 4 * taps_per_gathered_texel(form.geometry);
   // A line has two texels, and the border above them. Any fetch may blend two levels, if minMipmapLevelClamp says so.
   return 2 * (form.geometry == Geometry::line ? 3 : 1 << axes_of(form.geometry));
 }
@@ -192,18 +198,21 @@ std::vector<RegisterRef> emit_fetch_of_taps(Decoder& d, FetchForm::Kind kind) {
   return taps;
 }
 
-// `sources_of(index)` gives the pairs of registers that blend_taps takes, for each of the four results. A gather's
-// results all come from one channel.
-template <class SourcesOf>
-void emit_fetch_results(Decoder& d, std::optional<unsigned> gathered, SourcesOf sources_of) {
+// Each result of a gather has taps of its own, and takes the same channel. Each other result takes all taps.
+void emit_fetch_results(Decoder& d, const std::vector<RegisterRef>& taps, std::optional<unsigned> gathered_channel) {
+  const unsigned count = taps.size() / (1 + kChannels) / (gathered_channel ? kChannels : 1);
   const ptx::Operand& whole = d.operand(0);
   const bool tells_residency = whole.kind == ptx::Operand::kPair;
   const std::vector<ptx::Operand>& results = tells_residency ? whole.items[0].items : whole.items;
   if (results.size() != kChannels) throw Error("these results");
   for (unsigned index = 0; index < kChannels; ++index) {
     d.add_register(d.destination(results[index], 4));
-    d.op().more_registers = sources_of(index);
-    d.op().mode = gathered.value_or(index);
+    const unsigned channel = gathered_channel.value_or(index);
+    const unsigned first = gathered_channel ? index * count : 0;
+    std::vector<RegisterRef>& pairs = d.op().more_registers;
+    for (unsigned tap = first; tap < first + count; ++tap)
+      pairs.insert(pairs.end(), {weight_register(taps, tap), channel_register(taps, tap, channel)});
+    d.op().mode = channel;
     d.emit(blend_taps);
   }
   if (!tells_residency) return;
@@ -214,21 +223,12 @@ void emit_fetch_results(Decoder& d, std::optional<unsigned> gathered, SourcesOf 
 
 void decode_tex(Decoder& d) {
   const auto kind = static_cast<FetchForm::Kind>(d.take_one_of({"base", "level", "grad"}).value_or(0));
-  const std::vector<RegisterRef> taps = emit_fetch_of_taps(d, kind);
-  emit_fetch_results(d, std::nullopt, [&](unsigned channel) {
-    std::vector<RegisterRef> pairs;
-    for (unsigned tap = 0; tap < taps.size() / (1 + kChannels); ++tap)
-      pairs.insert(pairs.end(), {weight_register(taps, tap), channel_register(taps, tap, channel)});
-    return pairs;
-  });
+  emit_fetch_results(d, emit_fetch_of_taps(d, kind), std::nullopt);
 }
 
 void decode_tld4(Decoder& d) {
   const unsigned channel = d.expect_one_of({"r", "g", "b", "a"});
-  const std::vector<RegisterRef> taps = emit_fetch_of_taps(d, FetchForm::kGather);
-  emit_fetch_results(d, channel, [&](unsigned tap) {
-    return std::vector{weight_register(taps, tap), channel_register(taps, tap, channel)};
-  });
+  emit_fetch_results(d, emit_fetch_of_taps(d, FetchForm::kGather), channel);
 }
 
 // Layers count along the first axis that the texels leave free. Only a surface counts the faces of cubes.

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "devices/sim/textures/cube_faces.hpp"
-#include "support/error.hpp"
+#include "devices/sim/textures/mipmap_levels.hpp"
 #include "support/float_formats.hpp"
 
 namespace warpdiff::sim {
@@ -38,10 +38,31 @@ std::array<int, 4> weights_in_quad(const std::array<AxisTexels, 3>& texels, int 
   return {left - lower_left, right - lower_right, lower_left, lower_right};
 }
 
-// How many bits of a normalised coordinate's fraction count.
-int coordinate_bits_for(std::size_t size) {
-  if (size <= 1 << 13) return 21;
-  return size <= 1 << 16 ? 22 : 23;
+// Only three texels meet at a corner of a cube. Each gets a third of the fourth's weight.
+void share_out_weight(std::array<int, 4>& weights, unsigned missing) {
+  const int whole = std::exchange(weights[missing], 0);
+  const int third = (whole + 1) / 3;
+  weights[missing ^ 0b01] += third;
+  weights[missing ^ 0b10] += third;
+  weights[missing ^ 0b11] += whole - 2 * third;
+}
+
+// How many bits of a normalised coordinate's fraction count, in that level.
+int coordinate_bits_of(const Texture& texture, const Image& level, unsigned axis) {
+  constexpr int kLeast = 21;
+  const bool is_deep = level.axes() == 3 && level.depth > 1 << 11;
+  const int least = is_deep ? kLeast + 1 : kLeast;
+  if (axis == 2) return least;
+  const std::size_t longest = std::max(level.width, level.height);
+  const int for_every_step = static_cast<int>(std::bit_width(longest - 1)) + 8;
+  const int most = texture.levels.size() > 1 || longest > 1 << 16 ? kLeast + 2 : kLeast + 1;
+  return std::clamp(for_every_step, least, most);
+}
+
+// The width that fetches see. A GPU cannot describe a texture without texels.
+std::size_t sampled_width_of(const Texture& texture, const Image& image) {
+  if (image.width != 0) return image.width;
+  return texture.is_over_linear_memory ? 1 : 1 << 16;
 }
 
 // Where a fetch falls in an image.
@@ -73,7 +94,7 @@ class LevelSampler {
         taps_(taps),
         // A GPU holds a 1D array as one row of a 2D array, and samples it at y = 0.
         axes_(form.geometry == Geometry::line ? 2 : axes_of(form.geometry)),
-        sizes_{static_cast<std::int64_t>(image.width), static_cast<std::int64_t>(image.rows()),
+        sizes_{static_cast<std::int64_t>(sampled_width_of(texture, image)), static_cast<std::int64_t>(image.rows()),
                static_cast<std::int64_t>(image.slices())},
         is_seamless_(image.is_cubemap() && texture.has(CU_TRSF_SEAMLESS_CUBEMAP)) {}
 
@@ -96,18 +117,17 @@ class LevelSampler {
       };
       texels[axis] = locate_at(0);
       taps_.is_approximate |= point.uncertainty != 0 && locate_at(-point.uncertainty) != locate_at(point.uncertainty);
-      texels[axis].first += operands.offsets[axis];
+      // ptxas leaves the sign of a line's offset in the bits of the offset along y.
+      const bool takes_sign = form_.geometry == Geometry::line && axis == 1;
+      texels[axis].first += takes_sign ? operands.offsets[0] >> 4 : operands.offsets[axis];
       if (is_clamped_to_edge(axis, texels[axis].first)) texels[axis].fraction = 0;
     }
-    if (form_.kind == FetchForm::kGather) {
-      for (const unsigned corner : {0b10, 0b11, 0b01, 0b00})
-        add(address_of_corner(texels, corner, point.slice), kWeightSteps);
-      return;
-    }
+    if (form_.kind == FetchForm::kGather) return add_gathered(texels, point.slice);
     const int front = part_of_weight(share, kWeightSteps - texels[2].fraction);
-    add_quad(texels, point.slice, front);
+    add_quad(texels, point.slice, weights_in_quad(texels, front));
+    if (texels[2].fraction == 0) return;
     ++texels[2].first;
-    add_quad(texels, point.slice, share - front);
+    add_quad(texels, point.slice, weights_in_quad(texels, share - front));
   }
 
  private:
@@ -133,7 +153,7 @@ class LevelSampler {
     constexpr double kFar = 1 << 24;  // past every image; and each float from here on is a whole number of periods
     double position = std::clamp(coordinate, -kFar, kFar);
     if (is_normalised) {
-      const double unit = floats::power_of_two(-coordinate_bits_for(sizes_[axis]));
+      const double unit = floats::power_of_two(-coordinate_bits_of(texture_, image_, axis));
       position = std::floor(position / unit) * unit * static_cast<double>(sizes_[axis]);
     }
     if (!blends()) return {.first = static_cast<std::int64_t>(std::floor(position))};
@@ -143,14 +163,30 @@ class LevelSampler {
     return {.first = (steps - fraction) / kWeightSteps, .fraction = static_cast<int>(fraction)};
   }
 
-  void add_quad(const std::array<AxisTexels, 3>& texels, std::int64_t slice, int share) {
-    if (share == 0) return;
-    std::array<int, 4> weights = weights_in_quad(texels, share);
-    if (is_seamless_) share_out_missing_corner(texels, weights);
+  void add_gathered(const std::array<AxisTexels, 3>& texels, std::int64_t slice) {
+    for (const unsigned corner : {0b10, 0b11, 0b01, 0b00}) {
+      const unsigned end = taps_.count + taps_per_gathered_texel(form_.geometry);
+      std::array<int, 4> weights{};
+      weights[corner] = kWeightSteps;
+      add_quad(texels, slice, weights);
+      while (taps_.count < end) add(Tap::kUnused, 0);
+    }
+  }
+
+  // A float whose weight was only rounded to zero still counts, since it may be a NaN or infinite.
+  bool counts_without_weight(const std::array<AxisTexels, 3>& texels, unsigned corner) const {
+    const auto is_reached = [&](unsigned axis) { return (corner >> axis & 1) == 0 || texels[axis].fraction != 0; };
+    if (image_.format.kind != devices::TexelFormat::kFloat || form_.kind == FetchForm::kGather) return false;
+    if (const std::optional<unsigned> missing = missing_corner(texels)) return corner != *missing;
+    return is_reached(0) && is_reached(1);
+  }
+
+  void add_quad(const std::array<AxisTexels, 3>& texels, std::int64_t slice, std::array<int, 4> weights) {
+    if (const std::optional<unsigned> missing = missing_corner(texels)) share_out_weight(weights, *missing);
     const unsigned first = taps_.count;
-    quad_ = first == 0 ? 0 : taps_.all[first - 1].quad + 1;
+    if (first != 0 && form_.kind != FetchForm::kGather) quad_ = taps_.all[first - 1].quad + 1;
     for (unsigned corner = 0; corner < weights.size(); ++corner) {
-      if (weights[corner] == 0) continue;
+      if (weights[corner] == 0 && !counts_without_weight(texels, corner)) continue;
       const Address address = address_of_corner(texels, corner, slice);
       const std::span earlier = std::span(taps_.all).subspan(first, taps_.count - first);
       if (const auto same = std::ranges::find(earlier, address, &Tap::address); same != earlier.end()) {
@@ -163,16 +199,14 @@ class LevelSampler {
 
   bool is_outside(unsigned axis, std::int64_t index) const { return index < 0 || index >= sizes_[axis]; }
 
-  // Only three texels meet at a corner of a cube. Each gets a third of the fourth's weight.
-  void share_out_missing_corner(const std::array<AxisTexels, 3>& texels, std::array<int, 4>& weights) const {
-    for (unsigned corner = 0; corner < weights.size(); ++corner) {
-      if (!is_outside(0, texels[0].first + (corner & 1)) || !is_outside(1, texels[1].first + (corner >> 1))) continue;
-      const int missing = std::exchange(weights[corner], 0);
-      const int third = (missing + 1) / 3;
-      weights[corner ^ 0b01] += third;
-      weights[corner ^ 0b10] += third;
-      weights[corner ^ 0b11] += missing - 2 * third;
+  // The texel of the quad that does not exist, if the quad lies at a corner of a seamless cubemap.
+  std::optional<unsigned> missing_corner(const std::array<AxisTexels, 3>& texels) const {
+    if (!is_seamless_ || !blends()) return std::nullopt;
+    for (unsigned corner = 0; corner < 4; ++corner) {
+      if (is_outside(0, texels[0].first + (corner & 1)) && is_outside(1, texels[1].first + (corner >> 1)))
+        return corner;
     }
+    return std::nullopt;
   }
 
   Address address_of_corner(const std::array<AxisTexels, 3>& texels, unsigned corner, std::int64_t slice) const {
@@ -225,44 +259,38 @@ TexturePoint point_of(const Texture& texture, Geometry geometry, const FetchOper
   return point;
 }
 
-// In steps of 1/256 of a level.
-int steps_of_level(float level) {
-  constexpr float kFar = 1 << 10;
-  return std::isnan(level) ? 0 : static_cast<int>(std::clamp(level, -kFar, kFar) * kWeightSteps);
+// Whether the instruction has the number of dimensions that a GPU gives the texture. It fetches zeros if not.
+bool suits(const Texture& texture, FetchForm form) {
+  const Image& image = texture.image();
+  switch (form.geometry) {
+    case Geometry::line: return form.has_integer_coordinates ? texture.is_over_linear_memory : image.depth == 0;
+    case Geometry::plane: return image.depth == 0;
+    case Geometry::volume: return image.depth != 0;
+    case Geometry::lines: return image.height == 0;
+    case Geometry::planes: return image.height != 0;
+    default: return true;
+  }
 }
 
-// In steps. Those past a whole level are the weight of the next.
-int level_of(const Texture& texture, FetchForm form, const FetchOperands& operands) {
-  const CUDA_TEXTURE_DESC& sampling = texture.sampling;
-  if (form.kind == FetchForm::kWithGradients && (texture.levels.size() > 1 || sampling.maxAnisotropy > 1))
-    throw Error("unsupported on the simulator: a fetch with gradients from a mipmapped or anisotropic texture");
-  if (texture.levels.size() == 1 || form.kind == FetchForm::kGather) return 0;
-  // ptxas gives a fetch without a level one that is far below the first.
-  const float wanted = form.kind == FetchForm::kAtLevel ? std::bit_cast<float>(operands.level) : -32;
-  int level = steps_of_level(wanted) + steps_of_level(sampling.mipmapLevelBias);
-  level = std::min(std::max(level, steps_of_level(sampling.minMipmapLevelClamp)),
-                   steps_of_level(sampling.maxMipmapLevelClamp));
-  level = std::clamp(level, 0, static_cast<int>(texture.levels.size() - 1) * kWeightSteps);
-  if (sampling.mipmapFilterMode == CU_TR_FILTER_MODE_LINEAR) return level;
-  return (level + kWeightSteps / 2) / kWeightSteps * kWeightSteps;
+// Even where it takes a single texel.
+bool uses_filter(const CUDA_TEXTURE_DESC& sampling, FetchForm form) {
+  return form.kind == FetchForm::kGather || sampling.filterMode == CU_TR_FILTER_MODE_LINEAR ||
+         sampling.mipmapFilterMode == CU_TR_FILTER_MODE_LINEAR || sampling.maxAnisotropy > 1;
 }
 
 }  // namespace
 
 void find_taps(const Texture& texture, FetchForm form, const FetchOperands& operands, Taps& taps) {
   taps.count = 0;
-  if (texture.image().width == 0) return;
+  if (!suits(texture, form)) return;
   const TexturePoint point = point_of(texture, form.geometry, operands);
-  if (form.has_integer_coordinates) {
-    // tex1Dfetch gives zero for anything but linear memory.
-    if (form.geometry == Geometry::line && !texture.is_over_linear_memory) return;
+  if (form.has_integer_coordinates)
     return LevelSampler(texture, texture.image(), form, taps).add_indexed(operands, point.slice);
-  }
-  const int level = level_of(texture, form, operands);
+  const auto [level, is_approximate] = mipmap_level_of(texture, form, operands);
+  taps.is_approximate |= is_approximate;
   const int first = level / kWeightSteps;
   const int fraction = level % kWeightSteps;
-  taps.is_filtered =
-      form.kind != FetchForm::kGather && (texture.sampling.filterMode == CU_TR_FILTER_MODE_LINEAR || fraction != 0);
+  taps.is_filtered = uses_filter(texture.sampling, form);
   LevelSampler(texture, texture.levels[first], form, taps).add_sampled(point, operands, kWeightSteps - fraction);
   if (fraction != 0)
     LevelSampler(texture, texture.levels[first + 1], form, taps).add_sampled(point, operands, fraction);

@@ -21,6 +21,9 @@ constexpr unsigned axes_of(Geometry geometry) {
   return geometry == Geometry::volume ? 3 : 2;
 }
 
+// A gather has this many taps for each of its results. It blends three texels at the corner of a seamless cubemap.
+constexpr unsigned taps_per_gathered_texel(Geometry geometry) { return is_cube(geometry) ? 3 : 1; }
+
 struct FetchForm {
   enum Kind : std::uint8_t { kBase, kAtLevel, kWithGradients, kGather };
 
@@ -41,9 +44,10 @@ struct FetchOperands {
 // A texel that contributes to a fetch.
 struct Tap {
   static constexpr Address kBorder = 0;
+  static constexpr Address kUnused = 1;
 
-  Address address;       // or kBorder
-  std::uint16_t weight;  // of kWeightSteps, and never 0
+  Address address;       // or one of those two
+  std::uint16_t weight;  // of kWeightSteps
   std::uint8_t quad;
 };
 
@@ -56,7 +60,7 @@ struct Taps {
   bool is_approximate = false;  // a GPU may choose another texel, or a weight that is one step away
 };
 
-// A gather gets its four texels in the order of its results, each with the whole weight.
+// A gather gets its taps in the order of its results.
 // Throws an Error for what the simulator does not model.
 void find_taps(const Texture& texture, FetchForm form, const FetchOperands& operands, Taps& taps);
 

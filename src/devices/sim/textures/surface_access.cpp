@@ -71,7 +71,11 @@ bool locate_lane_on_surface(const Op& op, Warp& warp, unsigned lane, const Textu
 
 void locate_on_surface(const Op& op, Warp& warp, LaneMask all_lanes) {
   for_each_texture(op, warp, all_lanes, /*is_surface=*/true, [&](const Texture& surface, LaneMask lanes) {
-    require_geometry(op, warp, surface, static_cast<Geometry>(op.mode));
+    const auto geometry = static_cast<Geometry>(op.mode);
+    require_geometry(op, warp, surface, geometry);
+    if (axes_of(geometry) != surface.image().axes())
+      note_unspecified_texture_use(warp,
+                                   "a kernel used a surface with more or fewer coordinates than its array has axes");
     LaneMask inside = 0;
     for_each_lane(
         lanes, [&](unsigned lane) { inside |= locate_lane_on_surface(op, warp, lane, surface) ? kLaneBits[lane] : 0; });

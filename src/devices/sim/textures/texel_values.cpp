@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <climits>
 #include <cmath>
 
 #include "support/bytes.hpp"
@@ -14,6 +13,7 @@ namespace {
 using devices::TexelFormat;
 
 constexpr floats::Format kF32{.exponent_bits = 8, .fraction_bits = 23};
+constexpr int kBelowAllExponents = -200;
 
 std::uint32_t bits_of_float(double value) { return std::bit_cast<std::uint32_t>(static_cast<float>(value)); }
 
@@ -26,6 +26,13 @@ std::uint32_t float_bits_of_half(std::uint32_t half) {
 // `largest` stands for 1.
 std::uint32_t normalised(std::int64_t number, std::int64_t largest) {
   return bits_of_float(static_cast<double>(std::max(number, -largest)) / static_cast<double>(largest));
+}
+
+// A NaN keeps what fits of its payload.
+std::uint32_t truncated_to_half(float value) {
+  if (!std::isnan(value)) return floats::narrowed(value, floats::kF16, floats::Rounding::toward_zero);
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  return (bits >> 16 & 0x8000) | 0x7c00 | std::max(bits >> 13 & 0x3ff, 1U);
 }
 
 // A value as the filter holds it. Its magnitude is at most 2 to the power of `exponent`.
@@ -53,32 +60,39 @@ FilterInput decoded_srgb(std::uint32_t code) {
   return all[code];
 }
 
+std::uint32_t encoded_srgb(float colour) {
+  const double value = std::isnan(colour) ? 0 : std::clamp<double>(colour, 0, 1);
+  return std::lround(255 * (value <= 0.0031308 ? 12.92 * value : 1.055 * std::pow(value, 1 / 2.4) - 0.055));
+}
+
 FilterInput filter_input_of(ChannelType type, std::uint32_t stored) {
-  constexpr int kBelowAllExponents = -200;
   if (type == ChannelType::srgb8) return decoded_srgb(stored);
   if (type == ChannelType::f32 && (stored & 0x7f80'0000) == 0) stored &= kF32.sign();  // a denormal counts as zero
   const double value = type == ChannelType::f16 ? floats::widened(stored, floats::kF16) : std::bit_cast<float>(stored);
   return {value, std::isnormal(value) ? floats::exponent_of(value) + 1 : kBelowAllExponents};
 }
 
-// Within a quad, each value loses its bits that lie more than `width` below the largest exponent. The quads' sums are
-// then rounded down to a common unit, whose exponent moves in steps of four. Every other step is exact.
+// Within a quad, each value loses its bits that lie more than `width` below the largest exponent that has weight.
+// The quads' sums are then rounded down to a common unit, whose exponent moves in steps of four. Every other step is
+// exact.
 double sum_of_floats(ChannelType type, std::span<const WeightedChannel> texels, int width) {
   std::array<FilterInput, 4 * kMostQuads> inputs;
   std::array<int, kMostQuads> exponents;
-  exponents.fill(INT_MIN);
+  exponents.fill(kBelowAllExponents);
   for (std::size_t index = 0; index < texels.size(); ++index) {
     inputs[index] = filter_input_of(type, texels[index].stored);
-    exponents[texels[index].quad] = std::max(exponents[texels[index].quad], inputs[index].exponent);
+    if (texels[index].weight != 0)
+      exponents[texels[index].quad] = std::max(exponents[texels[index].quad], inputs[index].exponent);
   }
   std::array<double, kMostQuads> sums;
   sums.fill(-0.0);  // so that a sum is -0 only if all of its terms are
   for (std::size_t index = 0; index < texels.size(); ++index) {
     const WeightedChannel& texel = texels[index];
     const double unit = floats::power_of_two(exponents[texel.quad] - width);
-    sums[texel.quad] += std::trunc(inputs[index].value / unit) * unit * texel.weight / kWeightSteps;
+    const double value = std::trunc(inputs[index].value / unit) * unit;
+    sums[texel.quad] += std::isfinite(value) ? value * texel.weight / kWeightSteps : value;
   }
-  const double unit = floats::power_of_two(((std::ranges::max(exponents) + 1) & ~3) - width - 10);
+  const double unit = floats::power_of_two(((std::ranges::max(exponents) + 2) & ~3) - width - 10);
   double total = -0.0;
   for (const double sum : sums) total += std::floor(sum / unit) * unit;
   return total;
@@ -103,13 +117,14 @@ std::int64_t sum_of_integers(std::span<const WeightedChannel> texels, unsigned s
 
 std::int64_t without_steps(std::int64_t sum) { return (sum + kWeightSteps / 2) >> 8; }
 
-// The colour first loses all but four bits below those of the format.
+// The colour first loses all but four bits below those of the format. A tie then goes towards zero.
 std::uint32_t stored_as_normalised(float colour, unsigned width, bool is_signed) {
   const double value = std::isnan(colour) ? 0 : std::clamp<double>(colour, is_signed ? -1 : 0, 1);
   const unsigned fraction_bits = is_signed ? width - 1 : width;
   const double unit = floats::power_of_two(-static_cast<int>(fraction_bits) - 4);
   const double number = std::trunc(value / unit) * unit * static_cast<double>(low_bits(fraction_bits));
-  return static_cast<std::uint32_t>(std::llround(number) & low_bits(width));
+  const auto rounded = static_cast<std::int64_t>(std::copysign(std::ceil(std::fabs(number) - 0.5), number));
+  return static_cast<std::uint32_t>(rounded & low_bits(width));
 }
 
 }  // namespace
@@ -134,12 +149,12 @@ std::uint32_t stored_border(const Texture& texture, unsigned channel) {
   const float colour = texture.sampling.borderColor[channel];
   const unsigned width = 8 * texture.image().format.channel_size;
   switch (channel_type_of(texture, channel)) {
-    case ChannelType::srgb8:
+    case ChannelType::srgb8: return encoded_srgb(colour);
     case ChannelType::unorm8:
     case ChannelType::unorm16: return stored_as_normalised(colour, width, /*is_signed=*/false);
     case ChannelType::snorm8:
     case ChannelType::snorm16: return stored_as_normalised(colour, width, /*is_signed=*/true);
-    case ChannelType::f16: return floats::narrowed(colour, floats::kF16, floats::Rounding::toward_zero);
+    case ChannelType::f16: return truncated_to_half(colour);
     // For a texture that gives integers, the program puts the bits of an integer into the float.
     default: return std::bit_cast<std::uint32_t>(colour) & low_bits(width);
   }

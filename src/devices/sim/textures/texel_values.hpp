@@ -26,11 +26,12 @@ constexpr unsigned kMostQuads = 4;
 
 struct WeightedChannel {
   std::uint32_t stored;
-  std::uint16_t weight;  // of kWeightSteps, and never 0
+  std::uint16_t weight;  // of kWeightSteps
   std::uint8_t quad;
 };
 
-// The weights add up to kWeightSteps. Even the value of a single texel may differ from its unfiltered value.
+// The weights add up to kWeightSteps. A float that is not finite counts even with the weight 0.
+// Even the value of a single texel may differ from its unfiltered value.
 std::uint32_t filtered_value(ChannelType type, std::span<const WeightedChannel> texels);
 
 }  // namespace warpdiff::sim

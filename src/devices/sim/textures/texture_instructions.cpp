@@ -78,4 +78,9 @@ void require_geometry(const Op& op, const Warp& warp, const Texture& texture, Ge
               describe_position(warp.state().kernel.place_of(op)), describe_kind_of(texture));
 }
 
+void note_unspecified_texture_use(const Warp& warp, std::string_view what) {
+  warp.state().case_state->result.note_unchecked(
+      "texture-unspecified", fmt::format("{}; CUDA does not say what that gives, and a GPU may differ", what));
+}
+
 }  // namespace warpdiff::sim

@@ -27,4 +27,7 @@ void for_each_texture(const Op& op, Warp& warp, LaneMask lanes, bool is_surface,
 // Throws an Error unless CUDA defines an access of that geometry to the texture.
 void require_geometry(const Op& op, const Warp& warp, const Texture& texture, Geometry geometry);
 
+// For a case that may depend on what CUDA's manuals leave open.
+void note_unspecified_texture_use(const Warp& warp, std::string_view what);
+
 }  // namespace warpdiff::sim

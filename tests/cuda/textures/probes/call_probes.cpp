@@ -343,6 +343,10 @@ PROBE(views_of_other_formats) {
         const cudaTextureDesc sampling{
             .filterMode = index % 3 == 2 ? cudaFilterModeLinear : cudaFilterModePoint,
             .readMode = index % 3 == 1 ? cudaReadModeNormalizedFloat : cudaReadModeElementType};
+        // The simulator refuses to filter integers, and would then answer no more questions.
+        const bool has_words =
+            view.format == cudaResViewFormatUnsignedInt1 || view.format == cudaResViewFormatSignedInt1;
+        if (has_words && format.is_float() && sampling.filterMode == cudaFilterModeLinear) continue;
         const std::string name = shape.name + (" " + format.full_name() + " " + text_of({view.format, index % 3}));
         cudaTextureObject_t texture = 0;
         say(name, cudaCreateTextureObject(&texture, &image.resource, &sampling, &view));

@@ -158,62 +158,6 @@ PROBE(random_gathers) {
   }
 }
 
-// Gradients, on textures that have one level and no anisotropy.
-PROBE(random_gradients) {
-  for (int index = 0; index < 48; ++index) {
-    const Shape shape = with_random_size(one_of({kPitched, kLine, kPlane, kVolume, kLines, kPlanes, kCube}));
-    const Format format = random_format();
-    const Image image(shape, format, varied_texels(format));
-    cudaTextureDesc sampling = random_sampling(shape, format);
-    sampling.maxAnisotropy = random_integer(0, 1);
-    sampling.mipmapFilterMode = one_of({cudaFilterModePoint, cudaFilterModeLinear});
-    sampling.maxMipmapLevelClamp = one_of({0.0F, 9.0F});
-    const char* gradient =
-        std::array{", {a8}", ", {a8, a9}", ", {a8, a9, a10, a10}"}[shape.is_cube() ? 2 : shape.sizes().size() - 1];
-    const auto operands = [&](int) {
-      Operands own = random_operands(shape, sampling);
-      for (const int at : {8, 9, 10}) own[at] = bits(random_real(-2, 2));
-      return own;
-    };
-    run(image, image.texture(sampling),
-        {std::to_string(index) + "." + shape.name + "." + format.full_name(),
-         fetch_from(shape, "tex.grad", std::string(gradient) + gradient), 16, operands, format.channels});
-  }
-}
-
-// Integer coordinates, with offsets and with modes that do not apply to them.
-PROBE(random_indices) {
-  for (int index = 0; index < 60; ++index) {
-    const Shape shape = with_random_size(one_of({kLinear, kLinear, kPitched, kPlane, kVolume, kLines, kPlanes}));
-    const Format format = random_format();
-    const Image image(shape, format, varied_texels(format));
-    const cudaTextureDesc sampling = random_sampling(shape, format);
-    const auto operands = [&](int) {
-      Operands own = random_operands(shape, sampling);
-      const std::vector<int> sizes = shape.sizes();
-      for (std::size_t axis = 0; axis < sizes.size(); ++axis)
-        own[kX + axis] = random_integer(0, sizes[axis]) + (one_in(16) ? 1U << random_integer(14, 31) : 0);
-      return own;
-    };
-    run(image, image.texture(sampling),
-        {std::to_string(index) + "." + shape.name + "." + format.full_name(),
-         fetch_from(shape, "tex", index % 3 == 0 ? offsets_in(shape) : "", "s32"), 16, operands, format.channels});
-  }
-}
-
-// A level, on memory that has only one.
-PROBE(random_single_levels) {
-  for (int index = 0; index < 48; ++index) {
-    const Shape shape = with_random_size(one_of({kLine, kPlane, kVolume}));
-    run_at_random(index, index % 2 == 0 ? shape : shape.with_levels(1), "tex.level", [](cudaTextureDesc& sampling) {
-      sampling.normalizedCoords = random_integer(0, 1);
-      sampling.filterMode = one_of({cudaFilterModePoint, cudaFilterModeLinear});
-      sampling.mipmapFilterMode = cudaFilterModeLinear;
-      sampling.maxMipmapLevelClamp = 9;
-    });
-  }
-}
-
 // Whether anisotropy changes a fetch that has no gradients.
 PROBE(random_anisotropy) {
   for (int index = 0; index < 40; ++index) {

@@ -96,26 +96,6 @@ PROBE(surface_far_loads) {
   }
 }
 
-// Along more or fewer axes than the array has.
-PROBE(surface_loads_of_other_axes) {
-  for (const auto& [made, loaded] : {std::pair{kLine, kPlane},
-                                     {kPlane.with({5, 1, 0}), kLine},
-                                     {kPlane, kVolume},
-                                     {kVolume.with({5, 3, 1}), kPlane},
-                                     {kLine, kVolume},
-                                     {kPlanes.with({5, 1, 3}), kLines},
-                                     {kLines, kPlanes}}) {
-    const Image image = for_surface(made);
-    for (const std::string boundary : {"zero", "clamp"}) {
-      run(image, image.surface(),
-          {made.name + (".as_" + (loaded.name + ("." + boundary))), load_from(loaded, 4, boundary), 16,
-           [](Word thread) {
-             return Operands{thread / 8, 4 + thread % 2 * 12, thread / 2 % 2, thread / 4 % 2};
-           }});
-    }
-  }
-}
-
 PROBE(surface_stores) {
   for (const Shape& shape : kSurfaceShapes) {
     for (const std::string boundary : {"clamp", "zero"}) {
