@@ -25,6 +25,23 @@ TEST_F(TextureChecks, AnUnwrittenTexelCountsOnlyIfItHasWeight) {
   EXPECT_TRUE(has(Kind::uninitialized_read, "cudaMalloc3DArray#1+4"));
 }
 
+TEST_F(TextureChecks, AnUnwrittenFloatCountsIfItsWeightIsOnlyRoundedToZero) {
+  // The last of the four texels has 1/256 of 1/256.
+  const auto branch_on_texels_of = [&](cudaChannelFormatDesc format, cudaTextureReadMode mode) {
+    cudaArray_t array = array_of(nullptr, {2, 2, 0}, 0, format);
+    const std::size_t size = format.x / 8;
+    cudaMemcpy2DToArray(array, 0, 0, counting(2).data(), 8, 2 * size, 1, cudaMemcpyHostToDevice);
+    cudaMemcpy2DToArray(array, 0, 1, counting(2).data(), 8, size, 1, cudaMemcpyHostToDevice);
+    run_on(texture_of(over(array), {.filterMode = cudaFilterModeLinear, .readMode = mode}),
+           "tex.2d.v4.f32.f32 {r1, _, _, _}, [h, {0.504, 0.504}]; setp.gt.f32 p, r1, 0.0; @p st.b32 [out], t;", 1, 1);
+  };
+  be_whole_program();
+  branch_on_texels_of({16, 0, 0, 0, cudaChannelFormatKindUnsigned}, cudaReadModeNormalizedFloat);
+  EXPECT_TRUE(is_clean());
+  branch_on_texels_of(kFloat, cudaReadModeElementType);
+  EXPECT_TRUE(has(Kind::uninitialized_read, "cudaMalloc3DArray#2+20"));
+}
+
 TEST_F(TextureChecks, AnUnwrittenChannelCountsOnlyIfItIsUsed) {
   cudaArray_t array =
       array_of(nullptr, {1, 0, 0}, cudaArraySurfaceLoadStore, {32, 32, 0, 0, cudaChannelFormatKindFloat});

@@ -26,7 +26,7 @@ struct Deviation {
 constexpr std::array<Deviation, 2> kDeviations{{
     // For an object without a view, NVIDIA's runtime succeeds and returns eight uninitialised fields.
     {R"(mode_calls\..*, view|view_calls\.describe_view\(Image\(kPitched\).*)", 8},
-    // With a maxAnisotropy of 2, a level may be one step away. The run says so.
+    // With a maxAnisotropy of 2, a level may be a few steps away. The run says so.
     {R"(random_anisotropy\.24\.volume\.f16x1)", 1},
 }};
 

@@ -18,7 +18,7 @@ constexpr unsigned kChannels = 4;
 // The registers of the first op. Op::mode is its FetchForm.
 enum FetchRegister : std::uint8_t { kTapAddress, kTextureHandle, kLayer, kCoordinates, kLevel = 6, kOffsets };
 
-// What a tap's register of weight holds. It is all zero for a lane that has fewer taps.
+// What a tap's register of weight holds. It is all zero for the tap after a lane's last.
 struct TapUse {
   enum Kind : std::uint8_t { kUnused, kUnfiltered, kFiltered };
 
@@ -102,11 +102,16 @@ void fetch_taps(const Op& op, Warp& warp, LaneMask all_lanes) {
     if (texture.image().width == 0 && !texture.is_over_linear_memory)
       note_unspecified_texture_use(warp, "a kernel fetched from a texture over pitched memory whose width is 0");
     std::array<Taps, kWarpSize> taps;
+    unsigned most = 0;
     for_each_lane(lanes, [&](unsigned lane) {
       find_taps(texture, form, fetch_operands_of(op, warp, lane), taps[lane]);
       if (taps[lane].is_approximate) note_approximate_fetch(warp);
+      most = std::max(most, taps[lane].count);
     });
-    for (unsigned tap = 0; tap < form.most_taps; ++tap) fill_tap(op, warp, lanes, texture, taps, tap);
+    // One unused tap marks the end, except in a gather, whose results each start at a tap of their own.
+    const unsigned count =
+        form.kind == FetchForm::kGather ? form.most_taps : std::min<unsigned>(most + 1, form.most_taps);
+    for (unsigned tap = 0; tap < count; ++tap) fill_tap(op, warp, lanes, texture, taps, tap);
   });
 }
 
@@ -118,18 +123,19 @@ void blend_taps(const Op& op, Warp& warp, LaneMask lanes) {
     const auto use_of = [&](std::size_t tap) {
       return std::bit_cast<TapUse>(warp.values<std::uint64_t>(pairs[2 * tap])[lane]);
     };
+    const auto bits_of = [&](std::size_t tap) { return warp.values<std::uint32_t>(pairs[2 * tap + 1])[lane]; };
+    const TapUse first = use_of(0);
+    const ChannelType type = first.types[op.mode];
+    std::uint32_t& result = warp.values<std::uint32_t>(op.registers[0])[lane];
+    if (type == ChannelType::absent || first.kind == TapUse::kUnfiltered) {
+      result = type != ChannelType::absent ? unfiltered_value(type, bits_of(0)) : 0;
+      return;
+    }
     std::array<WeightedChannel, Taps::kMost> texels;
     std::size_t count = 0;
     for (; count < pairs.size() / 2 && use_of(count).kind != TapUse::kUnused; ++count)
-      texels[count] = {warp.values<std::uint32_t>(pairs[2 * count + 1])[lane], use_of(count).weight,
-                       use_of(count).quad};
-    const TapUse first = use_of(0);
-    std::uint32_t& result = warp.values<std::uint32_t>(op.registers[0])[lane];
-    if (first.kind == TapUse::kFiltered) {
-      result = filtered_value(first.types[op.mode], std::span(texels).first(count));
-    } else {
-      result = count != 0 ? unfiltered_value(first.types[op.mode], texels[0].stored) : 0;
-    }
+      texels[count] = {bits_of(count), use_of(count).weight, use_of(count).quad};
+    result = filtered_value(type, std::span(texels).first(count));
   });
 }
 

@@ -7,7 +7,7 @@ namespace warpdiff::sim {
 
 struct MipmapLevel {
   int steps = 0;                // kWeightSteps for each level; the rest is the weight of the next level
-  bool is_approximate = false;  // a GPU's level may be one step away
+  bool is_approximate = false;  // a GPU's level may be a few steps away
 };
 
 // Throws an Error for what the simulator does not model.

@@ -123,6 +123,7 @@ class LevelSampler {
       if (is_clamped_to_edge(axis, texels[axis].first)) texels[axis].fraction = 0;
     }
     if (form_.kind == FetchForm::kGather) return add_gathered(texels, point.slice);
+    if (!blends()) return add_nearest(texels, point.slice, share);
     const int front = part_of_weight(share, kWeightSteps - texels[2].fraction);
     add_quad(texels, point.slice, weights_in_quad(texels, front));
     if (texels[2].fraction == 0) return;
@@ -163,6 +164,11 @@ class LevelSampler {
     return {.first = (steps - fraction) / kWeightSteps, .fraction = static_cast<int>(fraction)};
   }
 
+  void add_nearest(const std::array<AxisTexels, 3>& texels, std::int64_t slice, int share) {
+    quad_ = taps_.count;  // each level has one tap
+    add(address_of_corner(texels, 0, slice), share);
+  }
+
   void add_gathered(const std::array<AxisTexels, 3>& texels, std::int64_t slice) {
     for (const unsigned corner : {0b10, 0b11, 0b01, 0b00}) {
       const unsigned end = taps_.count + taps_per_gathered_texel(form_.geometry);
@@ -201,7 +207,7 @@ class LevelSampler {
 
   // The texel of the quad that does not exist, if the quad lies at a corner of a seamless cubemap.
   std::optional<unsigned> missing_corner(const std::array<AxisTexels, 3>& texels) const {
-    if (!is_seamless_ || !blends()) return std::nullopt;
+    if (!is_seamless_) return std::nullopt;
     for (unsigned corner = 0; corner < 4; ++corner) {
       if (is_outside(0, texels[0].first + (corner & 1)) && is_outside(1, texels[1].first + (corner >> 1)))
         return corner;

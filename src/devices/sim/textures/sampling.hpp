@@ -57,7 +57,7 @@ struct Taps {
   std::array<Tap, kMost> all;
   unsigned count = 0;
   bool is_filtered = false;
-  bool is_approximate = false;  // a GPU may choose another texel, or a weight that is one step away
+  bool is_approximate = false;  // a GPU may choose another texel, or a slightly different weight
 };
 
 // A gather gets its taps in the order of its results.

@@ -88,13 +88,15 @@ double sum_of_floats(ChannelType type, std::span<const WeightedChannel> texels, 
   sums.fill(-0.0);  // so that a sum is -0 only if all of its terms are
   for (std::size_t index = 0; index < texels.size(); ++index) {
     const WeightedChannel& texel = texels[index];
-    const double unit = floats::power_of_two(exponents[texel.quad] - width);
-    const double value = std::trunc(inputs[index].value / unit) * unit;
+    const int unit = exponents[texel.quad] - width;
+    const double value = std::trunc(inputs[index].value * floats::power_of_two(-unit)) * floats::power_of_two(unit);
     sums[texel.quad] += std::isfinite(value) ? value * texel.weight / kWeightSteps : value;
   }
+  const unsigned quads = texels.back().quad + 1;
+  if (quads == 1) return sums[0];  // which is a multiple of the unit below
   const double unit = floats::power_of_two(((std::ranges::max(exponents) + 2) & ~3) - width - 10);
   double total = -0.0;
-  for (const double sum : sums) total += std::floor(sum / unit) * unit;
+  for (unsigned quad = 0; quad < quads; ++quad) total += std::floor(sums[quad] / unit) * unit;
   return total;
 }
 
@@ -131,6 +133,7 @@ std::uint32_t stored_as_normalised(float colour, unsigned width, bool is_signed)
 
 ChannelType channel_type_of(const Texture& texture, unsigned channel) {
   const TexelFormat format = texture.image().format;
+  if (channel >= format.channels) return ChannelType::absent;
   if (format.kind == TexelFormat::kFloat) return format.channel_size == 2 ? ChannelType::f16 : ChannelType::f32;
   if (format.channel_size == 4) return ChannelType::word;
   const bool is_byte = format.channel_size == 1;

@@ -10,8 +10,8 @@ namespace warpdiff::sim {
 
 constexpr int kWeightSteps = 256;  // a weight has 8 bits of fraction
 
-// What the bits of a channel stand for.
-enum class ChannelType : std::uint8_t { word, s8, s16, unorm8, unorm16, snorm8, snorm16, srgb8, f16, f32 };
+// What the bits of a channel stand for. A channel that the format lacks is absent, and reads as 0.
+enum class ChannelType : std::uint8_t { absent, word, s8, s16, unorm8, unorm16, snorm8, snorm16, srgb8, f16, f32 };
 
 ChannelType channel_type_of(const Texture& texture, unsigned channel);
 
@@ -30,6 +30,7 @@ struct WeightedChannel {
   std::uint8_t quad;
 };
 
+// The texels come in the order of their quads.
 // The weights add up to kWeightSteps. A float that is not finite counts even with the weight 0.
 // Even the value of a single texel may differ from its unfiltered value.
 std::uint32_t filtered_value(ChannelType type, std::span<const WeightedChannel> texels);

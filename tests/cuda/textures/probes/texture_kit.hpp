@@ -4,7 +4,7 @@
 // are the same on every machine. If TEXTURE_PROBE_INPUTS is set, the program prints those too, and the kernel.
 //
 // The simulator must report a finding for a probe whose name begins with `fault_`, and must refuse one whose name
-// begins with `unmodelled_`.
+// begins with `unmodelled_`. tests/e2e/textures/probes_test.cpp says how to record the answers after a change.
 #pragma once
 
 #include <array>
