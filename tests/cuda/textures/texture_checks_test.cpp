@@ -25,6 +25,23 @@ TEST_F(TextureChecks, AnUnwrittenTexelCountsOnlyIfItHasWeight) {
   EXPECT_TRUE(has(Kind::uninitialized_read, "cudaMalloc3DArray#1+4"));
 }
 
+TEST_F(TextureChecks, AnUnwrittenFloatCountsIfItsWeightIsOnlyRoundedToZero) {
+  // The last of the four texels has 1/256 of 1/256.
+  const auto branch_on_texels_of = [&](cudaChannelFormatDesc format, cudaTextureReadMode mode) {
+    cudaArray_t array = array_of(nullptr, {2, 2, 0}, 0, format);
+    const std::size_t size = format.x / 8;
+    cudaMemcpy2DToArray(array, 0, 0, counting(2).data(), 8, 2 * size, 1, cudaMemcpyHostToDevice);
+    cudaMemcpy2DToArray(array, 0, 1, counting(2).data(), 8, size, 1, cudaMemcpyHostToDevice);
+    run_on(texture_of(over(array), {.filterMode = cudaFilterModeLinear, .readMode = mode}),
+           "tex.2d.v4.f32.f32 {r1, _, _, _}, [h, {0.504, 0.504}]; setp.gt.f32 p, r1, 0.0; @p st.b32 [out], t;", 1, 1);
+  };
+  be_whole_program();
+  branch_on_texels_of({16, 0, 0, 0, cudaChannelFormatKindUnsigned}, cudaReadModeNormalizedFloat);
+  EXPECT_TRUE(is_clean());
+  branch_on_texels_of(kFloat, cudaReadModeElementType);
+  EXPECT_TRUE(has(Kind::uninitialized_read, "cudaMalloc3DArray#2+20"));
+}
+
 TEST_F(TextureChecks, AnUnwrittenChannelCountsOnlyIfItIsUsed) {
   cudaArray_t array =
       array_of(nullptr, {1, 0, 0}, cudaArraySurfaceLoadStore, {32, 32, 0, 0, cudaChannelFormatKindFloat});
@@ -173,13 +190,17 @@ TEST_F(TextureChecks, ACaseListsWhatAGpuMayDoOtherwise) {
     for (const Unchecked& one : cuda_api::Session::current()->result().unchecked) all += one.reason + ' ';
     return all;
   };
-  const cudaTextureObject_t texture =
-      texture_of(over(counting_array({4, 0, 0})), sampling_with(cudaAddressModeClamp, cudaFilterModeLinear));
-  fetch(texture, "1d", "1.5");
+  const cudaTextureDesc linear = sampling_with(cudaAddressModeClamp, cudaFilterModeLinear);
+  fetch(texture_of(over(counting_array({4, 0, 0})), linear), "1d", "1.6");
+  const cudaTextureObject_t cube = texture_of(over(counting_array({4, 4, 6}, cudaArrayCubemap)));
+  fetch(cube, "cube", "1.0, 0.5, 2.0, 0.0");  // on the edge of a texel, but the division is exact
+  fetch(cube, "cube", "1.4, 0.5, 3.0, 0.0");
+  const cudaSurfaceObject_t row = surface_of(counting_array({4, 1, 0}));
+  run_on(row, "suld.b.2d.b32.trap r0, [h, {4, 0}];");
   EXPECT_EQ(reasons(), "");
-  fetch(texture, "1d", "1.6");
+  fetch(cube, "cube", "1.5, 0.5, 3.0, 0.0");
   EXPECT_EQ(reasons(), "texture-rounding ");
-  run_on(texture, "tex.1d.v4.f32.f32 {r0, r1, r2, r3}, [h, {0f7fc00000}];");
+  run_on(row, "suld.b.1d.b32.trap r0, [h, {4}];");
   EXPECT_EQ(reasons(), "texture-rounding texture-unspecified ");
 }
 
