@@ -1,10 +1,5 @@
-// The simulator must give the probes of tests/cuda/textures/probes/ the answers that a GPU gave. To record those again,
-// with CUDA 13 and a GPU of compute capability 9.0:
-//
-//   {
-//     echo "# $(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader --id=0)"
-//     for probe in $(build/bin/texture_probes); do build/bin/texture_probes $probe; done
-//   } | zstd -19 > tests/e2e/textures/recording.txt.zst
+// The simulator must give the probes of tests/cuda/textures/probes/ the answers that a GPU gave. scripts/record-probes
+// records those.
 #include <zstd.h>
 
 #include <set>
