@@ -1,6 +1,7 @@
 find_package(benchmark REQUIRED)
 
 warpdiff_add_fuzzer(throughput SOURCES throughput.cu large_grid.cu)
+warpdiff_add_fuzzer(everyday SOURCES everyday.cu NO_REPLAY)
 warpdiff_add_fuzzer(scaling SOURCES scaling.cu)
 warpdiff_add_fuzzer(large_library SOURCES large_library.cpp NO_REPLAY)
 target_include_directories(large_library PRIVATE ${PROJECT_SOURCE_DIR})
@@ -28,6 +29,7 @@ endfunction()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CUDA_HOST_COMPILER MATCHES "clang[^/]*$")
   warpdiff_add_baseline(throughput_baseline throughput.cu large_grid.cu)
+  warpdiff_add_baseline(everyday_baseline EXCLUDE_FROM_ALL everyday.cu)
   warpdiff_add_baseline(zoo_baseline EXCLUDE_FROM_ALL ${zoo_cases})
   set_target_properties(zoo_baseline PROPERTIES CUDA_ARCHITECTURES 80-virtual)
 endif()
@@ -53,3 +55,7 @@ warpdiff_enable_warnings(micro)
 warpdiff_add_program(slowdown slowdown.cu)
 warpdiff_add_program(wgmma_product wgmma_product.cu)
 set_target_properties(wgmma_product PROPERTIES CUDA_ARCHITECTURES 90a-virtual)
+warpdiff_add_program(everyday_slowdown everyday_slowdown.cu)
+
+# CUB makes these slow to compile, so only bench/throughput builds them.
+set_target_properties(everyday everyday_slowdown PROPERTIES EXCLUDE_FROM_ALL TRUE)
