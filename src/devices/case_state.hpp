@@ -27,6 +27,7 @@ struct RunOptions {
   // Protects only the pages of pinned and managed memory that the host has no right to, so that no system call fails.
   bool spares_shared_pages = false;
   bool runs_shipped_code = false;  // runs the shipped cubins even in a batch
+  bool has_views = false;          // in a batch, uses its own copies of kept memory: see gpu/batch/views.hpp
 };
 
 // What a case's kernels hold from malloc on the simulator.

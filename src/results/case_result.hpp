@@ -35,6 +35,8 @@ struct BatchingObstacles {
   std::optional<std::string> shared_state;        // ties this case to other cases
   bool has_changed_state = false;                 // of a module variable, a kernel's attribute or a limit
   bool has_left_memory = false;                   // allocated, whether on purpose or because it ended early
+  bool has_kept_memory = false;                   // device memory, which can be batched only with views
+  bool uses_variable = false;                     // of a module, and likewise
   const char* must_run_alone = nullptr;           // other threads work on the case, and cannot park it
   std::optional<std::string> needs_shipped_code;  // the case could not run instrumented
 };

@@ -53,7 +53,7 @@ warpdiff_test_on_fake_gpu(e2e_tests
     On/LibFuzzer.*Artifact*/gpu On/LibFuzzer.Merge*/gpu On/LibFuzzer.ASignal*/gpu
     On/ReferenceKernels.*Corpus*/gpu On/ReferenceKernels.EachReproducer*/gpu On/Runtime.*StayClean*/gpu
     On/Taint.*/gpu On/Residency.ALaunch*/gpu On/Residency.ARecursion*/gpu
-    On/KeptState.*/gpu
+    On/KeptState*/gpu
     On/CleanVerdict.AWeak*/gpu On/CleanVerdict.AResidual*/gpu On/Graphs.*/gpu On/RealStreams*/gpu
     On/Api.AnInstance*/gpu On/Api.*Pool*/gpu On/Searching.ALongLoop*/gpu On/Summary.*/gpu On/Suppressing.*/gpu)
 

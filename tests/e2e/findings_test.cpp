@@ -120,7 +120,7 @@ TEST_P(Findings, MemoryThatADiscardLeavesIsNoFindingAndKeepsTheCrossCheck) {
 }
 
 TEST_P(Findings, TargetsThatShareStateStayCleanAndSayWhyTheyAreUnbatched) {
-  for (const char* target : {"static_scratch", "static_host_state", "module_variables", "lock_across_wait"}) {
+  for (const char* target : {"static_host_state", "lock_across_wait"}) {
     SCOPED_TRACE(target);
     const Ran ran = expect_clean(target, 1000, {"--timeout", "2s"});
     EXPECT_EQ(ran.err.find("runs unbatched: ") != std::string::npos, device() == "gpu") << ran;

@@ -80,8 +80,9 @@ TEST_P(KeptState, APieceDoesNotKeepTheResultsOfAnEarlierCase) {
 }
 
 TEST_P(KeptState, CorrectTargetsAreClean) {
-  for (const char* target : {"grown_workspace_false", "raised_attribute_false", "unreset_total_false",
-                             "cached_plan_false", "stale_piece_false", "pieces_with_contents"}) {
+  for (const char* target :
+       {"grown_workspace_false", "raised_attribute_false", "unreset_total_false", "cached_plan_false",
+        "stale_piece_false", "rarely_unreset_false", "pieces_with_contents"}) {
     const Ran ran = fuzz("test_targets", target, 100);
     EXPECT_EQ(ran.status, 0) << ran;
   }
@@ -109,7 +110,36 @@ TEST_P(KeptState, StateInAHostVariableHidesNoRareBugInASearch) {
   EXPECT_EQ(overrun["values"], Json({{"count", 613}}));
 }
 
+TEST_P(KeptState, ARareInputThatBreaksOnlyTheNextCallIsFound) {
+  const Json values = only_finding("rarely_unreset_true")["values"];
+  ASSERT_EQ(values["$earlier"].size(), 1) << values;
+  EXPECT_EQ(values["$earlier"][0]["count"].get<int>() * 7 % 1999, 1998);
+}
+
 WARPDIFF_ON_EACH_DEVICE(KeptState);
+
+class KeptStateInBatches : public OnEachDevice {
+ protected:
+  // The target must pass, and batches must have had views. Returns whether it stayed batched.
+  bool stays_batched(const std::string& target) const {
+    const Ran ran = fuzz("test_targets", target, 4000);
+    EXPECT_EQ(ran.status, 0) << ran;
+    EXPECT_THAT(ran.target()["unchecked"].dump(), HasSubstr("shorter-runs")) << ran;
+    return ran.err.find("runs unbatched") == std::string::npos;
+  }
+};
+
+TEST_P(KeptStateInBatches, AWorkspaceThatGrowsAndModuleVariablesStayBatched) {
+  for (const char* target : {"static_scratch", "late_growth", "module_variables"})
+    EXPECT_TRUE(stays_batched(target)) << target;
+}
+
+TEST_P(KeptStateInBatches, HostVariablesThatDescribeKeptMemoryEndBatchingAndGiveNoFinding) {
+  for (const char* target : {"cached_table", "late_table"}) EXPECT_FALSE(stays_batched(target)) << target;
+}
+
+INSTANTIATE_TEST_SUITE_P(On, KeptStateInBatches, testing::Values("gpu"),
+                         [](const auto& device) { return device.param; });
 
 TEST_F(Sandbox, ASearchNamesAHostVariableThatCouldHideABug) {
   const Ran ran = fuzz("test_targets", "largest_so_far_false", 1000);

@@ -263,13 +263,14 @@ std::optional<Session::CopySide> Session::check_symbol(const char* call, const v
                                                        std::size_t offset) {
   const Symbol* found = Registry::instance().find_symbol(symbol);
   if (found == nullptr) return std::nullopt;
-  result().obstacles.shared_state = "host code copies to or from a module variable";
-  const Extent extent{.begin = address_of(*found), .size = found->size, .name = demangle(found->name)};
+  result().obstacles.uses_variable = true;
+  Extent extent{.begin = address_of(*found), .size = found->size};
   if (extent.contains(extent.begin + offset, size)) {
     if (found->is_managed) make_accessible(*found);
     return CopySide{.address = extent.begin + offset,
                     .memory = found->is_managed ? CopyMemory::managed : CopyMemory::device};
   }
+  extent.name = demangle(found->name);
   device_.state().report(host_finding(
       Kind::out_of_bounds, call + extent.name,
       fmt::format("{} copies {} at {}", call, count_of(size, "byte"), extent.describe(extent.begin + offset))));

@@ -82,7 +82,10 @@ void Session::make_persistent(Allocation allocation, bool ran_to_end) {
   BatchingObstacles& obstacles = result().obstacles;
   obstacles.has_left_memory = true;
   if (!ran_to_end) AllocationSites::instance().note_unreleased(allocation.size);
-  if (ran_to_end && !allocation.is_variable()) {
+  const bool is_of_graph = allocation.is_stream_ordered && allocation.pool == 0;
+  if (ran_to_end && allocation.kind == MemoryKind::device && !allocation.is_mapped && !is_of_graph) {
+    obstacles.has_kept_memory = true;
+  } else if (ran_to_end && !allocation.is_variable()) {
     const std::string_view name = allocation.name;
     obstacles.shared_state = fmt::format("memory from {} outlives a case", name.substr(0, name.find('#')));
   }

@@ -268,7 +268,8 @@ void Session::free_user_allocations() {
 }
 
 Address Session::make_accessible(const Symbol& symbol) {
-  result().obstacles.shared_state = "host code uses the variable " + demangle(symbol.name);
+  result().obstacles.uses_variable = true;
+  if (symbol.is_managed) result().obstacles.shared_state = "host code uses the variable " + demangle(symbol.name);
   const Address address = address_of(symbol);
   Allocations& allocations = device_.state().allocations;
   if (allocations.starting_at(address) == nullptr) {

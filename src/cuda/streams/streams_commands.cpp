@@ -213,6 +213,7 @@ void Streams::add_empty_command(StreamId stream) {
 
 bool Streams::may_use_driver(const Issue& issue) {
   if (observer_ != nullptr || device_.real_cuda() == nullptr || issue.timing == Timing::in_graph) return false;
+  if (device_.state().options.has_views) return false;  // which only the device's own commands follow
   if (real_ != nullptr) return issue.stream == kLegacyStream && issue.timing == Timing::synchronous;
   Tracking& tracking = track();
   if (!tracking.late.is_empty() || tracking.facts.has_host_memory) return false;

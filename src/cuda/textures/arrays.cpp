@@ -7,6 +7,7 @@
 #include "cuda/driver/contexts.hpp"
 #include "cuda/graphs/case_graphs.hpp"
 #include "cuda/session/real_driver.hpp"
+#include "devices/gpu/batch/views.hpp"
 #include "devices/gpu/shipped_device.hpp"
 
 namespace warpdiff::cuda_api {
@@ -181,6 +182,10 @@ cudaError_t copy_real_array(Session& session, StreamId stream, const CUDA_MEMCPY
     shipped->start_driver_work(
         stream, [&](CUstream real) { status = WARPDIFF_CALL_REAL_DRIVER(session, cuMemcpy3DAsync, &copy, real); });
     return status;
+  }
+  if (session.device().state().options.has_views) {
+    batch::give_up_views(session.result(), "it copies to or from a CUDA array");
+    return cudaErrorNotSupported;
   }
   // A batch cannot record this copy, so the case waits until its earlier commands have run.
   if (stream != kHost) session.streams().finish_earlier_work(stream);

@@ -189,7 +189,11 @@ const Context::ShippedKernel& Context::shipped(const ptx::Kernel& kernel) {
   return kernels_.emplace(&kernel, ShippedKernel{.function = function, .limits = limits}).first->second;
 }
 
-Address Context::address_of(const ptx::Symbol& symbol) { return variable_in(module_of(*symbol.binary), symbol.name); }
+Address Context::address_of(const ptx::Symbol& symbol) {
+  Address& address = variables_[{symbol.binary, &symbol}];
+  if (address == 0) address = variable_in(module_of(*symbol.binary), symbol.name);
+  return address;
+}
 
 void Context::apply_attributes(CUfunction function, const ptx::Kernel& kernel, int least_shared_bytes) const {
   if (!kernel.max_dynamic_shared_bytes) return;

@@ -124,6 +124,7 @@ class Context {
   std::unordered_map<const ptx::FatBinary*, CUmodule> modules_;
   // Every launch looks its kernel up. Few kernels are ever launched, and for few a tree is quicker than a hash table.
   std::map<const ptx::Kernel*, ShippedKernel> kernels_;
+  std::map<std::pair<const ptx::FatBinary*, const ptx::Symbol*>, Address> variables_;
   Launch in_flight_;  // the latest by `launch`; its kernel is null once it is known to have finished
   std::uint64_t launches_ = 0;
   RealCuda real_cuda_{*this};

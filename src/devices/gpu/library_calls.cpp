@@ -21,8 +21,9 @@ bool driver_has_range(const devices::Device& device, const Extent& range) {
   return true;
 }
 
-// Without `may_wait`, the operands that only device memory locates are not checked.
-bool has_valid_operands(devices::Device& device, const devices::LibraryCall& call, bool may_wait) {
+// As check_operands. Without `may_wait`, the operands that only device memory locates are not checked.
+std::optional<std::vector<devices::OperandUse>> valid_operands(devices::Device& device,
+                                                               const devices::LibraryCall& call, bool may_wait) {
   devices::OperandMemory memory{.is_valid = [&](const Extent& range) { return driver_has_range(device, range); }};
   if (may_wait) {
     memory.read = [&](std::span<std::uint8_t> to, Address from) {
@@ -30,13 +31,25 @@ bool has_valid_operands(devices::Device& device, const devices::LibraryCall& cal
       device.submit(Download{.to = to, .from = from});
     };
   }
-  return check_operands(device.state(), call, memory).has_value();
+  return check_operands(device.state(), call, memory);
+}
+
+// Whether `holds` is true for the address at which some item of an operand starts.
+template <class Holds>
+bool any_item_starts(const devices::LibraryCall& call, const std::vector<devices::OperandUse>& uses, Holds holds) {
+  for (const devices::OperandUse& use : uses) {
+    if (!use.is_located || use.is_empty()) continue;
+    for (std::int64_t item = 0; item < call.items; ++item) {
+      if (holds(use.start_of(item))) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
 int gpu::ShippedDevice::call_library(StreamId stream, const devices::LibraryCall& call) {
-  if (!has_valid_operands(*this, call, /*may_wait=*/!state().may_overlap)) return 0;
+  if (!valid_operands(*this, call, /*may_wait=*/!state().may_overlap)) return 0;
   const StartedKernels::Awaited awaited(context().started_kernels());
   finish_own_work();
   context().make_current();
@@ -46,7 +59,10 @@ int gpu::ShippedDevice::call_library(StreamId stream, const devices::LibraryCall
 // The case stays in its batch. It waits for what it has recorded, and the call then goes on the legacy stream, ahead of
 // the case's later commands.
 int batch::BatchedDevice::call_library(StreamId /*stream*/, const devices::LibraryCall& call) {
-  if (!has_valid_operands(*this, call, /*may_wait=*/true)) return 0;
+  const std::optional<std::vector<devices::OperandUse>> uses = valid_operands(*this, call, /*may_wait=*/true);
+  if (!uses) return 0;
+  if (has_views() && any_item_starts(call, *uses, [this](Address start) { return locate(start) != start; }))
+    give_up_views(state().result, "a call of cuBLAS uses kept memory");
   prepare_for_driver();
   if (state().result.stopped) return 0;
   // So that a case with a huge product counts as too large for the simulator.

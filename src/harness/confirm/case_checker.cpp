@@ -2,6 +2,7 @@
 
 #include "harness/confirm/special_inputs.hpp"
 #include "harness/confirm/unwritten_elements.hpp"
+#include "harness/run/calls.hpp"
 #include "harness/run/host_coverage.hpp"
 #include "support/stopwatch.hpp"
 
@@ -113,19 +114,57 @@ void CaseChecker::keep_passing(std::span<const input::Seed> seeds, std::vector<s
 }
 
 void CaseChecker::run_batches(Feed& feed) {
+  ViewSchedule& views = runner_.policy().views();
+  changes_before_batches_ = views.changes();
+  const bool is_held_back = views.wants_cases_alone();
+  if (views.is_needed() && !is_held_back && is_batched()) prepare_views();
   const Stopwatch stopwatch;
   devices::RunOptions options = runner_.first_run_options();
   options.is_first_run_of_mutant = true;
   options.omits_known_coverage = batch_size() > 1;  // a case that is worth keeping runs again alone, for all of it
+  options.has_views = views.is_needed() && batch_size() > 1;
+  if (options.has_views) runner_.policy().note_use_of_views();
   const BatchCounts counts = runner_.run_feed(feed, batch_size(), options);
+  if (is_held_back) return views.add_seconds_alone(stopwatch.seconds());
+  if (options.has_views) views.add_seconds_with_views(stopwatch.seconds());
   if (is_batched()) sizer_.adapt(counts, stopwatch.seconds());
+}
+
+// Once more is kept than before, all views are made anew.
+void CaseChecker::prepare_views() {
+  batch::ViewStore& store = runner_.devices().pipeline().views();
+  const std::size_t largest = std::min(store.most_slots() / batch::Pipeline::kDepth, BatchSizer::kLargest);
+  if (largest < 2) stop_batching("it keeps too much device memory to give each case a copy");
+  const unsigned changes = runner_.policy().views().changes();
+  if (largest == largest_with_views_ && changes == changes_before_views_) return;
+  largest_with_views_ = largest;
+  changes_before_views_ = changes;
+  store.release_all();
+  runner_.slot_history().clear();
+}
+
+// For a case that failed with views, and passes alone. It may need what the cases before it left in those views.
+std::optional<CaseResult> CaseChecker::fail_after_calls_of_slot(const input::Input& failed) {
+  input::Input calls = failed;
+  calls.earlier = runner_.slot_history().before(failed);
+  if (calls.earlier.empty()) return std::nullopt;
+  CaseResult result = run_checked(input::Seed(std::move(calls)));
+  if (!has_failure(result, target().name, settings())) return std::nullopt;
+  result.is_from_fresh_process = true;
+  return result;
 }
 
 CaseResult CaseChecker::confirm(CaseResult failed, bool ran_alone) {
   // Other cases of its batch may have caused the failure. A failure alone counts, even if it would not happen again.
   if (!ran_alone) {
-    failed = runner_.run_alone(runner_.first_runner(), input::Seed(failed.input), runner_.first_run_options());
-    if (failed.is_clean()) stop_batching("a case failed in a batch but not alone, so cases seem to share state");
+    const input::Input input = std::move(failed.input);
+    failed = runner_.run_alone(runner_.first_runner(), input::Seed(input), runner_.first_run_options());
+    // A case that allocates a new workspace makes those around it fail, which says nothing about later batches.
+    const bool has_kept_more = runner_.policy().views().changes() != changes_before_batches_;
+    if (failed.is_clean() && is_batched() && !has_kept_more) {
+      if (std::optional<CaseResult> after_calls = fail_after_calls_of_slot(input)) return std::move(*after_calls);
+      stop_batching("a case failed in a batch but not alone, so cases seem to share state");
+    }
   }
   confirm_and_cross_check(failed, Depth::with_simulator, /*has_failed=*/true);
   sort_mismatches(failed);

@@ -38,7 +38,10 @@ class CaseChecker {
 
   // Gives the feed's cases their first runs, as quickly as the target allows. It may stop before the feed has ended.
   void run_batches(Feed& feed);
-  std::size_t batch_size() const { return is_batched() ? sizer_.size() : 1; }
+  std::size_t batch_size() const {
+    const bool runs_alone = !is_batched() || runner_.policy().views().wants_cases_alone();
+    return runs_alone ? 1 : std::min(sizer_.size(), largest_with_views_);
+  }
   bool is_batched() const { return runner_.policy().mode() == ExecutionPolicy::Mode::batched; }
   void stop_batching(std::string_view why) { runner_.policy().stop_batching(why); }
 
@@ -56,10 +59,15 @@ class CaseChecker {
  private:
   void keep_passing(std::span<const input::Seed> seeds, std::vector<std::optional<CaseResult>>& passed,
                     bool runs_shipped_code);
+  void prepare_views();
+  std::optional<CaseResult> fail_after_calls_of_slot(const input::Input& failed);
   void confirm_and_cross_check(CaseResult& result, Depth depth, bool has_failed);
 
   TargetRunner runner_;
   BatchSizer sizer_;
+  std::size_t largest_with_views_ = BatchSizer::kLargest;  // the size of the batches whose views fit
+  unsigned changes_before_views_ = 0;                      // ViewSchedule::changes when the views were made
+  unsigned changes_before_batches_ = 0;                    // and when `run_batches` last began
   Confirmer confirmer_{runner_};
 };
 

@@ -7,7 +7,7 @@
 
 namespace warpdiff::harness {
 
-void CaseHistory::add(const input::Input& input) {
+ByteView CaseHistory::add(const input::Input& input) {
   constexpr std::size_t kMostBytes = 8 << 20;  // of each part
   constexpr std::size_t kMostLatest = 1024;
   constexpr double kFirstSeconds = 10;  // running them all again takes about as long
@@ -17,8 +17,7 @@ void CaseHistory::add(const input::Input& input) {
                               first_.size() < input::kMostEarlierCalls / 2 && stopwatch_.seconds() < kFirstSeconds;
   if (is_among_first) {
     first_bytes_ += encoded.size();
-    first_.push_back(std::move(encoded));
-    return;
+    return first_.emplace_back(std::move(encoded));
   }
   latest_bytes_ += encoded.size();
   latest_.push_back(std::move(encoded));
@@ -26,6 +25,7 @@ void CaseHistory::add(const input::Input& input) {
     latest_bytes_ -= latest_.front().size();
     latest_.pop_front();
   }
+  return latest_.back();
 }
 
 std::vector<input::Input> CaseHistory::first(std::size_t count) const { return range(0, std::min(count, size())); }

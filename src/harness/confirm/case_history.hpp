@@ -15,7 +15,8 @@ class CaseHistory {
   // A target may keep state where nothing shows it. So the first few inputs of any target are kept.
   bool wants(bool keeps_state) const { return keeps_state || added_ < most_without_state_; }
   void want_all() { most_without_state_ = UINT64_MAX; }
-  void add(const input::Input& input);
+  // Returns the input as it is stored, which is valid until the next call.
+  ByteView add(const input::Input& input);
   void skip() { ++skipped_; }
 
   std::size_t size() const { return first_.size() + latest_.size(); }

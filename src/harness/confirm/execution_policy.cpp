@@ -2,7 +2,29 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace warpdiff::harness {
+
+void ExecutionPolicy::need_views(std::string_view why) {
+  keeps_state_ = true;
+  if (!may_use_views_) return stop_batching(why);
+  if (mode_ == Mode::batched) views_.note_need();
+}
+
+void ExecutionPolicy::note_left_memory() {
+  constexpr unsigned kMostChanges = 100;
+  if (mode_ != Mode::batched) return;
+  views_.note_change();
+  if (views_.changes() > kMostChanges) stop_batching("more and more of its allocations outlive their cases");
+}
+
+void ExecutionPolicy::note_use_of_views() {
+  if (std::exchange(has_used_views_, true)) return;
+  unchecked_.push_back({.reason = "shorter-runs",
+                        .text = "cases in batches had their own copies of the kept memory, so a bug that needs very "
+                                "many calls in a row takes more cases to show"});
+}
 
 void ExecutionPolicy::stop_batching(std::string_view why) {
   if (mode_ != Mode::batched) return;

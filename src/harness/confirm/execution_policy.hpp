@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "harness/confirm/view_schedule.hpp"
 #include "results/case_result.hpp"
 
 namespace warpdiff::harness {
@@ -30,6 +31,15 @@ class ExecutionPolicy {
   bool keeps_state() const { return keeps_state_; }
   void note_state() { keeps_state_ = true; }
 
+  // Lets a target that keeps device memory or module variables stay batched. Its cases then change host variables and
+  // device memory out of step, so the caller must trust no failure that a fresh process has not shown.
+  void allow_views() { may_use_views_ = true; }
+  ViewSchedule& views() { return views_; }
+  const ViewSchedule& views() const { return views_; }
+  // Whether any case of this process has had views.
+  bool has_used_views() const { return has_used_views_; }
+  void note_use_of_views();
+
   // The checks that its fall-backs have lost.
   const std::vector<Unchecked>& unchecked() const { return unchecked_; }
 
@@ -44,7 +54,12 @@ class ExecutionPolicy {
       stop_batching(*obstacles.shared_state);
       keeps_state_ = true;
     }
+    if (obstacles.has_kept_memory) need_views("device memory outlives a case");
+    if (obstacles.uses_variable) need_views("it uses a module variable");
   }
+
+  // For a case that has left memory allocated in this process.
+  void note_left_memory();
 
   // Each does nothing if the target has fallen back that far already, or runs on the simulator.
   void stop_batching(std::string_view why);
@@ -52,11 +67,16 @@ class ExecutionPolicy {
   void stop_cross_checking(std::string_view why);
 
  private:
+  void need_views(std::string_view why);
+
   std::string target_;
   std::function<void(const std::string&)> notify_;
   Mode mode_;
   bool may_cross_check_;
   bool keeps_state_ = false;
+  bool may_use_views_ = false;
+  bool has_used_views_ = false;
+  ViewSchedule views_;
   std::vector<Unchecked> unchecked_;
 };
 

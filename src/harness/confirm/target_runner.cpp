@@ -16,37 +16,51 @@ Mode first_mode_on(const Devices& devices) {
 
 }  // namespace
 
-// Learns from each result of another feed, and ends that feed when the policy changes its mode.
+// Learns from each result of another feed, and ends that feed when the policy changes its mode or its use of views.
 class TargetRunner::LearningFeed : public Feed {
  public:
-  LearningFeed(TargetRunner& runner, Feed& feed) : runner_(runner), feed_(feed), first_mode_(runner.policy_.mode()) {}
+  LearningFeed(TargetRunner& runner, Feed& feed, bool has_views)
+      : runner_(runner),
+        feed_(feed),
+        has_views_(has_views),
+        first_mode_(runner.policy_.mode()),
+        first_phase_(runner.policy_.views().phase()) {}
 
   input::Source* next(std::size_t slot) override {
-    return runner_.policy_.mode() == first_mode_ ? feed_.next(slot) : nullptr;
+    const ExecutionPolicy& policy = runner_.policy_;
+    return policy.mode() == first_mode_ && policy.views().phase() == first_phase_ ? feed_.next(slot) : nullptr;
   }
 
   void take(std::size_t slot, const CaseRun& run) override {
-    runner_.learn_from(run);
+    runner_.learn_from(run, has_views_ ? std::optional(slot) : std::nullopt);
     feed_.take(slot, run);
   }
 
  private:
   TargetRunner& runner_;
   Feed& feed_;
+  bool has_views_;
   Mode first_mode_;
+  std::uint64_t first_phase_;
 };
 
-inline void TargetRunner::learn_from(const CaseRun& run) {
+inline void TargetRunner::learn_from(const CaseRun& run, std::optional<std::size_t> slot_with_views) {
   const CaseResult& result = run.result();
   policy_.learn_from(result.obstacles);
+  if (!slot_with_views) policy_.views().count_case_alone();
   if (result.obstacles.has_left_memory) [[unlikely]] {
+    policy_.note_left_memory();
     devices_.note_state();
     // What a failed case leaves is more often memory that it did not get to free.
     if (result.findings.empty()) policy_.note_state();
   }
   if (!history_.wants(policy_.keeps_state())) return history_.skip();
   if (policy_.keeps_state()) devices_.note_state();
-  if (result.error.empty() && !has_failure(result, target_.name, devices_.settings())) history_.add(run.record());
+  if (result.error.empty() && !has_failure(result, target_.name, devices_.settings())) {
+    const ByteView encoded = history_.add(run.record());
+    if (slot_with_views && result.is_clean()) slot_history_.add(*slot_with_views, encoded);
+  }
+  if (slot_with_views && !result.is_clean()) slot_history_.add_failure(*slot_with_views, run.input_so_far());
   look_at_host_variables();
   clear_host_counters();  // that may have run templates that were compiled with coverage
 }
@@ -124,7 +138,7 @@ CaseResult TargetRunner::run_once(Runner& runner, const input::Seed& seed, const
 }
 
 BatchCounts TargetRunner::run_feed(Feed& feed, std::size_t batch_size, const devices::RunOptions& options) {
-  LearningFeed learning(*this, feed);
+  LearningFeed learning(*this, feed, options.has_views);
   const BatchCounts counts = first_runner().run(target_, learning, batch_size, options);
   notice_hidden_kernels();
   return counts;

@@ -3,6 +3,7 @@
 #include "harness/confirm/case_history.hpp"
 #include "harness/confirm/execution_policy.hpp"
 #include "harness/confirm/host_variables.hpp"
+#include "harness/confirm/slot_history.hpp"
 #include "harness/run/devices.hpp"
 #include "input/format/seed.hpp"
 
@@ -39,6 +40,7 @@ class TargetRunner {
   };
 
   const CaseHistory& history() const { return history_; }
+  SlotHistory& slot_history() { return slot_history_; }
 
   // From now on, looks at them after each of the first few cases, and whenever `look_at_host_variables` is called.
   void watch_host_variables() { host_variables_.emplace(); }
@@ -52,14 +54,14 @@ class TargetRunner {
   // simulator has memory of its own.
   CaseResult run_alone(Runner& runner, const input::Seed& seed, const devices::RunOptions& options = {});
 
-  // First runs of the feed's cases. It starts no more of them once the policy has changed its mode.
+  // First runs of the feed's cases. It starts no more of them once the policy wants them to run in another way.
   BatchCounts run_feed(Feed& feed, std::size_t batch_size, const devices::RunOptions& options);
 
  private:
   class LearningFeed;
 
   CaseResult run_once(Runner& runner, const input::Seed& seed, const devices::RunOptions& options);
-  void learn_from(const CaseRun& run);
+  void learn_from(const CaseRun& run, std::optional<std::size_t> slot_with_views = std::nullopt);
   void notice_hidden_kernels();
 
   Devices& devices_;
@@ -67,6 +69,7 @@ class TargetRunner {
   ExecutionPolicy policy_;
   bool has_hidden_kernels_ = false;
   CaseHistory history_;
+  SlotHistory slot_history_;
   std::optional<HostVariables> host_variables_;
   std::size_t calls_until_host_change_ = 0;  // how many of the history's inputs had run by the latest change
   unsigned fresh_scopes_ = 0;

@@ -118,8 +118,8 @@ std::pair<CaseResult, protocol::Recording> record_case(Devices& devices, const T
   CaseResult result = CallSequence().run(runner, target, seed, {}, [&] { recorder.forget_comparisons(); });
   protocol::Recording recording = recorder.finish();
   const BatchingObstacles& left = result.obstacles;
-  const bool has_left_state =
-      left.shared_state || left.has_changed_state || left.has_left_memory || seed.has_earlier_calls();
+  const bool has_left_state = left.shared_state || left.has_changed_state || left.has_left_memory ||
+                              left.uses_variable || seed.has_earlier_calls();
   const auto run_again = [&](const input::Input& varied) {
     using Mode = FreshProcesses::Mode;
     if (!has_left_state) return CallSequence().run(runner, target, input::Seed(varied), {});

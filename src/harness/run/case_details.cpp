@@ -16,7 +16,8 @@ void for_each_number(Result& result, Visit visit, VisitVector visit_vector) {
   for (auto* flag : {&result.stopped, &result.tainted, &result.is_hang_proven, &result.ran_instrumented,
                      &result.has_unchecked_overlap, &result.has_hidden_overlap, &result.has_protected_shared_page,
                      &result.may_depend_on_poison, &obstacles.may_draw_huge_array, &obstacles.has_huge_buffer,
-                     &obstacles.has_changed_state, &obstacles.has_left_memory}) {
+                     &obstacles.has_changed_state, &obstacles.has_left_memory, &obstacles.has_kept_memory,
+                     &obstacles.uses_variable}) {
     visit(*flag);
   }
   visit(coverage.tolerance_share);

@@ -84,6 +84,7 @@ CaseResult StateSearch::settle(CaseResult result) {
   if (dropped == 0 || std::has_single_bit(dropped)) {
     if (std::optional<CaseResult> reproduced = fresh_.reproduce(result.input, *failure)) return std::move(*reproduced);
   }
+  if (checker_.runner().policy().has_used_views()) return result;  // the worker leaves that to a new process
   cuda_api::AllocationSites& sites = cuda_api::AllocationSites::instance();
   if (!had_failed && !sites.has_released()) return result;  // it is flaky
   if (sites.has_released()) sites.give_up();

@@ -19,6 +19,7 @@
 #include "harness/worker/shrink_timer.hpp"
 #include "results/protocol/broadcast_log.hpp"
 #include "results/protocol/channel.hpp"
+#include "results/report/record_finding.hpp"
 #include "support/overloaded.hpp"
 #include "support/process.hpp"
 
@@ -45,6 +46,7 @@ class WorkerLoop : public FuzzLoop {
         shrinker_(running_with(checker_), shrink_timer_.watch(listener()), known_, settings, plan.shrink_seconds,
                   &search_.fresh()) {
     if (!plan.may_batch) checker_.stop_batching("a batch ended its process, so its cases now run one at a time");
+    if (search_.fresh().is_available()) checker_.runner().policy().allow_views();
     search_.ask_before_each_case([this] { return may_go_on(); });
     BudgetPause::listener() = [this](bool is_paused) { on_pause(is_paused); };
     queue_first_inputs(checker_.target());
@@ -133,6 +135,7 @@ class WorkerLoop : public FuzzLoop {
     const auto is_known = [this](const Finding& finding) { return known_.contains(finding.id(plan_.target)); };
     if (result.error.empty() && std::all_of(result.findings.begin(), result.findings.end(), is_known)) return;
     if (has_survived_crash()) end_with_suspects(RetryCause::failed_after_survived_crash, {result.input});
+    if (may_come_from_views(result)) go_on_without_views(result.input);
 
     const BudgetPause pause;
     set_known_findings(plan_.target, {},
@@ -143,6 +146,20 @@ class WorkerLoop : public FuzzLoop {
       fail(origin_ == InputOrigin::search ? result.error : running_input_ + ": " + result.error);
     if (has_found && !plan_.keep_going) end_job(protocol::Done{});
     tell_watchdog_known_findings();
+  }
+
+  // Cases with views change the host's variables, but not the kept memory that those may describe.
+  bool may_come_from_views(const CaseResult& result) {
+    if (!checker_.runner().policy().has_used_views() || result.is_from_fresh_process) return false;
+    return !result.error.empty() || std::ranges::any_of(result.findings, [this](const Finding& finding) {
+      return report::is_failure(finding, plan_.target, settings_) && !known_.contains(finding.id(plan_.target));
+    });
+  }
+
+  // A new worker runs the suspect first, and then searches without batches.
+  [[noreturn]] void go_on_without_views(const input::Input& suspect) {
+    checker_.stop_batching("a case failed after batches had used copies of its kept memory");
+    end_with_suspects(RetryCause::batch_crashed, {suspect});
   }
 
   void on_coverage(const CaseResult& result) override {
@@ -277,6 +294,7 @@ class WorkerLoop : public FuzzLoop {
 
   [[noreturn]] void die(const CaseResult& result) {
     suspect_failed_alone_ |= phase_ == Phase::suspects;
+    if (result.error.empty() && may_come_from_views(result)) go_on_without_views(result.input);
     protocol::KilledByCase last{.running_input = running_input_};
     for (const Finding& finding : result.findings) {
       if (known_.contains(finding.id(plan_.target))) ++last.known_counts[finding.id(plan_.target)];

@@ -16,8 +16,8 @@ namespace {
 
 ptx::Module sample(const std::string& name) { return ptx::parse_module(ptx_text(name)); }
 
-batch::InstrumentedCode instrument(const ptx::Module& module, const std::string& kernel) {
-  return batch::instrument(module, *module.find_function(kernel), {{"total", 0x7f0000001000}});
+batch::InstrumentedCode instrument(const ptx::Module& module, const std::string& kernel, bool has_views = false) {
+  return batch::instrument(module, *module.find_function(kernel), {{"total", 0x7f0000001000}}, has_views);
 }
 
 bool assembles_for_a_batch(const std::string& name, std::string_view text) {
@@ -28,6 +28,8 @@ TEST(Instrument, OptimisedAndDebugCodeAssembles) {
   for (const std::string name : {"plain", "debug"}) {
     EXPECT_TRUE(
         assembles_for_a_batch(name + ".instrumented", ptx::print(instrument(sample(name), "batchable").module)));
+    EXPECT_TRUE(assembles_for_a_batch(name + ".viewed",
+                                      ptx::print(instrument(sample(name), "batchable", /*has_views=*/true).module)));
   }
   EXPECT_TRUE(assembles_for_a_batch("copy_kernels", batch::copy_kernels_ptx()));
 }
@@ -116,6 +118,31 @@ TEST(Instrument, EachAsynchronousMatrixAndClusterAccessIsCheckedAndAssembles) {
       ".reg .pred p; .reg .b16 h; .reg .b32 r, r2; .reg .b64 a; mov.u32 r, %nclusterid.y;" +
       body + '}');
   EXPECT_TRUE(assembles_for_a_batch("hopper.instrumented", ptx::print(instrument(module, "k").module)));
+  EXPECT_TRUE(assembles_for_a_batch("hopper.viewed", ptx::print(instrument(module, "k", /*has_views=*/true).module)));
+}
+
+TEST(Instrument, WithViewsEachFormOfAccessToAVariableAssemblesAndNoneIsToConstantMemory) {
+  const ptx::Module module = ptx::parse_module(
+      ".version 8.3 .target sm_90 .address_size 64 .const .align 16 .b8 taps[32]; .const .u32 own[2] = {1, 2};"
+      ".global .u32 total; .entry k() { .reg .pred p; .reg .b32 r, r2; .reg .b64 a;"
+      "ld.const.u32 r, [taps+4]; ld.const.v2.u32 {r, r2}, [own]; mov.u64 a, taps+8; @p ld.const.u32 r, [a+4];"
+      "cvta.const.u64 a, a; ld.u32 r, [a]; cvta.to.const.u64 a, a; cvta.const.u64 a, own; ld.u32 r, [own+8];"
+      "ldu.global.u32 r, [total]; st.global.L2::cache_hint.u32 [total], r, a; atom.cas.b32 r, [a+4], r, r2;"
+      "red.global.add.u32 [total], r; ld.global.nc.u32 r, [a+-4]; ld.global.u32 r, [256]; }");
+  const batch::VariableAddresses shipped{{"taps", 0x7f0000002000}, {"total", 0x7f0000001000}};
+  const std::string text =
+      ptx::print(batch::instrument(module, *module.find_function("k"), shipped, /*has_views=*/true).module);
+  EXPECT_TRUE(assembles_for_a_batch("variables.viewed", text));
+  EXPECT_EQ(text.find(".const"), std::string::npos);
+}
+
+TEST(Instrument, WithViewsAnInstructionThatReachesMemoryUncheckedIsRefused) {
+  for (const std::string instruction : {"tex.1d.v4.u32.s32 {r, r, r, r}, [a, {r}]", "discard.global.L2 [a], 128"}) {
+    const ptx::Module module = ptx::parse_module(
+        ".version 8.0 .target sm_90 .address_size 64 .entry k() { .reg .b32 r; .reg .b64 a;" + instruction + ";}");
+    EXPECT_NO_THROW(instrument(module, "k"));
+    EXPECT_TRUE(contains(error_of([&] { instrument(module, "k", /*has_views=*/true); }), "has the instruction"));
+  }
 }
 
 TEST(Instrument, OnlyAKernelThatLoopsAndPollsGlobalMemoryMayWaitForOtherBlocks) {

@@ -181,6 +181,66 @@ void crashes_on_repeat(Case& t) {
   t.expect_equal(out, count);
 }
 
+__device__ int arrivals;
+
+// With a divisor of 1,998, a rare count leaves the counter as it is. That case passes with no new coverage and no
+// comparison to learn from, and only the next one fails.
+__global__ void count_and_reset(int count, int divisor, int* counted) {
+  *counted = arrivals += count;
+  arrivals *= count * 7 % 1999 / divisor;
+}
+
+template <bool kBug>
+void rarely_unreset(Case& t) {
+  const int count = t.value<int>("count", 1, 4000);
+  const auto counted = t.output<int>("counted", 1);
+  count_and_reset<<<1, 1>>>(count, kBug ? 1998 : 1999, counted.data());
+  t.expect_equal(counted, count);
+}
+
+// It is correct. But a host variable says what the table holds, which is wrong for a case that has its own copy.
+void cached_table(Case& t) {
+  static int* const table = allocate(1);
+  static int cached = -1;
+  const int value = t.value<int>("value", 0, 3);
+  if (std::exchange(cached, value) != value) set_all<<<1, 1>>>(table, 1, value);
+  t.expect_equal("table", read(table), value);
+}
+
+// By then a search on a GPU has gone over to batches.
+bool has_had_many_calls() {
+  static int calls = 0;
+  return ++calls > 1000;
+}
+
+// It is correct too. A case in a batch fills the table, and so only its own copy of that.
+void late_table(Case& t) {
+  static int* const table = allocate(1);
+  static bool is_filled = false;
+  const int value = t.value<int>("value", 0, 1000);
+  const auto out = t.output<int>("out", 1);
+  set_all<<<1, 1>>>(out.data(), 1, value);
+  t.expect_equal(out, value);
+  if (!has_had_many_calls()) return;
+  if (!std::exchange(is_filled, true)) set_all<<<1, 1>>>(table, 1, 7);
+  t.expect_equal("table", read(table), 7);
+}
+
+// The workspace grows once, in a batch.
+void late_growth(Case& t) {
+  static int capacity = 8;
+  static int* workspace = allocate(capacity);
+  const int value = t.value<int>("value", 0, 1000);
+  if (has_had_many_calls() && capacity == 8) {
+    cudaFree(workspace);
+    capacity = 16;
+    workspace = allocate(capacity);
+  }
+  int* const used = workspace;
+  set_all<<<1, 64>>>(used, capacity, value);
+  t.expect_equal("first", read(used), value);
+}
+
 }  // namespace
 
 WARPDIFF_TARGET(grown_workspace<true>);
@@ -201,3 +261,8 @@ WARPDIFF_TARGET(forgotten_setting);
 WARPDIFF_TARGET(largest_so_far<true>);
 WARPDIFF_TARGET(largest_so_far<false>);
 WARPDIFF_TARGET(crashes_on_repeat);
+WARPDIFF_TARGET(rarely_unreset<true>);
+WARPDIFF_TARGET(rarely_unreset<false>);
+WARPDIFF_TARGET(cached_table);
+WARPDIFF_TARGET(late_table);
+WARPDIFF_TARGET(late_growth);

@@ -1,5 +1,6 @@
 # Tests that drive the harness itself, to see what the tool never shows: how a case fares inside a batch.
-add_executable(batching_tests batching_test.cpp confirming_test.cpp mixed_endings.cu shortcuts_test.cpp small_targets.cu)
+add_executable(batching_tests
+    batching_test.cpp confirming_test.cpp kept_memory.cu mixed_endings.cu shortcuts_test.cpp small_targets.cu)
 target_link_libraries(batching_tests PRIVATE
     -Wl,--whole-archive warpdiff_cuda -Wl,--no-whole-archive warpdiff_harness warpdiff_internal GTest::gmock
     GTest::gtest_main

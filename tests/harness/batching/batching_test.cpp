@@ -6,6 +6,7 @@
 #include "harness/search/features.hpp"
 #include "has_gpu.hpp"
 #include "input/mutate/mutant_source.hpp"
+#include "kept_memory.hpp"
 #include "mixed_endings.hpp"
 #include "seed_feed.hpp"
 
@@ -179,6 +180,73 @@ TEST_F(GpuOnly, ABatchedReplayGivesTheResultsOfOneByOne) {
 
 TEST_F(GpuOnly, OmittingKnownCoverageLosesNoFeature) {
   expect_omitting_to_lose_no_feature(devices().instrumented(), 64, /*of_host=*/false);
+}
+
+// Kept memory.
+
+// Runs the targets of kept_memory.hpp. Their static workspace belongs to one set of devices, so they have their own.
+class KeptMemory {
+ public:
+  // Makes seeds with each of those faults in turn. The cases that do so run alone, and allocate the workspace.
+  KeptMemory(void (*body)(Case&), std::initializer_list<kept::Fault> faults) : target_{"kept", body} {
+    constexpr std::size_t kCount = 150;
+    const input::Input nothing;
+    for (std::size_t index = 0; index < kCount; ++index) {
+      input::MutantSource source(nothing, index);
+      input::Input made = runner().run(target_, source, kOptions).record();
+      made.values.at(0).set_component(0, faults.begin()[index % faults.size()]);
+      seeds_.emplace_back(std::move(made));
+    }
+  }
+
+  std::vector<CaseResult> run(std::size_t batch_size, bool has_views) const {
+    devices::RunOptions options = kOptions;
+    options.has_views = has_views;
+    SeedFeed feed(seeds_);
+    runner().run(target_, feed, batch_size, options);
+    return std::move(feed.results);
+  }
+
+ private:
+  static harness::Runner& runner() {
+    static harness::Devices& opened = open(DeviceChoice::gpu);
+    return opened.instrumented();
+  }
+
+  harness::Target target_;
+  std::vector<input::Seed> seeds_;
+};
+
+TEST_F(GpuOnly, CasesThatKeepMemoryFareAlikeWithViewsAndAlone) {
+  const KeptMemory cases(kept::uses_all_kinds, {kept::kNone, kept::kKeepsCounter, kept::kOverrunsWorkspace,
+                                                kept::kMisalignsWorkspace, kept::kOverrunsConstant});
+  const std::array<std::vector<Kind>, kept::kFaults> planted{
+      {{}, {Kind::mismatch}, {Kind::out_of_bounds}, {Kind::misaligned_access}, {Kind::out_of_bounds}}};
+  const std::vector<CaseResult> alone = cases.run(1, /*has_views=*/false);
+  for (std::size_t index = 0; index < alone.size(); ++index) {
+    std::vector<Kind> kinds;
+    for (const Finding& finding : alone[index].findings) kinds.push_back(finding.kind);
+    ASSERT_EQ(kinds, planted.at(index % kept::kFaults)) << index << alone[index].error;
+  }
+  for (const std::size_t batch_size : {2, 23, 256}) {
+    SCOPED_TRACE(fmt::format("batches of {}", batch_size));
+    const std::vector<CaseResult> results = cases.run(batch_size, /*has_views=*/true);
+    EXPECT_EQ(summaries_of(results), summaries_of(alone));
+    for (std::size_t index = kept::kNone; index < alone.size(); index += kept::kFaults)
+      EXPECT_EQ(features_of(results[index]), features_of(alone[index])) << index;
+  }
+  EXPECT_NE(summaries_of(cases.run(23, /*has_views=*/false)), summaries_of(alone)) << "the cases need no views";
+}
+
+TEST_F(GpuOnly, OnlyAnAsynchronousCopyOfKeptMemoryGivesUpViews) {
+  const std::vector<CaseResult> results =
+      KeptMemory(kept::copies_asynchronously, {kept::kNone, kept::kKeepsCounter}).run(16, /*has_views=*/true);
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const bool uses_workspace = index % 2 == 1;
+    EXPECT_THAT(results[index].findings, testing::IsEmpty());
+    EXPECT_EQ(results[index].error.empty(), !uses_workspace) << results[index].error;
+    EXPECT_EQ(results[index].obstacles.shared_state.has_value(), uses_workspace);
+  }
 }
 
 }  // namespace

@@ -357,8 +357,7 @@ TEST_F(OnFakeGpu, MemoryThatADiscardLeavesUnfreedStopsOnlyTheCrossCheck) {
 TEST_F(OnFakeGpu, ADeviceVariableStopsBatchingAndTheCrossCheck) {
   CaseChecker& checker = checker_of(small::uses_a_device_variable);
   EXPECT_THAT(kinds_of(checker.run_checked(seed_of(1))), IsEmpty());
-  EXPECT_THAT(take_lines(), ElementsAre("t runs unbatched: a kernel uses the variable warpdiff::test::small::last_n",
-                                        kEndsCrossCheck));
+  EXPECT_THAT(take_lines(), ElementsAre("t runs unbatched: it uses a module variable", kEndsCrossCheck));
   expect_to_run_unbatched(checker, "remember");
 }
 
@@ -367,8 +366,57 @@ TEST_F(OnFakeGpu, MemoryThatOutlivesACaseStopsBatchingAndTheCrossCheck) {
   EXPECT_THAT(failing(replay_all(checker, seeds_below(7))), IsEmpty());
   EXPECT_TRUE(checker.is_batched());
   EXPECT_THAT(failing(replay_all(checker, seeds_below(20))), IsEmpty());
-  EXPECT_THAT(take_lines(), ElementsAre("t runs unbatched: memory from cudaMalloc outlives a case", kEndsCrossCheck));
+  EXPECT_THAT(take_lines(), ElementsAre("t runs unbatched: device memory outlives a case", kEndsCrossCheck));
   expect_to_run_unbatched(checker);
+}
+
+// Views.
+
+// Returns how many cases ran before the checker had had enough.
+std::size_t search_round(CaseChecker& checker, const std::vector<input::Seed>& seeds) {
+  SeedFeed feed(seeds);
+  checker.run_batches(feed);
+  EXPECT_THAT(failing(feed.results), IsEmpty());
+  return std::ranges::count_if(feed.results, [](const CaseResult& result) { return result.launches != 0; });
+}
+
+// The sizer decides by the time that cases take, so this goes on until it has chosen batches.
+void search_until_views_are_used(CaseChecker& checker) {
+  const std::vector<input::Seed> seeds = seeds_below(20);
+  const harness::ExecutionPolicy& policy = checker.runner().policy();
+  for (int tries = 0; tries < 200 && checker.is_batched() && !policy.has_used_views(); ++tries)
+    search_round(checker, seeds);
+}
+
+TEST_F(OnFakeGpu, ASearchBatchesATargetWithAVariableOnceEnoughCasesHaveRunAlone) {
+  CaseChecker& checker = checker_of(small::uses_a_device_variable);
+  checker.runner().policy().allow_views();
+  const std::vector<input::Seed> seeds = seeds_below(20);
+  std::size_t alone = 0;
+  do {
+    alone += search_round(checker, seeds);
+  } while (checker.runner().policy().views().wants_cases_alone());
+  EXPECT_EQ(alone, harness::ViewSchedule::kCasesAlone);
+  EXPECT_EQ(take_launches("remember"), (Launches{.instrumented = static_cast<int>(alone)}));
+  search_until_views_are_used(checker);
+  EXPECT_TRUE(checker.runner().policy().has_used_views());
+  EXPECT_THAT(take_lines(), IsEmpty());
+}
+
+TEST_F(OnFakeGpu, ATargetThatKeepsTooMuchForViewsRunsUnbatched) {
+  CaseChecker& checker = checker_of(small::keeps_a_large_workspace);
+  checker.runner().policy().allow_views();
+  search_until_views_are_used(checker);
+  EXPECT_FALSE(checker.runner().policy().has_used_views());
+  EXPECT_THAT(take_lines(), ElementsAre(HasSubstr("t runs unbatched: it keeps too much device memory")));
+}
+
+TEST_F(OnFakeGpu, ATargetThatKeepsOnLeakingRunsUnbatched) {
+  CaseChecker& checker = checker_of(small::leaks_at_seven);
+  checker.runner().policy().allow_views();
+  search_until_views_are_used(checker);
+  EXPECT_FALSE(checker.runner().policy().has_used_views());
+  EXPECT_THAT(take_lines(), ElementsAre("t runs unbatched: more and more of its allocations outlive their cases"));
 }
 
 TEST_F(OnFakeGpu, ATargetThatAsksToRunUnbatchedDoes) {

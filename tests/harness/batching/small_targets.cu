@@ -88,6 +88,12 @@ void leaks_at_seven(Case& t) {
   if (n != 7) cudaFree(memory);
 }
 
+void keeps_a_large_workspace(Case& t) {
+  static void* workspace = nullptr;
+  if (workspace == nullptr) cudaMalloc(&workspace, 20 << 20);
+  correct(t);
+}
+
 void is_discarded_before_its_free_at_seven(Case& t) {
   const int n = draw_n(t);
   void* memory = nullptr;

@@ -16,6 +16,7 @@ void wrong_only_uninstrumented(Case& t);
 void wrong_instrumented_and_in_every_nth_other_run(Case& t);
 void keeps_n_in_a_static(Case& t);  // so other cases of its batch overwrite it
 void leaks_at_seven(Case& t);
+void keeps_a_large_workspace(Case& t);
 void is_discarded_before_its_free_at_seven(Case& t);
 void allocates_n_kibibytes(Case& t);
 void launches_cooperatively_at_seven(Case& t);

@@ -48,10 +48,10 @@ Move& Batch::add_move(Cursor& cursor) {
 }
 
 Batch::Output Batch::record_launch(Cursor& cursor, const InstrumentedKernel& kernel, const Launch& launch,
-                                   std::span<const Bound> bounds, std::uint32_t max_iterations) {
-  if (2 * kernel.parameters().size + bounds.size_bytes() + kernel.results_size() > kLargestRecord / 2) {
+                                   Bounds bounds, std::uint32_t max_iterations) {
+  if (2 * kernel.parameters().size + bounds.bytes.size() + kernel.results_size() > kLargestRecord / 2) {
     throw Error("{} is launched while the case has {}, which is more than warpdiff can check", describe(launch),
-                count_of(bounds.size(), "allocation"));
+                count_of(bounds.count, "allocation"));
   }
   const std::size_t arguments = kernel.has_tensor_copies()
                                     ? add_arguments_and_tensor_shapes(kernel.parameters(), launch)
@@ -61,9 +61,9 @@ Batch::Output Batch::record_launch(Cursor& cursor, const InstrumentedKernel& ker
   append(fused.entries, {.first_block = fused.blocks,
                          .grid = {launch.grid.x, launch.grid.y, launch.grid.z},
                          .parameters = inputs_.device(arguments),
-                         .bounds = inputs_.add(bounds),
+                         .bounds = inputs_.add(bounds.bytes),
                          .results = outputs_.device(results),
-                         .bound_count = static_cast<std::uint32_t>(bounds.size()),
+                         .bound_count = static_cast<std::uint32_t>(bounds.count),
                          .max_iterations = max_iterations});
   fused.blocks += volume(launch.grid);
   table_bytes_ += sizeof(LaunchEntry) + StagingBuffer::kAlignment;

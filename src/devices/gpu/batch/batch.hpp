@@ -37,9 +37,20 @@ class Batch {
   // For a Download. Its case later copies the bytes out of the Output.
   Output record_read(Cursor& cursor, Address from, std::size_t size);
 
-  // `bounds` must be in ascending order, and not empty. The Output is a LaunchResults with its EdgeCounts.
-  Output record_launch(Cursor& cursor, const InstrumentedKernel& kernel, const Launch& launch,
-                       std::span<const Bound> bounds, std::uint32_t max_iterations);
+  // A list of Bound, or of ViewedBound for a kernel with views. It must be in ascending order, and not empty.
+  struct Bounds {
+    template <class AnyBound>
+    explicit Bounds(const std::vector<AnyBound>& list)
+        : bytes(reinterpret_cast<const std::uint8_t*>(list.data()), list.size() * sizeof(AnyBound)),
+          count(list.size()) {}
+
+    ByteView bytes;
+    std::size_t count;
+  };
+
+  // The Output is a LaunchResults with its EdgeCounts.
+  Output record_launch(Cursor& cursor, const InstrumentedKernel& kernel, const Launch& launch, Bounds bounds,
+                       std::uint32_t max_iterations);
 
   // A launch of the shipped cubin. It is not fused with any other, and has the GPU to itself.
   void record_shipped_launch(Cursor& cursor, const ptx::ParameterLayout& parameters, const Launch& launch);

@@ -34,12 +34,27 @@ void BatchedDevice::begin_case() {
   const auto& allocations = state().allocations.all();
   host_uses_variables_ =
       std::any_of(allocations.begin(), allocations.end(), std::mem_fn(&devices::Allocation::is_variable));
+  if (!has_views()) return;
+  try {
+    if (std::exchange(has_damaged_views_, false)) views_.release();
+    views_.begin_case(state().allocations);
+  } catch (const Error& failure) {
+    give_up_views(state().result, failure.what());
+  }
+}
+
+void BatchedDevice::end_case() {
+  if (has_views()) has_damaged_views_ = !state().result.is_clean();
+  GpuDevice::end_case();
 }
 
 Address BatchedDevice::address_of(const ptx::Symbol& symbol) {
   host_uses_variables_ = true;
   pipeline_.note_variable_use();
-  return GpuDevice::address_of(symbol);
+  const Address address = GpuDevice::address_of(symbol);
+  pipeline_.views().note_variable({.begin = address, .size = symbol.size});
+  if (has_views()) views_.add_new_variables();
+  return address;
 }
 
 void BatchedDevice::wait() {
@@ -71,34 +86,34 @@ void BatchedDevice::record_or_run(const Transfer& transfer, std::size_t size) {
   }
 }
 
-void BatchedDevice::run(const Upload& upload) { record_or_run(upload, upload.from.size()); }
+void BatchedDevice::run(const Upload& upload) {
+  record_or_run(Upload{.to = locate(upload.to), .from = upload.from}, upload.from.size());
+}
 
-void BatchedDevice::run(const Copy& copy) { record_or_run(copy, copy.size); }
+void BatchedDevice::run(const Copy& copy) {
+  record_or_run(Copy{.to = locate(copy.to), .from = locate(copy.from), .size = copy.size}, copy.size);
+}
 
-void BatchedDevice::run(const Fill& fill) { record_or_run(fill, fill.size); }
+void BatchedDevice::run(const Fill& fill) {
+  record_or_run(Fill{.to = locate(fill.to), .size = fill.size, .byte = fill.byte}, fill.size);
+}
 
 void BatchedDevice::run(const Download& download) {
+  const Address from = locate(download.from);
   if (can_record_transfer(download.to.size())) {
-    const Batch::Output contents = batch_with_room().record_read(*cursor_, download.from, download.to.size());
+    const Batch::Output contents = batch_with_room().record_read(*cursor_, from, download.to.size());
     if (park()) std::memcpy(download.to.data(), contents, download.to.size());
   } else {
     prepare_for_driver();
-    run_in_driver(download);
+    run_in_driver(Download{.to = download.to, .from = from});
   }
 }
 
 void BatchedDevice::run(const Launch& launch) {
-  CaseResult& result = state().result;
-  const InstrumentedKernel* kernel = instrumented_kernel_for(launch);
-  if (kernel == nullptr) {
-    wait();
-    if (!result.obstacles.needs_shipped_code) result.obstacles.needs_shipped_code = "the real CUDA runtime is in use";
-    result.stopped |= !may_run_unguarded(result.findings);
-    if (!result.stopped) run_in_driver(launch);
-    return;
-  }
-  if (!kernel->variables().empty())
-    result.obstacles.shared_state = "a kernel uses the variable " + kernel->variables().front().name;
+  std::optional<std::string> why_not;
+  const InstrumentedKernel* kernel = instrumented_kernel_for(launch, why_not);
+  if (kernel == nullptr) return run_uninstrumented(launch, why_not);
+  note_variables_of(*kernel);
   if (state().options.runs_shipped_code) {
     record_shipped(*kernel, launch);
   } else {
@@ -107,6 +122,25 @@ void BatchedDevice::run(const Launch& launch) {
   // The host may poll pinned or managed memory, or touch it after one of the many calls that imply a wait.
   const auto& allocations = state().allocations.all();
   if (std::any_of(allocations.begin(), allocations.end(), std::mem_fn(&devices::Allocation::is_host_visible))) park();
+}
+
+void BatchedDevice::run_uninstrumented(const Launch& launch, const std::optional<std::string>& why) {
+  CaseResult& result = state().result;
+  const std::string reason = why.value_or("the real CUDA runtime is in use");
+  if (has_views()) return give_up_views(result, reason);
+  if (!result.obstacles.needs_shipped_code) result.obstacles.needs_shipped_code = reason;
+  wait();
+  result.stopped |= !may_run_unguarded(result.findings);
+  if (!result.stopped) run_in_driver(launch);
+}
+
+void BatchedDevice::note_variables_of(const InstrumentedKernel& kernel) {
+  if (has_views()) views_.add_new_variables();
+  if (kernel.variables().empty()) return;
+  BatchingObstacles& obstacles = state().result.obstacles;
+  obstacles.uses_variable = true;
+  if (!kernel.managed_variable().empty())
+    obstacles.shared_state = "a kernel uses the variable " + kernel.managed_variable();
 }
 
 void BatchedDevice::run_in_driver(const Upload& upload) {
@@ -153,16 +187,15 @@ void BatchedDevice::check_guard_zone(const Launch& launch, const Extent& allocat
     state().report(gpu::store_to_guard_zone(gpu::blame_for(launch), allocation, *changed));
 }
 
-// Null if the launch cannot be recorded. If the launch itself is the reason, the case is marked as needing shipped
-// code.
-const InstrumentedKernel* BatchedDevice::instrumented_kernel_for(const Launch& launch) {
+// Null if the launch cannot be recorded. If the launch itself is the reason, this sets `why_not`.
+const InstrumentedKernel* BatchedDevice::instrumented_kernel_for(const Launch& launch,
+                                                                 std::optional<std::string>& why_not) {
   if (is_direct()) return nullptr;
-  std::optional<std::string>& why_not = state().result.obstacles.needs_shipped_code;
   if (launch.is_cooperative) {
     why_not = describe(launch) + " is a cooperative launch";
     return nullptr;
   }
-  const auto& instrumented = pipeline_.instrumented(*launch.kernel);
+  const auto& instrumented = pipeline_.instrumented(*launch.kernel, has_views());
   if (const auto* why = std::get_if<std::string>(&instrumented)) {
     why_not = *why;
   } else if (volume(launch.grid) > INT32_MAX) {
@@ -195,7 +228,11 @@ void BatchedDevice::record_shipped(const InstrumentedKernel& kernel, const Launc
 
 // The memory that the case's kernels may access. The list is never empty, so that the binary search on the device needs
 // no special case. It is valid until the next call, by any case.
-std::span<const Bound> BatchedDevice::bounds() {
+Batch::Bounds BatchedDevice::bounds() {
+  if (has_views()) {
+    views_.list_bounds(state(), pipeline_.scratch_viewed_bounds());
+    return Batch::Bounds(pipeline_.scratch_viewed_bounds());
+  }
   std::vector<Bound>& bounds = pipeline_.scratch_bounds();
   const std::span<const Bound> variables = pipeline_.variable_bounds();
   bounds.clear();
@@ -210,11 +247,11 @@ std::span<const Bound> BatchedDevice::bounds() {
   }
   if (!state().virtual_memory->mappings().empty()) mark_read_only_bounds(bounds, *state().virtual_memory);
   if (bounds.empty()) bounds.push_back({0, 0});
-  return bounds;
+  return Batch::Bounds(bounds);
 }
 
 bool BatchedDevice::can_record_transfer(std::size_t size) const {
-  return size <= Batch::kLargestMove && !host_uses_variables_ && !is_direct();
+  return size <= Batch::kLargestMove && (!host_uses_variables_ || has_views()) && !is_direct();
 }
 
 Batch& BatchedDevice::batch_with_room() {

@@ -12,9 +12,10 @@ class BatchedDevice : public gpu::GpuDevice {
  public:
   // `park_case` returns once the GPU has finished the current batch, and that batch is current again.
   BatchedDevice(Pipeline& pipeline, void (*park_case)())
-      : GpuDevice(pipeline.context()), pipeline_(pipeline), park_(park_case) {}
+      : GpuDevice(pipeline.context()), pipeline_(pipeline), park_(park_case), views_(pipeline.views().add_slot()) {}
 
   void begin_case() override;
+  void end_case() override;
   Address address_of(const ptx::Symbol& symbol) override;
 
   void wait() override;
@@ -40,6 +41,10 @@ class BatchedDevice : public gpu::GpuDevice {
   // Whether commands go straight to the driver, as they do once the case is known to need its shipped code.
   bool is_direct() const { return real_cuda()->has_forwarded() || state().result.obstacles.needs_shipped_code; }
 
+  bool has_views() const { return state().options.has_views; }
+  // The address at which the case's commands find the bytes that the program knows by that address.
+  Address locate(Address address) const { return has_views() ? views_.locate(address, state().allocations) : address; }
+
   using GpuDevice::run;
   void run(const Upload& upload) override;
   void run(const Download& download) override;
@@ -56,21 +61,26 @@ class BatchedDevice : public gpu::GpuDevice {
   void run_in_driver(const Fill& fill);
   void run_in_driver(const Launch& launch);
   void check_guard_zone(const Launch& launch, const Extent& allocation, Address zone, const std::uint8_t* contents);
-  const InstrumentedKernel* instrumented_kernel_for(const Launch& launch);
+  const InstrumentedKernel* instrumented_kernel_for(const Launch& launch, std::optional<std::string>& why_not);
+  void run_uninstrumented(const Launch& launch, const std::optional<std::string>& why);
+  void note_variables_of(const InstrumentedKernel& kernel);
   void record_instrumented(const InstrumentedKernel& kernel, const Launch& launch);
   void record_shipped(const InstrumentedKernel& kernel, const Launch& launch);
-  std::span<const Bound> bounds();
+  Batch::Bounds bounds();
   bool can_record_transfer(std::size_t size) const;
   Batch& batch_with_room();
   bool park();
 
   Pipeline& pipeline_;
   void (*park_)();
+  Views& views_;
   std::vector<PendingLaunch> launches_;
   std::vector<PendingGuardZone> guard_zones_;
   std::optional<Batch::Cursor> cursor_;  // set while the case has commands in the current batch
-  bool host_uses_variables_ = false;  // then no copy is recorded, since only the driver can write __constant__ memory
-  bool has_driver_work_ = false;      // a copy or fill that went straight to the driver may be unfinished
+  // Then no copy is recorded, unless the case has views, since only the driver can write __constant__ memory.
+  bool host_uses_variables_ = false;
+  bool has_driver_work_ = false;    // a copy or fill that went straight to the driver may be unfinished
+  bool has_damaged_views_ = false;  // the last case that used them failed, and may have left anything there
 };
 
 }  // namespace warpdiff::batch

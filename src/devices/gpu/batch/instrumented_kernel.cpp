@@ -6,6 +6,7 @@
 
 #include "devices/budget_pause.hpp"
 #include "devices/faults.hpp"
+#include "devices/gpu/batch/views.hpp"
 #include "ptx/printer.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -24,7 +25,7 @@ unsigned most_registers_for(unsigned block_threads) {
 }  // namespace
 
 InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations,
-                                       unsigned max_registers)
+                                       bool has_views, unsigned max_registers)
     : context_(context),
       edges_(context.edges_of(kernel)),
       max_iterations_(max_iterations),
@@ -41,17 +42,8 @@ InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel&
                 shipped_for, module.architecture());
   }
 
-  VariableAddresses shipped;
-  std::vector<const ptx::Symbol*> constants;
-  for (const ptx::Variable* variable : ptx::reach_of(module, definition).variables) {
-    const ptx::Symbol* symbol = kernel.binary->find_symbol(variable->name);
-    if (symbol != nullptr && variable->space == ptx::Space::constant) constants.push_back(symbol);
-    if (symbol == nullptr || variable->space != ptx::Space::global) continue;
-    const Address address = context.address_of(*symbol);
-    shipped[variable->name] = address;
-    variables_.push_back({.begin = address, .size = symbol->size, .name = demangle(symbol->name)});
-  }
-  code_ = instrument(module, definition, shipped);
+  const VariableAddresses shipped = find_variables(kernel, ptx::reach_of(module, definition), has_views);
+  code_ = instrument(module, definition, shipped, has_views);
   coverage_filter_ = NewCoverageFilter(code_.edge_slots.size() / ptx::kEdgesOfDecision);
 
   // A wgmma needs all its accumulators in registers. Any block that the shipped kernel allows must still fit.
@@ -66,10 +58,28 @@ InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel&
                 "cuFuncGetAttribute");
   static_shared_bytes_ = shared_bytes;
   takes_more_shared_memory_ = static_shared_bytes_ > context.shipped(kernel).limits.static_shared_bytes;
-  for (const ptx::Symbol* symbol : constants) {
-    constants_.push_back(
-        {.to = context.variable_in(loaded, symbol->name), .from = context.address_of(*symbol), .size = symbol->size});
+  if (has_views) return;
+  for (const Extent& constant : constants_) own_constants_.push_back(context.variable_in(loaded, constant.name));
+}
+
+// Returns those of which the instrumented module gets no copy of its own.
+VariableAddresses InstrumentedKernel::find_variables(const ptx::Kernel& kernel, const ptx::Reach& reach,
+                                                     bool has_views) {
+  VariableAddresses shipped;
+  for (const ptx::Variable* variable : reach.variables) {
+    const ptx::Symbol* symbol = kernel.binary->find_symbol(variable->name);
+    const bool is_constant = variable->space == ptx::Space::constant;
+    if (symbol == nullptr || (!is_constant && variable->space != ptx::Space::global)) continue;
+    const Address address = context_.address_of(*symbol);
+    if (!is_constant || has_views) shipped[variable->name] = address;
+    if (is_constant) {
+      constants_.push_back({.begin = address, .size = symbol->size, .name = symbol->name});
+    } else {
+      variables_.push_back({.begin = address, .size = symbol->size, .name = demangle(symbol->name)});
+    }
+    if (symbol->is_managed) managed_variable_ = demangle(symbol->name);
   }
+  return shipped;
 }
 
 const InstrumentedKernel* InstrumentedKernel::find_version_for(const Launch& launch,
@@ -106,7 +116,8 @@ const InstrumentedKernel* InstrumentedKernel::with_fewer_registers(const ptx::Ke
   unsigned registers = std::max(context_.shipped(kernel).limits.registers, kRegistersForFullOccupancy);
   if (!code_.features.has_warpgroups) registers = std::min(registers, kRegistersForAnyBlock);
   try {
-    with_fewer_registers_ = std::make_unique<InstrumentedKernel>(context_, kernel, max_iterations_, registers);
+    with_fewer_registers_ =
+        std::make_unique<InstrumentedKernel>(context_, kernel, max_iterations_, code_.features.has_views, registers);
   } catch (const Error&) {
     return nullptr;
   }
@@ -133,8 +144,10 @@ std::uint64_t InstrumentedKernel::resident_blocks(CUfunction function, const Lau
 }
 
 void InstrumentedKernel::refresh_constants() const {
-  for (const ConstantCopy& copy : constants_) {
-    context_.check(context_.driver().cuMemcpyAsync(copy.to, copy.from, copy.size, nullptr), "cuMemcpyAsync");
+  for (std::size_t index = 0; index < own_constants_.size(); ++index) {
+    const Extent& from = constants_[index];
+    context_.check(context_.driver().cuMemcpyAsync(own_constants_[index], from.begin, from.size, nullptr),
+                   "cuMemcpyAsync");
   }
 }
 
@@ -175,6 +188,12 @@ void InstrumentedKernel::read_results(const std::uint8_t* bytes, const Launch& l
 
   const auto& results = *reinterpret_cast<const LaunchResults*>(bytes);
   if (results.flags == 0) return;
+  constexpr std::uint32_t kMayMissView = LaunchResults::kMissedView | LaunchResults::kHasUnknownTensorMap;
+  if (code_.features.has_views && (results.flags & kMayMissView) != 0) {
+    return give_up_views(state.result,
+                         fmt::format("the kernel {} may use kept memory in an asynchronous copy or in wmma",
+                                     short_function_name(launch.kernel->name)));
+  }
   if ((results.flags & LaunchResults::kHasUnknownTensorMap) != 0) {
     state.result.note_unchecked(
         "tensor-map-bounds",

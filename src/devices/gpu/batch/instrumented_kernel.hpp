@@ -19,7 +19,7 @@ class InstrumentedKernel {
  public:
   // Throws an Error that says why, if the kernel cannot run in a batch. A kernel with wgmma may need more
   // than `max_registers`, and gets them.
-  InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations,
+  InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations, bool has_views,
                      unsigned max_registers = kRegistersForAnyBlock);
 
   // The version that can run a launch which is valid as shipped: this one, or one with fewer registers if the launch's
@@ -36,8 +36,12 @@ class InstrumentedKernel {
   devices::KernelEdges& edges() const { return edges_; }
   std::size_t results_size() const { return sizeof(LaunchResults) + coverage_filter_.bytes(); }
 
-  // The __device__ variables that the kernel uses. All cases share them.
+  // The __device__ variables that the kernel uses. Cases share them, unless they have views.
   const std::vector<Extent>& variables() const { return variables_; }
+  // The name of one of them that is __managed__, or nothing.
+  const std::string& managed_variable() const { return managed_variable_; }
+  // Its __constant__ variables, where the shipped module has them.
+  const std::vector<Extent>& constants() const { return constants_; }
 
   // Copies the shipped module's __constant__ variables, which the host may have written, to the instrumented module.
   void refresh_constants() const;
@@ -55,12 +59,7 @@ class InstrumentedKernel {
  private:
   static constexpr unsigned kRegistersForAnyBlock = 65536 / devices::kMaxBlockThreads;
 
-  struct ConstantCopy {
-    Address to;
-    Address from;
-    std::size_t size;
-  };
-
+  VariableAddresses find_variables(const ptx::Kernel& kernel, const ptx::Reach& reach, bool has_views);
   const InstrumentedKernel* find_version_for(const Launch& launch, std::optional<std::string>& why_not) const;
   const InstrumentedKernel* with_fewer_registers(const ptx::Kernel& kernel) const;
   bool has_room_for(const Launch& launch) const;
@@ -76,7 +75,9 @@ class InstrumentedKernel {
   InstrumentedCode code_;
   CUfunction function_ = nullptr;
   std::vector<Extent> variables_;
-  std::vector<ConstantCopy> constants_;
+  std::string managed_variable_;
+  std::vector<Extent> constants_;       // with their mangled names
+  std::vector<Address> own_constants_;  // where the instrumented module has each of those; empty if it has views
   mutable NewCoverageFilter coverage_filter_;
 
   std::uint64_t multiprocessors_;

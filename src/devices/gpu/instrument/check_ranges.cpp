@@ -11,6 +11,9 @@ namespace {
 constexpr std::string_view kCheckRange =
 #include "devices/gpu/instrument/embedded/check_range.ptx.inc"
     ;
+constexpr std::string_view kRefuseView =
+#include "devices/gpu/instrument/embedded/refuse_view.ptx.inc"
+    ;
 
 std::string check_range(const TouchedRange& range, const CheckedAccess& checked, const std::string& next) {
   const unsigned size = range.access.size();
@@ -18,8 +21,9 @@ std::string check_range(const TouchedRange& range, const CheckedAccess& checked,
       (range.is_computed ? "" : compute_address(checked)) + fmt::format("mov.u64 %wd_size, {};", size) + range.adjust;
   const std::string move_to_end =
       fmt::format("add.u64 %wd_address, %wd_address, %wd_size; sub.u64 %wd_address, %wd_address, {};", size);
+  const std::string refuse_view = checked.may_have_view() ? fill_template(kRefuseView) : "";
   return fill_template(kCheckRange, {{"locate", locate},
-                                     {"test_bounds", test_bounds(checked, "%wd_size")},
+                                     {"test_bounds", test_bounds(checked, "%wd_size") + refuse_view},
                                      {"alignment_mask", range.alignment - 1},
                                      {"move_to_end", range.is_reported_at_end ? move_to_end : ""},
                                      {"key_if_misaligned", Fault::key_for(checked.site, /*is_misaligned=*/true)},

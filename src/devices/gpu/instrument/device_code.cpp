@@ -32,6 +32,9 @@ constexpr std::string_view kHandleBadAccess =
 constexpr std::string_view kInAllocation =
 #include "devices/gpu/instrument/embedded/in_allocation.ptx.inc"
     ;
+constexpr std::string_view kInView =
+#include "devices/gpu/instrument/embedded/in_view.ptx.inc"
+    ;
 constexpr std::string_view kLimitLoop =
 #include "devices/gpu/instrument/embedded/limit_loop.ptx.inc"
     ;
@@ -59,13 +62,16 @@ constexpr std::string_view kTestAllocations =
 constexpr std::string_view kTestRange =
 #include "devices/gpu/instrument/embedded/test_range.ptx.inc"
     ;
+constexpr std::string_view kTestViews =
+#include "devices/gpu/instrument/embedded/test_views.ptx.inc"
+    ;
 
 // In the registers of in_allocation.ptx.
-std::string search_bounds() {
+std::string search_bounds(bool has_views) {
   return fill_template(kBinarySearch, {{"element", "%bound"},
                                        {"count", "%count"},
                                        {"wanted", "%address"},
-                                       {"element_size", sizeof(Bound)},
+                                       {"element_size", has_views ? sizeof(ViewedBound) : sizeof(Bound)},
                                        {"key_offset", offsetof(Bound, begin)},
                                        {"key_type", "u64"},
                                        {"half", "%half"},
@@ -206,10 +212,11 @@ KernelFeatures features_of(const ptx::Reach& reach) {
 }
 
 ptx::Module support_module(const KernelFeatures& features) {
-  const auto in_allocation = [](const char* name, std::uint64_t end_mask) {
-    return fill_template(
-        kInAllocation,
-        {{"name", name}, {"end_mask", fmt::format("{:#x}", end_mask)}, {"search_bounds", search_bounds()}});
+  const auto in_allocation = [&](const char* name, std::uint64_t end_mask) {
+    return fill_template(features.has_views ? kInView : kInAllocation,
+                         {{"name", name},
+                          {"end_mask", fmt::format("{:#x}", end_mask)},
+                          {"search_bounds", search_bounds(features.has_views)}});
   };
   return ptx::parse_module(fill_template(
       kSupport, {{"may_load", in_allocation("wd_may_load", ~Bound::kReadOnly)},
@@ -229,6 +236,7 @@ std::string prologue(bool is_kernel, bool has_callees, const KernelFeatures& fea
                   {"fused_block", fused_block(features, "%wd_r3", "%wd_r1", "%wd_r2")},
                   {"search_table", search_table()},
                   {"place_block", fill_template(features.observes_cluster ? kPlaceBlockInCluster : kPlaceBlock)}});
+  if (features.has_views) text += ".reg .b64 %wd_offset, %wd_in_view;";
   if (is_kernel) text += fill_template(kExitIfStopped);
   return text;
 }
@@ -266,9 +274,9 @@ std::string test_bounds(const CheckedAccess& checked, const std::string& size) {
   const bool is_generic = access.space == Space::generic;
   const std::string set_used = fmt::format("add.u64 %wd_used, %wd_address, {};", access.used_offset);
   std::string text = set_used + "mov.pred %wd_inside, 0;";
-  if (is_generic || access.space == Space::global)
+  if (checked.may_be_global())
     text += fill_template(
-        kTestAllocations,
+        checked.has_views ? kTestViews : kTestAllocations,
         {{"size", size}, {"function", access.kind == ptx::Access::kLoad ? "wd_may_load" : "wd_may_store"}});
   // Any local address passes: it may be in the frame of any caller, and only the simulator knows those frames.
   if (is_generic) text += "isspacep.local %wd_p, %wd_used; or.pred %wd_inside, %wd_inside, %wd_p;";
@@ -299,9 +307,15 @@ std::string check_access(const CheckedAccess& checked, std::size_t label_number)
   const std::string done = fmt::format("wd_done_{}", label_number);
   ptx::Instruction access = checked.instruction;
   const std::string skip = skip_unless_it_runs(access, checked.may_leave_block, done);
+  std::string test = test_bounds(checked, std::to_string(checked.access.used_size));
+  if (checked.may_have_view()) {
+    // A Fault still gets %wd_address, which is the address that the program knows.
+    test += "add.u64 %wd_in_view, %wd_address, %wd_offset; add.u64 %wd_used, %wd_used, %wd_offset;";
+    access.operands[checked.access.address_operand].items.front() = ptx::Operand::named("%wd_in_view");
+  }
   return fill_template(kCheckAccess, {{"skip_if_predicated_off", skip},
                                       {"compute_address", compute_address(checked)},
-                                      {"test_bounds", test_bounds(checked, std::to_string(checked.access.used_size))},
+                                      {"test_bounds", test},
                                       {"alignment_mask", checked.access.size() - 1},
                                       {"access", ptx::print(access)},
                                       {"handle_bad_access", handle_bad_access(checked)},

@@ -16,6 +16,7 @@ struct KernelFeatures {
   bool has_bulk_copies = false;
   bool has_tensor_copies = false;
   bool has_warpgroups = false;  // it has a wgmma or a setmaxnreg
+  bool has_views = false;       // its Bounds are ViewedBounds; the caller chooses this, and `features_of` leaves it out
 };
 KernelFeatures features_of(const ptx::Reach& reach);
 
@@ -50,6 +51,10 @@ struct CheckedAccess {
   std::size_t parameter_bytes;
   const std::set<std::string>& reserved_offsets;  // the %reserved_smem_offset registers that the kernel reads
   bool may_leave_block;                           // it may touch the shared memory of another block
+  bool has_views;                                 // as in KernelFeatures
+
+  bool may_be_global() const { return access.space == ptx::Space::generic || access.space == ptx::Space::global; }
+  bool may_have_view() const { return has_views && may_be_global(); }
 };
 
 // The next three are the parts of `check_access` that touched_ranges.hpp needs too.
@@ -58,7 +63,7 @@ struct CheckedAccess {
 std::string compute_address(const CheckedAccess& checked);
 
 // Sets %wd_used to the address of the bytes that the program uses, and %wd_inside to whether they are within bounds.
-// `size` is a number or a 64-bit register.
+// `size` is a number or a 64-bit register. If the access may have a view, it also sets %wd_offset.
 std::string test_bounds(const CheckedAccess& checked, const std::string& size);
 
 // Branches to `done` if the instruction must not run. Takes its guard away.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <set>
 
 #include "devices/gpu/instrument/touched_ranges.hpp"
@@ -75,6 +76,16 @@ bool is_dropped_hint(const ptx::Instruction& instruction) {
   return instruction.opcode == "setmaxnreg" || (instruction.opcode == "prefetch" && instruction.has("tensormap"));
 }
 
+// For a kernel with views. Refuses an instruction that may reach kept memory without a bounds check, and makes one on
+// constant memory use global memory.
+void adapt_to_views(ptx::Instruction& instruction) {
+  constexpr std::array<std::string_view, 7> kUnchecked{"tex", "tld4", "suld", "sust", "sured", "discard", "multimem"};
+  const bool asks_for_constant = instruction.opcode == "isspacep" && instruction.has("const");
+  if (asks_for_constant || std::find(kUnchecked.begin(), kUnchecked.end(), instruction.opcode) != kUnchecked.end())
+    throw Error("has the instruction {}", instruction.opcode);
+  std::replace(instruction.modifiers.begin(), instruction.modifiers.end(), std::string("const"), std::string("global"));
+}
+
 // The version of PTX, raised to the first that has fence.proxy.tensormap. Tensor copies came with 8.0.
 std::string with_tensor_map_fence(const std::string& version) {
   return version == "8.0" || version == "8.1" || version == "8.2" ? "8.3" : version;
@@ -82,13 +93,18 @@ std::string with_tensor_map_fence(const std::string& version) {
 
 class Instrumenter {
  public:
-  Instrumenter(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped)
-      : module_(module), kernel_(kernel), shipped_(shipped), parameters_(ptx::layout_of(kernel.parameters)) {}
+  Instrumenter(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped, bool has_views)
+      : module_(module),
+        kernel_(kernel),
+        shipped_(shipped),
+        has_views_(has_views),
+        parameters_(ptx::layout_of(kernel.parameters)) {}
 
   InstrumentedCode run() {
     const ptx::Reach reach = ptx::reach_of(module_, kernel_);
     require_batchable(reach);
     result_.features = features_of(reach);
+    result_.features.has_views = has_views_;
     result_.module = support_module(result_.features);
     result_.module.version = module_.version;
     if (result_.features.has_tensor_copies) result_.module.version = with_tensor_map_fence(module_.version);
@@ -117,7 +133,14 @@ class Instrumenter {
         if (variable != nullptr && is_hoisted(*variable)) module_variables_.push_back(variable);
       }
     }
-    for (const ptx::Variable* variable : module_variables_) result_.module.variables.push_back(*variable);
+    for (const ptx::Variable*& variable : module_variables_) {
+      if (has_views_ && variable->space == Space::constant) {
+        moved_constants_.push_back(*variable);
+        moved_constants_.back().space = Space::global;
+        variable = &moved_constants_.back();
+      }
+      result_.module.variables.push_back(*variable);
+    }
   }
 
   static bool is_hoisted(const ptx::Variable& variable) {
@@ -196,6 +219,7 @@ class Instrumenter {
     }
     if (callee != nullptr && module_.find_function(callee->name) == nullptr) throw Error("makes an indirect call");
     if (is_dropped_hint(instruction)) return;
+    if (has_views_) adapt_to_views(instruction);
     polls_ |= may_poll_blocks(original);
     if (may_branch_backward(instruction)) {
       has_loop_ = true;
@@ -280,7 +304,8 @@ class Instrumenter {
             .named_variable = named,
             .parameter_bytes = parameters_.size,
             .reserved_offsets = reserved_offsets_,
-            .may_leave_block = access.reaches_cluster || (is_generic && result_.features.reaches_cluster)};
+            .may_leave_block = access.reaches_cluster || (is_generic && result_.features.reaches_cluster),
+            .has_views = has_views_};
   }
 
   // Or null.
@@ -364,9 +389,11 @@ class Instrumenter {
   const ptx::Module& module_;
   const ptx::Function& kernel_;
   const VariableAddresses& shipped_;
+  bool has_views_;
   ptx::ParameterLayout parameters_;
   InstrumentedCode result_;
   std::vector<const ptx::Variable*> module_variables_;
+  std::deque<ptx::Variable> moved_constants_;  // to global memory
   std::map<std::tuple<const ptx::Function*, ptx::LocationId, FaultSite::Cause, ptx::Access::Kind, Space, unsigned>,
            std::uint32_t>
       site_index_;
@@ -386,8 +413,9 @@ class Instrumenter {
 
 }  // namespace
 
-InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped) {
-  return Instrumenter(module, kernel, shipped).run();
+InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped,
+                            bool has_views) {
+  return Instrumenter(module, kernel, shipped, has_views).run();
 }
 
 }  // namespace warpdiff::batch

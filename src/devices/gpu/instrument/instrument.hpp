@@ -33,6 +33,10 @@ struct InstrumentedCode {
 using VariableAddresses = std::map<std::string, Address>;
 
 // Throws an Error that says why, if the kernel cannot run in a batch.
-InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped);
+//
+// A kernel that `has_views` adds the offset of a ViewedBound to each global access. Constant memory has no room for a
+// copy for each case, so such a kernel reads its constants from global memory, and `shipped` may name those too.
+InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped,
+                            bool has_views = false);
 
 }  // namespace warpdiff::batch

@@ -16,7 +16,7 @@ struct LaunchEntry {
   std::uint32_t first_block;          // in the fused launch's grid
   std::array<std::uint32_t, 3> grid;  // of the case's own launch
   std::uint64_t parameters;           // the address of the packed kernel arguments
-  std::uint64_t bounds;               // the address of Bound[bound_count], in ascending order
+  std::uint64_t bounds;               // the address of Bound[bound_count] or as many ViewedBound, in ascending order
   std::uint64_t results;              // the address of the LaunchResults
   std::uint32_t bound_count;
   std::uint32_t max_iterations;
@@ -30,6 +30,17 @@ struct Bound {
 
   std::uint64_t begin;
   std::uint64_t end;
+};
+
+// Takes the place of a Bound for a kernel that is instrumented with views. The program's addresses stay as they are,
+// and each access within the bound goes to its address plus `offset`.
+struct ViewedBound {
+  static constexpr std::uint64_t kOffsetAlignment = 256;  // so that an access keeps its alignment
+  static constexpr std::uint64_t kOutside = 1;            // stands for the offset of an access that is out of bounds
+
+  Bound bound;
+  std::uint64_t offset = 0;
+  std::uint64_t unused = 0;
 };
 
 // What the host knows of a tensor map among a kernel's arguments, whose own encoding only the driver knows. For a
@@ -73,6 +84,8 @@ struct LaunchResults {
   static constexpr std::uint32_t kFaulted = 1;
   static constexpr std::uint32_t kTainted = 2;              // a load or an atomic got zeros in place of data
   static constexpr std::uint32_t kHasUnknownTensorMap = 4;  // a tensor copy used a map that has no TensorShape
+  static constexpr std::uint32_t kMissedView =
+      8;  // an instruction that cannot go to a view was about to use kept memory
 
   std::uint32_t flags;
   std::uint32_t unused;
@@ -106,6 +119,7 @@ struct MoveRun {
 // The device code accesses each of these groups of fields with one wide instruction.
 static_assert(offsetof(LaunchEntry, grid) == offsetof(LaunchEntry, first_block) + 4 && sizeof(LaunchEntry) % 16 == 0);
 static_assert(offsetof(Bound, end) == offsetof(Bound, begin) + 8);
+static_assert(offsetof(ViewedBound, bound) == 0 && sizeof(ViewedBound) % 16 == 0);
 static_assert(sizeof(EdgeCounts) == 8 && sizeof(LaunchResults) % 8 == 0);
 static_assert(offsetof(Move, fill) == offsetof(Move, size) + 4);
 static_assert(offsetof(MoveRun, count) == offsetof(MoveRun, first) + 4);

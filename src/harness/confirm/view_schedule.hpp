@@ -1,0 +1,66 @@
+// Decides when the cases of a target that keeps device memory or module variables run in batches, each with its own
+// views of that memory, and when they run alone, on the memory itself.
+//
+// They run alone until the set of kept allocations has stayed the same for a while, since the other cases of a batch
+// cannot use what one of them allocates. They also run alone for a small share of the time after that. That continues
+// the one long run of calls that a plain test has, which batches cut into many shorter ones.
+#pragma once
+
+#include <cstdint>
+
+namespace warpdiff::harness {
+
+class ViewSchedule {
+ public:
+  // How many cases run alone in a row. A counter of one byte wraps around within that many calls.
+  static constexpr unsigned kCasesAlone = 300;
+
+  // A case has shown that batches need views. Until then, the other calls change nothing.
+  void note_need() {
+    if (is_needed_) return;
+    is_needed_ = true;
+    begin_cases_alone();
+  }
+  bool is_needed() const { return is_needed_; }
+
+  // A case has added to the kept allocations.
+  void note_change() {
+    if (!is_needed_) return;
+    ++changes_;
+    begin_cases_alone();
+  }
+  unsigned changes() const { return changes_; }
+
+  bool wants_cases_alone() const { return cases_left_alone_ > 0; }
+  void count_case_alone() {
+    if (cases_left_alone_ > 0 && --cases_left_alone_ == 0) ++phase_;
+  }
+
+  // These take the time of a round of cases.
+  void add_seconds_alone(double seconds) { seconds_alone_ += seconds; }
+  void add_seconds_with_views(double seconds) {
+    constexpr double kShareAlone = 0.04;
+    seconds_with_views_ += seconds;
+    if (kShareAlone * seconds_with_views_ >= seconds_alone_) begin_cases_alone();
+  }
+
+  // It changes whenever a round should start no more cases.
+  std::uint64_t phase() const { return phase_; }
+
+ private:
+  void begin_cases_alone() {
+    cases_left_alone_ = kCasesAlone;
+    seconds_alone_ = 0;
+    seconds_with_views_ = 0;
+    ++phase_;
+  }
+
+  bool is_needed_ = false;
+  unsigned changes_ = 0;
+  unsigned cases_left_alone_ = 0;
+  double seconds_alone_ = 0;       // of the latest cases that ran alone in a row
+  double seconds_with_views_ = 0;  // since those
+  std::uint64_t phase_ = 0;
+};
+
+}  // namespace warpdiff::harness
