@@ -37,6 +37,7 @@ class CaseHistory {
   Stopwatch stopwatch_;
   std::vector<Bytes> first_;
   std::deque<Bytes> latest_;
+  Bytes spare_;  // the memory of the input that was dropped last
   std::size_t first_bytes_ = 0;
   std::size_t latest_bytes_ = 0;
 };

@@ -26,6 +26,12 @@ void ExecutionPolicy::note_use_of_views() {
                                 "many calls in a row takes more cases to show"});
 }
 
+void ExecutionPolicy::note_failure_after_views() {
+  constexpr std::string_view kWhat = "a case failed after batches had used copies of its kept memory";
+  stop_batching(kWhat);
+  unchecked_.push_back({.reason = "after-failure", .text = fmt::format("{}, so that failure did not count", kWhat)});
+}
+
 void ExecutionPolicy::stop_batching(std::string_view why) {
   if (mode_ != Mode::batched) return;
   mode_ = Mode::unbatched;

@@ -39,6 +39,8 @@ class ExecutionPolicy {
   // Whether any case of this process has had views.
   bool has_used_views() const { return has_used_views_; }
   void note_use_of_views();
+  // For a failure that views may have caused. The summary lists it, since it may also be a real one that is flaky.
+  void note_failure_after_views();
 
   // The checks that its fall-backs have lost.
   const std::vector<Unchecked>& unchecked() const { return unchecked_; }

@@ -158,7 +158,7 @@ class WorkerLoop : public FuzzLoop {
 
   // A new worker runs the suspect first, and then searches without batches.
   [[noreturn]] void go_on_without_views(const input::Input& suspect) {
-    checker_.stop_batching("a case failed after batches had used copies of its kept memory");
+    checker_.runner().policy().note_failure_after_views();
     end_with_suspects(RetryCause::batch_crashed, {suspect});
   }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "support/append.hpp"
 #include "support/error.hpp"
 
 namespace warpdiff::batch {
@@ -82,7 +83,7 @@ Address Views::locate(Address address, const devices::Allocations& allocations) 
 void Views::list_bounds(const devices::CaseState& state, std::vector<ViewedBound>& bounds) const {
   bounds.clear();
   const auto add = [&](const Extent& extent, std::uint64_t offset) {
-    bounds.push_back({.bound = {extent.begin, extent.begin + extent.size}, .offset = offset});
+    append(bounds, {.bound = {extent.begin, extent.begin + extent.size}, .offset = offset});
   };
   for (const devices::Allocation& allocation : state.allocations.all()) {
     if (allocation.kind == MemoryKind::variable) continue;  // it is among the store's variables
@@ -95,8 +96,8 @@ void Views::list_bounds(const devices::CaseState& state, std::vector<ViewedBound
   for (std::size_t index = 0; index < of_variables_.size(); ++index) {
     const auto& [begin, size, offset] = of_variables_[index];
     const bool is_constant = store_.variables_[index].is_constant;
-    bounds.push_back({.bound = {begin, (begin + size) | (is_constant ? Bound::kReadOnly : 0)}, .offset = offset});
-    if (is_constant) bounds.push_back({.bound = {begin + size, begin + size}});  // see Bound::kReadOnly
+    append(bounds, {.bound = {begin, (begin + size) | (is_constant ? Bound::kReadOnly : 0)}, .offset = offset});
+    if (is_constant) append(bounds, {.bound = {begin + size, begin + size}});  // see Bound::kReadOnly
   }
   // Of two that begin at the same address the search finds the last, so an empty one comes first.
   if (!of_variables_.empty())
