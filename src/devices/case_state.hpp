@@ -28,6 +28,9 @@ struct RunOptions {
   bool spares_shared_pages = false;
   bool runs_shipped_code = false;  // runs the shipped cubins even in a batch
   bool has_views = false;          // in a batch, uses its own copies of kept memory: see gpu/batch/views.hpp
+  // In a batch, a wait of the program's returns at once if host code cannot see the work that it is for. The case then
+  // learns of a kernel's failure only at its next download, or at its end.
+  bool defers_waits = false;
 };
 
 // What a case's kernels hold from malloc on the simulator.

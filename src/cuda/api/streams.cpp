@@ -180,7 +180,7 @@ cudaError_t cudaDeviceSynchronize() {
   return enter(__func__, [](Session& session) {
     if (session.captures() != nullptr && session.captures()->has_any())
       return session.captures()->refuse_wait_for_device();
-    session.synchronize();
+    session.streams().synchronize_device_for_program();
     return cudaSuccess;
   });
 }

@@ -201,7 +201,12 @@ cudaError_t Session::free(const char* call, void* pointer, std::initializer_list
       ordered != nullptr && ordered->is_stream_ordered && *kinds.begin() == MemoryKind::device) {
     return order_free({.call = call, .stream = kHost}, *ordered);
   }
-  synchronize();
+  // The device waits before it gives the memory to anyone else. But the driver's part of an array is destroyed next.
+  if (std::string_view(call) == "cudaFree") {
+    streams_.synchronize_device_for_program();
+  } else {
+    synchronize();
+  }
   const Allocation* allocation = state.allocations.starting_at(address);
   if (allocation != nullptr && !allocation->is_mapped &&
       std::find(kinds.begin(), kinds.end(), allocation->kind) != kinds.end()) {

@@ -139,8 +139,10 @@ class Streams {
   void record(EventId event, StreamId stream);
   // `waiter` may be kHost. Waiting for an event that the case has not recorded does nothing.
   void wait(StreamId waiter, EventId event);
-  // As for cudaStreamSynchronize and cudaDeviceSynchronize.
+  // As for cudaStreamSynchronize and cudaDeviceSynchronize. These two and `wait` follow RunOptions::defers_waits.
   void synchronize(StreamId stream);
+  void synchronize_device_for_program();
+  // The device has always finished when this returns.
   void synchronize_device();
   // The wait that a synchronous call implies. Unlike `synchronize`, it does not park a case of a batch.
   void finish(StreamId stream) {
@@ -217,6 +219,8 @@ class Streams {
   void free_in_order(const Issue& issue, StreamId stream, const Free& free,
                      const std::function<void()>& forget_allocation);
 
+  bool may_defer_wait() const;
+  void finish_all(bool waits_for_device);
   void finish_tracked(StreamId stream);
   void finish(const Clock& commands);
   void mark_finished(const Clock& commands);

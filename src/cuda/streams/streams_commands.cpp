@@ -251,7 +251,7 @@ bool Streams::add_use_of_whole(const Issue& issue, Operation::Type type, Stamp s
 void Streams::order_free(const Issue& issue, const Free& free, const std::function<void()>& forget_allocation) {
   if (is_untracked_ && (busy_ == kHost || busy_ == issue.stream)) {
     busy_ = issue.stream;
-    device_.wait();  // the other cases of a batch may get the memory
+    if (!may_defer_wait()) device_.wait();
     device_.submit(free);
     return forget_allocation();
   }
@@ -282,7 +282,7 @@ void Streams::free_in_order(const Issue& issue, StreamId stream, const Free& fre
                                         {.begin = free.address, .size = free.size}, /*may_follow_all=*/true);
   const auto run = [this, free, forget_allocation] {
     if (device_.state().allocations.starting_at(free.address) == nullptr) return;  // it was freed twice
-    device_.wait();
+    if (!may_defer_wait()) device_.wait();
     device_.submit(free);
     forget_allocation();
   };

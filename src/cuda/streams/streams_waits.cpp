@@ -1,9 +1,11 @@
 // The part of Streams that records events, waits and answers queries.
 #include <thread>
 
+#include "cuda/api/foreign_libraries.hpp"
 #include "cuda/session/memory_pools.hpp"
 #include "cuda/session/session_owner.hpp"
 #include "cuda/streams/tracking.hpp"
+#include "devices/gpu/real_cuda.hpp"
 
 namespace warpdiff::cuda_api {
 
@@ -32,7 +34,7 @@ void Streams::wait(StreamId waiter, EventId event) {
   }
   if (real_ == nullptr && waiter == kHost) {
     finish(state.commands);
-    device_.wait();
+    if (!may_defer_wait()) device_.wait();
   } else if (real_ == nullptr) {
     check_host_accesses();
     tracking.timeline.make_wait(waiter, state.commands);
@@ -51,7 +53,15 @@ WaitForEvent Streams::wait_in_real_graph(EventId event) { return {.event = event
 void Streams::synchronize(StreamId stream) {
   MemoryPools::note_wait();
   finish(stream);
-  if (real_ == nullptr) device_.wait();
+  if (real_ == nullptr && !may_defer_wait()) device_.wait();
+}
+
+// Commands run in order, and a download waits by itself. So only pinned and managed memory, and libraries that bypass
+// this runtime, can tell whether earlier commands have run.
+bool Streams::may_defer_wait() const {
+  const devices::CaseState& state = device_.state();
+  return state.options.defers_waits && !device_.real_cuda()->has_forwarded() && !has_opened_library() &&
+         std::ranges::none_of(state.allocations.all(), &devices::Allocation::is_host_visible);
 }
 
 // All host threads count as one party, so one thread's wait orders its work before all that the others issue later. A
@@ -70,12 +80,16 @@ void Streams::finish_tracked(StreamId stream) {
   announce(WaitForStream{stream});
 }
 
-void Streams::synchronize_device() {
+void Streams::synchronize_device_for_program() { finish_all(/*waits_for_device=*/!may_defer_wait()); }
+
+void Streams::synchronize_device() { finish_all(/*waits_for_device=*/true); }
+
+void Streams::finish_all(bool waits_for_device) {
   MemoryPools::note_wait();
   busy_ = kHost;
   if (real_ == nullptr) {
     if (!is_untracked_) finish(tracking_->timeline.all_work());
-    device_.wait();
+    if (waits_for_device) device_.wait();
   }
   if (!is_untracked_) announce(WaitForDevice{});
 }

@@ -21,16 +21,20 @@ cudaError_t GpuDevice::register_host_memory(const devices::Allocation& allocatio
       reinterpret_cast<void*>(allocation.begin), allocation.size, allocation.flags | CU_MEMHOSTREGISTER_DEVICEMAP));
 }
 
-void GpuDevice::run(const Free& free) {
+bool GpuDevice::would_quarantine(const Free& free) const {
   constexpr std::size_t kMostQuarantinedBytes = 512 << 10;
-  const std::size_t bytes = free.size + 2 * MemoryPool::kGuardBytes;
+  return free.kind != MemoryKind::registered && !free.is_buffer &&
+         quarantined_bytes_ + free.size + 2 * MemoryPool::kGuardBytes <= kMostQuarantinedBytes;
+}
+
+void GpuDevice::run(const Free& free) {
   if (free.kind == MemoryKind::registered) {
     context_.check(context_.driver().cuMemHostUnregister(reinterpret_cast<void*>(free.address)), "cuMemHostUnregister");
-  } else if (free.is_buffer || quarantined_bytes_ + bytes > kMostQuarantinedBytes) {
+  } else if (!would_quarantine(free)) {
     context_.pool(free.kind).release(free.address, free.size);
   } else {
     quarantine_.push_back(free);
-    quarantined_bytes_ += bytes;
+    quarantined_bytes_ += free.size + 2 * MemoryPool::kGuardBytes;
   }
 }
 

@@ -40,6 +40,8 @@ class GpuDevice : public devices::Device {
     *allocate.address = context_.pool(allocate.kind).allocate(allocate.size);
   }
   void run(const Free& free) override;
+  // Whether that memory would stay unused until the case ends.
+  bool would_quarantine(const Free& free) const;
 
   Context& context() const { return context_; }
 

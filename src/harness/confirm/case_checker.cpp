@@ -122,6 +122,7 @@ void CaseChecker::run_batches(Feed& feed) {
   devices::RunOptions options = runner_.first_run_options();
   options.is_first_run_of_mutant = true;
   options.omits_known_coverage = batch_size() > 1;  // a case that is worth keeping runs again alone, for all of it
+  options.defers_waits = batch_size() > 1;          // and one that fails does too
   options.has_views = views.is_needed() && batch_size() > 1;
   if (options.has_views) runner_.policy().note_use_of_views();
   const BatchCounts counts = runner_.run_feed(feed, batch_size(), options);

@@ -182,6 +182,41 @@ TEST_F(GpuOnly, OmittingKnownCoverageLosesNoFeature) {
   expect_omitting_to_lose_no_feature(devices().instrumented(), 64, /*of_host=*/false);
 }
 
+// Deferred waits.
+
+struct BatchedRun {
+  std::vector<CaseResult> results;
+  std::size_t batches;
+};
+
+BatchedRun run_with_waits(harness::Runner& runner, void (*body)(Case&), const std::vector<input::Seed>& seeds,
+                          std::size_t batch_size, bool defers_waits) {
+  devices::RunOptions options = kOptions;
+  options.defers_waits = defers_waits;
+  SeedFeed feed(seeds);
+  const harness::BatchCounts counts = runner.run({kTarget.name, body}, feed, batch_size, options);
+  return {.results = std::move(feed.results), .batches = counts.batches};
+}
+
+TEST_F(GpuOnly, DeferringWaitsSavesBatchesAndChangesNoResult) {
+  const std::vector<input::Seed> seeds = make_seeds();
+  harness::Runner& runner = devices().instrumented();
+  const BatchedRun waiting = run_with_waits(runner, mixed_endings_with_waits, seeds, 23, /*defers_waits=*/false);
+  expect_planted_findings(waiting.results);
+  const BatchedRun deferring = run_with_waits(runner, mixed_endings_with_waits, seeds, 23, /*defers_waits=*/true);
+  EXPECT_EQ(summaries_of(deferring.results), summaries_of(waiting.results));
+  EXPECT_LT(deferring.batches, waiting.batches * 3 / 4);
+}
+
+TEST_F(GpuOnly, AWaitForPinnedMemoryIsNotDeferred) {
+  std::vector<input::Seed> seeds;
+  for (int value = 1; value <= 8; ++value)
+    seeds.push_back(input::Seed::example(fmt::format(R"({{"value": {}}})", value), 1));
+  const BatchedRun ran =
+      run_with_waits(devices().instrumented(), reads_pinned_memory_after_a_wait, seeds, 4, /*defers_waits=*/true);
+  EXPECT_THAT(summaries_of(ran.results), testing::Each("1 passed"));
+}
+
 // Kept memory.
 
 // Runs the targets of kept_memory.hpp. Their static workspace belongs to one set of devices, so they have their own.

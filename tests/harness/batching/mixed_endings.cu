@@ -37,9 +37,20 @@ __global__ void reverse(unsigned* values, unsigned count) {
   for (unsigned i = threadIdx.x; i < count; i += blockDim.x) values[i] = copy[count - 1 - i];
 }
 
-}  // namespace
+// Reverses the values in memory that it frees at once, and ends the process at an error, as many launchers do.
+void reverse_with_waits(unsigned* values, unsigned count) {
+  const std::size_t bytes = count * sizeof(unsigned);
+  void* scratch = nullptr;
+  cudaMalloc(&scratch, count % 2 == 0 ? bytes : 1 << 20);  // a large block goes to the next case as soon as it is freed
+  cudaMemcpy(scratch, values, bytes, cudaMemcpyDeviceToDevice);
+  cudaMemset(values, 0, bytes);
+  if ((count % 3 == 0 ? cudaDeviceSynchronize() : cudaStreamSynchronize(nullptr)) != cudaSuccess) std::exit(1);
+  reverse<<<1, 32, bytes>>>(static_cast<unsigned*>(scratch), count);
+  cudaMemcpy(values, scratch, bytes, cudaMemcpyDeviceToDevice);
+  cudaFree(scratch);
+}
 
-void mixed_endings(Case& t) {
+void run_rounds(Case& t, bool waits) {
   const int last_fate = t.value<int>("ending", 0, kEndings - 1);
   const int rounds = t.value<int>("rounds", 1, 4);
   const unsigned threads = t.pick<unsigned>("threads", {32, 48, 128});
@@ -54,7 +65,11 @@ void mixed_endings(Case& t) {
     const dim3 grid((count + 2 * threads - 1) / (2 * threads), 2);
     advance<<<grid, ending == kInvalidLaunch ? 2048 : threads>>>(from.data(), count, ending, to.data());
     t.assume(ending != kDiscarded);
-    reverse<<<1, threads, count * sizeof(unsigned)>>>(to.data(), count);
+    if (waits) {
+      reverse_with_waits(to.data(), count);
+    } else {
+      reverse<<<1, threads, count * sizeof(unsigned)>>>(to.data(), count);
+    }
 
     std::vector<unsigned> expected(values.rbegin(), values.rend());
     for (unsigned& value : expected) value = step(value);
@@ -63,6 +78,23 @@ void mixed_endings(Case& t) {
     if (ending == kExits) std::exit(3);
     t.expect_equal("to", values, expected);
   }
+}
+
+}  // namespace
+
+void mixed_endings(Case& t) { run_rounds(t, /*waits=*/false); }
+
+void mixed_endings_with_waits(Case& t) { run_rounds(t, /*waits=*/true); }
+
+void reads_pinned_memory_after_a_wait(Case& t) {
+  const unsigned value = t.value<unsigned>("value");
+  unsigned* pinned = nullptr;
+  cudaMallocHost(&pinned, sizeof value);
+  cudaMemcpyAsync(pinned, t.output<unsigned>("value", 1, value).data(), sizeof value, cudaMemcpyDeviceToHost);
+  cudaStreamSynchronize(nullptr);
+  const unsigned copied = *pinned;
+  cudaFreeHost(pinned);
+  t.expect_equal("copied", copied, value);
 }
 
 }  // namespace warpdiff::test

@@ -27,6 +27,11 @@ enum Ending : std::uint8_t {
 // it meets in its last round. It also compares the number "key" with `kMagicKey` on the host.
 void mixed_endings(Case& t);
 
+// The same draws and results, but each round also synchronises, checks the status, and calls cudaFree.
+void mixed_endings_with_waits(Case& t);
+
+void reads_pinned_memory_after_a_wait(Case& t);
+
 inline constexpr std::uint32_t kMagicKey = 0x5eed1234;
 
 }  // namespace warpdiff::test

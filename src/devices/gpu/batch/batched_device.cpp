@@ -86,6 +86,12 @@ void BatchedDevice::record_or_run(const Transfer& transfer, std::size_t size) {
   }
 }
 
+// After a deferred wait, recorded commands may still use the memory, which the other cases of the batch could get next.
+void BatchedDevice::run(const Free& free) {
+  if (cursor_ && !would_quarantine(free)) park();
+  GpuDevice::run(free);
+}
+
 void BatchedDevice::run(const Upload& upload) {
   record_or_run(Upload{.to = locate(upload.to), .from = upload.from}, upload.from.size());
 }

@@ -46,6 +46,7 @@ class BatchedDevice : public gpu::GpuDevice {
   Address locate(Address address) const { return has_views() ? views_.locate(address, state().allocations) : address; }
 
   using GpuDevice::run;
+  void run(const Free& free) override;
   void run(const Upload& upload) override;
   void run(const Download& download) override;
   void run(const Copy& copy) override;
