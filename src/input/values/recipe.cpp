@@ -6,16 +6,10 @@
 #include <cmath>
 #include <utility>
 
+#include "input/values/pattern_loops.hpp"
+
 namespace warpdiff::input {
 namespace {
-
-// The output of SplitMix64 at a position. It does not use Random, which is free to change its generator.
-std::uint64_t random_word(std::uint64_t seed, std::uint64_t position) {
-  std::uint64_t word = seed + (position + 1) * 0x9e3779b97f4a7c15;
-  word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
-  word = (word ^ word >> 27) * 0x94d049bb133111eb;
-  return word ^ word >> 31;
-}
 
 // Computes one component, such as x, of each element of a segment.
 class ComponentGenerator {
@@ -30,7 +24,6 @@ class ComponentGenerator {
   }
 
   Bits at(std::uint64_t index) const {
-    constexpr __uint128_t kPrime = 0x9e3779b97f4a7c55;  // above every period, so that multiplying by it permutes
     const std::uint64_t position = segment_.skip + index;
     const std::uint64_t period = segment_.seed;
     switch (segment_.pattern) {
@@ -38,7 +31,7 @@ class ComponentGenerator {
       case Pattern::choose: return listed(__uint128_t{random_word(segment_.seed, position)} * listed_ >> 64);
       case Pattern::uniform: return between(random_word(segment_.seed, position * type_.components + component_));
       case Pattern::ramp: return nth(position % period * choices() / period);
-      default: return nth(position * kPrime % period * choices() / period);
+      default: return nth(__uint128_t{position} * kScatterPrime % period * choices() / period);
     }
   }
 
@@ -68,6 +61,7 @@ class ComponentGenerator {
 };
 
 void expand(ElementType type, const Segment& segment, std::uint8_t* to) {
+  if (expand_in_loop(type, segment, to)) return;
   const std::size_t total = segment.count * size_of(type);
   const std::size_t computed = segment.pattern == Pattern::repeat ? std::min(segment.elements.size(), total) : total;
   const std::size_t count = computed / size_of(type);

@@ -100,6 +100,43 @@ TEST(Ranges, ABlockIsPlainlyHeldJustIfEachComponentIs) {
   }
 }
 
+input::Segment random_segment_of(Scalar scalar, input::Pattern pattern, Random& random) {
+  input::Segment segment{.pattern = pattern,
+                         .count = 1 + random.below(600),
+                         .seed = 1 + random.skewed_up_to(low_bits(48)),
+                         .skip = random.skewed_up_to(low_bits(48))};
+  const std::uint64_t last = low_bits(input::width_of(scalar));
+  std::vector<std::uint64_t> ordinals(input::has_bounds(pattern) ? 2 : 1 + random.below(70));
+  // Near the ends of a float's ordinals are the NaNs, and near their middle the zeros.
+  const std::array<std::uint64_t, 4> origins{0, last, last / 2, random.next()};
+  for (std::uint64_t& one : ordinals) one = (random.pick(origins) ^ random.skewed_up_to(last)) & last;
+  if (random.one_in(16)) ordinals = {0, last};
+  std::sort(ordinals.begin(), ordinals.end());
+  segment.elements.resize(ordinals.size() * input::size_of(scalar));
+  for (std::size_t index = 0; index < ordinals.size(); ++index)
+    input::store(scalar, segment.elements.data(), index, input::from_ordinal(scalar, ordinals[index]));
+  return segment;
+}
+
+TEST(Recipes, ALoopOverASegmentGivesTheElementsThatItsPatternDefines) {
+  using input::Pattern;
+  Random random(1);
+  for (const Scalar scalar : {Scalar::i8, Scalar::u8, Scalar::i16, Scalar::f16, Scalar::i32, Scalar::u32, Scalar::f32,
+                              Scalar::i64, Scalar::u64, Scalar::f64}) {
+    for (int round = 0; round < 400; ++round) {
+      const std::array patterns{Pattern::choose, Pattern::uniform, Pattern::ramp, Pattern::scatter};
+      const input::Recipe recipe{random_segment_of(scalar, patterns.at(round % patterns.size()), random)};
+      ASSERT_EQ(input::recipe_problem({scalar, 1}, recipe), "");
+      Bytes elements(recipe[0].count * input::size_of(scalar));
+      input::expand({scalar, 1}, recipe, elements.data());
+      for (std::size_t index = 0; index < recipe[0].count; ++index) {
+        ASSERT_EQ(input::load(scalar, elements.data(), index), input::component_of({scalar, 1}, recipe, index))
+            << input::traits(scalar).name << ", round " << round << ", element " << index;
+      }
+    }
+  }
+}
+
 // A tiny `ulps` allows nothing more, and takes the exact way.
 TEST(Tolerances, DoublesDecideAsExactArithmeticDoes) {
   const std::array<double, 12> numbers{0, -0.0, 5e-324, 1e-310, 1, 1 + 1e-7, 1.001, -1, 1e308, -1e308, INFINITY, NAN};
