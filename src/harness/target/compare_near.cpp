@@ -112,15 +112,32 @@ template <class Actual, class Expected>
 double rough_share_of(const Comparison& c, const Tolerance& tolerance) {
   const auto* actuals = static_cast<const std::uint8_t*>(c.actual.data);
   const auto* expecteds = static_cast<const std::uint8_t*>(c.expected.data);
-  double largest = 0;
-  for (std::size_t index = 0; index < c.actual.count * c.actual.type.components; ++index) {
+  const auto numbers_at = [&](std::size_t index) {
     const double actual = load_unaligned<Actual>(actuals + index * sizeof(Actual));
     const double expected = load_unaligned<Expected>(expecteds + index * sizeof(Expected));
-    const double error = std::fabs(actual - expected);
-    const double allowed = tolerance.abs + tolerance.rel * std::fabs(expected);
-    if (error < largest * allowed || actual == expected || (std::isnan(actual) && std::isnan(expected))) continue;
-    if (!(error < allowed)) return INFINITY;
-    largest = std::max(largest, error / allowed);
+    return std::tuple(actual, expected, std::fabs(actual - expected),
+                      tolerance.abs + tolerance.rel * std::fabs(expected));
+  };
+  double largest = 0;
+  // Few components raise the largest share. This test for a whole block has no branch, so compilers vectorise it.
+  constexpr std::size_t kBlock = 16;
+  const auto is_block_below_largest = [&](std::size_t first) {
+    std::uint64_t others = 0;
+    for (std::size_t index = 0; index < kBlock; ++index) {
+      const auto [actual, expected, error, allowed] = numbers_at(first + index);
+      others |= std::uint64_t{!(error < largest * allowed)} & std::uint64_t{actual != expected};
+    }
+    return others == 0;
+  };
+  const std::size_t count = c.actual.count * c.actual.type.components;
+  for (std::size_t first = 0; first < count; first += kBlock) {
+    if (count - first >= kBlock && is_block_below_largest(first)) continue;
+    for (std::size_t index = first; index < std::min(first + kBlock, count); ++index) {
+      const auto [actual, expected, error, allowed] = numbers_at(index);
+      if (error < largest * allowed || actual == expected || (std::isnan(actual) && std::isnan(expected))) continue;
+      if (!(error < allowed)) return INFINITY;
+      largest = std::max(largest, error / allowed);
+    }
   }
   return largest;
 }

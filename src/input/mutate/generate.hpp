@@ -15,7 +15,7 @@ class UniformComponents {
  public:
   explicit UniformComponents(const Range& range);
 
-  Bits operator()(Random& random) const {
+  [[gnu::always_inline]] Bits operator()(Random& random) const {
     if (kind_ == kByOrdinal) return range_.nth(random.up_to(range_.span()));
     if (kind_ == kOther) return uniform_component(range_, random);
     const double number = low_ + width_ * random.fraction();

@@ -56,6 +56,7 @@ Number to_number(Scalar scalar, Bits bits) {
 }
 
 Bits from_integer(Scalar scalar, std::int64_t number) {
+  if (scalar == Scalar::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(number));
   if (is_float(scalar)) return from_number(scalar, static_cast<Number>(number));
   const Bits mask = scalar == Scalar::boolean ? 1 : low_bits(width_of(scalar));
   if (!traits(scalar).is_signed) return number < 0 ? 0 : std::min(static_cast<Bits>(number), mask);

@@ -74,15 +74,16 @@ inline void store(Scalar scalar, void* components, std::size_t index, Bits bits)
 }
 
 // A component's ordinal: its position among all values of its type, in ascending order. NaNs lie beyond the infinities.
+// Both functions use a mask for a float's sign, since the processor could not predict a branch on it.
 constexpr std::uint64_t ordinal(Scalar scalar, Bits bits) {
   const Bits sign = sign_bit(scalar);
-  if (is_float(scalar)) return (bits & sign) != 0 ? ~bits & low_bits(width_of(scalar)) : bits | sign;
+  if (is_float(scalar)) return bits ^ sign ^ ((sign - 1) & -(bits >> (width_of(scalar) - 1) & 1));
   return traits(scalar).is_signed ? bits ^ sign : bits;
 }
 
 constexpr Bits from_ordinal(Scalar scalar, std::uint64_t position) {
   const Bits sign = sign_bit(scalar);
-  if (is_float(scalar)) return (position & sign) != 0 ? position ^ sign : ~position & low_bits(width_of(scalar));
+  if (is_float(scalar)) return position ^ sign ^ ((sign - 1) & -(~position >> (width_of(scalar) - 1) & 1));
   return traits(scalar).is_signed ? position ^ sign : position;
 }
 

@@ -159,6 +159,24 @@ TEST(Tolerances, DoublesDecideAsExactArithmeticDoes) {
   }
 }
 
+TEST(Tolerances, ALongArrayHasTheShareOfItsWorstElementWhereverThatIs) {
+  constexpr std::size_t kCount = 70;
+  const std::vector<double> expected(kCount, 2);
+  for (std::size_t worst = 0; worst < kCount; ++worst) {
+    std::vector<float> actual(kCount, 2.25);
+    const detail::Compared compared{
+        "x", {{Scalar::f32, 1}, actual.data(), kCount}, {{Scalar::f64, 1}, expected.data(), kCount}};
+    double share = 0;
+    actual[worst] = 1.5;
+    EXPECT_FALSE(harness::compare_near({compared, 0}, {.abs = 1}, share).has_value());
+    EXPECT_EQ(share, 0.5) << worst;
+    for (const float wrong : {3.5F, NAN, INFINITY}) {
+      actual[worst] = wrong;
+      EXPECT_TRUE(harness::compare_near({compared, 0}, {.abs = 1}, share).has_value()) << worst;
+    }
+  }
+}
+
 TEST(Fibers, KeepTheirOwnRoundingAndStartAfreshOnceAbandoned) {
   std::vector<int> seen;
   harness::Fiber thread;
