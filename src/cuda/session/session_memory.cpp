@@ -201,8 +201,10 @@ cudaError_t Session::free(const char* call, void* pointer, std::initializer_list
       ordered != nullptr && ordered->is_stream_ordered && *kinds.begin() == MemoryKind::device) {
     return order_free({.call = call, .stream = kHost}, *ordered);
   }
-  // The device waits before it gives the memory to anyone else. But the driver's part of an array is destroyed next.
-  if (std::string_view(call) == "cudaFree") {
+  // The device waits before it gives the memory to anyone else. But the driver's part of an array is destroyed next,
+  // and while this case is parked, another may free the same persistent allocation.
+  const Allocation* found = state.allocations.starting_at(address);
+  if (std::string_view(call) == "cudaFree" && found != nullptr && !found->is_persistent) {
     streams_.synchronize_device_for_program();
   } else {
     synchronize();
@@ -236,6 +238,8 @@ cudaError_t Session::free_in_order(const Issue& issue, void* pointer) {
 }
 
 cudaError_t Session::order_free(const Issue& issue, const Allocation& allocation) {
+  // A case must not be parked once it has found the memory still allocated.
+  if (allocation.is_persistent && !runs_alone()) device_.wait();
   if (!is_still_allocated(allocation)) {
     forget(allocation);
     return cudaSuccess;

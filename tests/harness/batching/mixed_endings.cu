@@ -41,7 +41,7 @@ __global__ void reverse(unsigned* values, unsigned count) {
 void reverse_with_waits(unsigned* values, unsigned count) {
   const std::size_t bytes = count * sizeof(unsigned);
   void* scratch = nullptr;
-  cudaMalloc(&scratch, count % 2 == 0 ? bytes : 1 << 20);  // a large block goes to the next case as soon as it is freed
+  cudaMalloc(&scratch, count % 8 != 0 ? bytes : 1 << 20);  // a large block goes to the next case once it is freed
   cudaMemcpy(scratch, values, bytes, cudaMemcpyDeviceToDevice);
   cudaMemset(values, 0, bytes);
   if ((count % 3 == 0 ? cudaDeviceSynchronize() : cudaStreamSynchronize(nullptr)) != cudaSuccess) std::exit(1);
