@@ -1,6 +1,6 @@
 #include "harness/run/host_coverage.hpp"
 
-#include <immintrin.h>
+#include <emmintrin.h>
 
 #include <algorithm>
 #include <bit>
@@ -42,39 +42,12 @@ void append_hits(std::size_t first, __m128i counts, std::vector<Hit>& hits) {
   }
 }
 
-constexpr std::size_t kCounterChunk = 128;
-
-// Each returns the start of the first whole chunk from `first` on that is not all zero, or else the end of the last.
-std::size_t skip_zero_chunks_with_sse2(ByteView counters, std::size_t first) {
-  for (; first + kCounterChunk <= counters.size(); first += kCounterChunk) {
-    __m128i any = _mm_setzero_si128();
-#pragma GCC unroll 8
-    for (std::size_t at = 0; at < kCounterChunk; at += sizeof any)
-      any |= load_unaligned<__m128i>(&counters[first + at]);
-    if (!is_zero(any)) break;
-  }
-  return first;
-}
-
-[[gnu::target("avx2")]] std::size_t skip_zero_chunks_with_avx2(ByteView counters, std::size_t first) {
-  for (; first + kCounterChunk <= counters.size(); first += kCounterChunk) {
-    const auto* vectors = reinterpret_cast<const __m256i_u*>(&counters[first]);
-    const __m256i any = vectors[0] | vectors[1] | vectors[2] | vectors[3];
-    if (_mm256_testz_si256(any, any) == 0) break;
-  }
-  return first;
-}
-
-std::size_t skip_zero_chunks(ByteView counters, std::size_t first) {
-  return __builtin_cpu_supports("avx2") ? skip_zero_chunks_with_avx2(counters, first)
-                                        : skip_zero_chunks_with_sse2(counters, first);
-}
-
 // Calls `take(first, counts)` for each group of 16 counters that are not all zero, and zeroes them. This runs twice in
-// each case, and nearly all counters are zero, so it tests a chunk of groups at once.
+// each case, and nearly all counters are zero, so it tests eight groups at once.
 template <class Take>
 void drain(Take take) {
   constexpr std::size_t kVector = sizeof(__m128i);
+  constexpr std::size_t kChunk = 8 * kVector;
   std::uint8_t* const counters = host_counters().data();
   const std::size_t size = host_counters().size();
   const auto load = [&](std::size_t at) { return load_unaligned<__m128i>(counters + at); };
@@ -84,9 +57,13 @@ void drain(Take take) {
     std::memset(counters + at, 0, kVector);
     take(at, counts);
   };
-  std::size_t first = skip_zero_chunks({counters, size}, 0);
-  for (; first + kCounterChunk <= size; first = skip_zero_chunks({counters, size}, first + kCounterChunk)) {
-    for (std::size_t at = first; at < first + kCounterChunk; at += kVector) drain_vector(at);
+  std::size_t first = 0;
+  for (; first + kChunk <= size; first += kChunk) {
+    __m128i any = load(first);
+#pragma GCC unroll 8
+    for (std::size_t at = kVector; at < kChunk; at += kVector) any |= load(first + at);
+    if (is_zero(any)) continue;
+    for (std::size_t at = first; at < first + kChunk; at += kVector) drain_vector(at);
   }
   for (; first + kVector <= size; first += kVector) drain_vector(first);
   // Fewer than 16 counters are left.
@@ -102,10 +79,7 @@ void drain(Take take) {
 
 std::span<std::uint8_t> host_counters() { return {__start___sancov_cntrs, __stop___sancov_cntrs}; }
 
-// Reading the counters is quicker than writing them all.
-void clear_host_counters() {
-  drain([](std::size_t /*first*/, __m128i /*counts*/) {});
-}
+void clear_host_counters() { std::fill(host_counters().begin(), host_counters().end(), 0); }
 
 void drain_host_counters(std::vector<Hit>& hits) {
   drain([&](std::size_t first, __m128i counts) { append_hits(first, counts, hits); });
