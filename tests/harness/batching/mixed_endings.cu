@@ -44,10 +44,11 @@ void reverse_with_waits(unsigned* values, unsigned count) {
   cudaMalloc(&scratch, count % 8 != 0 ? bytes : 1 << 20);  // a large block goes to the next case once it is freed
   cudaMemcpy(scratch, values, bytes, cudaMemcpyDeviceToDevice);
   cudaMemset(values, 0, bytes);
-  if ((count % 3 == 0 ? cudaDeviceSynchronize() : cudaStreamSynchronize(nullptr)) != cudaSuccess) std::exit(1);
+  const cudaError_t status = count % 3 == 0 ? cudaDeviceSynchronize() : cudaStreamSynchronize(nullptr);
   reverse<<<1, 32, bytes>>>(static_cast<unsigned*>(scratch), count);
   cudaMemcpy(values, scratch, bytes, cudaMemcpyDeviceToDevice);
   cudaFree(scratch);
+  if (status != cudaSuccess) std::exit(1);
 }
 
 void run_rounds(Case& t, bool waits) {
