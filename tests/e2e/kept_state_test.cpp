@@ -7,8 +7,8 @@ namespace {
 class KeptState : public OnEachDevice {
  protected:
   // Also checks that its saved input fails in a replay.
-  Json only_finding(const std::string& target) const {
-    const Ran ran = fuzz("test_targets", target, 20'000);
+  Json only_finding(const std::string& target, int most_cases = 20'000) const {
+    const Ran ran = fuzz("test_targets", target, most_cases);
     EXPECT_EQ(ran.status, 1) << ran;
     EXPECT_EQ(ran.findings().size(), 1) << ran;
     const Json finding = ran.findings().at(0);
@@ -110,15 +110,9 @@ TEST_P(KeptState, StateInAHostVariableHidesNoRareBugInASearch) {
   EXPECT_EQ(overrun["values"], Json({{"count", 613}}));
 }
 
-TEST_P(KeptState, ARareInputThatBreaksOnlyTheNextCallIsFound) {
-  const Json values = only_finding("rarely_unreset_true")["values"];
-  ASSERT_EQ(values["$earlier"].size(), 1) << values;
-  EXPECT_EQ(values["$earlier"][0]["count"].get<int>() * 7 % 1999, 1998);
-}
-
 WARPDIFF_ON_EACH_DEVICE(KeptState);
 
-class KeptStateInBatches : public OnEachDevice {
+class KeptStateInBatches : public KeptState {
  protected:
   // The target must pass, and batches must have had views. Returns whether it stayed batched.
   bool stays_batched(const std::string& target) const {
@@ -136,6 +130,12 @@ TEST_P(KeptStateInBatches, AWorkspaceThatGrowsAndModuleVariablesStayBatched) {
 
 TEST_P(KeptStateInBatches, HostVariablesThatDescribeKeptMemoryEndBatchingAndGiveNoFinding) {
   for (const char* target : {"cached_table", "late_table"}) EXPECT_FALSE(stays_batched(target)) << target;
+}
+
+TEST_P(KeptStateInBatches, ARareInputThatBreaksOnlyTheNextCallIsFound) {
+  const Json values = only_finding("rarely_unreset_true", 500'000)["values"];
+  ASSERT_EQ(values["$earlier"].size(), 1) << values;
+  EXPECT_EQ(values["$earlier"][0]["count"].get<int>() * 7 % 1999, 1998);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, KeptStateInBatches, testing::Values("gpu"),

@@ -214,7 +214,9 @@ std::optional<CaseResult> FreshChecker::reproduce(const input::Input& input, con
 
   const BudgetPause pause;
   const Stopwatch stopwatch;
-  for (const auto& make_earlier : earlier_calls) {
+  // Views may have caused the failure, and each try starts a GPU. An unbatched worker would try the longer runs.
+  const std::size_t tries = runner_.policy().has_used_views() ? 3 : earlier_calls.size();
+  for (const auto& make_earlier : std::span(earlier_calls).first(tries)) {
     input::Input candidate = alone;
     candidate.earlier = make_earlier();
     const bool needs_simulator = finding.device == DeviceKind::sim;
