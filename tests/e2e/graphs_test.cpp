@@ -25,6 +25,19 @@ TEST_P(Graphs, AGraphThatEachCaseMakesStaysInBatches) {
   EXPECT_THAT(ran.err, Not(HasSubstr("unbatched")));
 }
 
+TEST_P(Graphs, AGraphThatIsCapturedOnceStaysInBatches) {
+  const Ran ran = fuzz("test_targets", "graph_is_captured_once", device() == "gpu" ? 1000 : 20, {"--time", "5m"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_THAT(ran.err, Not(HasSubstr("unbatched")));
+  EXPECT_EQ(ran.target()["unchecked"].dump().find("shorter-runs") != std::string::npos, device() == "gpu") << ran;
+}
+
+TEST_P(Graphs, AGraphThatOtherCasesOfABatchUpdateEndsBatching) {
+  const Ran ran = fuzz("test_targets", "graph_is_kept", 200);
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_EQ(ran.err.find("unbatched: it launches a graph") != std::string::npos, device() == "gpu") << ran;
+}
+
 TEST_P(Graphs, CorrectTargetsStayClean) {
   for (const std::string target : {"graph_is_kept", "graph_has_every_node"}) {
     const Ran ran = fuzz("test_targets", target, 200);

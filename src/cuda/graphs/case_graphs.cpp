@@ -29,6 +29,23 @@ bool calls_library(const Executable& executable) {
   });
 }
 
+// Counts a launch for as long as it reads the executable graph.
+class LaunchBeingIssued {
+ public:
+  explicit LaunchBeingIssued(Executable& executable) : count_(executable.launches_being_issued) { ++count_; }
+  LaunchBeingIssued(const LaunchBeingIssued&) = delete;
+  LaunchBeingIssued& operator=(const LaunchBeingIssued&) = delete;
+  ~LaunchBeingIssued() { --count_; }
+
+ private:
+  unsigned& count_;
+};
+
+void require_no_parked_launch(const Executable& executable) {
+  if (executable.launches_being_issued != 0 && !runs_alone())
+    rerun_alone("it changes a graph that another case of its batch is launching");
+}
+
 }  // namespace
 
 CaseGraphs::CaseGraphs(Session& session) : session_(session), captures_(session), case_number_(next_case_number()) {}
@@ -41,9 +58,11 @@ void CaseGraphs::upload(StreamId stream, const Executable& executable) {
 
 cudaError_t CaseGraphs::launch(const Issue& issue, Executable& executable) {
   if (const cudaError_t status = check_memory_nodes(executable); status != cudaSuccess) return status;
-  // In a batch, that other case may have changed it while this one waited.
-  if (executable.changed_in_case != case_number_)
+  // A case of a batch may have changed it while this one waited. And each launch changes the state of its memory nodes.
+  if (executable.changed_in_case != case_number_ &&
+      (executable.was_changed_in_batch || executable.graph->has_memory_nodes()))
     session_.result().obstacles.must_run_alone = "it launches a graph that another case has made or changed";
+  const LaunchBeingIssued counted(executable);
 
   Streams& streams = session_.streams();
   Launches& launches = follow_last_launch(issue.stream, executable);
@@ -104,11 +123,14 @@ void CaseGraphs::prepare_memory(const Issue& issue, const Executable& executable
 }
 
 void CaseGraphs::note_change(Executable& executable) const {
+  require_no_parked_launch(executable);
   ++executable.version;
   executable.changed_in_case = case_number_;
+  executable.was_changed_in_batch = !runs_alone();
 }
 
 void CaseGraphs::destroy(Executable& executable) {
+  require_no_parked_launch(executable);
   wait_before_cleanup(executable);
   const auto launches = launches_.extract(executable.number);
   if (launches && launches.mapped().loaded_version) session_.streams().real_graphs()->unload_graph(executable.number);

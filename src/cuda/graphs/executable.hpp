@@ -16,6 +16,8 @@ struct Executable {
   unsigned long long flags = 0;
   std::uint64_t version = 0;                 // counts the changes to its nodes
   std::uint64_t changed_in_case = 0;         // see CaseGraphs::case_number
+  bool was_changed_in_batch = false;         // by that case
+  unsigned launches_being_issued = 0;        // their cases may be parked
   std::map<std::uint64_t, Graph*> children;  // by number; filled when it is first needed
 };
 

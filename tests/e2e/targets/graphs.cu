@@ -75,6 +75,30 @@ void graph_is_kept(warpdiff::Case& t) {
   t.expect_equal(out, scaled(values, 1 + 2 * factor));
 }
 
+// The graph is captured once, over static buffers, which each case fills.
+void graph_is_captured_once(warpdiff::Case& t) {
+  constexpr std::size_t kBytes = kCells * sizeof(int);
+  static int* in = nullptr;
+  static int* out = nullptr;
+  static cudaGraphExec_t executable = nullptr;
+  cudaStream_t stream = t.stream();
+  if (executable == nullptr) {
+    cudaMalloc(&in, kBytes);
+    cudaMalloc(&out, kBytes);
+    cudaGraphInstantiate(&executable, capture(stream, [&] {
+      cudaMemsetAsync(out, 0, kBytes, stream);
+      add_scaled<<<1, kCells, 0, stream>>>(in, 3, out);
+    }));
+  }
+  const auto values = t.array<int>("values", kCells, -100, 100);
+  std::vector<int> result(kCells);
+  cudaMemcpyAsync(in, values.data(), kBytes, cudaMemcpyHostToDevice, stream);
+  cudaGraphLaunch(executable, stream);
+  cudaMemcpyAsync(result.data(), out, kBytes, cudaMemcpyDeviceToHost, stream);
+  cudaStreamSynchronize(stream);
+  t.expect_equal("out", result, scaled(values, 3));
+}
+
 struct Staging {
   const std::vector<int>* values;
   int* pinned = nullptr;
@@ -148,4 +172,5 @@ void graph_has_every_node(warpdiff::Case& t) {
 WARPDIFF_TARGET(graph_lacks_an_edge);
 WARPDIFF_TARGET(graph_has_its_edge);
 WARPDIFF_TARGET(graph_is_kept);
+WARPDIFF_TARGET(graph_is_captured_once);
 WARPDIFF_TARGET(graph_has_every_node);
