@@ -266,7 +266,7 @@ class CampaignOnGpu : public Campaign, public testing::WithParamInterface<std::s
 TEST_P(CampaignOnGpu, AnUnbatchedTargetIsLeftWithOneWorker) {
   const std::string visible = environment("CUDA_VISIBLE_DEVICES");
   const Words one_gpu{"CUDA_VISIBLE_DEVICES=" + (visible.empty() ? "0" : visible.substr(0, visible.find(',')))};
-  const auto campaign = start(one_gpu + command({"module_variables"}, {"--jobs", "4"}));
+  const auto campaign = start(one_gpu + command({"asks_to_run_alone"}, {"--jobs", "4"}));
   ASSERT_TRUE(has_sample([](const Json& sample) { return sample["workers"] == 1 && sample["seconds"] > 2; }));
   EXPECT_EQ(workers().size(), 1);
   campaign->send_signal(SIGINT);
