@@ -115,7 +115,7 @@ void CaseChecker::keep_passing(std::span<const input::Seed> seeds, std::vector<s
 
 void CaseChecker::run_batches(Feed& feed) {
   ViewSchedule& views = runner_.policy().views();
-  changes_before_batches_ = views.changes();
+  changes_before_batches_ = views.changes_on_purpose();
   const bool is_held_back = views.wants_cases_alone();
   if (views.is_needed() && !is_held_back && is_batched()) prepare_views();
   const Stopwatch stopwatch;
@@ -161,7 +161,7 @@ CaseResult CaseChecker::confirm(CaseResult failed, bool ran_alone) {
     const input::Input input = std::move(failed.input);
     failed = runner_.run_alone(runner_.first_runner(), input::Seed(input), runner_.first_run_options());
     // A case that allocates a new workspace makes those around it fail, which says nothing about later batches.
-    const bool has_kept_more = runner_.policy().views().changes() != changes_before_batches_;
+    const bool has_kept_more = runner_.policy().views().changes_on_purpose() != changes_before_batches_;
     if (failed.is_clean() && is_batched() && !has_kept_more) {
       if (std::optional<CaseResult> after_calls = fail_after_calls_of_slot(input)) return std::move(*after_calls);
       stop_batching("a case failed in a batch but not alone, so cases seem to share state");

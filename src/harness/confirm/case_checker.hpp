@@ -67,7 +67,7 @@ class CaseChecker {
   BatchSizer sizer_;
   std::size_t largest_with_views_ = BatchSizer::kLargest;  // the size of the batches whose views fit
   unsigned changes_before_views_ = 0;                      // ViewSchedule::changes when the views were made
-  unsigned changes_before_batches_ = 0;                    // and when `run_batches` last began
+  unsigned changes_before_batches_ = 0;  // ViewSchedule::changes_on_purpose when `run_batches` last began
   Confirmer confirmer_{runner_};
 };
 

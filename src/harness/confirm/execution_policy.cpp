@@ -12,10 +12,10 @@ void ExecutionPolicy::need_views(std::string_view why) {
   if (mode_ == Mode::batched) views_.note_need();
 }
 
-void ExecutionPolicy::note_left_memory() {
+void ExecutionPolicy::note_left_memory(bool is_on_purpose) {
   constexpr unsigned kMostChanges = 100;
   if (mode_ != Mode::batched) return;
-  views_.note_change();
+  views_.note_change(is_on_purpose);
   if (views_.changes() > kMostChanges) stop_batching("more and more of its allocations outlive their cases");
 }
 

@@ -61,7 +61,7 @@ class ExecutionPolicy {
   }
 
   // For a case that has left memory allocated in this process.
-  void note_left_memory();
+  void note_left_memory(bool is_on_purpose);
 
   // Each does nothing if the target has fallen back that far already, or runs on the simulator.
   void stop_batching(std::string_view why);

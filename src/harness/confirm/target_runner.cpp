@@ -49,7 +49,7 @@ inline void TargetRunner::learn_from(const CaseRun& run, std::optional<std::size
   policy_.learn_from(result.obstacles);
   if (!slot_with_views) policy_.views().count_case_alone();
   if (result.obstacles.has_left_memory) [[unlikely]] {
-    policy_.note_left_memory();
+    policy_.note_left_memory(/*is_on_purpose=*/result.obstacles.has_kept_memory);
     devices_.note_state();
     // What a failed case leaves is more often memory that it did not get to free.
     if (result.findings.empty()) policy_.note_state();

@@ -23,13 +23,15 @@ class ViewSchedule {
   }
   bool is_needed() const { return is_needed_; }
 
-  // A case has added to the kept allocations.
-  void note_change() {
+  // A case has added to the kept allocations: on purpose, or because it ended before it could free them.
+  void note_change(bool is_on_purpose) {
     if (!is_needed_) return;
     ++changes_;
+    if (is_on_purpose) ++changes_on_purpose_;
     begin_cases_alone();
   }
   unsigned changes() const { return changes_; }
+  unsigned changes_on_purpose() const { return changes_on_purpose_; }
 
   bool wants_cases_alone() const { return cases_left_alone_ > 0; }
   void count_case_alone() {
@@ -57,6 +59,7 @@ class ViewSchedule {
 
   bool is_needed_ = false;
   unsigned changes_ = 0;
+  unsigned changes_on_purpose_ = 0;
   unsigned cases_left_alone_ = 0;
   double seconds_alone_ = 0;       // of the latest cases that ran alone in a row
   double seconds_with_views_ = 0;  // since those

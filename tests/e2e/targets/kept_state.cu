@@ -193,9 +193,10 @@ __global__ void count_and_reset(int count, int divisor, int* counted) {
 template <bool kBug>
 void rarely_unreset(Case& t) {
   const int count = t.value<int>("count", 1, 4000);
-  const auto counted = t.output<int>("counted", 1);
-  count_and_reset<<<1, 1>>>(count, kBug ? 1998 : 1999, counted.data());
-  t.expect_equal(counted, count);
+  int* counted = allocate(1);
+  count_and_reset<<<1, 1>>>(count, kBug ? 1998 : 1999, counted);
+  t.expect_equal("counted", read(counted), count);
+  cudaFree(counted);  // a failure skips this, which must not pass for a workspace that has grown
 }
 
 // It is correct. But a host variable says what the table holds, which is wrong for a case that has its own copy.
