@@ -273,6 +273,15 @@ TEST_F(GpuOnly, CasesThatKeepMemoryFareAlikeWithViewsAndAlone) {
   EXPECT_NE(summaries_of(cases.run(23, /*has_views=*/false)), summaries_of(alone)) << "the cases need no views";
 }
 
+TEST_F(GpuOnly, WithViewsAPieceOfAVariableKeepsItsBounds) {
+  const KeptMemory cases(kept::uses_piece_of_variable, {kept::kNone, kept::kOverrunsWorkspace});
+  const std::vector<CaseResult> alone = cases.run(1, /*has_views=*/false);
+  EXPECT_TRUE(alone[0].is_clean());
+  ASSERT_EQ(alone[1].findings.size(), 1);
+  EXPECT_EQ(alone[1].findings[0].kind, Kind::out_of_bounds);
+  EXPECT_EQ(summaries_of(cases.run(16, /*has_views=*/true)), summaries_of(alone));
+}
+
 TEST_F(GpuOnly, OnlyAnAsynchronousCopyOfKeptMemoryGivesUpViews) {
   const std::vector<CaseResult> results =
       KeptMemory(kept::copies_asynchronously, {kept::kNone, kept::kKeepsCounter}).run(16, /*has_views=*/true);

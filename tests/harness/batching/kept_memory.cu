@@ -14,6 +14,7 @@ __constant__ int taps[kTaps];
 __constant__ short biases[3] = {5, 7, 11};
 __device__ int* workspace_on_device;
 __device__ int counter;
+__device__ int pool[8];
 
 // Its pointer is a generic one, to constant or to global memory.
 __device__ __noinline__ int element_of(const int* elements, int index) { return elements[index]; }
@@ -29,6 +30,8 @@ __global__ void weigh(const int* values, int count, int fault) {
   if (fault == kMisalignsWorkspace) (void)*reinterpret_cast<volatile short*>(reinterpret_cast<char*>(workspace) + 1);
   if (fault == kOverrunsConstant) workspace[0] += taps[count - 100'000'000];
 }
+
+__global__ void store_at(int* elements, int index, int value) { elements[index] = value; }
 
 __global__ void stage(const int* from, int* to) {
   __shared__ int staged;
@@ -72,6 +75,17 @@ void uses_all_kinds(Case& t) {
   constexpr int kBiases[] = {5, 7, 11};
   for (int i = 0; i < count; ++i) expected[i] = values[i] * weights[i % kTaps] + weights[0] + kBiases[i % 3];
   t.expect_equal(weighed, expected);
+}
+
+void uses_piece_of_variable(Case& t) {
+  const bool overruns = t.value<int>("fault", 0, kFaults - 1) != kNone;
+  const int value = t.value<int>("value");
+  void* address = nullptr;
+  cudaGetSymbolAddress(&address, pool);
+  const auto piece = t.piece("piece", static_cast<int*>(address) + 2, 1);
+  store_at<<<1, 1>>>(piece.data(), 0, value);
+  if (overruns) store_at<<<1, 1>>>(piece.data(), 1, value);
+  t.expect_equal(piece, value);
 }
 
 void copies_asynchronously(Case& t) {

@@ -22,6 +22,9 @@ enum Fault : std::uint8_t {
 // array that each case writes, and one that none does.
 void uses_all_kinds(Case& t);
 
+// Takes a piece of a pool that is a __device__ array, and stores past the piece if it has a fault.
+void uses_piece_of_variable(Case& t);
+
 // Stages its values with cp.async: from a static workspace if it has a fault, and otherwise from a buffer.
 void copies_asynchronously(Case& t);
 

@@ -95,6 +95,11 @@ void Views::list_bounds(const devices::CaseState& state, std::vector<ViewedBound
   }
   for (std::size_t index = 0; index < of_variables_.size(); ++index) {
     const auto& [begin, size, offset] = of_variables_[index];
+    const devices::Allocation* as_pool = state.pieces.empty() ? nullptr : state.allocations.starting_at(begin);
+    if (as_pool != nullptr && !state.pieces.within(*as_pool).empty()) {
+      for (const Extent& piece : state.pieces.within(*as_pool)) add(piece, offset);
+      continue;
+    }
     const bool is_constant = store_.variables_[index].is_constant;
     append(bounds, {.bound = {begin, (begin + size) | (is_constant ? Bound::kReadOnly : 0)}, .offset = offset});
     if (is_constant) append(bounds, {.bound = {begin + size, begin + size}});  // see Bound::kReadOnly
