@@ -7,27 +7,25 @@
 
 namespace warpdiff::harness {
 
-ByteView CaseHistory::add(const input::Input& input) {
+void CaseHistory::add(const input::Input& input) {
   constexpr std::size_t kMostBytes = 8 << 20;  // of each part
   constexpr std::size_t kMostLatest = 1024;
   constexpr double kFirstSeconds = 10;  // running them all again takes about as long
-  Bytes encoded = input::encode(input, std::move(spare_));
+  Bytes encoded = input::encode(input);
   ++added_;
   const bool is_among_first = latest_.empty() && first_bytes_ + encoded.size() <= kMostBytes &&
                               first_.size() < input::kMostEarlierCalls / 2 && stopwatch_.seconds() < kFirstSeconds;
   if (is_among_first) {
     first_bytes_ += encoded.size();
-    return first_.emplace_back(std::move(encoded));
+    first_.push_back(std::move(encoded));
+    return;
   }
   latest_bytes_ += encoded.size();
   latest_.push_back(std::move(encoded));
   while (latest_.size() > kMostLatest || (latest_bytes_ > kMostBytes && latest_.size() > 1)) {
     latest_bytes_ -= latest_.front().size();
-    // A small input must not keep the memory of a large one, which the limit would not count.
-    if (latest_.front().capacity() <= kMostBytes / kMostLatest) spare_ = std::move(latest_.front());
     latest_.pop_front();
   }
-  return latest_.back();
 }
 
 std::vector<input::Input> CaseHistory::first(std::size_t count) const { return range(0, std::min(count, size())); }

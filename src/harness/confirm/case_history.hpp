@@ -15,8 +15,7 @@ class CaseHistory {
   // A target may keep state where nothing shows it. So the first few inputs of any target are kept.
   bool wants(bool keeps_state) const { return keeps_state || added_ < most_without_state_; }
   void want_all() { most_without_state_ = UINT64_MAX; }
-  // Returns the input as it is stored, which is valid until the next call.
-  ByteView add(const input::Input& input);
+  void add(const input::Input& input);
   void skip() { ++skipped_; }
 
   std::size_t size() const { return first_.size() + latest_.size(); }
@@ -37,7 +36,6 @@ class CaseHistory {
   Stopwatch stopwatch_;
   std::vector<Bytes> first_;
   std::deque<Bytes> latest_;
-  Bytes spare_;  // the memory of the input that was dropped last
   std::size_t first_bytes_ = 0;
   std::size_t latest_bytes_ = 0;
 };

@@ -13,9 +13,9 @@ SlotHistory::Slot& SlotHistory::go_on_in(std::size_t slot) {
   return found;
 }
 
-void SlotHistory::add(std::size_t slot, ByteView encoded) {
+void SlotHistory::add(std::size_t slot, const input::Input& passed) {
   Slot& found = go_on_in(slot);
-  found.latest[found.count % found.latest.size()].assign(encoded.begin(), encoded.end());
+  found.latest[found.count % found.latest.size()] = passed;
   ++found.count;
 }
 
@@ -29,7 +29,7 @@ std::vector<input::Input> SlotHistory::before(const input::Input& failed) const 
   const std::size_t ring = found->latest.size();
   std::vector<input::Input> inputs;
   for (std::size_t index = found->count - std::min(found->count, ring); index < found->count; ++index)
-    inputs.push_back(input::decode(found->latest[index % ring]));
+    inputs.push_back(found->latest[index % ring]);
   return inputs;
 }
 

@@ -11,8 +11,8 @@ namespace warpdiff::harness {
 // The latest inputs of each slot of a batch. A case with views finds what those left there, and may fail because of it.
 class SlotHistory {
  public:
-  // `encoded` is the input of a clean case.
-  void add(std::size_t slot, ByteView encoded);
+  // For a clean case.
+  void add(std::size_t slot, const input::Input& passed);
   // After any other case, the slot gets new views.
   void add_failure(std::size_t slot, const input::Input& failed);
   void clear() { slots_.clear(); }
@@ -22,9 +22,9 @@ class SlotHistory {
 
  private:
   struct Slot {
-    std::array<Bytes, 4> latest;  // a ring
+    std::array<input::Input, 3> latest;  // a ring, whose elements keep their memory
     std::size_t count = 0;
-    Bytes failed;  // empty unless the last case did
+    Bytes failed;  // encoded; empty unless the last case failed
   };
 
   Slot& go_on_in(std::size_t slot);

@@ -56,11 +56,14 @@ inline void TargetRunner::learn_from(const CaseRun& run, std::optional<std::size
   }
   if (!history_.wants(policy_.keeps_state())) return history_.skip();
   if (policy_.keeps_state()) devices_.note_state();
-  if (result.error.empty() && !has_failure(result, target_.name, devices_.settings())) {
-    const ByteView encoded = history_.add(run.record());
-    if (slot_with_views && result.is_clean()) slot_history_.add(*slot_with_views, encoded);
+  // The process's own history is that of the kept memory itself, which a case with views leaves as it is.
+  if (slot_with_views && result.is_clean()) {
+    slot_history_.add(*slot_with_views, run.record());
+  } else if (slot_with_views) {
+    slot_history_.add_failure(*slot_with_views, run.input_so_far());
+  } else if (result.error.empty() && !has_failure(result, target_.name, devices_.settings())) {
+    history_.add(run.record());
   }
-  if (slot_with_views && !result.is_clean()) slot_history_.add_failure(*slot_with_views, run.input_so_far());
   look_at_host_variables();
   clear_host_counters();  // that may have run templates that were compiled with coverage
 }

@@ -23,8 +23,6 @@ std::uint32_t checksum(ByteView bytes) { return static_cast<std::uint32_t>(stabl
 
 class InputWriter {
  public:
-  explicit InputWriter(Bytes spare) : bytes_(std::move(spare)) { bytes_.assign(kMagic.begin(), kMagic.end()); }
-
   // As LEB128.
   void number(std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<std::uint8_t>(value | 0x80));
@@ -43,7 +41,7 @@ class InputWriter {
   }
 
  private:
-  Bytes bytes_;
+  Bytes bytes_{kMagic.begin(), kMagic.end()};
 };
 
 Error damaged(std::string_view how) { return Error("damaged input: {}", how); }
@@ -191,10 +189,8 @@ bool has_magic_number(ByteView file) {
   return file.size() >= kMagic.size() && std::equal(kMagic.begin(), kMagic.end(), file.begin());
 }
 
-Bytes encode(const Input& input) { return encode(input, {}); }
-
-Bytes encode(const Input& input, Bytes spare) {
-  InputWriter writer(std::move(spare));
+Bytes encode(const Input& input) {
+  InputWriter writer;
   const std::uint64_t version = format_for(input);
   writer.number(version);
   writer.block(as_bytes(input.target));

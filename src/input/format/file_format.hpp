@@ -15,8 +15,6 @@ bool has_magic_number(ByteView file);
 
 // In format 2 unless the input needs a later one, so that a corpus file keeps its name, which is a hash of these bytes.
 Bytes encode(const Input& input);
-// The same, in the memory of `spare`.
-Bytes encode(const Input& input, Bytes spare);
 
 // Throws an Error that says what is wrong with a damaged or newer file.
 Input decode(ByteView file);
