@@ -34,7 +34,10 @@ using VariableAddresses = std::map<std::string, Address>;
 
 // Throws an Error that says why, if the kernel cannot run in a batch. With `keeps_cluster_shape`, it is treated as if
 // it looked at its cluster.
+//
+// A kernel that `has_views` adds the offset of a ViewedBound to each global access. Constant memory has no room for a
+// copy for each case, so such a kernel reads its constants from global memory, and `shipped` may name those too.
 InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped,
-                            bool keeps_cluster_shape = false);
+                            bool has_views = false, bool keeps_cluster_shape = false);
 
 }  // namespace warpdiff::batch
