@@ -47,6 +47,8 @@ target_compile_definitions(warpdiff_devices PRIVATE WARPDIFF_CUDART_FOLDER="${CU
 foreach(layer devices harness)
   target_compile_options(warpdiff_${layer} PRIVATE -fno-strict-aliasing -ffp-contract=off)
 endforeach()
+# The simulator asks for some loops to be vectorised. Where they cannot be, as under a sanitizer, they are only slower.
+target_compile_options(warpdiff_devices PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 # The entry points of the harness. A program links one of the two.
 warpdiff_add_library(main harness/entry/fuzzer_main.cpp)

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "devices/sim/decode/decoded_kernel.hpp"
+#include "devices/sim/memory/access_shape.hpp"
 
 namespace warpdiff::sim {
 
@@ -51,11 +52,10 @@ struct ResolvedObject {
 
 // What one op did to one object. Each lane touched `op.access.used_size` bytes.
 struct Accesses {
-  enum Pattern : std::uint8_t {
-    kScattered,
-    kUniform,     // all lanes have the same offset
-    kContiguous,  // the lanes are adjacent, and each lane's bytes follow those of the lane before
-  };
+  using Pattern = AccessPattern;
+  static constexpr Pattern kScattered = Pattern::scattered;
+  static constexpr Pattern kUniform = Pattern::uniform;
+  static constexpr Pattern kContiguous = Pattern::contiguous;
 
   Accesses(const Op& of_op, Warp& by_warp) : op(of_op), warp(by_warp) {}
 
@@ -66,7 +66,8 @@ struct Accesses {
   LaneMask changed = 0;  // the lanes that changed the contents of memory
   Pattern pattern = kScattered;
   bool is_known_aligned = false;
-  std::array<std::uint64_t, kWarpSize> offsets;  // valid only for `lanes`
+  const AccessShape* shape = nullptr;  // if it is known; the origin of the offsets is then the lowest of them
+  LaneOffsets offsets;                 // valid only for `lanes`
 
   std::uint64_t first_offset() const { return offsets[std::countr_zero(lanes)]; }
 };
@@ -133,6 +134,9 @@ class Observer {
   // The two most frequent events, `on_access` and `on_step`, go only to observers that return true here. It is asked
   // after each `on_launch`.
   virtual bool follows_data() const { return false; }
+
+  // Likewise for the next most frequent: `on_block`, `on_collective` and `on_barrier`.
+  virtual bool follows_threads() const { return true; }
 
   // Called after the access.
   virtual void on_access(const Accesses& /*accesses*/) {}

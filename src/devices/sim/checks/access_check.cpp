@@ -34,6 +34,7 @@ class AccessCheck : public sim::Observer {
   void on_misaligned_access(const sim::BadAccess& access) override { report(Kind::misaligned_access, access); }
 
   void on_launch(const sim::LaunchState& launch) override { stale_fetches_.begin_launch(launch); }
+  bool follows_threads() const override { return false; }
   bool follows_data() const override { return stale_fetches_.are_possible(); }
   void on_access(const sim::Accesses& accesses) override { stale_fetches_.note(accesses, state_); }
 

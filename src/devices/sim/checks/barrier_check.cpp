@@ -78,6 +78,7 @@ class BarrierCheck : public sim::Observer {
   }
 
   void on_collective(const sim::Op& op, sim::Warp& warp, sim::LaneMask lanes) override {
+    if (warp.is_in_full_collective()) return;
     if (lanes != sim::kAllLanes) {
       check_for_skipped_collective(op, warp, lanes);
       check_matrix_lanes(op, warp, lanes);

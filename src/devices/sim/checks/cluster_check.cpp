@@ -81,6 +81,7 @@ class ClusterCheck : public sim::Observer {
     for (unsigned warp = 0; warp < warps; ++warp) cluster.warps[warp][warp] = 1;
   }
 
+  bool follows_threads() const override { return is_needed_; }
   bool follows_data() const override { return is_needed_; }
 
   void on_access(const sim::Accesses& accesses) override {

@@ -11,6 +11,8 @@ class OperandTrace : public sim::Observer {
 
   void on_case_begin() override { sampler_.clear(); }
 
+  bool follows_threads() const override { return false; }
+
   void on_comparison(const sim::Op& op, sim::Warp& warp, sim::LaneMask lanes) override {
     const sim::RegisterRef* end = op.registers.data() + op.register_count;
     const sim::RegisterRef* first = std::find_if(

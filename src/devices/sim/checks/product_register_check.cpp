@@ -77,6 +77,8 @@ class ProductRegisterCheck : public sim::Observer {
     is_debug_ = kernel_->module->is_debug();
   }
 
+  bool follows_threads() const override { return !kernel_->uses_product_registers.empty(); }
+
   void on_block(unsigned slot, std::uint64_t /*index*/) override {
     if (slot < blocks_.size()) blocks_[slot].clear();
   }

@@ -25,13 +25,16 @@ inline bool has_unused_middle(const sim::Op& op) {
 // Calls `visit(part, size)` for each run of used bytes of a widened load. Each lane of `part` touched `size` bytes.
 template <class Visit>
 void for_each_used_part(const sim::Accesses& accesses, Visit visit) {
-  sim::Accesses part = accesses;
-  if (part.pattern == sim::Accesses::kContiguous) part.pattern = sim::Accesses::kScattered;
+  sim::Accesses part(accesses.op, accesses.warp);
+  part.object = accesses.object;
+  part.lanes = accesses.lanes;
+  part.is_known_aligned = accesses.is_known_aligned;
+  if (accesses.pattern == sim::Accesses::kUniform) part.pattern = accesses.pattern;
   for (std::uint64_t used = used_bytes_of(accesses.op); used != 0;) {
     const unsigned first = std::countr_zero(used);
     const unsigned size = std::countr_one(used >> first);
     used &= ~low_bits(first + size);
-    sim::for_each_lane(part.lanes, [&](unsigned lane) { part.offsets[lane] = accesses.offsets[lane] + first; });
+    part.offsets.use_shifted(accesses.offsets, first);
     visit(part, size);
   }
 }

@@ -86,6 +86,7 @@ class KernelDecoder {
     for (Op& op : kernel_.ops) {
       if (op.flow == Flow::branch || (op.flow == Flow::call && op.register_count == 1))
         op.target = label_positions_.at(op.target);
+      op.is_straight = op.flow == Flow::next && !op.is_guarded && !op.polls;
     }
     kernel_.may_poll_host = std::any_of(kernel_.ops.begin(), kernel_.ops.end(), may_poll_host);
     kernel_.limits.ptx_architecture = kernel_.module->architecture();

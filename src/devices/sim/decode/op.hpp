@@ -136,6 +136,7 @@ struct alignas(kCacheLine) Op {
   bool polls = false;    // a loop that runs this op may be waiting for another thread
   bool is_pure = false;  // its results depend only on its sources and the launch's parameters
   bool is_widened_atomic = false;
+  bool is_straight = false;  // all lanes run its handler and go on: it has no guard, does not poll, and is Flow::next
   std::uint8_t register_count = 0;
   std::uint32_t mode = 0;  // each handler gives this its own meaning
   std::array<RegisterRef, kMaxRegisters> registers{};

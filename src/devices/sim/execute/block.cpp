@@ -49,7 +49,20 @@ void Block::start(std::uint64_t index, ClusterBarrier& cluster_barrier) {
   waiting_warps_ = 0;
   next_warp_ = 0;
   any_polls_ = false;
-  state_.announce(&Observer::on_block, slot_, index);
+  state_.announce_of_threads(&Observer::on_block, slot_, index);
+}
+
+// The fast path, for a __syncthreads at which other warps already wait. All that `arrive` checks holds for it then.
+inline bool Block::joins_waiting_warps(Warp& warp) {
+  Barrier& barrier = barriers_.front();
+  const std::vector<Warp::LaneGroup>& groups = warp.lane_groups();
+  if (barrier.arrived == 0 || groups.size() != 1) return false;
+  const Op& op = state_.kernel.ops[groups.front().pc];
+  if (&op != barrier.first.op || op.target != 0 || barrier.first.count != 0) return false;
+  barrier.arrived += kWarpSize;
+  barrier.waiting.push_back(&warp);
+  waiting_warps_ |= 1U << warp.index();
+  return true;
 }
 
 Block::Status Block::run() {
@@ -59,7 +72,7 @@ Block::Status Block::run() {
       if (is_waiting(warp)) continue;
       const Warp::Status status = warp.run();
       if (status == Warp::Status::paused) return Status::paused;
-      if (status == Warp::Status::at_barrier) arrive(warp);
+      if (status == Warp::Status::at_barrier && !joins_waiting_warps(warp)) arrive(warp);
       any_polls_ |= status == Warp::Status::polling;
     }
     next_warp_ = 0;

@@ -65,6 +65,7 @@ class Block {
   bool can_run(const Warp& warp) const { return !is_waiting(warp) && !warp.lane_groups().empty(); }
   Warp* first_unstuck_warp() const;  // or null
   unsigned make_warps();
+  bool joins_waiting_warps(Warp& warp);
 
   // These are in block_barriers.cpp.
   void arrive(Warp& warp);

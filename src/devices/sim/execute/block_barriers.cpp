@@ -117,18 +117,19 @@ void Block::pass(unsigned number) {
   sites_.clear();
   for (const Warp* warp : barrier.waiting) {
     for (const Warp::LaneGroup& group : warp->lane_groups()) {
-      const ThreadSite here = warp->site(group);
-      if (std::none_of(sites_.begin(), sites_.end(), [&](const ThreadSite& site) { return site.op == here.op; })) {
-        sites_.push_back(here);
-      }
+      const Op* op = &state_.kernel.ops[group.pc];
+      if (!sites_.empty() && sites_.back().op == op) continue;
+      if (std::none_of(sites_.begin(), sites_.end(), [&](const ThreadSite& site) { return site.op == op; }))
+        sites_.push_back(warp->site(group));
     }
   }
   if (!sites_.empty()) {
-    state_.announce(&Observer::on_barrier, BarrierPass{.warps = barrier.waiting,
-                                                       .sites = sites_,
-                                                       .barrier = number,
-                                                       .is_for_whole_block = is_for_whole_block,
-                                                       .exited = is_for_whole_block ? first_exited() : std::nullopt});
+    state_.announce_of_threads(&Observer::on_barrier,
+                               BarrierPass{.warps = barrier.waiting,
+                                           .sites = sites_,
+                                           .barrier = number,
+                                           .is_for_whole_block = is_for_whole_block,
+                                           .exited = is_for_whole_block ? first_exited() : std::nullopt});
   }
   if (barrier.first.op->mode >= kCountTrue) reduce_predicates(barrier);
   for (Warp* warp : barrier.waiting) {

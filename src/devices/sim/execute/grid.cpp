@@ -38,7 +38,11 @@ void LaunchState::refuse_more_steps() const {
 Grid::Grid(DecodedKernel kernel, GlobalMemory& memory, const Observers& observers, devices::KernelEdges& edges,
            const Options& options)
     : kernel_(std::move(kernel)),
-      state_{.kernel = kernel_, .memory = memory, .observers = observers, .limits = options.limits},
+      state_{.kernel = kernel_,
+             .memory = memory,
+             .observers = observers,
+             .limits = options.limits,
+             .has_fast_paths = options.has_fast_paths},
       edges_(edges),
       max_iterations_(options.max_iterations),
       may_miss_misalignment_(kernel_.has_unplaced_variables &&
@@ -55,6 +59,7 @@ void Grid::run(const Launch& launch, devices::CaseState& case_state) {
   state_.poison = case_state.poison;
   state_.schedule = Schedule(case_state.schedule, case_state.result.launches);
   state_.stopped = false;
+  state_.announces_all_steps = case_state.options.traces_operands || !kernel_.uses_product_registers.empty();
   state_.parameters.assign(kernel_.parameters.size, 0);
   pack_arguments(launch, kernel_.parameters, state_.parameters.data());
   state_.edge_counts.assign(kernel_.edge_slots.size(), 0);
@@ -73,11 +78,7 @@ void Grid::run(const Launch& launch, devices::CaseState& case_state) {
         "GPU puts every array of a kernel that calls functions, or that was built with -G or -rdc=true");
   }
 
-  state_.announce(&Observer::on_launch, state_);
-  state_.data_observers.clear();
-  for (const auto& observer : state_.observers) {
-    if (observer->follows_data()) state_.data_observers.push_back(observer.get());
-  }
+  announce_launch();
   edges_.begin_launch();
   try {
     scheduler_.run();
@@ -88,6 +89,17 @@ void Grid::run(const Launch& launch, devices::CaseState& case_state) {
   state_.announce(&Observer::on_launch_end);
   case_state.result.simulated_steps = state_.limits[kMaxSteps] - state_.steps_left;
   report_edge_hits();
+}
+
+// Also lists the observers that need this launch's frequent events.
+void Grid::announce_launch() {
+  state_.data_observers.clear();
+  state_.thread_observers.clear();
+  for (const auto& observer : state_.observers) {
+    observer->on_launch(state_);
+    if (observer->follows_data()) state_.data_observers.push_back(observer.get());
+    if (observer->follows_threads()) state_.thread_observers.push_back(observer.get());
+  }
 }
 
 void Grid::report_edge_hits() const {

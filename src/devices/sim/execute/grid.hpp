@@ -19,6 +19,7 @@ class Grid {
   void run(const Launch& launch, devices::CaseState& case_state);
 
  private:
+  void announce_launch();
   void report_edge_hits() const;
 
   DecodedKernel kernel_;

@@ -21,13 +21,20 @@ struct ResidentBlock {
   std::uint8_t* shared = nullptr;
 };
 
+// The versions of `resolve_together`, for addresses in registers of 64 and of 32 bits. See memory_access.hpp.
+using Resolvers = std::array<bool (*)(Accesses&, LaneMask), 2>;
+Resolvers resolvers_for(bool has_fast_paths);
+
 // What all threads of the running launch share.
 struct LaunchState {
   const DecodedKernel& kernel;
   GlobalMemory& memory;
   const Observers& observers;
   Limits limits;
+  bool has_fast_paths = true;  // as in Options
+  Resolvers resolvers = resolvers_for(has_fast_paths);
   std::vector<Observer*> data_observers;
+  std::vector<Observer*> thread_observers;
   // See Observer::on_joint_collective. They last as long as the kernel, since the checks keep pointers to ops.
   std::unordered_map<const Op*, Op> joint_ops;
 
@@ -44,6 +51,10 @@ struct LaunchState {
   Bytes parameters;
   std::vector<std::uint64_t> edge_counts;
   bool stopped = false;
+  bool announces_all_steps = false;  // observers need some ops of every warp, even if it is not watched
+  // For each op, by a hash: the index of the global object that it touched last. It may be out of date.
+  std::array<std::uint32_t, 64> likely_objects{};
+  ShapeCache shapes;
   Address grid_workspace = 0;  // of a cooperative launch
   std::uint64_t time = 0;      // what the clocks show; it advances only when they are read or a thread sleeps
   unsigned heap_allocations = 0;
@@ -69,6 +80,12 @@ struct LaunchState {
   template <class Callback, class... Args>
   void announce(Callback callback, Args&&... args) const {
     sim::announce(observers, callback, args...);
+  }
+
+  // For the events that Observer::follows_threads names.
+  template <class Callback, class... Args>
+  void announce_of_threads(Callback callback, Args&&... args) const {
+    for (Observer* observer : thread_observers) (observer->*callback)(args...);
   }
 };
 

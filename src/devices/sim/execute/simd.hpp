@@ -5,6 +5,13 @@
 #include <cstdint>
 #include <string_view>
 
+// Goes before a loop over the lanes in which no lane depends on another, although its arrays may be the same.
+#ifdef __clang__
+#define WARPDIFF_INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety) interleave_count(4) unroll(disable)")
+#else
+#define WARPDIFF_INDEPENDENT_LANES _Pragma("GCC ivdep")
+#endif
+
 namespace warpdiff::sim {
 
 enum class Simd : std::uint8_t { portable, avx2, avx512 };  // each includes those before it

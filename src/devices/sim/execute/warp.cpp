@@ -30,9 +30,7 @@ void fill_lanes(T* values, LaneMask lanes, std::uint64_t bits) {
 
 unsigned count_lanes(LaneMask lanes) { return lanes == kAllLanes ? kWarpSize : std::popcount(lanes); }
 
-bool announces_steps_of_all_warps(const LaunchState& state) {
-  return state.case_state->options.traces_operands || !state.kernel.uses_product_registers.empty();
-}
+bool has_yielded(const Warp::LaneGroup& group) { return group.state == Warp::LaneGroup::kYielded; }
 
 Error unsupported_op(const DecodedKernel& kernel, const Op& op) {
   return Error("unsupported PTX: {} at {} (PTX line {}, in {}): the simulator lacks {}", op.instruction->spelling(),
@@ -58,7 +56,7 @@ void Warp::start(std::uint64_t block, std::uint8_t* shared, std::span<const std:
   groups_.clear();
   push_group({.pc = kernel.entry, .lanes = alive_, .state = LaneGroup::kReady});
   iterations_ = polls_ = pauses_ = 0;
-  polled_ = is_watched_ = is_paused_ = false;
+  polled_ = is_watched_ = is_paused_ = is_in_full_collective_ = false;
   changes_before_ = state_.changes;
   clock_ = awake_at_ = state_.time;
   state_.edge_counts[kernel.entry_edge] += std::bit_width(alive_);
@@ -155,24 +153,40 @@ void Warp::broadcast(RegisterRef reg, LaneMask lanes, std::uint64_t bits) {
   }
 }
 
+// Most often the warp is one group, which goes as a whole to a barrier or to its end.
 Warp::Status Warp::run() {
-  const auto has_yielded = [](const LaneGroup& group) { return group.state == LaneGroup::kYielded; };
+  if (groups_.size() != 1 || groups_.front().state != LaneGroup::kReady || is_paused_ || state_.stopped)
+    return resume_groups();
+  const LaneGroup only = groups_.front();
+  groups_.clear();
+  run_group(only, UINT32_MAX);
+  if (groups_.empty() || state_.stopped) return Status::done;
+  if (is_paused_) return Status::paused;
+  if (groups_.size() == 1 && groups_.front().state == LaneGroup::kAtBarrier) return Status::at_barrier;
+  return run_ready_groups();
+}
+
+Warp::Status Warp::resume_groups() {
   if (!std::exchange(is_paused_, false)) {
     for (LaneGroup& group : groups_) {
       if (has_yielded(group)) group.state = LaneGroup::kReady;
     }
   }
+  return run_ready_groups();
+}
+
+Warp::Status Warp::run_ready_groups() {
   while (!state_.stopped && !groups_.empty()) {
     if (is_paused_) return Status::paused;
     if (groups_.size() == 1 && groups_.front().state == LaneGroup::kReady) {
       const LaneGroup only = groups_.front();
       groups_.clear();
-      run_group(only);
+      run_group(only, UINT32_MAX);
       continue;
     }
     if (run_complete_collectives()) continue;
     if (const std::optional<LaneGroup> group = take_next_group()) {
-      run_group(*group);
+      run_group(*group, first_ready_pc());
     } else if (std::any_of(groups_.begin(), groups_.end(), has_yielded)) {
       return Status::polling;
     } else if (!run_split_collective()) {
@@ -180,11 +194,6 @@ Warp::Status Warp::run() {
     }
   }
   return Status::done;
-}
-
-void Warp::pass_barrier() {
-  cycles_ = {};  // other warps may have made progress
-  for (LaneGroup& group : groups_) group = {.pc = group.pc + 1, .lanes = group.lanes, .state = LaneGroup::kReady};
 }
 
 std::optional<Warp::LaneGroup> Warp::take_next_group() {
@@ -205,10 +214,9 @@ std::uint32_t Warp::first_ready_pc() const {
   return pc;
 }
 
-// Runs the lanes until they diverge, have to wait, or catch up with another group.
-void Warp::run_group(LaneGroup group) {
-  const std::uint32_t next_group_pc = first_ready_pc();
-  const bool announces_steps = announces_steps_of_all_warps(state_);
+// Runs the lanes until they diverge, have to wait, or catch up with the next group that is ready.
+void Warp::run_group(LaneGroup group, std::uint32_t next_group_pc) {
+  const bool announces_steps = state_.announces_all_steps;
   const Op* const ops = state_.kernel.ops.data();
   const LaneMask lanes = group.lanes;
   const unsigned lane_count = count_lanes(lanes);
@@ -217,27 +225,41 @@ void Warp::run_group(LaneGroup group) {
     const Op& op = ops[pc];
     if (is_watched_ || announces_steps) [[unlikely]] {
       announce_step(op, lanes);
+    } else if (op.is_straight) {
+      pc = run_straight(pc, next_group_pc, lanes);
+      continue;
     }
     const LaneMask active = op.is_guarded ? pass_guard(op, lanes, lane_count) : lanes;
-    if (active == 0) {
-      ++pc;
-    } else if (op.flow == Flow::next) [[likely]] {
-      op.run(op, *this, active);
-      ++pc;
-      if (op.polls && pauses_after_poll(op)) break;
-    } else if (op.flow == Flow::collective && complete_lanes(op, active) == active) {
-      state_.announce(&Observer::on_collective, op, *this, active);
-      op.run(op, *this, active);
+    if (active == 0 || op.role == Role::probe) {
       ++pc;
     } else if (op.flow == Flow::branch && active == lanes) {
       if (op.target <= pc && !repeat_loop(op, lanes)) return;
       pc = op.target;
+    } else if (op.flow == Flow::next) {
+      op.run(op, *this, active);
+      ++pc;
+      if (op.polls && pauses_after_poll(op)) break;
+    } else if (op.flow == Flow::barrier && active == lanes) {
+      return add_group({.pc = pc, .lanes = lanes, .state = LaneGroup::kAtBarrier});
+    } else if (op.flow == Flow::collective && run_if_complete(op, active)) {
+      ++pc;
     } else {
-      if (active != lanes) add_group({.pc = pc + 1, .lanes = lanes & ~active, .state = LaneGroup::kReady});
+      add_group({.pc = pc + 1, .lanes = lanes & ~active, .state = LaneGroup::kReady});
       return transfer_control(op, pc, active);
     }
   }
   add_group({.pc = pc, .lanes = lanes, .state = LaneGroup::kReady});
+}
+
+// Runs one or more ops that need nothing but their handlers, and returns the pc after them.
+inline std::uint32_t Warp::run_straight(std::uint32_t pc, std::uint32_t end, LaneMask lanes) {
+  const Op* op = &state_.kernel.ops[pc];
+  do {
+    op->run(*op, *this, lanes);
+    ++op;
+    ++pc;
+  } while (op->is_straight && pc < end && !is_watched_);
+  return pc;
 }
 
 // Notes that the warp has polled, and returns whether its block gives another a turn now.

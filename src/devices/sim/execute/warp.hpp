@@ -30,7 +30,10 @@ class Warp {
   // `special_values` has the values of the special registers that vary by block.
   void start(std::uint64_t block, std::uint8_t* shared, std::span<const std::uint32_t> special_values);
   Status run();
-  void pass_barrier();
+  void pass_barrier() {
+    cycles_ = {};  // other warps may have made progress
+    for (LaneGroup& group : groups_) group = {.pc = group.pc + 1, .lanes = group.lanes, .state = LaneGroup::kReady};
+  }
 
   // Whether the warp will repeat the same states until another warp changes memory.
   bool is_stuck() const { return cycles_.is_stuck(state_.changes); }
@@ -57,6 +60,9 @@ class Warp {
   // While a warp is watched, observers get `on_step` for each op that it runs.
   void watch(bool is_watched) { is_watched_ = is_watched; }
   bool is_watched() const { return is_watched_; }
+
+  // True only while a collective runs that all 32 lanes have reached together, each with a mask of all lanes.
+  bool is_in_full_collective() const { return is_in_full_collective_; }
 
   // The rest is for the handlers of ops.
 
@@ -126,7 +132,10 @@ class Warp {
   LaneMask pass_guard(const Op& op, LaneMask lanes, unsigned lane_count);
   std::optional<LaneGroup> take_next_group();
   std::uint32_t first_ready_pc() const;
-  void run_group(LaneGroup group);
+  Status resume_groups();
+  Status run_ready_groups();
+  void run_group(LaneGroup group, std::uint32_t next_group_pc);
+  std::uint32_t run_straight(std::uint32_t pc, std::uint32_t end, LaneMask lanes);
   bool pauses_after_poll(const Op& op);
   void transfer_control(const Op& op, std::uint32_t pc, LaneMask lanes);
   void call(const Op& op, std::uint32_t pc, LaneMask lanes);
@@ -140,6 +149,7 @@ class Warp {
   LaneMask lanes_naming(LaneMask members, const Op& op, LaneMask present);
   LaneMask complete_lanes(const Op& op, LaneMask present);
   LaneMask lanes_that_meet(const Op& op, LaneMask members);
+  bool run_if_complete(const Op& op, LaneMask present);
   bool run_complete_collectives();
   bool run_split_collective();
   std::vector<LaneGroup> take_from_collectives(LaneMask lanes);
@@ -161,6 +171,7 @@ class Warp {
   unsigned block_slot_;
   unsigned index_;
   bool is_watched_ = false;
+  bool is_in_full_collective_ = false;
 
   std::vector<LaneGroup> groups_;
   LaneMask launched_ = 0;

@@ -30,6 +30,12 @@ LaneMask lanes_with_mask(const LaneMask* masks, LaneMask alive, LaneMask members
   return lanes_where([=](unsigned lane) { return (masks[lane] & alive) == members; });
 }
 
+bool name_all_lanes(const LaneMask* masks) {
+  LaneMask common = kAllLanes;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) common &= masks[lane];
+  return common == kAllLanes;
+}
+
 bool waits_at_collective(const Warp::LaneGroup& group) { return group.state == Warp::LaneGroup::kAtCollective; }
 
 }  // namespace
@@ -60,6 +66,16 @@ LaneMask Warp::lanes_that_meet(const Op& op, LaneMask members) {
     if (waits_at_collective(group) && is_same_collective(op, other)) lanes |= lanes_naming(members, other, group.lanes);
   }
   return lanes;
+}
+
+// Runs the collective if no lane has to wait for one that is not present.
+bool Warp::run_if_complete(const Op& op, LaneMask present) {
+  static const auto kNameAll = vectorised<name_all_lanes>();
+  is_in_full_collective_ = present == kAllLanes && kNameAll(values<LaneMask>(op.registers[0]));
+  if (!is_in_full_collective_ && complete_lanes(op, present) != present) return false;
+  run_collective(op, present);
+  is_in_full_collective_ = false;
+  return true;
 }
 
 bool Warp::run_complete_collectives() {
@@ -122,7 +138,7 @@ std::vector<Warp::LaneGroup> Warp::take_from_collectives(LaneMask lanes) {
 }
 
 void Warp::run_collective(const Op& op, LaneMask lanes) {
-  state_.announce(&Observer::on_collective, op, *this, lanes);
+  state_.announce_of_threads(&Observer::on_collective, op, *this, lanes);
   op.run(op, *this, lanes);
 }
 

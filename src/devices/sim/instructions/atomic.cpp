@@ -41,6 +41,22 @@ Halves<Bits> updated(const Op& op, bool /*is_shared*/, Halves<Bits> old, Halves<
 }
 
 template <class T>
+T updated_integer(std::uint32_t operation, T old, T operand) {
+  switch (operation) {
+    case kAdd: return static_cast<T>(static_cast<std::uint64_t>(old) + operand);
+    case kExchange:
+    case kCompareAndSwap: return operand;
+    case kAnd: return old & operand;
+    case kOr: return old | operand;
+    case kXor: return old ^ operand;
+    case kMin: return std::min(old, operand);
+    case kMax: return std::max(old, operand);
+    case kIncrement: return old >= operand ? 0 : old + 1;
+    default: return old == 0 || old > operand ? operand : old - 1;
+  }
+}
+
+template <class T>
 T updated(const Op& op, bool is_shared, T old, T operand) {
   if constexpr (std::is_same_v<T, double>) {
     if (!std::isnan(old + operand)) return old + operand;
@@ -52,18 +68,7 @@ T updated(const Op& op, bool is_shared, T old, T operand) {
     const Mode mode{is_shared || op.target != 0 ? 0 : kFlushToZero};
     return finished(mode, flushed(mode, old) + flushed(mode, operand));
   } else {
-    switch (op.mode) {
-      case kAdd: return static_cast<T>(static_cast<std::uint64_t>(old) + operand);
-      case kExchange:
-      case kCompareAndSwap: return operand;
-      case kAnd: return old & operand;
-      case kOr: return old | operand;
-      case kXor: return old ^ operand;
-      case kMin: return std::min(old, operand);
-      case kMax: return std::max(old, operand);
-      case kIncrement: return old >= operand ? 0 : old + 1;
-      default: return old == 0 || old > operand ? operand : old - 1;
-    }
+    return updated_integer(op.mode, old, operand);
   }
 }
 
@@ -92,6 +97,49 @@ void run_atomic(const Op& op, Warp& warp, LaneMask lanes) {
     }
     for (unsigned element = 0; element < count; ++element) value(0, element) = old[element];
   });
+}
+
+// The fast path, for one integer or float in shared or global memory.
+template <class T, AtomicOperation kOperation>
+void run_scalar_atomic(const Op& op, Warp& warp, LaneMask lanes) {
+  Accesses accesses(op, warp);
+  if (!resolve_together(accesses, lanes) || accesses.object.lane_stride != 0) return run_atomic<T>(op, warp, lanes);
+  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  const bool is_shared = accesses.object.space == ptx::Space::shared;
+  std::uint8_t* lowest = accesses.object.storage + accesses.offsets.origin();
+  const std::uint32_t* distances = accesses.shape->distances.data();
+  T* results = warp.values<T>(op.registers[1]);
+  const T* operands = warp.values<T>(op.registers[2]);
+  LaneMask changed = 0;
+  for_each_lane(lanes, [&](unsigned lane) {
+    std::uint8_t* bytes = lowest + distances[lane];
+    const auto old = load_unaligned<T>(bytes);
+    T fresh;
+    if constexpr (std::is_integral_v<T>) {
+      fresh = updated_integer(kOperation, old, operands[lane]);
+    } else {
+      fresh = updated(op, is_shared, old, operands[lane]);
+    }
+    std::memcpy(bytes, &fresh, sizeof fresh);
+    changed |= LaneMask{std::bit_cast<Bits>(fresh) != std::bit_cast<Bits>(old)} << lane;
+    results[lane] = old;
+  });
+  accesses.changed = changed;
+  announce_accesses(accesses);
+}
+
+template <class T>
+Handler atomic_handler(const Op& op) {
+  if constexpr (sizeof(T) >= 4) {
+    if (op.access.vector_size != 1 || op.access.used_size != sizeof(T)) return run_atomic<T>;
+    if (op.mode == kAdd) return vectorised<run_scalar_atomic<T, kAdd>>();
+    if constexpr (std::is_integral_v<T>) {
+      if (op.mode == kMin) return run_scalar_atomic<T, kMin>;
+      if (op.mode == kMax) return run_scalar_atomic<T, kMax>;
+      if (op.mode == kOr) return run_scalar_atomic<T, kOr>;
+    }
+  }
+  return run_atomic<T>;
 }
 
 void add_registers(Decoder& d) {
@@ -132,7 +180,7 @@ std::size_t take_atomic_operation(Decoder& d) {
 void emit_atomic(Decoder& d) {
   const ptx::Type type = d.op().access.type;
   if (type.kind == ptx::Type::kOtherFloat) return atomic_on_halves(d);
-  const auto emit = [&]<class T>(T) { d.emit(run_atomic<T>); };
+  const auto emit = [&]<class T>(T) { d.emit(atomic_handler<T>(d.op())); };
   if (type.kind != ptx::Type::kFloat) return with_integer(type, emit);
   if (d.op().mode != kAdd) throw unknown_type(type);
   with_float(type, emit);

@@ -71,7 +71,7 @@ void bar(Decoder& d) {
 enum Shuffle : std::uint8_t { kUp, kDown, kButterfly, kIndex };
 
 template <Shuffle kShuffle>
-ShuffleSources sources_for(const Op& op, Warp& warp, LaneMask lanes) {
+[[gnu::always_inline]] inline ShuffleSources sources_for(const Op& op, Warp& warp, LaneMask lanes) {
   const LaneMask* members = warp.values<LaneMask>(op.registers[0]);
   const auto* operands = warp.values<std::int32_t>(op.registers[4]);
   const auto* bounds = warp.values<std::int32_t>(op.registers[5]);
@@ -88,6 +88,7 @@ ShuffleSources sources_for(const Op& op, Warp& warp, LaneMask lanes) {
     sources[lane] = is_in_range ? source : self;
     return is_in_range;
   });
+  if (warp.is_in_full_collective()) return {.lanes = sources, .in_range = in_range, .taking_part = kAllLanes};
   return {.lanes = sources, .in_range = in_range, .taking_part = lanes_where([&](unsigned lane) {
                                                     return has_lane((lanes & members[lane]) | kLaneBits[lane],
                                                                     sources[lane]);
@@ -95,10 +96,11 @@ ShuffleSources sources_for(const Op& op, Warp& warp, LaneMask lanes) {
 }
 
 // registers[2]: whether the source lane was in range; then the value, the lane operand, and the clamp and segment mask.
+template <Shuffle kShuffle>
 void run_shuffle(const Op& op, Warp& warp, LaneMask lanes) {
-  const ShuffleSources sources = shuffle_sources(op, warp, lanes);
+  const ShuffleSources sources = sources_for<kShuffle>(op, warp, lanes);
   const U32* values = warp.values<U32>(op.registers[3]);
-  write_vector<U32>(warp, op.registers[1], lanes, [&](unsigned lane) { return values[sources.lanes[lane]]; });
+  gather_lanes<U32>(warp, op.registers[1], lanes, [&](unsigned lane) { return values[sources.lanes[lane]]; });
   if (const LaneMask undefined = lanes & ~sources.taking_part; undefined != 0)
     warp.broadcast(op.registers[1], undefined, warp.state().poison * 0x01010101U);
   warp.set_predicate(op.registers[2], lanes, sources.in_range);
@@ -111,7 +113,9 @@ void shfl(Decoder& d) {
   add_results(d);
   for (const std::size_t index : {1, 2, 3}) d.add_register(d.source(d.operand(index), sizeof(U32)));
   d.op().role = Role::shuffle;
-  d.emit(vectorised<run_shuffle>(), Flow::collective);
+  const std::array handlers{vectorised<run_shuffle<kUp>>(), vectorised<run_shuffle<kDown>>(),
+                            vectorised<run_shuffle<kButterfly>>(), vectorised<run_shuffle<kIndex>>()};
+  d.emit(handlers.at(d.op().mode), Flow::collective);
 }
 
 enum Vote : std::uint8_t { kAll, kAny, kUniform, kBallot };
@@ -120,8 +124,8 @@ void run_vote(const Op& op, Warp& warp, LaneMask lanes) {
   const LaneMask* members = warp.values<LaneMask>(op.registers[0]);
   const LaneMask true_lanes = lanes & warp.predicate(op.registers[2]);
   if (op.mode == kBallot)
-    return write_vector<LaneMask>(warp, op.registers[1], lanes,
-                                  [&](unsigned lane) { return members[lane] & true_lanes; });
+    return write_each_lane<LaneMask>(warp, op.registers[1], lanes,
+                                     [&](unsigned lane) { return members[lane] & true_lanes; });
   const LaneMask any = lanes_where([&](unsigned lane) { return (members[lane] & true_lanes) != 0; });
   const LaneMask all = lanes_where([&](unsigned lane) { return (members[lane] & lanes & ~true_lanes) == 0; });
   if (op.mode == kAny) return warp.set_predicate(op.registers[1], lanes, any);

@@ -77,6 +77,46 @@ template <class Result, class Compute>
   }
 }
 
+// Like `write_vector`, and faster. But `compute` must not read another lane of the register that is written.
+template <class Result, class Compute>
+[[gnu::always_inline, gnu::flatten]] inline void write_each_lane(Warp& warp, RegisterRef reg, LaneMask lanes,
+                                                                 Compute compute) {
+  if constexpr (std::is_same_v<Result, bool>) {
+    warp.set_predicate(reg, lanes, lanes_where(compute));
+  } else if (auto* values = warp.values<Result>(reg); lanes == kAllLanes) [[likely]] {
+    WARPDIFF_INDEPENDENT_LANES
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) values[lane] = compute(lane);
+  } else {
+    WARPDIFF_INDEPENDENT_LANES
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const Result fresh = compute(lane);
+      const Result old = values[lane];
+      values[lane] = (lanes & kLaneBits[lane]) != 0 ? fresh : old;
+    }
+  }
+}
+
+// Like `write_vector`, for a `compute` that fetches each lane's value from a place of its own. It assembles whole
+// vectors, because a vector load stalls if narrower stores come just before it.
+template <class Result, class Compute>
+[[gnu::always_inline, gnu::flatten]] inline void gather_lanes(Warp& warp, RegisterRef reg, LaneMask lanes,
+                                                              Compute compute) {
+  using Vector [[gnu::vector_size(32)]] = Result;
+  constexpr unsigned kEach = sizeof(Vector) / sizeof(Result);
+  Vector results[kWarpSize / kEach] = {};  // NOLINT(modernize-avoid-c-arrays): a template would drop the attribute
+#pragma GCC unroll 32
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) results[lane / kEach][lane % kEach] = compute(lane);
+  auto* values = warp.values<Result>(reg);
+  if (lanes != kAllLanes) {
+    std::array<Result, kWarpSize> all;
+    std::memcpy(all.data(), results, sizeof all);
+    return lanewise_detail::store_lanes(values, all.data(), lanes);
+  }
+#pragma GCC unroll 8
+  for (unsigned first = 0; first < kWarpSize; first += kEach)
+    std::memcpy(values + first, &results[first / kEach], sizeof(Vector));
+}
+
 // Decodes the operands for a handler that takes those types.
 template <class Result, class... Operands>
 void emit_pure(Decoder& decoder, Handler handler) {
@@ -97,7 +137,8 @@ template <class Function, bool kTakesMode, class Result, class... Operands>
 struct LaneFunction {
   template <std::size_t... kIndex>
   static auto computation(const Op& op, Warp& warp, std::index_sequence<kIndex...> /*unused*/) {
-    return [mode = Mode{op.mode}, ... in = LaneReader<Operands>(warp, op.registers[kIndex + 1])](unsigned lane) {
+    return [ mode = Mode{op.mode}, ... in = LaneReader<Operands>(warp, op.registers[kIndex + 1]) ](unsigned lane)
+        __attribute__((flatten)) {
       if constexpr (kTakesMode) {
         return Function{}(mode, in[lane]...);
       } else {
@@ -114,7 +155,8 @@ struct LaneFunction {
   }
 
   static void run_vector(const Op& op, Warp& warp, LaneMask lanes) {
-    write_vector<Result>(warp, op.registers[0], lanes, computation(op, warp, std::index_sequence_for<Operands...>{}));
+    write_each_lane<Result>(warp, op.registers[0], lanes,
+                            computation(op, warp, std::index_sequence_for<Operands...>{}));
   }
 
   static void decode(Decoder& decoder, Handler handler) { emit_pure<Result, Operands...>(decoder, handler); }

@@ -44,64 +44,157 @@ template <class T>
 // `load_together` and `store_together` are the fast paths, for whole elements in registers of one width. If any lane is
 // out of bounds or misaligned, they fall back to `load` and `store`.
 
-// Whether a whole warp's values lie in memory just as they do in a register.
-bool has_register_layout(const Accesses& accesses) {
-  return accesses.pattern == Accesses::kContiguous && accesses.lanes == kAllLanes && accesses.op.register_count == 2 &&
-         accesses.object.lane_stride == 0;
+// If the lanes make one run, and the object has room for that run to span the whole warp, returns where the bytes of
+// lane 0 would be. Returns null otherwise. The bytes of other lanes are read and written back, which the host must not
+// see.
+[[gnu::always_inline]] inline std::uint8_t* whole_run_of(const Accesses& accesses, unsigned size) {
+  const ResolvedObject& object = accesses.object;
+  if (accesses.pattern != Accesses::kContiguous || object.lane_stride != 0) return nullptr;
+  const std::uint64_t origin = accesses.offsets.origin();
+  if (accesses.lanes == kAllLanes) return object.storage + origin;
+  const std::uint64_t begin = origin - std::uint64_t{size} * std::countr_zero(accesses.lanes);
+  const bool has_room = begin <= origin && begin + std::uint64_t{size} * kWarpSize <= object.size;
+  return has_room && !object.is_host_memory ? object.storage + begin : nullptr;
+}
+
+template <class T, class Register>
+constexpr bool kAreWords = sizeof(T) == 4 && sizeof(Register) == 4;
+
+using GroupWords [[gnu::vector_size(4 * AccessShape::kGroupLanes)]] = std::uint32_t;
+constexpr unsigned kGroups = kWarpSize / AccessShape::kGroupLanes;
+constexpr unsigned kAllGroups = (1U << kGroups) - 1;
+
+// For a whole warp, in which each group of lanes loads one word or a run of words, as in the rows of a tile.
+[[gnu::always_inline]] inline void load_groups(const AccessShape& shape, const std::uint8_t* lowest,
+                                               std::uint32_t* values) {
+#pragma GCC unroll 4
+  for (unsigned group = 0; group < kGroups; ++group, values += AccessShape::kGroupLanes) {
+    const std::uint8_t* bytes = lowest + shape.distances[std::size_t{group} * AccessShape::kGroupLanes];
+    GroupWords words = GroupWords{} + load_unaligned<std::uint32_t>(bytes);
+    if ((shape.contiguous_groups >> group & 1) != 0) std::memcpy(&words, bytes, sizeof words);
+    std::memcpy(values, &words, sizeof words);
+  }
+}
+
+// `lowest` points to this element of the lane with the lowest address.
+template <class T, class Register>
+[[gnu::always_inline]] inline void load_element(const Accesses& accesses, RegisterRef reg, const std::uint8_t* lowest) {
+  const auto value_at = [=](std::size_t distance) {
+    return static_cast<Register>(load_unaligned<T>(lowest + distance));
+  };
+  const std::size_t lane_stride = accesses.object.lane_stride;
+  const std::uint32_t* distances = accesses.shape->distances.data();
+  if (lane_stride != 0) {
+    auto* values = accesses.warp.values<Register>(reg);
+    for_each_lane(accesses.lanes,
+                  [=](unsigned lane) { values[lane] = value_at(lane * lane_stride + distances[lane]); });
+  } else if (accesses.shape->highest == 0) {
+    write_each_lane<Register>(accesses.warp, reg, accesses.lanes,
+                              [value = value_at(0)](unsigned /*lane*/) { return value; });
+  } else {
+    gather_lanes<Register>(accesses.warp, reg, accesses.lanes,
+                           [=](unsigned lane) { return value_at(distances[lane]); });
+  }
 }
 
 template <class T, class Register>
 void load_together(const Op& op, Warp& warp, LaneMask lanes) {
   Accesses accesses(op, warp);
   if (!resolve_together(accesses, lanes)) return load<T>(op, warp, lanes);
-  const std::uint8_t* storage = accesses.object.storage;
-  const std::size_t lane_stride = accesses.object.lane_stride;
-  const auto value_at = [](const std::uint8_t* bytes) { return static_cast<Register>(load_unaligned<T>(bytes)); };
-  if (has_register_layout(accesses)) {
-    write_vector<Register>(warp, op.registers[1], kAllLanes, [&, first = storage + accesses.offsets[0]](unsigned lane) {
-      return value_at(first + lane * sizeof(T));
+  const AccessShape& shape = *accesses.shape;
+  const std::uint8_t* lowest = accesses.object.storage + accesses.offsets.origin();
+  const bool is_scalar = op.register_count == 2;
+  if (const std::uint8_t* run = is_scalar ? whole_run_of(accesses, sizeof(T)) : nullptr) {
+    write_each_lane<Register>(warp, op.registers[1], lanes, [=](std::size_t lane) {
+      return static_cast<Register>(load_unaligned<T>(run + lane * sizeof(T)));
     });
-    return announce_accesses(accesses);
-  }
-  for (unsigned element = 1; element < op.register_count; ++element, storage += sizeof(T)) {
-    if (accesses.pattern == Accesses::kUniform && lane_stride == 0) {
-      warp.broadcast(op.registers[element], lanes, value_at(storage + accesses.first_offset()));
-      continue;
-    }
-    auto* values = warp.values<Register>(op.registers[element]);
-    for_each_lane(
-        lanes, [&](unsigned lane) { values[lane] = value_at(storage + lane * lane_stride + accesses.offsets[lane]); });
+  } else if (kAreWords<T, Register> && is_scalar && lanes == kAllLanes && accesses.object.lane_stride == 0 &&
+             (shape.contiguous_groups | shape.uniform_groups) == kAllGroups) {
+    load_groups(shape, lowest, warp.values<std::uint32_t>(op.registers[1]));
+  } else {
+    for (unsigned element = 1; element < op.register_count; ++element, lowest += sizeof(T))
+      load_element<T, Register>(accesses, op.registers[element], lowest);
   }
   announce_accesses(accesses);
+}
+
+// Each of the next three returns the lanes that changed memory.
+
+template <class T, class Register>
+[[gnu::always_inline]] inline LaneMask store_run(const Register* values, LaneMask lanes, std::uint8_t* run) {
+  const LaneMask changed = lanes & lanes_where([=](std::size_t lane) {
+                             return load_unaligned<T>(run + lane * sizeof(T)) != static_cast<T>(values[lane]);
+                           });
+  WARPDIFF_INDEPENDENT_LANES
+  for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
+    const auto fresh = static_cast<T>(values[lane]);
+    const auto old = load_unaligned<T>(run + lane * sizeof(T));
+    const T value = (lanes & kLaneBits[lane]) != 0 ? fresh : old;
+    std::memcpy(run + lane * sizeof(T), &value, sizeof value);
+  }
+  return changed;
+}
+
+// For a whole warp, in which each group of lanes stores a run of words.
+[[gnu::always_inline]] inline LaneMask store_groups(const AccessShape& shape, const std::uint32_t* values,
+                                                    std::uint8_t* lowest) {
+  GroupWords changed{};
+#pragma GCC unroll 4
+  for (unsigned first = 0; first < kWarpSize; first += AccessShape::kGroupLanes) {
+    std::array<GroupWords, 3> words;
+    auto& [fresh, old, bits] = words;
+    std::memcpy(&fresh, values + first, sizeof fresh);
+    std::memcpy(&old, lowest + shape.distances[first], sizeof old);
+    std::memcpy(&bits, &kLaneBits[first], sizeof bits);
+    changed |= reinterpret_cast<GroupWords>(fresh != old) & bits;
+    std::memcpy(lowest + shape.distances[first], &fresh, sizeof fresh);
+  }
+  LaneMask lanes = 0;
+  for (unsigned lane = 0; lane < AccessShape::kGroupLanes; ++lane) lanes |= changed[lane];
+  return lanes;
+}
+
+// Two lanes may store to the same bytes, so they go one after the other.
+template <class T, class Register>
+[[gnu::always_inline]] inline LaneMask store_element(const Accesses& accesses, const Register* values,
+                                                     std::uint8_t* lowest) {
+  const std::size_t lane_stride = accesses.object.lane_stride;
+  const std::uint32_t* distances = accesses.shape->distances.data();
+  const auto store_at = [=](unsigned lane, std::uint8_t* bytes) {
+    const auto old = load_unaligned<T>(bytes);
+    const auto value = static_cast<T>(values[lane]);
+    std::memcpy(bytes, &value, sizeof value);
+    return old;
+  };
+  if (accesses.lanes == kAllLanes && lane_stride == 0) {
+    std::array<T, kWarpSize> old;
+#pragma GCC unroll 32
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) old[lane] = store_at(lane, lowest + distances[lane]);
+    return lanes_where([&](unsigned lane) { return old[lane] != static_cast<T>(values[lane]); });
+  }
+  LaneMask changed = 0;
+  for_each_lane(accesses.lanes, [&](unsigned lane) {
+    const T old = store_at(lane, lowest + lane * lane_stride + distances[lane]);
+    changed |= LaneMask{old != static_cast<T>(values[lane])} << lane;
+  });
+  return changed;
 }
 
 template <class T, class Register>
 void store_together(const Op& op, Warp& warp, LaneMask lanes) {
   Accesses accesses(op, warp);
   if (!resolve_together(accesses, lanes)) return store<T>(op, warp, lanes);
-  std::uint8_t* storage = accesses.object.storage;
-  const std::size_t lane_stride = accesses.object.lane_stride;
-  if (has_register_layout(accesses)) {
-    const auto* values = warp.values<Register>(op.registers[1]);
-    std::uint8_t* first = storage + accesses.offsets[0];
-    std::array<T, kWarpSize> fresh;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) fresh[lane] = static_cast<T>(values[lane]);
-    accesses.changed =
-        lanes_where([&](unsigned lane) { return load_unaligned<T>(first + lane * sizeof(T)) != fresh[lane]; });
-    std::memcpy(first, fresh.data(), sizeof fresh);
-    return announce_accesses(accesses);
+  std::uint8_t* lowest = accesses.object.storage + accesses.offsets.origin();
+  const bool is_scalar = op.register_count == 2;
+  if (std::uint8_t* run = is_scalar ? whole_run_of(accesses, sizeof(T)) : nullptr) {
+    accesses.changed = store_run<T>(warp.values<Register>(op.registers[1]), lanes, run);
+  } else if (kAreWords<T, Register> && is_scalar && accesses.object.lane_stride == 0 &&
+             accesses.shape->contiguous_groups == kAllGroups) {
+    accesses.changed = store_groups(*accesses.shape, warp.values<std::uint32_t>(op.registers[1]), lowest);
+  } else {
+    for (unsigned element = 1; element < op.register_count; ++element, lowest += sizeof(T))
+      accesses.changed |= store_element<T>(accesses, warp.values<Register>(op.registers[element]), lowest);
   }
-  LaneMask changed = 0;
-  for (unsigned element = 1; element < op.register_count; ++element, storage += sizeof(T)) {
-    const auto* values = warp.values<Register>(op.registers[element]);
-    for_each_lane(lanes, [&](unsigned lane) {
-      std::uint8_t* bytes = storage + lane * lane_stride + accesses.offsets[lane];
-      const auto value = static_cast<T>(values[lane]);
-      changed |= LaneMask{load_unaligned<T>(bytes) != value} << lane;
-      std::memcpy(bytes, &value, sizeof value);
-    });
-  }
-  accesses.changed = changed;
   announce_accesses(accesses);
 }
 

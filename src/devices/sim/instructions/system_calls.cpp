@@ -51,7 +51,7 @@ class PrintfCall {
     read.object = resolve_object(warp_, op_.access, address);
     read.lanes = LaneMask{1} << lane_;
     if (!check_access(op_, warp_, lane_, address, read.object)) return 0;
-    read.offsets[lane_] = address - read.object.begin;
+    read.offsets.set(lane_, address - read.object.begin);
     warp_.state().announce(&Observer::on_print, read);
     return read.object.storage[lane_ * read.object.lane_stride + read.offsets[lane_]];
   }

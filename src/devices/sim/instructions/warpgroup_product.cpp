@@ -72,7 +72,7 @@ class ChunkReader {
       }
     }
     product_.chunks.push_back(shared_address);
-    accesses_.offsets[count_++] = address - object.begin;
+    accesses_.offsets.set(count_++, address - object.begin);
     return object.storage + (address - object.begin);
   }
 

@@ -10,158 +10,149 @@ namespace {
 
 using ptx::Space;
 
-[[gnu::always_inline]] inline ResolvedObject shared_object(Warp& warp, Address address) {
+// These functions fill in a ResolvedObject that is new, and leave it so if there is no object.
+
+[[gnu::always_inline]] inline void find_shared(Warp& warp, Address address, ResolvedObject& found) {
   const LaunchState& state = warp.state();
   const PrivateObject* object = state.kernel.shared.nearest(address);
-  if (object == nullptr) return {};
+  if (object == nullptr) return;
   const std::size_t offset = object->is_dynamic ? state.kernel.shared.storage_size() : object->storage_offset;
-  const std::size_t size = object->is_dynamic ? state.launch.dynamic_shared_bytes : object->size;
-  return {.extent = object,
-          .begin = object->begin,
-          .size = size,
-          .storage = warp.shared() + offset,
-          .space = Space::shared,
-          .block_slot = warp.block_slot(),
-          .storage_offset = offset};
+  found.extent = object;
+  found.begin = object->begin;
+  found.size = object->is_dynamic ? state.launch.dynamic_shared_bytes : object->size;
+  found.storage = warp.shared() + offset;
+  found.space = Space::shared;
+  found.block_slot = warp.block_slot();
+  found.storage_offset = offset;
 }
 
-[[gnu::noinline]] ResolvedObject shared_object_in_cluster(Warp& warp, const ptx::Access& access, Address address) {
+[[gnu::noinline]] void find_shared_in_cluster(Warp& warp, const ptx::Access& access, Address address,
+                                              ResolvedObject& found) {
   const LaunchState& state = warp.state();
   const unsigned rank = rank_of_address(state.kernel, address);
   const bool may_leave_block = access.reaches_cluster || access.space == Space::generic;
-  if (may_leave_block ? rank >= state.cluster_size : rank != warp.cluster_rank()) return {};
+  if (may_leave_block ? rank >= state.cluster_size : rank != warp.cluster_rank()) return;
   const Address in_first_block = address_in_rank(state.kernel, address, 0);
-  ResolvedObject object = shared_object(warp, in_first_block);
-  if (object.extent == nullptr) return object;
-  object.begin += address - in_first_block;
-  object.block_slot = warp.slot_of_rank(rank);
-  object.storage = state.blocks[object.block_slot].shared + object.storage_offset;
+  find_shared(warp, in_first_block, found);
+  if (found.extent == nullptr) return;
+  found.begin += address - in_first_block;
+  found.block_slot = warp.slot_of_rank(rank);
+  found.storage = state.blocks[found.block_slot].shared + found.storage_offset;
+}
+
+[[gnu::noinline]] void find_local(Warp& warp, Address address, ResolvedObject& found) {
+  const PrivateSpace& local = warp.state().kernel.local;
+  const PrivateObject* object = local.nearest(address);
+  if (object == nullptr) return;
+  const std::size_t offset = object->is_dynamic ? local.storage_size() : object->storage_offset;
+  found.extent = object;
+  found.begin = object->begin;
+  found.size = object->is_dynamic ? warp.stack_size() : object->size;
+  found.storage = warp.local(0) + offset;
+  found.space = Space::local;
+  found.storage_offset = offset;
+  found.lane_stride = warp.local_stride();
+  found.belongs_to_calls = object->is_dynamic || object->is_parameter;
+}
+
+[[gnu::noinline]] void find_parameter(Warp& warp, const ptx::Access& access, Address address, ResolvedObject& found) {
+  const PrivateObject* object = warp.state().kernel.addressed_parameters.nearest(address);
+  if (object == nullptr || access.kind != ptx::Access::kLoad) return;
+  found.extent = object;
+  found.begin = object->begin;
+  found.size = object->size;
+  found.storage = warp.state().parameters.data() + object->storage_offset;
+  found.space = Space::constant;
+}
+
+[[gnu::noinline]] const GlobalObject* search_global_objects(const ExtentMap<GlobalObject>& objects, Address address,
+                                                            std::uint32_t& index) {
+  const GlobalObject* object = objects.containing(address, 1);
+  if (object == nullptr) return objects.nearest(address);
+  index = static_cast<std::uint32_t>(object - objects.all().data());
   return object;
 }
 
-[[gnu::always_inline]] inline ResolvedObject local_object(Warp& warp, Address address) {
-  const PrivateSpace& local = warp.state().kernel.local;
-  const PrivateObject* object = local.nearest(address);
-  if (object == nullptr) return {};
-  const std::size_t offset = object->is_dynamic ? local.storage_size() : object->storage_offset;
-  const std::size_t size = object->is_dynamic ? warp.stack_size() : object->size;
-  return {.extent = object,
-          .begin = object->begin,
-          .size = size,
-          .storage = warp.local(0) + offset,
-          .space = Space::local,
-          .storage_offset = offset,
-          .lane_stride = warp.local_stride(),
-          .belongs_to_calls = object->is_dynamic || object->is_parameter};
+// The object that contains the address, or else the nearest. An op nearly always touches the one that it touched last.
+[[gnu::always_inline]] inline const GlobalObject* find_global_object(LaunchState& state, const ptx::Access& access,
+                                                                     Address address) {
+  std::uint32_t& likely =
+      state.likely_objects[reinterpret_cast<Address>(&access) / sizeof(Op) % state.likely_objects.size()];
+  const std::span<const GlobalObject> all = state.memory.objects().all();
+  if (likely < all.size() && address - all[likely].begin < all[likely].size) return &all[likely];
+  return search_global_objects(state.memory.objects(), address, likely);
 }
 
-[[gnu::always_inline]] inline ResolvedObject parameter_object(Warp& warp, const ptx::Access& access, Address address) {
-  const PrivateObject* object = warp.state().kernel.addressed_parameters.nearest(address);
-  if (object == nullptr || access.kind != ptx::Access::kLoad) return {};
-  return {.extent = object,
-          .begin = object->begin,
-          .size = object->size,
-          .storage = warp.state().parameters.data() + object->storage_offset,
-          .space = Space::constant};
-}
-
-[[gnu::always_inline]] inline ResolvedObject global_object(Warp& warp, const ptx::Access& access, Address address) {
-  const auto& objects = warp.state().memory.objects();
-  const GlobalObject* object = objects.containing(address, 1);
-  if (object == nullptr) object = objects.nearest(address);
-  if (object == nullptr) return {};
+[[gnu::always_inline]] inline void find_global(Warp& warp, const ptx::Access& access, Address address,
+                                               ResolvedObject& found) {
+  const GlobalObject* object = find_global_object(warp.state(), access, address);
+  if (object == nullptr) return;
   const bool allowed = object->is_read_only ? access.kind == ptx::Access::kLoad &&
                                                   (object->is_constant || access.space != Space::constant)
                                             : access.space != Space::constant;
-  if (!allowed) return {};
-  return {.extent = object,
-          .begin = object->begin,
-          .size = object->size,
-          .storage = object->storage.get(),
-          .space = object->is_constant ? Space::constant : Space::global,
-          .is_host_memory = object->is_host_visible(),
-          .piece = warp.state().memory.piece_near(*object, address)};
+  if (!allowed) return;
+  found.extent = object;
+  found.begin = object->begin;
+  found.size = object->size;
+  found.storage = object->storage.get();
+  found.space = object->is_constant ? Space::constant : Space::global;
+  found.is_host_memory = object->is_host_visible();
+  found.piece = warp.state().memory.piece_near(*object, address);
 }
 
-// The bitwise or of `term(lane)` over `lanes`. It calls `term` for the other lanes too, so that the loop vectorises.
-template <class Term>
-[[gnu::always_inline]] inline std::uint64_t union_of(LaneMask lanes, Term term) {
-  std::uint64_t bits = 0;
-  if (lanes == kAllLanes) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits |= term(lane);
-  } else {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      bits |= term(lane) & -std::uint64_t{(lanes & kLaneBits[lane]) != 0};
-  }
-  return bits;
-}
-
-template <class Base>
-[[gnu::always_inline]] inline Accesses::Pattern pattern_of(const Base* bases, LaneMask lanes,
-                                                           const ptx::Access& access) {
-  const unsigned first = std::countr_zero(lanes);
-  const LaneMask from_first = lanes >> first;
-  if (from_first == 1) return Accesses::kContiguous;
-  const bool is_uniform = bases[std::countr_zero(lanes & (lanes - 1))] == bases[first];
-  if (!is_uniform && ((from_first & (from_first + 1)) != 0 || access.used_size != access.size()))
-    return Accesses::kScattered;
-  const std::uint32_t step = is_uniform ? 0 : access.used_size;
-  const Address origin = Address{bases[first]} - Address{first} * step;
-  if (union_of(lanes, [=](unsigned lane) { return (origin + Address{lane} * step) ^ bases[lane]; }) != 0)
-    return Accesses::kScattered;
-  return is_uniform ? Accesses::kUniform : Accesses::kContiguous;
-}
-
-// Fills in the offsets and their pattern. Returns false unless all lanes are aligned and inside the object. `first` is
-// the first lane's address.
-template <class Base>
-bool resolve_lanes(Accesses& accesses, LaneMask lanes, Address first) {
-  const Op& op = accesses.op;
-  const ptx::Access& access = op.access;
-  const Base* bases = accesses.warp.values<Base>(op.registers[0]);
-  const std::uint64_t last = accesses.object.size - access.used_size;
-  const Address to_offset = access.used_offset - accesses.object.begin;
-  const Address alignment_mask = access.size() - 1;
-  const Accesses::Pattern pattern = pattern_of(bases, lanes, access);
-  if (pattern != Accesses::kScattered) {
-    const std::uint32_t step = pattern == Accesses::kUniform ? 0 : access.used_size;
-    const std::uint64_t origin = first + to_offset - std::uint64_t{step} * std::countr_zero(lanes);
-    const std::uint64_t highest = origin + std::uint64_t{step} * (std::bit_width(lanes) - 1);
-    if (first + to_offset > last || highest > last || (first & alignment_mask) != 0) return false;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) accesses.offsets[lane] = origin + std::uint64_t{lane} * step;
-    accesses.pattern = pattern;
-    return true;
-  }
-  const Address window = window_of(access.space);
-  const Address in_window = window != 0 ? kWindowSize - 1 : ~Address{0};
-  const auto constant = static_cast<Address>(op.offset);
-  std::array<std::uint64_t, kWarpSize> offsets;  // a local copy: the loop would not vectorise if it could alias `bases`
-  for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    offsets[lane] = ((bases[lane] + constant) & in_window) + window + to_offset;
-  accesses.offsets = offsets;
-  // The sign bit is set in an offset below 0, and in `last - offset` for an offset above `last`.
-  constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
-  return union_of(lanes, [&](unsigned lane) {
-           const std::uint64_t offset = offsets[lane];
-           return ((offset | (last - offset)) & kSign) | ((offset - to_offset) & alignment_mask);
-         }) == 0;
-}
-
-}  // namespace
-
-ResolvedObject resolve_object(Warp& warp, const ptx::Access& access, Address address) {
+[[gnu::always_inline]] inline void find_object(Warp& warp, const ptx::Access& access, Address address,
+                                               ResolvedObject& found) {
   const auto falls_in = [&](Space space) {
     return address - window_of(space) < kWindowSize && (access.space == space || access.space == Space::generic);
   };
-  if (falls_in(Space::shared)) {
-    if (warp.state().kernel.uses_cluster) [[unlikely]] {
-      return shared_object_in_cluster(warp, access, address);
+  if (access.space != Space::global) {
+    if (falls_in(Space::shared)) {
+      if (warp.state().kernel.uses_cluster) return find_shared_in_cluster(warp, access, address, found);
+      return find_shared(warp, address, found);
     }
-    return shared_object(warp, address);
+    if (falls_in(Space::local)) return find_local(warp, address, found);
+    if (falls_in(Space::param)) return find_parameter(warp, access, address, found);
   }
-  if (falls_in(Space::local)) return local_object(warp, address);
-  if (falls_in(Space::param)) return parameter_object(warp, access, address);
-  return global_object(warp, access, address);
+  find_global(warp, access, address, found);
+}
+
+template <class Base>
+bool resolve_lanes(Accesses& accesses, LaneMask lanes) {
+  const Op& op = accesses.op;
+  const ptx::Access& access = op.access;
+  Warp& warp = accesses.warp;
+  const Base* bases = warp.values<Base>(op.registers[0]);
+  const Address first = generic_address(op, bases[std::countr_zero(lanes)]);
+  const ResolvedObject& object = accesses.object;
+  find_object(warp, access, first + access.used_offset, accesses.object);
+  // An address in a window wraps around after 32 bits, and any other address does not.
+  const bool wraps = window_of(access.space) != 0;
+  if (object.piece != nullptr || (sizeof(Base) == 4 && !wraps)) return false;
+  const AccessShape* shape = warp.state().shapes.find(bases, lanes, access, wraps);
+  if (shape == nullptr || !shape->is_aligned || (first & (access.size() - 1)) != 0) return false;
+  const std::uint64_t lowest = first + access.used_offset - object.begin - shape->of_first;
+  if (lowest > object.size || std::uint64_t{shape->highest} + access.used_size > object.size - lowest) return false;
+  accesses.lanes = lanes;
+  accesses.pattern = shape->pattern;
+  accesses.is_known_aligned = true;
+  accesses.shape = shape;
+  accesses.offsets.use(lowest, shape->distances);
+  return true;
+}
+
+bool resolve_nothing(Accesses& /*accesses*/, LaneMask /*lanes*/) { return false; }
+
+}  // namespace
+
+Resolvers resolvers_for(bool has_fast_paths) {
+  if (!has_fast_paths) return {resolve_nothing, resolve_nothing};
+  return {vectorised<resolve_lanes<Address>>(), vectorised<resolve_lanes<std::uint32_t>>()};
+}
+
+ResolvedObject resolve_object(Warp& warp, const ptx::Access& access, Address address) {
+  ResolvedObject found;
+  find_object(warp, access, address, found);
+  return found;
 }
 
 bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, const ResolvedObject& object) {
@@ -179,21 +170,6 @@ bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, cons
   return is_inside;
 }
 
-[[gnu::flatten]] bool resolve_together(Accesses& accesses, LaneMask lanes) {
-  static const auto kNarrow = vectorised<resolve_lanes<std::uint32_t>>();
-  static const auto kWide = vectorised<resolve_lanes<Address>>();
-  const Op& op = accesses.op;
-  if (lanes == 0) return false;
-  const Address first = address_in(op, accesses.warp, std::countr_zero(lanes));
-  accesses.object = resolve_object(accesses.warp, op.access, first + op.access.used_offset);
-  const ResolvedObject& object = accesses.object;
-  if (object.size < op.access.used_size || object.piece != nullptr) return false;
-  if (!(op.registers[0].size == 4 ? kNarrow : kWide)(accesses, lanes, first)) return false;
-  accesses.lanes = lanes;
-  accesses.is_known_aligned = true;
-  return true;
-}
-
 bool resolve_lane(Accesses& accesses, unsigned lane) {
   const ptx::Access& access = accesses.op.access;
   const Address address = address_in(accesses.op, accesses.warp, lane);
@@ -203,17 +179,11 @@ bool resolve_lane(Accesses& accesses, unsigned lane) {
     accesses.object = resolve_object(accesses.warp, access, first_used);
     if (!check_access(accesses.op, accesses.warp, lane, address, accesses.object)) return false;
   }
+  const std::uint64_t offset = first_used - accesses.object.begin;
+  if (!accesses.offsets.can_add(offset)) announce_accesses(accesses);
   accesses.lanes |= LaneMask{1} << lane;
-  accesses.offsets[lane] = first_used - accesses.object.begin;
+  accesses.offsets.set(lane, offset);
   return true;
-}
-
-void announce_accesses(Accesses& accesses) {
-  if (accesses.lanes == 0) return;
-  LaunchState& state = accesses.warp.state();
-  if (accesses.changed != 0 && accesses.object.space != Space::local) ++state.changes;
-  for (Observer* observer : state.data_observers) observer->on_access(accesses);
-  accesses.lanes = accesses.changed = 0;
 }
 
 }  // namespace warpdiff::sim

@@ -14,21 +14,33 @@ ResolvedObject resolve_object(Warp& warp, const ptx::Access& access, Address add
 bool check_access(const Op& op, Warp& warp, unsigned lane, Address address, const ResolvedObject& object);
 
 // Announces the lanes that have been added to `accesses`, and then removes them.
-void announce_accesses(Accesses& accesses);
+inline void announce_accesses(Accesses& accesses) {
+  if (accesses.lanes == 0) return;
+  LaunchState& state = accesses.warp.state();
+  if (accesses.changed != 0 && accesses.object.space != ptx::Space::local) ++state.changes;
+  for (Observer* observer : state.data_observers) observer->on_access(accesses);
+  accesses.lanes = accesses.changed = 0;
+}
 
 // The handler of ops that only order other accesses, such as fences.
 void announce_ordering(const Op& op, Warp& warp, LaneMask lanes);
 
-// The generic address that a lane accesses.
-inline Address address_in(const Op& op, Warp& warp, unsigned lane) {
+// The generic address that the op accesses from that base.
+inline Address generic_address(const Op& op, Address base) {
   const Address window = window_of(op.access.space);
-  const Address address = warp.get(op.registers[0], lane) + op.offset;
+  const Address address = base + op.offset;
   return window != 0 ? window + address % kWindowSize : address;
 }
 
+inline Address address_in(const Op& op, Warp& warp, unsigned lane) {
+  return generic_address(op, warp.get(op.registers[0], lane));
+}
+
 // The fast path. If every lane is aligned and inside the same object, fills in everything but `changed` and returns
-// true.
-bool resolve_together(Accesses& accesses, LaneMask lanes);
+// true. What it fills in is valid until the next call.
+inline bool resolve_together(Accesses& accesses, LaneMask lanes) {
+  return lanes != 0 && accesses.warp.state().resolvers[accesses.op.registers[0].size == 4 ? 1 : 0](accesses, lanes);
+}
 
 // Adds one lane. If it touches another object than the earlier lanes, announces those first. Returns false if the
 // access must be skipped.
@@ -62,6 +74,10 @@ void for_each_access(const Op& op, Warp& warp, LaneMask lanes, Visit visit) {
     accesses.changed |= LaneMask{has_changed} << lane;
   };
   const bool are_together = resolve_together(accesses, lanes);
+  if (are_together) {  // `visit` may access memory too
+    accesses.offsets.keep_copy();
+    accesses.shape = nullptr;
+  }
   for_each_lane(lanes, [&](unsigned lane) {
     if (are_together || resolve_lane(accesses, lane)) {
       carry_out(lane);

@@ -54,6 +54,12 @@ Shadow shadow_after_atomic(const Op& op, Shadow old, Shadow operand, std::uint64
 
 void AccessTracker::on_access(const Accesses& accesses) {
   MemoryShadow* memory = memory_of(accesses);
+  const bool is_all_defined = memory != nullptr ? memory->is_all_defined()
+                                                : !accesses.object.is_host_memory && !accesses.object.belongs_to_calls;
+  if (!is_all_defined || accesses.warp.is_watched()) follow(accesses, memory);
+}
+
+[[gnu::noinline]] void AccessTracker::follow(const Accesses& accesses, MemoryShadow* memory) {
   const Op& op = accesses.op;
   if (accesses.object.is_host_memory || accesses.object.belongs_to_calls) [[unlikely]] {
     if (memory == nullptr && op.access.kind != ptx::Access::kStore) look_for_poison(accesses);
@@ -91,11 +97,15 @@ void AccessTracker::report_address(const sim::ThreadSite& site, const Shadow& ad
 }
 
 // Null for memory that is always defined, and for memory that is not tracked: the stack, and what the host can write.
-inline MemoryShadow* AccessTracker::memory_of(const Accesses& accesses) {
+[[gnu::always_inline]] inline MemoryShadow* AccessTracker::memory_of(const Accesses& accesses) {
   const sim::ResolvedObject& object = accesses.object;
   if (object.space == ptx::Space::global) return global_.shadow_for(accesses);
   if (object.space == ptx::Space::shared) return &shadows_.block_in(object.block_slot).shared;
-  if (object.space != ptx::Space::local) return nullptr;
+  return object.space == ptx::Space::local ? private_memory_of(accesses) : nullptr;
+}
+
+[[gnu::noinline]] MemoryShadow* AccessTracker::private_memory_of(const Accesses& accesses) {
+  const sim::ResolvedObject& object = accesses.object;
   WarpShadows& shadows = shadows_.of(accesses.warp);
   if (!shadows.has_local) {
     shadows.has_local = true;
@@ -131,24 +141,20 @@ void AccessTracker::for_each_range(const Accesses& accesses, const MemoryShadow&
   const sim::ResolvedObject& object = accesses.object;
   const std::uint64_t size = accesses.op.access.used_size;
   const std::uint64_t lane_stride = object.space == ptx::Space::local ? shadows_.kernel().local.storage_size() : 0;
-  if (accesses.pattern != Accesses::kScattered && lane_stride == 0) {
-    const std::uint64_t first = accesses.first_offset();
-    return visit(object.storage_offset + first, accesses.offsets[std::bit_width(accesses.lanes) - 1] - first + size);
+  const sim::AccessShape* shape = lane_stride == 0 ? accesses.shape : nullptr;
+  if (shape == nullptr) {
+    return for_each_lane(accesses.lanes, [&](unsigned lane) {
+      visit(object.storage_offset + lane * lane_stride + accesses.offsets[lane], size);
+    });
   }
-  const auto begin_of = [&, start = object.storage_offset](unsigned lane) {
-    return start + lane * lane_stride + accesses.offsets[lane];
-  };
-  LaneMask maybe_undefined = 0;
-  for_each_lane(accesses.lanes, [&](unsigned lane) {
-    if (!memory.is_in_defined_page(begin_of(lane), size)) [[unlikely]] {
-      maybe_undefined |= LaneMask{1} << lane;
-    }
-  });
-  for_each_lane(maybe_undefined, [&](unsigned lane) { visit(begin_of(lane), size); });
+  const std::uint64_t lowest = object.storage_offset + accesses.offsets.origin();
+  if (shape->pattern != Accesses::kScattered) return visit(lowest, shape->highest + size);
+  if (memory.is_in_defined_pages(lowest, shape->highest + size)) return;
+  shape->for_each_run([&](unsigned lane, unsigned count) { visit(lowest + shape->distances[lane], count * size); });
 }
 
 // The fast path, for an access that moves no undefined bit. Returns false for any other access.
-inline bool AccessTracker::follow_if_defined(const Accesses& accesses, MemoryShadow* memory) {
+[[gnu::always_inline]] inline bool AccessTracker::follow_if_defined(const Accesses& accesses, MemoryShadow* memory) {
   const Op& op = accesses.op;
   WarpShadows* shadows = accesses.warp.is_watched() ? &shadows_.of(accesses.warp) : nullptr;
   if (shadows != nullptr &&

@@ -18,6 +18,8 @@ class AccessTracker {
   void on_out_of_bounds_access(const sim::BadAccess& access);
 
  private:
+  void follow(const sim::Accesses& accesses, MemoryShadow* memory);
+  MemoryShadow* private_memory_of(const sim::Accesses& accesses);
   void report_address(const sim::ThreadSite& site, const Shadow& address);
   MemoryShadow* memory_of(const sim::Accesses& accesses);
   std::uint64_t offset_of(const sim::Accesses& accesses, unsigned lane) const;

@@ -237,10 +237,7 @@ class DefinednessCheck : public sim::Observer {
 
   void follow_shuffle(const Op& op, Warp& warp, LaneMask lanes) {
     RegisterShadows& registers = shadows_.of(warp).registers;
-    const LaneMask* masks = warp.values<LaneMask>(op.registers[0]);
-    if (registers.empty() && lanes == sim::kAllLanes && std::count(masks, masks + kWarpSize, lanes) == kWarpSize) {
-      return;
-    }
+    if (registers.empty() && warp.is_in_full_collective()) return;
     const sim::ShuffleSources sources = sim::shuffle_sources(op, warp, lanes);
     if ((lanes & ~sources.taking_part) == 0 && registers.undefined_lanes(op.registers[3]) == 0)
       return registers.define_results(op, lanes);

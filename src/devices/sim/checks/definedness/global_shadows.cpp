@@ -7,6 +7,8 @@ namespace {
 // count as defined.
 constexpr std::size_t kMaxTracked = 1 << 20;
 
+constexpr std::uint64_t kSpread = 0x9e37'79b9'7f4a'7c15;
+
 bool overlap(ByteView a, ByteView b) {
   return std::less{}(a.data(), b.data() + b.size()) && std::less{}(b.data(), a.data() + a.size());
 }
@@ -19,13 +21,14 @@ void GlobalShadows::end_case() {
 
 void GlobalShadows::allocate(Address begin, std::size_t size) {
   const auto [object, offset] = find(begin);
-  if (object == nullptr) return objects_[begin].shadows.reset(size);
+  if (object == nullptr) return object_at(begin).shadows.reset(size);
   object->shadows.undefine(offset, size);
 }
 
 void GlobalShadows::move(Address to, Address from) {
   auto object = objects_.extract(from);
   if (object.empty()) return;
+  recent_ = {};
   object.key() = to;
   objects_.insert(std::move(object));
 }
@@ -35,6 +38,7 @@ void GlobalShadows::release(Address begin) {
   if (found == objects_.end()) return;
   report_unread(begin, found->second);
   objects_.erase(found);
+  recent_ = {};
 }
 
 void GlobalShadows::define(Address to, std::size_t size) {
@@ -50,14 +54,14 @@ void GlobalShadows::copy(const sim::GlobalObject& into, Address to, Address from
       undefined.emplace_back(at - found.second, shadow);
       return undefined.size() < kMaxTracked;
     });
-    if (!undefined.empty() && found.first->writes.kernel != nullptr) objects_[into.begin].writes = found.first->writes;
+    if (!undefined.empty() && found.first->writes.kernel != nullptr) object_at(into.begin).writes = found.first->writes;
   }
   if (undefined.size() == kMaxTracked) {
     state_.result.note_unchecked(
         Origins::kUntracked, "a copy had more than 1 MiB of unwritten bytes, and the rest of them counted as written");
   }
   define(to, size);
-  for (const auto& [at, shadow] : undefined) objects_[into.begin].shadows.write(to - into.begin + at, 1, shadow);
+  for (const auto& [at, shadow] : undefined) object_at(into.begin).shadows.write(to - into.begin + at, 1, shadow);
 }
 
 void GlobalShadows::download(ByteView host, Address from) {
@@ -140,9 +144,14 @@ void GlobalShadows::library_result(const sim::LibraryAccess& access) {
 }
 
 MemoryShadow* GlobalShadows::shadow_for(const sim::Accesses& accesses) {
-  const auto found = objects_.find(accesses.object.begin);
-  if (found == objects_.end()) return nullptr;
-  ObjectShadow& object = found->second;
+  const Address begin = accesses.object.begin;
+  RecentObject& recent = recent_[(begin * kSpread >> 32) % recent_.size()];
+  if (recent.begin != begin) [[unlikely]] {
+    const auto found = objects_.find(begin);
+    recent = {.begin = begin, .object = found != objects_.end() ? &found->second : nullptr};
+  }
+  if (recent.object == nullptr) return nullptr;
+  ObjectShadow& object = *recent.object;
   if (accesses.op.access.kind == ptx::Access::kLoad && object.unread_since != launch_) object.unread_since = 0;
   if (state_.is_whole_program && accesses.op.access.kind != ptx::Access::kLoad) {
     object.writes = {.kernel = &accesses.warp.state().kernel,
@@ -157,11 +166,17 @@ void GlobalShadows::store_undefined(const sim::ResolvedObject& resolved, std::ui
   // The host may overwrite it without an event.
   if (resolved.is_host_memory)
     return note_reaches_host(shadow.provenance, state_.taint.memory.touches(resolved.begin + offset, size));
-  ObjectShadow& object = objects_[resolved.begin];
+  ObjectShadow& object = object_at(resolved.begin);
   object.shadows.write(offset, size, shadow);
   const Origins::OriginLoad& origin = origins_[shadow.provenance];
   if (shadow.provenance.is_computed && origin.is_from_global_memory && !origin.is_from_library)
     object.unread_since = launch_;
+}
+
+GlobalShadows::ObjectShadow& GlobalShadows::object_at(Address begin) {
+  const auto [entry, is_new] = objects_.try_emplace(begin);
+  if (is_new) recent_ = {};
+  return entry->second;
 }
 
 std::pair<GlobalShadows::ObjectShadow*, std::uint64_t> GlobalShadows::find(Address address) {

@@ -48,12 +48,19 @@ class GlobalShadows {
     Provenance provenance;
   };
 
+  struct RecentObject {
+    Address begin = 0;
+    ObjectShadow* object = nullptr;  // null if there is none at that address
+  };
+
+  ObjectShadow& object_at(Address begin);                         // adds one if there is none
   std::pair<ObjectShadow*, std::uint64_t> find(Address address);  // the object, and the offset in it
   void report_unread(Address begin, const ObjectShadow& object);
 
   devices::CaseState& state_;
   Origins& origins_;
   std::map<Address, ObjectShadow> objects_;
+  std::array<RecentObject, 8> recent_;  // what `shadow_for` has looked up, by a hash
   std::vector<UndefinedDownload> downloads_;
   std::uint64_t launch_ = 0;
   Provenance library_cause_;  // of the undefined byte that a stand-in has read last

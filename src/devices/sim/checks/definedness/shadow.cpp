@@ -8,7 +8,9 @@ void MemoryShadow::reset(std::uint64_t size) {
   for (ShadowPage& page : pages_) {
     if (page.detail) spare_.push_back(std::move(page.detail));
   }
-  pages_.resize((size + kPageSize - 1) / kPageSize);
+  resize((size + kPageSize - 1) / kPageSize);
+  std::fill(incomplete_pages_.begin(), incomplete_pages_.end(), ~std::uint64_t{0});
+  if (pages_.size() % 64 != 0) incomplete_pages_.back() = low_bits(pages_.size() % 64);
   for (ShadowPage& page : pages_) page = {.undefined_bytes = kPageSize};
   if (size % kPageSize != 0) pages_.back().undefined_bytes = size % kPageSize;
   undefined_bytes_ = size;
@@ -16,7 +18,7 @@ void MemoryShadow::reset(std::uint64_t size) {
 
 void MemoryShadow::undefine(std::uint64_t offset, std::uint64_t size) {
   const std::uint64_t end = offset + size;
-  pages_.resize(std::max<std::size_t>(pages_.size(), (end + kPageSize - 1) / kPageSize));
+  resize(std::max<std::size_t>(pages_.size(), (end + kPageSize - 1) / kPageSize));
   define(offset, size);
   for (std::uint64_t at = offset; at < end; at = (at | (kPageSize - 1)) + 1) {
     ShadowPage& page = pages_[at / kPageSize];
@@ -55,7 +57,7 @@ Shadow MemoryShadow::read(std::uint64_t offset, unsigned size) const {
 
 void MemoryShadow::write(std::uint64_t offset, unsigned size, Shadow shadow) {
   if (!shadow) return define(offset, size);
-  pages_.resize(std::max<std::size_t>(pages_.size(), (offset + size - 1) / kPageSize + 1));
+  resize(std::max<std::size_t>(pages_.size(), (offset + size - 1) / kPageSize + 1));
   for (std::uint64_t at = offset; at < offset + size; ++at, shadow.bits >>= 8) {
     ShadowPage& page = pages_[at / kPageSize];
     Detail& detail = detail_of(page);
@@ -65,6 +67,12 @@ void MemoryShadow::write(std::uint64_t offset, unsigned size, Shadow shadow) {
     detail.provenances[at % kPageSize] = shadow.provenance;
     count(page, change);
   }
+}
+
+void MemoryShadow::resize(std::size_t pages) {
+  if (pages == pages_.size()) return;
+  pages_.resize(pages);
+  incomplete_pages_.resize((pages + 63) / 64);
 }
 
 void MemoryShadow::define_pages(std::uint64_t offset, std::uint64_t size) {
@@ -89,7 +97,12 @@ void MemoryShadow::define_in(ShadowPage& page, unsigned first, unsigned end) {
   }
   std::uint8_t* bits = &detail_of(page).bits[first];
   const unsigned cleared = count_nonzero(bits, end - first);
-  std::fill_n(bits, end - first, 0);
+  if (cleared == 0) return;
+  if (end - first == sizeof(std::uint32_t)) {
+    std::memset(bits, 0, sizeof(std::uint32_t));  // with a constant size, it needs no call
+  } else {
+    std::memset(bits, 0, end - first);
+  }
   count(page, -static_cast<int>(cleared));
 }
 
@@ -106,6 +119,10 @@ MemoryShadow::Detail& MemoryShadow::detail_of(ShadowPage& page) {
 void MemoryShadow::count(ShadowPage& page, int change) {
   page.undefined_bytes += change;
   undefined_bytes_ += change;
+  const std::size_t index = &page - pages_.data();
+  std::uint64_t& word = incomplete_pages_[index / 64];
+  const std::uint64_t bit = std::uint64_t{1} << index % 64;
+  word = page.undefined_bytes != 0 ? word | bit : word & ~bit;
   if (page.undefined_bytes == 0 && page.detail) spare_.push_back(std::move(page.detail));
 }
 

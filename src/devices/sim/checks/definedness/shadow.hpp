@@ -69,12 +69,23 @@ class MemoryShadow {
   void write(std::uint64_t offset, unsigned size, Shadow shadow);
 
   void define(std::uint64_t offset, std::uint64_t size) {
-    if (!is_defined(offset, size)) define_pages(offset, size);
+    const std::uint64_t page = offset / kPageSize;
+    const unsigned first = offset % kPageSize;
+    if (first + size > kPageSize || page >= pages_.size()) return define_pages(offset, size);
+    if (pages_[page].undefined_bytes != 0) define_in(pages_[page], first, first + size);
   }
 
-  bool is_in_defined_page(std::uint64_t offset, std::uint64_t size) const {
-    const std::uint64_t page = offset / kPageSize;
-    return page < pages_.size() && pages_[page].undefined_bytes == 0 && offset % kPageSize + size <= kPageSize;
+  // Whether every page that the range touches is wholly defined. It may say no for a long range.
+  bool is_in_defined_pages(std::uint64_t offset, std::uint64_t size) const {
+    constexpr std::uint64_t kMostWords = 8;
+    const std::uint64_t first = offset / kPageSize;
+    const std::uint64_t last = (offset + size - 1) / kPageSize;
+    if (last >= pages_.size() || last / 64 - first / 64 >= kMostWords) return false;
+    std::uint64_t wanted = ~std::uint64_t{0} << first % 64;
+    for (std::uint64_t word = first / 64; word < last / 64; ++word, wanted = ~std::uint64_t{0}) {
+      if ((incomplete_pages_[word] & wanted) != 0) return false;
+    }
+    return (incomplete_pages_[last / 64] & wanted) << (63 - last % 64) == 0;
   }
 
   bool is_defined(std::uint64_t offset, std::uint64_t size) const {
@@ -132,12 +143,14 @@ class MemoryShadow {
     return count;
   }
 
+  void resize(std::size_t pages);
   void define_pages(std::uint64_t offset, std::uint64_t size);
   void define_in(ShadowPage& page, unsigned first, unsigned end);
   Detail& detail_of(ShadowPage& page);
   void count(ShadowPage& page, int change);
 
   std::vector<ShadowPage> pages_;
+  std::vector<std::uint64_t> incomplete_pages_;  // a bit for each page that has undefined bytes
   std::vector<std::unique_ptr<Detail>> spare_;
   std::uint64_t undefined_bytes_ = 0;
 };

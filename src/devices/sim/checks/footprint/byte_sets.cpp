@@ -2,55 +2,69 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "devices/sim/checks/used_parts.hpp"
 
 namespace warpdiff::checks {
 
 void ByteSets::clear() {
-  if (chunks_.empty()) return;
+  if (regions_.empty()) return;
   chunks_.clear();
+  regions_.clear();
   slots_.assign(kFewestSlots, 0);
 }
 
-// The slot that holds the chunk, or the empty slot where it belongs.
-inline std::size_t ByteSets::slot_of(std::uint32_t set, Address begin) const {
+// The slot that holds the region, or the empty slot where it belongs.
+[[gnu::always_inline]] inline std::size_t ByteSets::slot_of(std::uint32_t set, Address begin) const {
   constexpr std::uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
-  const std::uint64_t hash = (begin / kChunkBytes + (std::uint64_t{set} << 40)) * kGoldenRatio;
+  const std::uint64_t hash = (begin / kRegionBytes + (std::uint64_t{set} << 40)) * kGoldenRatio;
   const std::size_t last = slots_.size() - 1;
   for (std::size_t slot = hash >> std::countl_zero(last);; slot = (slot + 1) & last) {
     if (slots_[slot] == 0) return slot;
-    const Chunk& chunk = chunks_[slots_[slot] - 1];
-    if (chunk.begin == begin && chunk.set == set) return slot;
+    const Region& region = regions_[slots_[slot] - 1];
+    if (region.begin == begin && region.set == set) return slot;
   }
 }
 
-inline ByteSets::Chunk& ByteSets::chunk_of(std::uint32_t set, Address byte) {
-  const Address begin = byte - byte % kChunkBytes;
+[[gnu::always_inline]] inline std::uint64_t& ByteSets::word_of(std::uint32_t set, Address byte) {
+  const Address begin = byte - byte % kRegionBytes;
   std::uint32_t& slot = slots_[slot_of(set, begin)];
-  if (slot != 0) return chunks_[slot - 1];
-  chunks_.push_back({.set = set, .begin = begin});
-  slot = chunks_.size();
-  if (2 * chunks_.size() > slots_.size()) {
-    slots_.assign(4 * slots_.size(), 0);
-    for (std::size_t index = 0; index < chunks_.size(); ++index)
-      slots_[slot_of(chunks_[index].set, chunks_[index].begin)] = index + 1;
+  Region& region = slot != 0 ? regions_[slot - 1] : add_region(set, begin, slot);
+  const std::size_t chunk = byte % kRegionBytes / kChunkBytes;
+  if ((region.present >> chunk & 1) == 0) [[unlikely]] {
+    region.present |= std::uint64_t{1} << chunk;
+    region.chunks[chunk] = chunks_.size();
+    chunks_.emplace_back();
   }
-  return chunks_.back();
+  return chunks_[region.chunks[chunk]][byte % kChunkBytes / kWordBits];
 }
 
-void ByteSets::add(std::uint32_t set, Address begin, std::size_t size) {
+[[gnu::noinline]] ByteSets::Region& ByteSets::add_region(std::uint32_t set, Address begin, std::uint32_t& slot) {
+  regions_.emplace_back(set, begin);
+  slot = regions_.size();
+  if (4 * regions_.size() > slots_.size()) {
+    slots_.assign(4 * slots_.size(), 0);
+    for (std::size_t index = 0; index < regions_.size(); ++index)
+      slots_[slot_of(regions_[index].set, regions_[index].begin)] = index + 1;
+  }
+  return regions_.back();
+}
+
+[[gnu::always_inline]] inline void ByteSets::add_range(std::uint32_t set, Address begin, std::size_t size) {
   const Address end = begin + size;
   while (begin < end) {
-    Chunk& chunk = chunk_of(set, begin);
+    std::uint64_t* word = &word_of(set, begin);
     do {
       const unsigned bit = begin % kWordBits;
       const auto count = static_cast<unsigned>(std::min<Address>(end - begin, kWordBits - bit));
-      chunk.words[begin % kChunkBytes / kWordBits] |= low_bits(count) << bit;
+      *word++ |= ~std::uint64_t{0} >> (kWordBits - count) << bit;
       begin += count;
     } while (begin < end && begin % kChunkBytes != 0);
   }
 }
+
+void ByteSets::add(std::uint32_t set, Address begin, std::size_t size) { add_range(set, begin, size); }
 
 void ByteSets::add(std::uint32_t set, const sim::Accesses& accesses, sim::LaneMask lanes) {
   if (lanes == 0) return;
@@ -63,21 +77,15 @@ void ByteSets::add(std::uint32_t set, const sim::Accesses& accesses, sim::LaneMa
     });
   }
   const std::size_t size = accesses.op.access.used_size;
-  const auto address_of = [&](unsigned lane) { return accesses.object.begin + accesses.offsets[lane]; };
-  Address begin = address_of(std::countr_zero(lanes));
-  if (accesses.pattern == sim::Accesses::kUniform) return add(set, begin, size);
-  if (accesses.pattern == sim::Accesses::kContiguous && lanes == accesses.lanes)
-    return add(set, begin, size * std::popcount(lanes));
-  Address end = begin;
-  sim::for_each_lane(lanes, [&](unsigned lane) {
-    const Address address = address_of(lane);
-    if (address < begin || address > end) {
-      add(set, begin, end - begin);
-      begin = end = address;
-    }
-    end = std::max(end, address + size);
-  });
-  add(set, begin, end - begin);
+  const sim::AccessShape* shape = accesses.shape;
+  if (shape == nullptr || lanes != accesses.lanes) {
+    return sim::for_each_lane(lanes,
+                              [&](unsigned lane) { add(set, accesses.object.begin + accesses.offsets[lane], size); });
+  }
+  const Address lowest = accesses.object.begin + accesses.offsets.origin();
+  if (shape->pattern != sim::Accesses::kScattered) return add_range(set, lowest, shape->highest + size);
+  shape->for_each_run(
+      [&](unsigned lane, unsigned count) { add_range(set, lowest + shape->distances[lane], count * size); });
 }
 
 void ByteSets::add_widened_atomic(std::uint32_t set, const sim::Accesses& accesses, unsigned lane) {
@@ -86,33 +94,52 @@ void ByteSets::add_widened_atomic(std::uint32_t set, const sim::Accesses& access
 }
 
 bool ByteSets::contains(std::uint32_t set, Address byte) const {
-  const std::uint32_t slot = slots_[slot_of(set, byte - byte % kChunkBytes)];
-  return slot != 0 && (chunks_[slot - 1].words[byte % kChunkBytes / kWordBits] >> byte % kWordBits & 1) != 0;
+  const std::uint32_t slot = slots_[slot_of(set, byte - byte % kRegionBytes)];
+  const std::size_t chunk = byte % kRegionBytes / kChunkBytes;
+  if (slot == 0 || (regions_[slot - 1].present >> chunk & 1) == 0) return false;
+  return (chunks_[regions_[slot - 1].chunks[chunk]][byte % kChunkBytes / kWordBits] >> byte % kWordBits & 1) != 0;
+}
+
+std::size_t ByteSets::most_runs() const {
+  std::size_t count = 0;
+  for (const Chunk& chunk : chunks_) {
+    std::uint64_t carry = 0;
+    for (const std::uint64_t word : chunk) {
+      count += std::popcount(word & ~(word << 1 | carry));
+      carry = word >> (kWordBits - 1);
+    }
+  }
+  return count;
 }
 
 void ByteSets::for_each_run(const VisitRun& visit) const {
-  std::vector<const Chunk*> sorted;
-  sorted.reserve(chunks_.size());
-  for (const Chunk& chunk : chunks_) sorted.push_back(&chunk);
+  std::vector<const Region*> sorted;
+  sorted.reserve(regions_.size());
+  for (const Region& region : regions_) sorted.push_back(&region);
   std::sort(sorted.begin(), sorted.end(),
-            [](const Chunk* a, const Chunk* b) { return std::tie(a->set, a->begin) < std::tie(b->set, b->begin); });
+            [](const Region* a, const Region* b) { return std::tie(a->set, a->begin) < std::tie(b->set, b->begin); });
   std::uint32_t set = 0;
   Address begin = 0;
   Address end = 0;
-  for (const Chunk* chunk : sorted) {
-    for (std::size_t index = 0; index < chunk->words.size(); ++index) {
-      for (std::uint64_t word = chunk->words[index]; word != 0;) {
-        const unsigned first = std::countr_zero(word);
-        const unsigned count = std::countr_one(word >> first);
-        word &= ~low_bits(first + count);
-        const Address address = chunk->begin + index * kWordBits + first;
-        if (chunk->set != set || address != end) {
-          if (begin != end) visit(set, begin, end);
-          set = chunk->set;
-          begin = address;
-        }
-        end = address + count;
+  const auto add_word = [&](std::uint32_t of_set, Address at, std::uint64_t word) {
+    while (word != 0) {
+      const unsigned first = std::countr_zero(word);
+      const unsigned count = std::countr_one(word >> first);
+      word &= ~low_bits(first + count);
+      if (of_set != set || at + first != end) {
+        if (begin != end) visit(set, begin, end);
+        set = of_set;
+        begin = at + first;
       }
+      end = at + first + count;
+    }
+  };
+  for (const Region* region : sorted) {
+    for (std::uint64_t present = region->present; present != 0; present &= present - 1) {
+      const std::size_t chunk = std::countr_zero(present);
+      Address at = region->begin + chunk * kChunkBytes;
+      for (const std::uint64_t word : chunks_[region->chunks[chunk]])
+        add_word(region->set, std::exchange(at, at + kWordBits), word);
     }
   }
   if (begin != end) visit(set, begin, end);

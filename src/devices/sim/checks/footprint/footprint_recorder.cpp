@@ -96,6 +96,7 @@ class FootprintRecorder : public sim::Observer {
   void on_launch_end() override {
     if (footprint_ == nullptr) return;
     footprint_->waits_before_trigger |= dependent_.waits_before_trigger();
+    footprint_->touches.reserve(footprint_->touches.size() + bytes_.most_runs());
     bytes_.for_each_run([this](std::uint32_t set, Address begin, Address end) {
       devices::Touch& touch = footprint_->touches.emplace_back((*classes_)[set / kSetsPerClass]);
       touch.begin = begin;
@@ -114,11 +115,12 @@ class FootprintRecorder : public sim::Observer {
     std::fill_n(&fenced_[first], warps_in_block_, 0);
   }
 
+  bool follows_threads() const override { return footprint_ != nullptr; }
   bool follows_data() const override { return footprint_ != nullptr; }
 
   void on_access(const sim::Accesses& accesses) override {
     const sim::Op& op = accesses.op;
-    record(accesses);
+    if (accesses.object.space != ptx::Space::shared) record(accesses);
     if (op.ordering.releases && op.ordering.scope == sim::MemoryScope::device) footprint_->has_fence = true;
     if (op.polls && classes_->may_read_flag(op)) dependent_.read_flag(accesses.warp, accesses.lanes);
   }

@@ -80,8 +80,7 @@ inline void CellCheck::note_hidden_accesses(const LaneAccess& current, const Sta
   }
 }
 
-inline Hazard CellCheck::compare(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) {
-  if (!earlier) return Hazard::none;
+Hazard CellCheck::compare_with_stamp(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) {
   const AccessRecord& record = records_[earlier.record];
   const AccessPurpose& purpose = purposes_[record.op];
   if (record.is_in_flight) {
@@ -122,8 +121,8 @@ inline bool CellCheck::may_replace(const LaneAccess& current, AccessStamp earlie
          in_flight_.is_complete_by_barrier(past_of(earlier, earlier_writes), current.accesses.warp, current.lane);
 }
 
-inline bool CellCheck::is_ordered_by_barrier(const LaneAccess& current, AccessStamp earlier,
-                                             bool earlier_writes) const {
+[[gnu::always_inline]] inline bool CellCheck::is_ordered_by_barrier(const LaneAccess& current, AccessStamp earlier,
+                                                                    bool earlier_writes) const {
   return order_.barrier_order(current.accesses.warp).orders(past_of(earlier, earlier_writes), current.lane);
 }
 

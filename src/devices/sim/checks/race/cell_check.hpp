@@ -39,7 +39,10 @@ class CellCheck {
   void remember(const LaneAccess& current, StampPair& stamps, bool are_writes) const;
   void compare_both(const LaneAccess& current, const StampPair& stamps, bool are_writes);
   void note_hidden_accesses(const LaneAccess& current, const StampPair& stamps, bool are_writes);
-  Hazard compare(const LaneAccess& current, AccessStamp earlier, bool earlier_writes);
+  Hazard compare(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) {
+    return earlier ? compare_with_stamp(current, earlier, earlier_writes) : Hazard::none;
+  }
+  Hazard compare_with_stamp(const LaneAccess& current, AccessStamp earlier, bool earlier_writes);
   Hazard compare_across_proxies(const LaneAccess& current, AccessStamp write);
   bool may_replace(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) const;
   bool is_ordered_by_barrier(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) const;

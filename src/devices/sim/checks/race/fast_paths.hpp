@@ -1,62 +1,25 @@
 // Two fast paths of the race check. For nearly every plain access, barriers order all earlier accesses that its cells
-// hold. Each `read` and `write` either updates the cell as the full check would, or returns false and leaves the cell
-// alone.
+// hold. Each path either updates a cell as the full check would, or says that it cannot and leaves the cell alone.
 #pragma once
-
-#include <emmintrin.h>
 
 #include "devices/sim/checks/race/happens_before.hpp"
 #include "devices/sim/checks/race/history.hpp"
 
 namespace warpdiff::checks::race {
 
-// The first fast path. It uses only the indices of records, so it can test four stamps at once.
-class StampFastPath {
- public:
-  // The records before `first_unordered` are ordered before the access. Those from `first_own` on all belong to the
-  // accessing warp.
-  StampFastPath(std::uint32_t first_unordered, std::uint32_t first_own)
-      : first_unordered_(SignedVector{} + static_cast<std::int32_t>(first_unordered)),
-        last_foreign_(SignedVector{} + static_cast<std::int32_t>(INT32_MAX - (AccessStamp::kMaxRecords - first_own))) {}
+// The first fast path. It uses only the heads of cells and the indices of records, so it tests many cells at once.
+struct StampFastPath {
+  std::uint32_t record;  // of the access
+  bool is_load;
+  std::uint32_t first_unordered;  // the records before this one are ordered before the access
+  std::uint32_t first_own;        // those from here on all belong to the accessing warp
+  // Of the warp's own records, those before these are ordered for all its lanes: [0] if they write, and [1] if they
+  // read.
+  std::array<std::uint32_t, 2> first_unsynced;
 
-  bool read(ShadowCell& cell, AccessStamp stamp) const {
-    if (!is_all_ordered(cell, stamp)) return false;
-    cell.reads[0] = stamp;
-    return true;
-  }
-
-  bool write(ShadowCell& cell, AccessStamp stamp) const {
-    if (!is_all_ordered(cell, stamp)) return false;
-    cell.writes = {stamp, {}};
-    cell.reads = {};
-    return true;
-  }
-
- private:
-  using SignedVector [[gnu::vector_size(16)]] = std::int32_t;
-  using UnsignedVector [[gnu::vector_size(16)]] = std::uint32_t;
-  static_assert(offsetof(ShadowCell, plain_write) == sizeof(SignedVector));
-
-  static std::uint32_t bits_of(AccessStamp stamp) { return load_unaligned<std::uint32_t>(&stamp); }
-
-  static bool are_all_true(SignedVector truths) {
-    return _mm_movemask_epi8(reinterpret_cast<__m128i>(truths)) == 0xffff;
-  }
-
-  bool is_all_ordered(const ShadowCell& cell, AccessStamp own) const {
-    constexpr std::uint32_t kLastRecord = AccessStamp::kMaxRecords - 1;
-    const auto stamps = load_unaligned<UnsignedVector>(&cell);
-    // The bit `is_repeat` is kept, which makes such a stamp too large to pass.
-    const auto records = reinterpret_cast<SignedVector>(stamps & bits_of({.record = kLastRecord, .is_repeat = 1}));
-    // The lane's own stamps are moved to the top of the range, so that one comparison tests both the lane and the
-    // record.
-    const auto ranks =
-        reinterpret_cast<SignedVector>(stamps + (INT32_MAX - bits_of({.record = kLastRecord, .lane = own.lane})));
-    return are_all_true((records < first_unordered_) | (ranks > last_foreign_)) && bits_of(cell.plain_write) == 0;
-  }
-
-  SignedVector first_unordered_;
-  SignedVector last_foreign_;  // the highest rank that is not the lane's own
+  // Enters the lanes in ascending order, each with `size` bytes, up to the first that it cannot enter. Returns that
+  // lane and those after it.
+  sim::LaneMask enter(const sim::Accesses& accesses, unsigned size, AccessHistory& history) const;
 };
 
 // The second fast path. It looks up the record of each stamp.
@@ -90,7 +53,15 @@ struct RecordFastPath {
     return true;
   }
 
-  bool is_ordered(AccessStamp earlier, AccessStamp own, bool earlier_writes) const {
+  // After `read` has succeeded for the second or a later lane of a warp that reads one address: whether it would for
+  // all further lanes, and would only replace the latest read.
+  bool is_settled(const ShadowCell& cell, AccessStamp stamp) const {
+    const AccessStamp write = cell.writes[0];
+    return race::is_settled(records, cell.reads, stamp) && !is_ordered(cell.reads[1], stamp, false) &&
+           (!write || order.orders_for_all_lanes(past_of(write, records[write.record], first_time, true)));
+  }
+
+  [[gnu::always_inline]] bool is_ordered(AccessStamp earlier, AccessStamp own, bool earlier_writes) const {
     if (!earlier) return true;
     const AccessRecord& record = records[earlier.record];
     return !record.is_in_flight && order.orders(past_of(earlier, record, first_time, earlier_writes), own.lane);

@@ -46,8 +46,12 @@ void HappensBefore::begin_block(unsigned slot, std::uint64_t index) {
   block.is_used = false;
   block.synced_at = block.cluster_sync.synced_at = 0;
   block.at_barrier = {};
-  block.warps.clear();
   block.warps.resize(warps_in_block_);
+  for (WarpOrder& warp : block.warps) {
+    warp.epoch = 0;
+    for (LaneSyncTimes& times : warp.lane_syncs) times = {};
+    if (std::exchange(warp.has_predecessors, false)) warp.predecessors = {};
+  }
 }
 
 void HappensBefore::pass_barrier(const sim::BarrierPass& pass) {

@@ -40,7 +40,7 @@ struct BarrierOrder {
   const LaneSyncTimes* lane_syncs;  // two: [0] orders all accesses, and [1] only reads
   const ClusterSync* cluster_sync;
 
-  bool orders(const PastAccesses& access, unsigned lane) const {
+  [[gnu::always_inline]] bool orders(const PastAccesses& access, unsigned lane) const {
     if (access.block != block) return cluster_sync->orders(access);
     if (access.until <= block_synced_at) return true;
     if (access.warp != warp) return false;
@@ -102,6 +102,15 @@ class HappensBefore {
   // For a flag that was set by a plain store, which releases nothing. Acquires everything that the storing block had
   // done or fenced before `until`.
   void acquire_block(const sim::Warp& warp, unsigned lane, std::uint32_t block, Time until);
+
+  // Whether an acquire could get anything from a flag, and whether a release by the warp could give anything to one.
+  bool may_acquire() const {
+    return !device_flags_.empty() || !block_flags_.empty() || !cluster_flags_.empty() || !shared_flags_.empty() ||
+           !load_flags_.empty();
+  }
+  bool may_release(const sim::Warp& warp) const {
+    return blocks_[warp.block_slot()]->warps[warp.index()].has_predecessors;
+  }
 
   bool has_fenced(std::uint32_t block) const { return block < latest_fences_.size() && latest_fences_[block] != 0; }
 

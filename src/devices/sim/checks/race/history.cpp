@@ -4,20 +4,54 @@
 #include <numeric>
 #include <utility>
 
-namespace warpdiff::checks::race {
+#include "devices/sim/execute/simd.hpp"
 
-std::unique_ptr<PagePool::CellPage> PagePool::take() {
-  ++in_use_;
+namespace warpdiff::checks::race {
+namespace {
+
+// Makes the stamps of adjacent lanes the reads of the heads, if none of those has a tail or a read that is needed. Each
+// lane has 2 to the `lane_shift` heads.
+bool replace_reads(CellHead* heads, unsigned count, AccessStamp first, unsigned lane_shift,
+                   std::uint32_t first_needed) {
+  constexpr std::uint32_t kLane = AccessStamp::kMaxRecords;
+  const auto first_bits = std::bit_cast<std::uint32_t>(first);
+  auto* words = reinterpret_cast<std::uint64_t*>(heads);
+  std::uint32_t latest = 0;
+  for (unsigned index = 0; index < count; ++index) {
+    const std::uint32_t without_lane = static_cast<std::uint32_t>(words[index] >> 32) & ~(31 * kLane);
+    latest = without_lane > latest ? without_lane : latest;
+  }
+  if (latest >= first_needed) return false;
+  for (unsigned index = 0; index < count; ++index)
+    words[index] = (words[index] & UINT32_MAX) | std::uint64_t{first_bits + (index >> lane_shift) * kLane} << 32;
+  return true;
+}
+
+}  // namespace
+
+std::unique_ptr<CellPage> PagePool::take() {
+  bytes_in_use_ += sizeof(CellPage::heads);
   if (spare_.empty()) return std::make_unique<CellPage>();
   std::unique_ptr<CellPage> page = std::move(spare_.back());
   spare_.pop_back();
-  page->fill({});
+  page->heads.fill({});
   return page;
+}
+
+void PagePool::add_tails(CellPage& page) {
+  bytes_in_use_ += sizeof(CellPage::Tails);
+  if (spare_tails_.empty()) spare_tails_.push_back(std::make_unique<CellPage::Tails>());
+  page.tails = std::move(spare_tails_.back());
+  spare_tails_.pop_back();
 }
 
 void PagePool::give_back(std::unique_ptr<CellPage> page) {
   if (!page) return;
-  --in_use_;
+  bytes_in_use_ -= sizeof(CellPage::heads);
+  if (page->tails) {
+    bytes_in_use_ -= sizeof(CellPage::Tails);
+    spare_tails_.push_back(std::move(page->tails));
+  }
   spare_.push_back(std::move(page));
 }
 
@@ -25,21 +59,13 @@ void AccessHistory::clear() {
   for (auto& page : pages_) pool_->give_back(std::move(page));
   pages_.clear();
   drop_deferred();
-  latest_write = 0;
-  has_async_accesses = false;
+  latest_write = latest_access = 0;
+  has_async_accesses = has_repeats_ = false;
 }
 
 void AccessHistory::reset() {
   clear();
   shift_ = kWidestShift;
-}
-
-void AccessHistory::fit(const sim::Accesses& accesses, unsigned size) {
-  if (shift_ == 0) return;
-  std::uint64_t boundaries = size | accesses.first_offset();
-  if (!accesses.is_known_aligned)
-    sim::for_each_lane(accesses.lanes, [&](unsigned lane) { boundaries |= accesses.offsets[lane]; });
-  fit(boundaries);
 }
 
 void AccessHistory::forget_deferred() {
@@ -48,49 +74,77 @@ void AccessHistory::forget_deferred() {
   has_forgotten_reads_ = true;
 }
 
-void AccessHistory::defer(const sim::Accesses& accesses, unsigned size, std::uint32_t record) {
-  if (deferred_.size() == kMaxDeferred) forget_deferred();
-  const std::size_t start = accesses.object.storage_offset;
-  const bool is_scattered = accesses.pattern == sim::Accesses::kScattered;
-  deferred_.emplace_back() = {
-      .record = record,
-      .lanes = accesses.lanes,
-      .first = static_cast<std::uint32_t>(is_scattered ? scattered_.size() : start + accesses.first_offset()),
-      .size = static_cast<std::uint8_t>(size),
-      .pattern = accesses.pattern};
-  if (!is_scattered) return;
-  std::array<std::uint32_t, kWarpSize> offsets{};
-  const auto note = [&](unsigned lane) { offsets[lane] = static_cast<std::uint32_t>(start + accesses.offsets[lane]); };
-  if (accesses.lanes == sim::kAllLanes) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) note(lane);
+// Returns its index.
+std::uint32_t AccessHistory::add_shape(const sim::Accesses& accesses) {
+  if (accesses.shape != nullptr) {
+    shapes_.push_back(accesses.shape->distances);
   } else {
-    sim::for_each_lane(accesses.lanes, note);
+    sim::LaneDistances& distances = shapes_.emplace_back();
+    distances.fill(static_cast<std::uint32_t>(accesses.first_offset() - accesses.offsets.origin()));
+    sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
+      distances[lane] = static_cast<std::uint32_t>(accesses.offsets[lane] - accesses.offsets.origin());
+    });
   }
-  scattered_.push_back(offsets);
+  return shapes_.size() - 1;
+}
+
+void AccessHistory::enter_deferred(const std::vector<AccessRecord>& records, std::uint32_t first_needed) {
+  for (const DeferredReads& reads : deferred_) {
+    std::uint32_t boundaries = reads.origin;
+    if (reads.pattern == sim::Accesses::kScattered) {
+      boundaries = 0;
+      for (const std::uint32_t distance : shapes_[reads.shape]) boundaries |= reads.origin + distance;
+    }
+    fit(reads.size | boundaries);
+    if (!enter_fresh_run(reads, first_needed)) enter_reads(reads, records.data(), first_needed);
+  }
+  drop_deferred();
+}
+
+// The fast path, for lanes that follow each other within one page.
+bool AccessHistory::enter_fresh_run(const DeferredReads& reads, std::uint32_t first_needed) {
+  static const auto kReplaceReads = sim::vectorised<replace_reads>();
+  if (reads.pattern != sim::Accesses::kContiguous || !std::has_single_bit(reads.size)) return false;
+  const unsigned first_lane = std::countr_zero(reads.lanes);
+  const unsigned lane_shift = std::countr_zero(reads.size) - shift_;
+  const auto count = static_cast<unsigned>(std::bit_width(reads.lanes) - first_lane) << lane_shift;
+  const std::uint32_t first = reads.origin >> shift_;
+  return first % CellPage::kCells + count <= CellPage::kCells &&
+         kReplaceReads(head_of(first), count, {.record = reads.record, .lane = first_lane}, lane_shift, first_needed);
 }
 
 // The threads of these reads may have exited, so their order is no longer known. Of the earlier reads, a cell keeps the
 // one whose thread is farthest away.
-void AccessHistory::enter(const std::vector<AccessRecord>& records) {
+void AccessHistory::enter_reads(const DeferredReads& reads, const AccessRecord* records, std::uint32_t first_needed) {
   const std::uint32_t first_record = deferred_.front().record;
-  for (const DeferredReads reads : deferred_) {
-    const std::uint32_t* listed = reads.pattern == sim::Accesses::kScattered ? scattered_[reads.first].data() : nullptr;
-    const std::uint32_t step = reads.pattern == sim::Accesses::kContiguous ? reads.size : 0;
-    const std::uint32_t origin = reads.first - step * std::countr_zero(reads.lanes);
-    fit(reads.size |
-        (listed != nullptr ? std::accumulate(listed, listed + kWarpSize, 0U, std::bit_or{}) : reads.first));
-    const auto offset_of = [&](unsigned lane) { return listed != nullptr ? listed[lane] : origin + lane * step; };
-    for_each_cell(reads.lanes, reads.size, offset_of, [&](unsigned lane, ShadowCell& cell) {
-      const AccessStamp stamp{.record = reads.record, .lane = lane};
-      if (cell.reads[1].record < first_record) {
-        cell.reads[1] = cell.reads[0];
-      } else if (distance(records.data(), cell.reads[0], stamp) != 0 || records[cell.reads[0].record].is_in_flight) {
-        keep_farther(records.data(), cell.reads, stamp);
+  const std::uint32_t* shape = reads.pattern == sim::Accesses::kScattered ? shapes_[reads.shape].data() : nullptr;
+  const std::uint32_t step = reads.pattern == sim::Accesses::kContiguous ? reads.size : 0;
+  const std::uint32_t origin = reads.origin - step * std::countr_zero(reads.lanes);
+  const unsigned shift = shift_;
+  const unsigned count = reads.size >> shift;
+  for (sim::LaneMask lanes = reads.lanes; lanes != 0;) {
+    const AccessStamp stamp{.record = reads.record, .lane = static_cast<unsigned>(std::countr_zero(lanes))};
+    const std::uint64_t first = (origin + (shape != nullptr ? shape[stamp.lane] : stamp.lane * step)) >> shift;
+    bool are_settled = reads.pattern == sim::Accesses::kUniform && lanes != reads.lanes;
+    for (std::uint64_t index = first; index < first + count; ++index) {
+      if (CellHead& head = *head_of(index); head.read.record < first_needed && !head.read.is_repeat) {
+        head.read = stamp;
+        are_settled = false;
+        continue;
       }
-      cell.reads[0] = stamp;
-    });
+      update_cell(index, [&](ShadowCell& cell) {
+        if (cell.reads[1].record < first_record) {
+          cell.reads[1] = cell.reads[0];
+        } else if (distance(records, cell.reads[0], stamp) != 0 || records[cell.reads[0].record].is_in_flight) {
+          keep_farther(records, cell.reads, stamp);
+        }
+        cell.reads[0] = stamp;
+        are_settled = are_settled && cell.reads[1].record >= first_record && is_settled(records, cell.reads, stamp);
+      });
+    }
+    lanes &= lanes - 1;
+    if (are_settled && !records[reads.record].is_in_flight) lanes = std::bit_floor(lanes);
   }
-  drop_deferred();
 }
 
 void AccessHistory::add_page(std::size_t page) {
@@ -102,10 +156,10 @@ void AccessHistory::split(std::uint64_t offsets_and_sizes) {
   const unsigned old_shift = std::exchange(shift_, std::countr_zero(offsets_and_sizes));
   auto old_pages = std::exchange(pages_, {});
   for (std::size_t page = 0; page < old_pages.size(); ++page) {
-    for (std::size_t index = 0; old_pages[page] && index < PagePool::kCells; ++index) {
-      const ShadowCell& old = (*old_pages[page])[index];
+    for (std::size_t index = 0; old_pages[page] && index < CellPage::kCells; ++index) {
+      const ShadowCell old = old_pages[page]->cell(index);
       if (!old.writes[0] && !old.reads[0]) continue;
-      for_each_cell((page * PagePool::kCells + index) << old_shift, 1U << old_shift,
+      for_each_cell((page * CellPage::kCells + index) << old_shift, 1U << old_shift,
                     [&](ShadowCell& part) { part = old; });
     }
     pool_->give_back(std::move(old_pages[page]));

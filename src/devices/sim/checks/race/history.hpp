@@ -44,7 +44,7 @@ inline PastAccesses past_of(AccessStamp stamp, const AccessRecord& record, Time 
 }
 
 // How far apart the threads of two accesses are: 3 for another block, 2 for another warp, 1 for another lane.
-inline int distance(const AccessRecord* records, AccessStamp from, AccessStamp to) {
+[[gnu::always_inline]] inline int distance(const AccessRecord* records, AccessStamp from, AccessStamp to) {
   if (!from) return 0;
   const AccessRecord& a = records[from.record];
   const AccessRecord& b = records[to.record];
@@ -54,7 +54,8 @@ inline int distance(const AccessRecord* records, AccessStamp from, AccessStamp t
 
 // For when neither of a pair is ordered before `next`. The one whose thread is farther away stays, as the second: a
 // barrier that orders it also orders the other. An access in flight is farther than any, since no barrier orders it.
-inline void keep_farther(const AccessRecord* records, std::array<AccessStamp, 2>& pair, AccessStamp next) {
+[[gnu::always_inline]] inline void keep_farther(const AccessRecord* records, std::array<AccessStamp, 2>& pair,
+                                                AccessStamp next) {
   const auto rank = [&](AccessStamp one) {
     return distance(records, one, next) + (records[one.record].is_in_flight ? 4 : 0);
   };
@@ -71,28 +72,71 @@ struct ShadowCell {
   AccessStamp plain_write;  // the latest plain write, as long as only atomics have followed it
 };
 
+// For reads of one cell by several lanes of a warp, in ascending order. Takes the pair after `latest`, which is not the
+// first of them, and says whether further lanes would only replace that.
+inline bool is_settled(const AccessRecord* records, const std::array<AccessStamp, 2>& reads, AccessStamp latest) {
+  if (!reads[1].hides_others) return false;
+  return reads[1].record == latest.record ? reads[1].lane < latest.lane : distance(records, reads[1], latest) > 1;
+}
+
+// A cell is stored in two parts. Nearly every cell needs only its head, which the fast paths read several at a time.
+struct CellHead {
+  AccessStamp write;
+  AccessStamp read;  // its `is_repeat`, which no read needs, says that the cell has a tail
+};
+
+struct CellTail {
+  AccessStamp write;
+  AccessStamp read;
+  AccessStamp plain_write;
+};
+
+struct CellPage {
+  static constexpr std::size_t kCells = 256;
+  using Tails = std::array<CellTail, kCells>;
+
+  std::array<CellHead, kCells> heads;
+  std::unique_ptr<Tails> tails;  // null until a cell has one
+
+  ShadowCell cell(std::size_t index) const {
+    CellHead head = heads[index];
+    const CellTail tail = head.read.is_repeat ? (*tails)[index] : CellTail{};
+    head.read.is_repeat = 0;
+    return {.writes = {head.write, tail.write}, .reads = {head.read, tail.read}, .plain_write = tail.plain_write};
+  }
+};
+
 class PagePool {
  public:
-  static constexpr std::size_t kCells = 256;
-  using CellPage = std::array<ShadowCell, kCells>;
-
   std::unique_ptr<CellPage> take();  // its cells are empty
+  void add_tails(CellPage& page);
   void give_back(std::unique_ptr<CellPage> page);
-  std::size_t bytes_in_use() const { return in_use_ * sizeof(CellPage); }
+  std::size_t bytes_in_use() const { return bytes_in_use_; }
 
  private:
   std::vector<std::unique_ptr<CellPage>> spare_;
-  std::size_t in_use_ = 0;
+  std::vector<std::unique_ptr<CellPage::Tails>> spare_tails_;
+  std::size_t bytes_in_use_ = 0;
 };
 
 // Reads that cannot race with any write so far. They are entered into the cells only if a write follows, which is rare.
 struct DeferredReads {
   std::uint32_t record;
   std::uint32_t lanes;
-  std::uint32_t first;  // the first lane's offset; for scattered reads, the index of the list of their offsets
+  std::uint32_t origin;  // the first lane's offset, or for scattered reads where their distances count from
+  std::uint32_t shape;   // of scattered reads: the index of the list of each lane's distance
   std::uint8_t size;
   sim::Accesses::Pattern pattern;
 };
+
+// The bitwise or of the lanes' offsets in storage, at least in the bits below the size of the access.
+inline std::uint64_t boundaries_of(const sim::Accesses& accesses) {
+  const std::uint64_t start = accesses.object.storage_offset;
+  std::uint64_t boundaries = start + accesses.first_offset();
+  if (!accesses.is_known_aligned)
+    sim::for_each_lane(accesses.lanes, [&](unsigned lane) { boundaries |= start + accesses.offsets[lane]; });
+  return boundaries;
+}
 
 // The history of one object. Each cell stands for as many bytes as the smallest access so far.
 class AccessHistory {
@@ -106,17 +150,32 @@ class AccessHistory {
   void reset();  // like `clear`, and also resets the size of the cells
 
   Time latest_write = 0;
+  Time latest_access = 0;  // other than the atomics that DeferredAtomics has taken
   bool has_async_accesses = false;
+  bool has_repeats() const { return has_repeats_; }  // a write has been marked `is_repeat`
 
   static constexpr std::size_t kMaxDeferred = 1 << 17;
-  void defer(const sim::Accesses& accesses, unsigned size, std::uint32_t record);
-  void enter_deferred(const std::vector<AccessRecord>& records) {
-    if (!deferred_.empty()) enter(records);
+  [[gnu::always_inline]] void defer(const sim::Accesses& accesses, unsigned size, std::uint32_t record) {
+    if (deferred_.size() == kMaxDeferred) forget_deferred();
+    const bool is_scattered = accesses.pattern == sim::Accesses::kScattered;
+    const std::uint32_t shape = is_scattered ? shape_of(accesses) : 0;
+    DeferredReads& reads = deferred_.emplace_back();
+    reads.record = record;
+    reads.lanes = accesses.lanes;
+    reads.origin = static_cast<std::uint32_t>(accesses.object.storage_offset +
+                                              (is_scattered ? accesses.offsets.origin() : accesses.first_offset()));
+    reads.shape = shape;
+    reads.size = static_cast<std::uint8_t>(size);
+    reads.pattern = accesses.pattern;
   }
+  bool has_deferred() const { return !deferred_.empty(); }
+  // Reads from before the record `first_needed` may be replaced, since no later access can race with them.
+  void enter_deferred(const std::vector<AccessRecord>& records, std::uint32_t first_needed);
   // For when a barrier has ordered all reads so far before all later writes.
   void drop_deferred() {
     deferred_.clear();
-    scattered_.clear();
+    if (!shapes_.empty()) known_shapes_ = {};
+    shapes_.clear();
     has_forgotten_reads_ = false;
   }
   void forget_deferred();  // to save memory
@@ -127,64 +186,82 @@ class AccessHistory {
     if ((offsets_and_sizes & ((1U << shift_) - 1)) != 0) split(offsets_and_sizes);
   }
 
-  void fit(const sim::Accesses& accesses, unsigned size);
+  void fit(const sim::Accesses& accesses, unsigned size) { fit(size | boundaries_of(accesses)); }
+
+  // Each cell stands for 2 to this power of bytes.
+  unsigned shift() const { return shift_; }
+
+  // Calls `visit(cell)`, which may change it.
+  template <class Visit>
+  void update_cell(std::uint64_t index, Visit visit) {
+    CellPage& page = page_of(index);
+    ShadowCell cell = page.cell(index % CellPage::kCells);
+    visit(cell);
+    store(page, index % CellPage::kCells, cell);
+  }
 
   template <class Visit>
   void for_each_cell(std::uint64_t offset, unsigned size, Visit visit) {
-    for (std::uint64_t index = offset >> shift_; index < (offset + size) >> shift_; ++index) visit(cell(index));
+    for (std::uint64_t index = offset >> shift_; index < (offset + size) >> shift_; ++index) update_cell(index, visit);
   }
 
-  // Calls `visit(lane, cell)` for each cell of each lane in turn. A lane's `size` bytes begin at `offset_of(lane)`.
-  template <class OffsetOf, class Visit>
-  void for_each_cell(sim::LaneMask lanes, unsigned size, OffsetOf offset_of, Visit visit) {
-    const unsigned count = size >> shift_;
-    if (count == 1) return walk(lanes, std::integral_constant<unsigned, 1>{}, offset_of, visit);
-    if (count == 2) return walk(lanes, std::integral_constant<unsigned, 2>{}, offset_of, visit);
-    walk(lanes, count, offset_of, visit);
+  // The heads of later cells follow it, up to the end of its page.
+  CellHead* head_of(std::uint64_t index) { return &page_of(index).heads[index % CellPage::kCells]; }
+
+  // The pages, with room for those up to the cell `last`. A page that nothing has touched is null.
+  const std::unique_ptr<CellPage>* pages_up_to(std::uint64_t last) {
+    if (last / CellPage::kCells >= pages_.size()) pages_.resize(last / CellPage::kCells + 1);
+    return pages_.data();
   }
 
  private:
   static constexpr unsigned kWidestShift = 4;
 
-  ShadowCell& cell(std::uint64_t index) {
-    const std::size_t page = index / PagePool::kCells;
+  struct KnownShape {
+    std::uint64_t id = 0;  // as AccessShape::id
+    std::uint32_t index = 0;
+  };
+
+  std::uint32_t shape_of(const sim::Accesses& accesses) {
+    if (accesses.shape == nullptr) return add_shape(accesses);
+    KnownShape& known = known_shapes_[accesses.shape->id % known_shapes_.size()];
+    if (known.id != accesses.shape->id) known = {.id = accesses.shape->id, .index = add_shape(accesses)};
+    return known.index;
+  }
+
+  CellPage& page_of(std::uint64_t index) {
+    const std::size_t page = index / CellPage::kCells;
     if (page >= pages_.size() || !pages_[page]) [[unlikely]] {
       add_page(page);
     }
-    return (*pages_[page])[index % PagePool::kCells];
+    return *pages_[page];
   }
 
-  // Looks a page up only when a lane leaves the page of the lane before it, which is rare.
-  template <class Count, class OffsetOf, class Visit>
-  void walk(sim::LaneMask lanes, Count count, OffsetOf offset_of, Visit visit) {
-    const unsigned shift = shift_;
-    ShadowCell* page = nullptr;
-    std::uint64_t page_begin = UINT64_MAX / 2;
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const unsigned lane = std::countr_zero(lanes);
-      const std::uint64_t first = offset_of(lane) >> shift;
-      if (first - page_begin > PagePool::kCells - count) {
-        page_begin = first - first % PagePool::kCells;
-        page = &cell(page_begin);
-        if (first - page_begin > PagePool::kCells - count) [[unlikely]] {
-          for (unsigned step = 0; step < count; ++step) visit(lane, cell(first + step));
-          continue;
-        }
-      }
-      for (unsigned step = 0; step < count; ++step) visit(lane, page[first - page_begin + step]);
+  void store(CellPage& page, std::size_t index, const ShadowCell& cell) {
+    CellHead head{.write = cell.writes[0], .read = cell.reads[0]};
+    has_repeats_ |= head.write.is_repeat;
+    if (cell.writes[1] || cell.reads[1] || cell.plain_write) {
+      if (!page.tails) pool_->add_tails(page);
+      (*page.tails)[index] = {.write = cell.writes[1], .read = cell.reads[1], .plain_write = cell.plain_write};
+      head.read.is_repeat = 1;
     }
+    page.heads[index] = head;
   }
 
-  void enter(const std::vector<AccessRecord>& records);
+  std::uint32_t add_shape(const sim::Accesses& accesses);
+  bool enter_fresh_run(const DeferredReads& reads, std::uint32_t first_needed);
+  void enter_reads(const DeferredReads& reads, const AccessRecord* records, std::uint32_t first_needed);
   void add_page(std::size_t page);
   void split(std::uint64_t offsets_and_sizes);
 
   PagePool* pool_;
   std::vector<DeferredReads> deferred_;
-  std::vector<std::array<std::uint32_t, kWarpSize>> scattered_;
+  std::vector<sim::LaneDistances> shapes_;
+  std::array<KnownShape, 4> known_shapes_;
   bool has_forgotten_reads_ = false;
+  bool has_repeats_ = false;
   unsigned shift_ = kWidestShift;
-  std::vector<std::unique_ptr<PagePool::CellPage>> pages_;
+  std::vector<std::unique_ptr<CellPage>> pages_;
 };
 
 // A history for each global object that the launch has touched.

@@ -6,6 +6,7 @@
 #include "devices/sim/checks/checks.hpp"
 #include "devices/sim/checks/race/cell_check.hpp"
 #include "devices/sim/checks/race/conflict_reporter.hpp"
+#include "devices/sim/checks/race/deferred_atomics.hpp"
 #include "devices/sim/checks/race/fast_paths.hpp"
 #include "devices/sim/checks/race/happens_before.hpp"
 #include "devices/sim/checks/race/hazard.hpp"
@@ -27,6 +28,7 @@ constexpr std::size_t kMaxHistoryBytes = 512 << 20;
 struct KernelPurposes {
   std::vector<AccessPurpose> by_pc;
   bool is_unoptimised = false;
+  bool has_proxies = false;  // some access goes through another than the generic one
 };
 
 struct LaneSyncState {
@@ -84,11 +86,14 @@ class RaceCheck : public sim::Observer {
 
   void on_launch(const sim::LaunchState& launch) override {
     launch_ = &launch;
-    auto& [purposes, is_unoptimised] = kernels_[&launch.kernel];
+    auto& [purposes, is_unoptimised, has_proxies] = kernels_[&launch.kernel];
     if (purposes.empty()) {
       purposes = purposes_of(launch.kernel);
       is_unoptimised = launch.kernel.module->is_debug();
+      has_proxies =
+          std::ranges::any_of(launch.kernel.ops, [](const Op& op) { return op.ordering.proxy != sim::Proxy::generic; });
     }
+    do_barriers_settle_all_ = !has_proxies && !launch.kernel.uses_cluster;
     purposes_ = purposes.data();
     warps_in_block_ = warps_in_block(launch.launch);
     order_.begin_launch(launch);
@@ -111,13 +116,14 @@ class RaceCheck : public sim::Observer {
 
   void on_block(unsigned slot, std::uint64_t index) override {
     while (blocks_.size() <= slot) blocks_.push_back({.shared = AccessHistory(pages_)});
+    if (atomics_.are_of_block_in(slot)) atomics_.drop();
     in_flight_.end_block(slot);
     order_.begin_block(slot, index);
     BlockRaceState& block = blocks_[slot];
     if (!block.is_used && block.warps.size() == warps_in_block_) return;
     block.is_used = false;
     block.shared.clear();
-    block.warps.clear();
+    if (block.has_locks) block.warps.clear();  // `record_for` tells when a recent record is out of date
     block.warps.resize(warps_in_block_);
     reporter_.begin_block(slot);
     block.has_remote_accesses = block.has_locks = false;
@@ -131,13 +137,14 @@ class RaceCheck : public sim::Observer {
     make_room();
     const AccessPurpose& purpose = purposes_[launch_->kernel.index_of(accesses.op)];
     if (purpose.has_unused_middle) [[unlikely]] {
-      for_each_used_part(accesses, [&](const sim::Accesses& part, unsigned size) { check(part, size, purpose); });
+      check_used_parts(accesses, purpose);
     } else if (!purpose.is_ignored) {
       check(accesses, accesses.op.access.used_size, purpose);
     }
   }
 
   void on_collective(const Op& op, Warp& warp, LaneMask lanes) override {
+    enter_atomics_of(warp.block_slot());
     const LaneMask* masks = warp.values<LaneMask>(op.registers[0]);
     while (lanes != 0) {
       // Lanes of the mask that wait at a __syncwarp in another arm of a branch have arrived too.
@@ -168,10 +175,15 @@ class RaceCheck : public sim::Observer {
     if (!use.is_wait()) in_flight_.use_mbarrier(use, {});
   }
 
-  void on_arrival(Warp& warp, unsigned barrier) override { order_.arrive(warp, barrier); }
+  void on_arrival(Warp& warp, unsigned barrier) override {
+    enter_atomics_of(warp.block_slot());
+    order_.arrive(warp, barrier);
+  }
   void on_barrier(const sim::BarrierPass& pass) override {
-    order_.pass_barrier(pass);
     const Warp& any = *pass.warps.front();
+    if (pass.is_for_whole_block && atomics_.are_of_block_in(any.block_slot())) atomics_.drop();
+    enter_atomics_of(any.block_slot());
+    order_.pass_barrier(pass);
     if (order_.latest_barrier(any) == now_ && !launch_->has_distributed_memory())
       blocks_[any.block_slot()].shared.drop_deferred();
   }
@@ -193,48 +205,118 @@ class RaceCheck : public sim::Observer {
     return lanes[lane];
   }
 
+  [[gnu::noinline]] void check_used_parts(const sim::Accesses& accesses, const AccessPurpose& purpose) {
+    for_each_used_part(accesses, [&](const sim::Accesses& part, unsigned size) { check(part, size, purpose); });
+  }
+
   // Each lane touched `size` bytes.
-  void check(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose) {
+  [[gnu::always_inline]] void check(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose) {
     const sim::ResolvedObject& object = accesses.object;
     const Op& op = accesses.op;
     const bool is_load = op.access.kind == ptx::Access::kLoad;
     BlockRaceState& block = blocks_[accesses.warp.block_slot()];
     block.is_used = true;
     AccessHistory& history = object.space == ptx::Space::shared ? shared_history(accesses) : globals_.of(object.begin);
-    if (op.ordering.is_async()) return check_async(accesses, size, purpose, history);
+    if (purpose.is_strong() && is_quiet_atomic(accesses, purpose)) return check_quiet_atomic(accesses, size, history);
+    if (object.space == ptx::Space::shared) enter_atomics_of(object.block_slot);
     const bool is_plain =
         !purpose.is_strong() && purpose.proxy == sim::Proxy::generic && purpose.gap == Gap::none && !block.has_locks;
-    const std::uint32_t warp_record = is_plain ? record_for(op, accesses.warp, Lock::none) : 0;
-    if (!is_load) {
-      prepare_to_write(history);
-    } else if (is_plain && can_defer(accesses, history)) {
-      return defer(accesses, size, warp_record, history);
-    }
-    history.fit(accesses, size);
-    if (is_plain) {
-      records_[warp_record].has_changed_memory |= accesses.changed != 0;
-      check_plain(accesses, size, purpose, warp_record, history);
+    if (op.ordering.is_async()) {
+      check_async(accesses, size, purpose, history);
+    } else if (!is_plain) {
+      check_synchronising(accesses, size, purpose, history);
+    } else if (const std::uint32_t record = record_for(op, accesses.warp, Lock::none);
+               is_load && can_defer(accesses, history)) {
+      defer(accesses, size, record, history);
     } else {
-      if (purpose.gap != Gap::none) gaps_.note(purpose.gap);
-      sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
-        LaneAccess current = lane_access_of(accesses, purpose, {.lane = lane});
-        synchronise_and_check(current, size, history);
-      });
+      check_plain(accesses, size, purpose, record, history);
     }
+    history.latest_access = now_;
     if (!is_load) history.latest_write = now_;
   }
 
-  void prepare_to_write(AccessHistory& history) {
-    if (history.has_forgotten_reads()) gaps_.note(Gap::forgotten_history);
-    history.enter_deferred(records_);
+  [[gnu::noinline]] void check_synchronising(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose,
+                                             AccessHistory& history) {
+    if (accesses.op.access.kind != ptx::Access::kLoad) prepare_to_write(accesses, history);
+    history.fit(accesses, size);
+    if (purpose.gap != Gap::none) gaps_.note(purpose.gap);
+    sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
+      LaneAccess current = lane_access_of(accesses, purpose, {.lane = lane});
+      synchronise_and_check(current, size, history);
+    });
   }
 
+  // Whether `synchronise_and_check` would find nothing to acquire or release in any lane of this strong access.
+  bool is_quiet_atomic(const sim::Accesses& accesses, const AccessPurpose& purpose) const {
+    const Op& op = accesses.op;
+    const bool is_ordinary = op.access.kind == ptx::Access::kAtomic && !op.ordering.is_async() &&
+                             !purpose.is_volatile && !purpose.is_cas && !purpose.is_mbarrier && !purpose.is_widened &&
+                             purpose.proxy == sim::Proxy::generic && accesses.object.begin != launch_->grid_workspace;
+    const bool may_be_flag = op.ordering.releases || purpose.depends_on_loads || purpose.is_polled ||
+                             (purpose.result_is_used && order_.may_acquire()) || order_.may_release(accesses.warp);
+    return is_ordinary && !may_be_flag && !blocks_[accesses.warp.block_slot()].has_locks && launch_->has_fast_paths;
+  }
+
+  [[gnu::noinline]] void check_quiet_atomic(const sim::Accesses& accesses, unsigned size, AccessHistory& history) {
+    const Warp& warp = accesses.warp;
+    const bool is_shared = accesses.object.space == ptx::Space::shared;
+    const bool defers = is_shared && do_barriers_settle_all_ && history.latest_access <= order_.latest_barrier(warp) &&
+                        !history.has_async_accesses && !history.has_repeats();
+    prepare_to_write(accesses, history);
+    history.fit(accesses, size);
+    const std::uint32_t record = record_for(accesses.op, warp, Lock::none);
+    records_[record].has_changed_memory |= accesses.changed != 0;
+    history.latest_write = now_;
+    if (defers) {
+      if (!atomics_.has_room_for(warp)) enter_atomics();
+      return atomics_.add(accesses, record);
+    }
+    if (is_shared) enter_atomics_of(accesses.object.block_slot);
+    check_lanes(accesses, record, history);
+    history.latest_access = now_;
+    if (is_shared || accesses.changed == 0) return;
+    const unsigned last = std::bit_width(accesses.changed) - 1;
+    reporter_.note_flag_write(warp, last, accesses.object.begin + accesses.offsets[last], first_time_ + record);
+  }
+
+  void check_lanes(const sim::Accesses& accesses, std::uint32_t record, AccessHistory& history) {
+    const AccessPurpose& purpose = purposes_[launch_->kernel.index_of(accesses.op)];
+    sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
+      check_lane(lane_access_of(accesses, purpose, {.record = record, .lane = lane}), accesses.op.access.used_size,
+                 history);
+    });
+  }
+
+  // This must come before anything else that touches the block's shared memory, or that changes its BarrierOrder.
+  void enter_atomics_of(unsigned slot) {
+    if (atomics_.are_of_block_in(slot)) [[unlikely]] {
+      enter_atomics();
+    }
+  }
+
+  [[gnu::noinline]] void enter_atomics() {
+    atomics_.take_all([this](const sim::Accesses& accesses, std::uint32_t record) {
+      check_lanes(accesses, record, blocks_[accesses.object.block_slot].shared);
+    });
+  }
+
+  void prepare_to_write(const sim::Accesses& accesses, AccessHistory& history) {
+    if (history.has_forgotten_reads()) gaps_.note(Gap::forgotten_history);
+    if (!history.has_deferred()) return;
+    const bool may_replace = accesses.object.space == ptx::Space::shared && do_barriers_settle_all_ &&
+                             !history.has_async_accesses && launch_->has_fast_paths;
+    history.enter_deferred(records_, may_replace ? first_record_after(order_.latest_barrier(accesses.warp)) : 1);
+  }
+
+  std::uint32_t first_record_after(Time time) const { return time > first_time_ ? time - first_time_ : 1; }
+
   // Towards earlier accesses, an asynchronous one is ordered as its thread was when it issued it.
-  void check_async(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose, AccessHistory& history) {
+  [[gnu::noinline]] void check_async(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose,
+                                     AccessHistory& history) {
     const bool is_load = accesses.op.access.kind == ptx::Access::kLoad;
     const bool is_on_mbarrier = accesses.op.ordering.completion == sim::Completion::mbarrier;
     history.has_async_accesses = true;
-    if (!is_load) prepare_to_write(history);
+    if (!is_load) prepare_to_write(accesses, history);
     const bool defers =
         is_load && can_defer(accesses, history) && (!is_on_mbarrier || std::has_single_bit(accesses.lanes));
     std::uint32_t record = is_on_mbarrier ? 0 : record_in_group(accesses);
@@ -248,7 +330,6 @@ class RaceCheck : public sim::Observer {
       records_[record].has_changed_memory |= sim::has_lane(accesses.changed, lane);
       check_lane(lane_access_of(accesses, purpose, {.record = record, .lane = lane}), size, history);
     });
-    if (!is_load) history.latest_write = now_;
   }
 
   std::uint32_t record_in_group(const sim::Accesses& accesses) {
@@ -294,7 +375,8 @@ class RaceCheck : public sim::Observer {
     forget_history();
   }
 
-  void forget_history() {
+  [[gnu::noinline]] void forget_history() {
+    atomics_.drop();
     in_flight_.forget();
     fences_.clear();
     globals_.clear();
@@ -306,7 +388,7 @@ class RaceCheck : public sim::Observer {
   }
 
   // The index of the record for this access. Reuses a record of the same op if the warp has not synchronised since.
-  std::uint32_t record_for(const Op& op, const Warp& warp, Lock lock) {
+  [[gnu::always_inline]] std::uint32_t record_for(const Op& op, const Warp& warp, Lock lock) {
     const std::size_t pc = launch_->kernel.index_of(op);
     auto& recent_records = state_of(warp).recent_records;
     std::uint32_t& recent = recent_records[pc % recent_records.size()];
@@ -318,7 +400,7 @@ class RaceCheck : public sim::Observer {
     return recent;
   }
 
-  std::uint32_t add_record(const Op& op, const Warp& warp, Lock lock) {
+  [[gnu::always_inline]] std::uint32_t add_record(const Op& op, const Warp& warp, Lock lock) {
     const auto record = static_cast<std::uint32_t>(records_.size());
     if (!is_by_warp(records_.back(), warp)) first_record_of_turn_ = record;
     records_.emplace_back() = {.block = static_cast<std::uint32_t>(warp.block()),
@@ -337,7 +419,8 @@ class RaceCheck : public sim::Observer {
     return history.latest_write <= latest_barrier_for(accesses) && !history.has_async_accesses;
   }
 
-  void defer(const sim::Accesses& accesses, unsigned size, std::uint32_t record, AccessHistory& history) {
+  [[gnu::always_inline]] void defer(const sim::Accesses& accesses, unsigned size, std::uint32_t record,
+                                    AccessHistory& history) {
     if (accesses.object.space == ptx::Space::global) {
       ++deferred_count_;
       if (deferred_count_ % AccessHistory::kMaxDeferred == 0) globals_.forget_deferred();
@@ -422,45 +505,56 @@ class RaceCheck : public sim::Observer {
     return lane.lock;
   }
 
-  StampFastPath stamp_fast_path(const sim::Accesses& accesses, const AccessHistory& history) const {
+  StampFastPath stamp_fast_path(const sim::Accesses& accesses, std::uint32_t record,
+                                const AccessHistory& history) const {
     const Warp& warp = accesses.warp;
-    const bool is_shared = accesses.object.space == ptx::Space::shared;
-    if (history.has_async_accesses) return {1, AccessStamp::kMaxRecords};  // they stay in flight across a barrier
-    const Time barrier = is_shared ? latest_barrier_for(accesses) : 0;  // other blocks may have touched global memory
-    return {barrier > first_time_ ? barrier - first_time_ : 1,
-            is_by_warp(records_.back(), warp) ? first_record_of_turn_ : AccessStamp::kMaxRecords};
+    StampFastPath path{.record = record,
+                       .is_load = accesses.op.access.kind == ptx::Access::kLoad,
+                       .first_unordered = 1,
+                       .first_own = AccessStamp::kMaxRecords,
+                       .first_unsynced = {}};
+    if (history.has_async_accesses) return path;  // they stay in flight across a barrier
+    // Other blocks may have touched global memory.
+    if (accesses.object.space == ptx::Space::shared)
+      path.first_unordered = first_record_after(latest_barrier_for(accesses));
+    if (!is_by_warp(records_.back(), warp)) return path;
+    const LaneSyncTimes* syncs = order_.barrier_order(warp).lane_syncs;
+    path.first_own = first_record_of_turn_;
+    path.first_unsynced = {first_record_after(syncs[0].whole_warp), first_record_after(syncs[1].whole_warp)};
+    return path;
   }
 
   [[gnu::noinline]] void check_plain(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose,
                                      std::uint32_t record, AccessHistory& history) {
-    const StampFastPath fast = stamp_fast_path(accesses, history);
-    const RecordFastPath ordered{
-        .order = order_.barrier_order(accesses.warp), .records = records_.data(), .first_time = first_time_};
-    const auto offset_of = [&, start = accesses.object.storage_offset](unsigned lane) {
-      return start + accesses.offsets[lane];
-    };
-    const auto check_with = [&](auto try_fast) {
-      history.for_each_cell(accesses.lanes, size, offset_of,
-                            [=, this, &accesses, &purpose, &ordered](unsigned lane, ShadowCell& cell) {
-                              const AccessStamp stamp{.record = record, .lane = lane};
-                              if (!try_fast(cell, stamp)) [[unlikely]] {
-                                check_with_records(accesses, purpose, ordered, stamp, cell);
-                              }
-                            });
-    };
-    if (accesses.op.access.kind == ptx::Access::kLoad) {
-      check_with([fast](ShadowCell& cell, AccessStamp stamp) { return fast.read(cell, stamp); });
-    } else {
-      check_with([fast](ShadowCell& cell, AccessStamp stamp) { return fast.write(cell, stamp); });
+    if (accesses.op.access.kind != ptx::Access::kLoad) prepare_to_write(accesses, history);
+    history.fit(accesses, size);
+    records_[record].has_changed_memory |= accesses.changed != 0;
+    LaneMask rest = accesses.lanes;
+    if (launch_->has_fast_paths) {
+      const StampFastPath fast = stamp_fast_path(accesses, record, history);
+      rest = fast.enter(accesses, size, history);
     }
+    if (rest != 0) check_with_records(accesses, rest, size, purpose, record, history);
   }
 
-  [[gnu::noinline]] void check_with_records(const sim::Accesses& accesses, const AccessPurpose& purpose,
-                                            const RecordFastPath& ordered, AccessStamp stamp, ShadowCell& cell) {
+  [[gnu::noinline]] void check_with_records(const sim::Accesses& accesses, LaneMask lanes, unsigned size,
+                                            const AccessPurpose& purpose, std::uint32_t record,
+                                            AccessHistory& history) {
+    const RecordFastPath ordered{
+        .order = order_.barrier_order(accesses.warp), .records = records_.data(), .first_time = first_time_};
     const bool is_load = accesses.op.access.kind == ptx::Access::kLoad;
-    if (is_load ? ordered.read(cell, stamp) : ordered.write(cell, stamp)) return;
-    const LaneAccess current = lane_access_of(accesses, purpose, stamp);
-    cells_.check(current, cell);
+    const bool has_fast_paths = launch_->has_fast_paths;
+    for (bool is_first = true; lanes != 0; is_first = false) {
+      const AccessStamp stamp{.record = record, .lane = static_cast<unsigned>(std::countr_zero(lanes))};
+      bool are_settled = is_load && accesses.pattern == sim::Accesses::kUniform && !is_first;
+      history.for_each_cell(accesses.object.storage_offset + accesses.offsets[stamp.lane], size, [&](ShadowCell& cell) {
+        const bool is_done = has_fast_paths && (is_load ? ordered.read(cell, stamp) : ordered.write(cell, stamp));
+        if (!is_done) cells_.check(lane_access_of(accesses, purpose, stamp), cell);
+        are_settled = are_settled && is_done && ordered.is_settled(cell, stamp);
+      });
+      lanes &= lanes - 1;
+      if (are_settled) lanes = std::bit_floor(lanes);
+    }
   }
 
   void check_lane(const LaneAccess& current, unsigned size, AccessHistory& history) {
@@ -487,6 +581,10 @@ class RaceCheck : public sim::Observer {
   std::vector<AccessRecord> records_;
   std::uint32_t first_record_of_turn_ = 1;  // the records from here on all belong to one warp
   std::size_t deferred_count_ = 0;
+  // Whether no access to shared memory can race with one from before its block's latest barrier, unless that was
+  // asynchronous. Across proxies and in a cluster, one can.
+  bool do_barriers_settle_all_ = false;
+  DeferredAtomics atomics_;
   HappensBefore order_{now_};
   std::vector<BlockRaceState> blocks_;  // by slot
   GlobalHistories globals_{pages_};
