@@ -57,20 +57,17 @@ void shf(Decoder& d) {
   });
 }
 
-U32 apply_truth_table(U32 a, U32 b, U32 c, U32 table) {
-  U32 result = 0;
-  for (unsigned entry = 0; entry < 8; ++entry) {
-    if ((table >> entry & 1) != 0)
-      result |= ((entry & 4) != 0 ? a : ~a) & ((entry & 2) != 0 ? b : ~b) & ((entry & 1) != 0 ? c : ~c);
-  }
-  return result;
+[[gnu::always_inline]] inline U32 apply_truth_table(U32 a, U32 b, U32 c, U32 table) {
+  const auto choose = [](U32 by, U32 if_set, U32 if_clear) { return (by & if_set) | (~by & if_clear); };
+  const auto by_c = [=](unsigned entry) { return choose(c, -(table >> (entry + 1) & 1), -(table >> entry & 1)); };
+  return choose(a, choose(b, by_c(6), by_c(4)), choose(b, by_c(2), by_c(0)));
 }
 
 void lop3(Decoder& d) {
   const auto look_up = [](U32 a, U32 b, U32 c, U32 table) { return apply_truth_table(a, b, c, table); };
   d.expect_one_of({"b32"});
   const std::optional<std::size_t> join = d.take_one_of({"or", "and"});
-  if (!join) return lanewise(d, look_up);
+  if (!join) return vectorwise(d, look_up);
 
   d.expect_operands(6);
   if (d.operand(0).kind != ptx::Operand::kPair) throw Error("the form without a predicate to set");
@@ -107,7 +104,7 @@ void permute_by_literal(const Op& op, Warp& warp, LaneMask lanes) {
     return [words = warp.values<U32>(op.registers[(selector & 4) != 0 ? 2 : 1]),
             shift = 8 * (selector & 3)](unsigned lane) { return words[lane] >> shift & 0xff; };
   };
-  write_vector<U32>(warp, op.registers[0], lanes, [a = at(0), b = at(1), c = at(2), d = at(3)](unsigned lane) {
+  write_each_lane<U32>(warp, op.registers[0], lanes, [a = at(0), b = at(1), c = at(2), d = at(3)](unsigned lane) {
     return a(lane) | b(lane) << 8 | c(lane) << 16 | d(lane) << 24;
   });
 }
@@ -136,7 +133,7 @@ void popc(Decoder& d) {
 }
 
 void clz(Decoder& d) {
-  with_unsigned(d.take_type(), [&]<class T>(T) { lanewise(d, [](T a) -> U32 { return std::countl_zero(a); }); });
+  with_unsigned(d.take_type(), [&]<class T>(T) { vectorwise(d, [](T a) -> U32 { return std::countl_zero(a); }); });
 }
 
 void brev(Decoder& d) {

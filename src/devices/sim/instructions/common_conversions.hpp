@@ -4,7 +4,10 @@
 
 namespace warpdiff::sim {
 
-inline constexpr std::uint32_t kRoundToInteger = kFirstFreeModeBit;  // in the Mode of a cvt: round to an integer
+// In the Mode of a cvt.
+inline constexpr std::uint32_t kRoundToInteger = kFirstFreeModeBit;
+inline constexpr std::uint32_t kStaysFinite = kRoundToInteger << 1;
+inline constexpr std::uint32_t kPair = kRoundToInteger << 2;  // the result has two elements
 
 // A vector handler for one of the commonest forms of cvt that involve a float, or null.
 Handler common_conversion(ptx::Type to, ptx::Type from, Mode mode);

@@ -12,9 +12,6 @@ using Exact = long double;
 using ptx::Type;
 static_assert(std::numeric_limits<Exact>::digits >= 64);
 
-constexpr std::uint32_t kStaysFinite = kRoundToInteger << 1;
-constexpr std::uint32_t kPair = kRoundToInteger << 2;
-
 // The type of one element of the source or the result.
 struct ScalarType {
   Type::Kind kind;
@@ -135,7 +132,7 @@ void convert_integer(const Op& op, Warp& warp, LaneMask lanes) {
     return [=](To bits) { return static_cast<To>(((bits & kept) ^ sign) - sign); };
   };
   const auto conversion = std::bit_cast<Conversion>(op.offset);
-  write_vector<To>(
+  write_each_lane<To>(
       warp, op.registers[0], lanes,
       [to = extension(conversion.to), from = extension(conversion.from),
        values = warp.values<From>(op.registers[1])](unsigned lane) { return to(from(static_cast<To>(values[lane]))); });
@@ -151,7 +148,8 @@ Handler integer_conversion(const Op& op) {
 
 Handler handler_for(const Op& op, Type to, Type from) {
   if (to.is_integer() && from.is_integer() && op.mode == 0) return integer_conversion(op);
-  const bool fills_registers = op.registers[0].size == to.size && op.registers[1].size == from.size;
+  const bool fills_registers = op.registers[0].size == to.size && op.registers[1].size == from.size &&
+                               op.registers[op.register_count - 1].size == from.size;
   const Handler common = fills_registers ? common_conversion(to, from, {op.mode}) : nullptr;
   return common != nullptr ? common : convert;
 }

@@ -1,14 +1,38 @@
 // PTX ISA, "Floating-Point Instructions". Where the ISA allows an approximation, the simulator gives the correctly
 // rounded result.
+#include <xmmintrin.h>
+
 #include <functional>
 
 #include "devices/sim/instructions/min_max.hpp"
+#include "devices/sim/instructions/transcendental.hpp"
+#include "devices/sim/instructions/vector_floats.hpp"
 
 namespace warpdiff::sim {
 namespace {
 
 // The base of operations that are too slow to be computed for inactive lanes too.
 struct SlowOperation {};
+
+template <class Operation, class T, class... Unused>
+constexpr auto kInLane =
+    [](Mode mode, Each<T, Unused>... operands) -> T { return calculate(mode, Operation{}, operands...); };
+
+template <class Operation, class... Unused>
+void run_floats_with_mode(const Op& op, Warp& warp, LaneMask lanes) {
+  const float* a = warp.values<float>(op.registers[1]);
+  const float* b = warp.values<float>(op.registers[2]);
+  const float* c = warp.values<float>(op.registers[3]);
+  const auto operation = [=](const Flusher& flush, unsigned lane) {
+    if constexpr (sizeof...(Unused) == 1) return Operation{}(flush(a[lane]));
+    if constexpr (sizeof...(Unused) == 2) return Operation{}(flush(a[lane]), flush(b[lane]));
+    if constexpr (sizeof...(Unused) == 3) return Operation{}(flush(a[lane]), flush(b[lane]), flush(c[lane]));
+  };
+  if (!write_floats(op, warp, lanes, operation)) [[unlikely]] {
+    static const Handler kByLane = handler_of<HostRounding>(kInLane<Operation, float, Unused...>);
+    kByLane(op, warp, lanes);
+  }
+}
 
 // `Operation` takes as many operands as `Unused` has types.
 template <class Operation, class... Unused>
@@ -22,8 +46,11 @@ void arithmetic(Decoder& d) {
         return vectorwise(d, [](Each<T, Unused>... operands) -> T { return calculate({}, Operation{}, operands...); });
       }
     }
-    lanewise<HostRounding>(
-        d, [](Mode mode, Each<T, Unused>... operands) -> T { return calculate(mode, Operation{}, operands...); });
+    if constexpr (!std::is_base_of_v<SlowOperation, Operation> && sizeof(T) == sizeof(float)) {
+      emit_pure<T, Each<T, Unused>...>(d, vectorised<run_floats_with_mode<Operation, Unused...>>());
+    } else {
+      lanewise<HostRounding>(d, kInLane<Operation, T, Unused...>);
+    }
   });
 }
 
@@ -45,9 +72,11 @@ void div(Decoder& d) {
   d.take_flag("ftz", kFlushToZero);
   d.expect_one_of({"f32"});
   // div.approx multiplies by the reciprocal, which is flushed to zero for the largest divisors.
-  lanewise(d, [](Mode mode, float a, float b) {
-    a = flushed(mode, a);
-    return finished(mode, std::fabs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / flushed(mode, b));
+  vectorwise(d, [](Mode mode, float a, float b) {
+    const Flusher flush(mode);
+    const float scaled = flush(a) * std::copysign(0.0F, b);
+    const float quotient = flush(a) / flush(b);
+    return finished({}, flush(std::fabs(b) > 0x1p126F ? scaled : quotient));
   });
 }
 
@@ -84,24 +113,47 @@ struct InverseRoot : SlowOperation {
   }
 };
 
+// The compiler does not vectorise std::sqrt, which may set errno.
+void run_float_roots(const Op& op, Warp& warp, LaneMask lanes) {
+  const Flusher flush({op.mode});
+  const float* operands = warp.values<float>(op.registers[1]);
+  std::array<float, kWarpSize> roots;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) roots[lane] = flush(operands[lane]);
+  for (unsigned lane = 0; lane < kWarpSize; lane += 4)
+    _mm_storeu_ps(&roots[lane], _mm_sqrt_ps(_mm_loadu_ps(&roots[lane])));
+  write_each_lane<float>(warp, op.registers[0], lanes, [&](unsigned lane) { return finished({}, roots[lane]); });
+}
+
+// Takes the modifiers of an f32 form that rounds to nearest and does not saturate. Takes nothing from another form.
+bool take_plain_float_form(Decoder& d) {
+  const auto is_plain = [](std::string_view modifier) {
+    return modifier == "rn" || modifier == "ftz" || modifier == "f32";
+  };
+  if (!d.instruction().has("f32") || !std::ranges::all_of(d.modifiers_left(), is_plain)) return false;
+  d.take("rn");
+  d.take_flag("ftz", kFlushToZero);
+  return d.take("f32");
+}
+
 void sqrt(Decoder& d) {
   d.take("approx");
+  if (take_plain_float_form(d)) return emit_pure<float, float>(d, vectorised<run_float_roots>());
   unary(d, Root{});
 }
 
 void rsqrt(Decoder& d) {
   d.expect_one_of({"approx"});
   if (is_upper_word_form(d)) return on_upper_word(d, [](double a, auto cut) { return 1 / std::sqrt(cut(a)); });
+  if (take_plain_float_form(d)) return emit_pure<float, float>(d, transcendental_handler(Transcendental::rsqrt));
   unary(d, InverseRoot{});
 }
 
-// Computed in double precision, so that the result hardly depends on the host's maths library.
-template <double (*kFunction)(double)>
+template <Transcendental kFunction>
 void transcendental(Decoder& d) {
   d.expect_one_of({"approx"});
   d.expect_one_of({"f32"});
   d.take_flag("ftz", kFlushToZero);
-  lanewise(d, [](Mode mode, float a) { return finished(mode, static_cast<float>(kFunction(flushed(mode, a)))); });
+  emit_pure<float, float>(d, transcendental_handler(kFunction));
 }
 
 void neg(Decoder& d) { unary(d, std::negate<>{}); }
@@ -124,11 +176,21 @@ T plain_min_or_max(T a, T b) {
       {}, [](auto value) { return value; }, std::isnan(a) ? b : chosen);
 }
 
+template <bool kIsMax>
+constexpr auto kFlushingMinOrMax = [](float a, float b) {
+  const Flusher flush({kFlushToZero});
+  return plain_min_or_max<float, kIsMax>(flush(a), flush(b));
+};
+
 void min_or_max(Decoder& d) {
   take_min_max_modes(d);
   with_float(d.take_type(), [&]<class T>(T) {
     if (d.op().mode == 0) return vectorwise(d, [](T a, T b) { return plain_min_or_max<T, false>(a, b); });
     if (d.op().mode == kGreatest) return vectorwise(d, [](T a, T b) { return plain_min_or_max<T, true>(a, b); });
+    if constexpr (sizeof(T) == sizeof(float)) {
+      if (d.op().mode == kFlushToZero) return vectorwise(d, kFlushingMinOrMax<false>);
+      if (d.op().mode == (kFlushToZero | kGreatest)) return vectorwise(d, kFlushingMinOrMax<true>);
+    }
     lanewise(d, [](Mode mode, T a, T b) -> T {
       return calculate(
           mode, [mode](auto x, auto y) { return min_or_max_of(mode, x, y); }, a, b);
@@ -138,7 +200,7 @@ void min_or_max(Decoder& d) {
 
 void copysign(Decoder& d) {
   with_float(d.take_type(),
-             [&]<class T>(T) { lanewise(d, [](T sign, T value) { return std::copysign(value, sign); }); });
+             [&]<class T>(T) { vectorwise(d, [](T sign, T value) { return std::copysign(value, sign); }); });
 }
 
 // The Mode is the set of classes that pass the test. The ISA counts zero as normal.
@@ -164,11 +226,11 @@ void add_float_opcodes(OpcodeTable& table) {
                 {"rcp", rcp},
                 {"sqrt", sqrt},
                 {"rsqrt", rsqrt},
-                {"ex2", transcendental<std::exp2>},
-                {"lg2", transcendental<std::log2>},
-                {"sin", transcendental<std::sin>},
-                {"cos", transcendental<std::cos>},
-                {"tanh", transcendental<std::tanh>},
+                {"ex2", transcendental<Transcendental::ex2>},
+                {"lg2", transcendental<Transcendental::lg2>},
+                {"sin", transcendental<Transcendental::sin>},
+                {"cos", transcendental<Transcendental::cos>},
+                {"tanh", transcendental<Transcendental::tanh>},
                 {"neg", neg},
                 {"abs", abs},
                 {"min", min_or_max},

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "devices/sim/instructions/narrow_floats.hpp"
+#include "devices/sim/instructions/vector_floats.hpp"
+#include "devices/sim/instructions/vector_halves.hpp"
 
 namespace warpdiff::sim {
 namespace {
@@ -16,12 +18,45 @@ template <class T>
 void copy_factors(const Op& op, Warp& warp, LaneMask lanes) {
   for (const unsigned index : {0, 1}) {
     const T* factor = warp.values<T>(op.registers[2 + index]);
-    write_vector<T>(warp, op.registers[index], lanes, [&](unsigned lane) { return factor[lane]; });
+    write_each_lane<T>(warp, op.registers[index], lanes, [&](unsigned lane) { return factor[lane]; });
   }
 }
 
 template <class T>
-Handler fused_handler([[maybe_unused]] Mode given) {
+constexpr auto kFusedInLane = [](Mode mode, T a, T b, T c) -> T {
+  const auto operation = [mode](auto x, auto y, auto z) {
+    if (mode.has(kNegatesProduct)) x = -x;
+    if (mode.has(kNegatesAddend)) z = -z;
+    return std::is_integral_v<T> ? static_cast<decltype(x)>(narrow_fma(x, y, z)) : std::fma(x, y, z);
+  };
+  if constexpr (std::is_integral_v<T>) {
+    return on_halves<T>(mode, operation, a, b, c);
+  } else {
+    return calculate(mode, operation, a, b, c);
+  }
+};
+
+void run_fused_floats_with_mode(const Op& op, Warp& warp, LaneMask lanes) {
+  const float* a = warp.values<float>(op.registers[1]);
+  const float* b = warp.values<float>(op.registers[2]);
+  const float* c = warp.values<float>(op.registers[3]);
+  const auto operation = [=, mode = Mode{op.mode}](const Flusher& flush, unsigned lane) {
+    return std::fma(flush(mode.has(kNegatesProduct) ? -a[lane] : a[lane]), flush(b[lane]),
+                    flush(mode.has(kNegatesAddend) ? -c[lane] : c[lane]));
+  };
+  if (!write_floats(op, warp, lanes, operation)) [[unlikely]] {
+    static const Handler kByLane = handler_of(kFusedInLane<float>);
+    kByLane(op, warp, lanes);
+  }
+}
+
+HalfOperation fused_half_operation(Mode mode) {
+  if (mode.has(kNegatesProduct)) return HalfOperation::addend_less_product;
+  return mode.has(kNegatesAddend) ? HalfOperation::product_less_addend : HalfOperation::fma;
+}
+
+template <class T>
+Handler fused_handler(Mode given) {
   if constexpr (std::is_floating_point_v<T>) {
     if (!given.has(kFlushToZero | kSaturate)) {
       return vector_handler_of([](Mode mode, T a, T b, T c) -> T {
@@ -31,19 +66,11 @@ Handler fused_handler([[maybe_unused]] Mode given) {
         return calculate({}, operation, a, b, c);
       });
     }
+    if (sizeof(T) == sizeof(float)) return vectorised<run_fused_floats_with_mode>();
+  } else if (const Handler handler = vector_half_handler(fused_half_operation(given), sizeof(T), given)) {
+    return handler;
   }
-  return handler_of([](Mode mode, T a, T b, T c) -> T {
-    const auto operation = [mode](auto x, auto y, auto z) {
-      if (mode.has(kNegatesProduct)) x = -x;
-      if (mode.has(kNegatesAddend)) z = -z;
-      return std::is_integral_v<T> ? static_cast<decltype(x)>(narrow_fma(x, y, z)) : std::fma(x, y, z);
-    };
-    if constexpr (std::is_integral_v<T>) {
-      return on_halves<T>(mode, operation, a, b, c);
-    } else {
-      return calculate(mode, operation, a, b, c);
-    }
-  });
+  return handler_of(kFusedInLane<T>);
 }
 
 std::optional<ptx::Type> fusable_type(const Op& op) {

@@ -3,14 +3,17 @@
 
 #include "devices/sim/instructions/min_max.hpp"
 #include "devices/sim/instructions/narrow_floats.hpp"
+#include "devices/sim/instructions/vector_halves.hpp"
 
 namespace warpdiff::sim {
 namespace {
 
 template <class Operation, class... Unused>
-void apply(Decoder& d, Operation /*operation*/) {
+void apply(Decoder& d, Operation /*operation*/, std::optional<HalfOperation> on_vectors = {}) {
   d.take_flag("ftz", kFlushToZero);
   with_halves(d, d.take_type(), [&]<class T>(T) {
+    if (const Handler handler = on_vectors ? vector_half_handler(*on_vectors, sizeof(T), {d.op().mode}) : nullptr)
+      return emit_pure<T, Each<T, Unused>...>(d, handler);
     lanewise(d, [](Mode mode, Each<T, Unused>... operands) { return on_halves<T>(mode, Operation{}, operands...); });
   });
 }
@@ -20,11 +23,11 @@ void unary(Decoder& d, Operation operation) {
   apply<Operation, void>(d, operation);
 }
 
-template <class Operation>
+template <class Operation, HalfOperation kOnVectors>
 void arithmetic(Decoder& d) {
   d.take("rn");
   d.take_flag("sat", kSaturate);
-  apply<Operation, void, void>(d, {});
+  apply<Operation, void, void>(d, {}, kOnVectors);
 }
 
 void fma(Decoder& d) {
@@ -32,7 +35,7 @@ void fma(Decoder& d) {
   d.take_flag("sat", kSaturate);
   d.take_flag("relu", kRelu);
   const auto operation = [](double a, double b, double c) { return narrow_fma(a, b, c); };
-  apply<std::decay_t<decltype(operation)>, void, void, void>(d, operation);
+  apply<std::decay_t<decltype(operation)>, void, void, void>(d, operation, HalfOperation::fma);
 }
 
 void neg(Decoder& d) { unary(d, std::negate<>{}); }
@@ -64,9 +67,9 @@ void tanh(Decoder& d) {
 }  // namespace
 
 void add_half_opcodes(OpcodeTable& table) {
-  table.insert({{"add", arithmetic<std::plus<>>},
-                {"sub", arithmetic<std::minus<>>},
-                {"mul", arithmetic<std::multiplies<>>},
+  table.insert({{"add", arithmetic<std::plus<>, HalfOperation::add>},
+                {"sub", arithmetic<std::minus<>, HalfOperation::sub>},
+                {"mul", arithmetic<std::multiplies<>, HalfOperation::mul>},
                 {"fma", fma},
                 {"neg", neg},
                 {"abs", abs},

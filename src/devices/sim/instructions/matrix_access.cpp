@@ -1,6 +1,7 @@
 // wmma.load, wmma.store, ldmatrix, stmatrix and movmatrix. Each lane loads or stores its own elements with plain
 // accesses, between two warp barriers, so the checks need to know nothing of matrices.
 #include "devices/sim/instructions/fragment.hpp"
+#include "devices/sim/instructions/lanewise.hpp"
 #include "devices/sim/instructions/matrix_product.hpp"
 #include "devices/sim/instructions/move.hpp"
 #include "devices/sim/memory/memory_access.hpp"
@@ -103,20 +104,36 @@ class MatrixTransfer {
   std::int64_t offset_ = 0;
 };
 
+using LaneAddresses = std::array<Address, kWarpSize>;
+
+[[gnu::always_inline]] inline LaneAddresses addresses_in(Warp& warp, RegisterRef reg) {
+  LaneAddresses addresses;
+  if (reg.size == sizeof(Address)) {
+    std::copy_n(warp.values<Address>(reg), kWarpSize, addresses.begin());
+  } else {
+    std::copy_n(warp.values<std::uint32_t>(reg), kWarpSize, addresses.begin());
+  }
+  return addresses;
+}
+
 // registers: the matrix's address and its stride. more_registers: the address of each of the lane's accesses.
 // Op::offset is the Fragment, and Op::mode says whether it is transposed relative to memory.
 void locate_elements(const Op& op, Warp& warp, LaneMask lanes) {
   const auto fragment = std::bit_cast<Fragment>(op.offset);
   const unsigned each = fragment.elements() / op.more_registers.size();
+  const std::uint32_t* strides = warp.values<std::uint32_t>(op.registers[1]);
+  const auto element_at = [is_transposed = op.mode != 0](Fragment::Position at, std::uint32_t stride) {
+    return std::uint64_t{is_transposed ? at.index : at.line} * stride + (is_transposed ? at.line : at.index);
+  };
+  const LaneAddresses bases = addresses_in(warp, op.registers[0]);
+  std::array<std::uint64_t, kWarpSize> of_lanes;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    of_lanes[lane] = element_at(fragment.position_of_lane(lane), strides[lane]);
+  const unsigned shift = std::countr_zero(fragment.width);
   for (unsigned access = 0; access < op.more_registers.size(); ++access) {
     const Fragment::Position at = fragment.position_of_element(access * each);
-    for_each_lane(lanes, [&](unsigned lane) {
-      const Fragment::Position own = fragment.position_of_lane(lane);
-      std::uint64_t major = at.line + own.line;
-      std::uint64_t minor = at.index + own.index;
-      if (op.mode != 0) std::swap(major, minor);
-      const std::uint64_t element = major * warp.get(op.registers[1], lane) + minor;
-      warp.set(op.more_registers[access], lane, warp.get(op.registers[0], lane) + element * fragment.width / 8);
+    write_each_lane<Address>(warp, op.more_registers[access], lanes, [&](unsigned lane) {
+      return bases[lane] + ((of_lanes[lane] + element_at(at, strides[lane])) << shift) / 8;
     });
   }
 }
@@ -161,7 +178,7 @@ void wmma_access(Decoder& d, bool is_load) {
                                is_transposed ? fragment.length : fragment.lines, is_by_rows ? kRowBytes : 4);
   }
   const unsigned accesses = fragment.elements() / (is_transposed ? 1 : fragment.run);
-  transfer.finish(locate(locate_elements, accesses, is_transposed ? 1 : 0),
+  transfer.finish(locate(vectorised<locate_elements>(), accesses, is_transposed ? 1 : 0),
                   std::span(registers).first(fragment.registers()));
   for (std::size_t index = fragment.registers(); index < registers.size(); ++index) {
     emit_pack(d, registers[index], {&registers[index % fragment.registers()], 1});
@@ -177,11 +194,12 @@ void wmma(Decoder& d) {
 // In lane i, registers[1] is the address of row i. more_registers: the address of the lane's pair of elements in each
 // matrix. If Op::mode says that the matrices are transposed, each element of the pair has its own address.
 void share_row_addresses(const Op& op, Warp& warp, LaneMask lanes) {
+  const LaneAddresses rows = addresses_in(warp, op.registers[1]);
   for (unsigned access = 0; access < op.more_registers.size(); ++access) {
-    for_each_lane(lanes, [&](unsigned lane) {
+    write_vector<Address>(warp, op.more_registers[access], lanes, [&](unsigned lane) {
       const unsigned row = op.mode != 0 ? access / 2 * 8 + lane % 4 * 2 + access % 2 : access * 8 + lane / 4;
       const unsigned column = op.mode != 0 ? lane / 4 : lane % 4 * 2;
-      warp.set(op.more_registers[access], lane, warp.get(op.registers[1], row) + 2ULL * column);
+      return rows[row] + 2ULL * column;
     });
   }
 }

@@ -9,6 +9,7 @@
 #include "devices/sim/instructions/fragment.hpp"
 #include "devices/sim/instructions/sparsity.hpp"
 #include "devices/sim/instructions/tensor_sum.hpp"
+#include "devices/sim/instructions/tile_product.hpp"
 
 namespace warpdiff::sim {
 namespace {
@@ -216,6 +217,62 @@ void multiply_floats(const Op& op, Warp& warp, LaneMask lanes) {
   operands.multiply(warp, lanes, terms(operands.a, product.a), terms(operands.b, product.b), dot);
 }
 
+// Whether `multiply_tile` computes the product. It adds all terms in one step, and keeps the type of the accumulators.
+bool is_tile_product(const ProductTypes& product, Mode mode) {
+  const bool has_halves = product.a == MatrixElement::f16 || product.a == MatrixElement::bf16;
+  const bool is_one_step = has_halves || (product.a == MatrixElement::tf32 && !mode.has(kWmma));
+  const bool has_depth = product.shape.k == 8 || product.shape.k == 16;
+  return is_one_step && has_depth && product.c == product.d && !mode.has(kSparseA);
+}
+
+// Calls `visit(word, shift, place)` for each element. It lies at that shift in a lane's register, and at that place in
+// an array that has the matrix row after row.
+template <class Visit>
+void for_each_place(const MatrixOperand& operand, Warp& warp, Visit visit) {
+  const Fragment& fragment = operand.fragment;
+  const unsigned line_step = fragment.lines_are_columns ? 1 : fragment.length;
+  const unsigned index_step = fragment.lines_are_columns ? fragment.lines : 1;
+  const unsigned per_register = fragment.per_register();
+  for (unsigned element = 0, count = fragment.elements(); element < count; ++element) {
+    const Fragment::Position at = fragment.position_of_element(element);
+    std::uint32_t* words = warp.values<std::uint32_t>(operand.registers[element / per_register]);
+    const unsigned shift = element % per_register * fragment.width;
+    const unsigned step_in_quad = fragment.run * index_step;
+    unsigned place = at.line * line_step + at.index * index_step;
+    for (unsigned quad = 0; quad < kWarpSize; quad += 4, place += line_step) {
+      for (unsigned lane = 0; lane < 4; ++lane) visit(words[quad + lane], shift, place + lane * step_in_quad);
+    }
+  }
+}
+
+std::vector<std::uint32_t> rows_of(const MatrixOperand& operand, Warp& warp) {
+  std::vector<std::uint32_t> rows(std::size_t{operand.fragment.lines} * operand.fragment.length);
+  for_each_place(operand, warp,
+                 [to = rows.data(), mask = static_cast<std::uint32_t>(low_bits(operand.fragment.width))](
+                     std::uint32_t word, unsigned shift, unsigned place) { to[place] = word >> shift & mask; });
+  return rows;
+}
+
+// The fast path of `multiply_floats`.
+void multiply_as_tile(const Op& op, Warp& warp, LaneMask lanes) {
+  if (lanes != kAllLanes || !warp.state().has_fast_paths) return multiply_floats(op, warp, lanes);
+  const ProductOperands operands(op);
+  const ProductTypes& product = operands.product;
+  ProductTile tile{.form = {.columns = product.shape.n, .d = product.d, .a = product.a, .b = product.b},
+                   .rows = product.shape.m,
+                   .depth = operands.depth,
+                   .a = rows_of(operands.a, warp),
+                   .positions = std::vector<std::uint8_t>(std::size_t{product.shape.m} * operands.depth),
+                   .b = rows_of(operands.b, warp),
+                   .sums = rows_of(operands.c, warp)};
+  for (std::size_t first = 0; first < tile.positions.size(); first += operands.depth)
+    std::iota(&tile.positions[first], &tile.positions[first] + operands.depth, 0);
+  multiply_tile(tile);
+  for_each_place(operands.d, warp, [sums = tile.sums.data()](std::uint32_t& word, unsigned shift, unsigned place) {
+    word = shift == 0 ? sums[place] : word | sums[place] << shift;
+  });
+}
+
 // mma.m8n8k4 on f16 is four products, each over two quads of lanes that lie 16 apart. sm_90 does them in plain f32.
 namespace quads {
 
@@ -326,7 +383,7 @@ Handler take_arithmetic(Decoder& d, const ProductTypes& product) {
     throw Error("this mix of types");
   }
   if (is_fp8(product.a) && depth_of(product, {d.op().mode}) > kMaxFp8Depth) throw Error("this type in this shape");
-  if (kind == MatrixElement::f32) return multiply_floats;
+  if (kind == MatrixElement::f32) return is_tile_product(product, {d.op().mode}) ? multiply_as_tile : multiply_floats;
   if (kind == MatrixElement::f64) {
     take_rounding(d);
     return multiply_doubles;

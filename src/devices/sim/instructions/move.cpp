@@ -26,6 +26,26 @@ void unpack(const Op& op, Warp& warp, LaneMask lanes) {
   });
 }
 
+template <class Whole, class Part>
+void pack_pair(const Op& op, Warp& warp, LaneMask lanes) {
+  const Part* low = warp.values<Part>(op.registers[1]);
+  const Part* high = warp.values<Part>(op.registers[2]);
+  write_each_lane<Whole>(warp, op.registers[0], lanes,
+                         [=](unsigned lane) { return Whole{high[lane]} << kWidth<Part> | low[lane]; });
+}
+
+template <class Whole, class Part>
+void unpack_pair(const Op& op, Warp& warp, LaneMask lanes) {
+  const Whole* whole = warp.values<Whole>(op.registers[0]);
+  write_each_lane<Part>(warp, op.registers[1], lanes, [=](unsigned lane) { return static_cast<Part>(whole[lane]); });
+  write_each_lane<Part>(warp, op.registers[2], lanes,
+                        [=](unsigned lane) { return static_cast<Part>(whole[lane] >> kWidth<Part>); });
+}
+
+bool is_pair_in(RegisterRef whole, std::span<const RegisterRef> parts, unsigned size) {
+  return whole.size == size && parts.size() == 2 && parts[0].size == size / 2 && parts[1].size == size / 2;
+}
+
 void add_registers(Decoder& d, RegisterRef whole, std::span<const RegisterRef> parts, bool writes_whole) {
   whole.is_result = writes_whole;
   d.add_register(whole);
@@ -132,11 +152,17 @@ void isspacep(Decoder& d) {
 
 void emit_pack(Decoder& d, RegisterRef whole, std::span<const RegisterRef> parts) {
   add_registers(d, whole, parts, /*writes_whole=*/true);
+  if (parts.size() == 1 && whole.size == 4 && parts[0].size == 4)
+    return d.emit(vector_handler_of([](std::uint32_t word) { return word; }));
+  if (is_pair_in(whole, parts, 4)) return d.emit(vectorised<pack_pair<std::uint32_t, std::uint16_t>>());
+  if (is_pair_in(whole, parts, 8)) return d.emit(vectorised<pack_pair<std::uint64_t, std::uint32_t>>());
   d.emit(pack);
 }
 
 void emit_unpack(Decoder& d, RegisterRef whole, std::span<const RegisterRef> parts) {
   add_registers(d, whole, parts, /*writes_whole=*/false);
+  if (is_pair_in(whole, parts, 4)) return d.emit(vectorised<unpack_pair<std::uint32_t, std::uint16_t>>());
+  if (is_pair_in(whole, parts, 8)) return d.emit(vectorised<unpack_pair<std::uint64_t, std::uint32_t>>());
   d.emit(unpack);
 }
 

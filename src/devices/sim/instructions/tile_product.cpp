@@ -183,7 +183,7 @@ void multiply_float_tile(ProductTile& tile) {
   const bool has_halves = form.d == MatrixElement::f16;
   const Widener widener(form.d);
   const EightWords least = EightWords{} + kLeastFastTerm;
-  for (unsigned row = 0; row < kWarpgroupRows; ++row) {
+  for (unsigned row = 0; row < tile.rows; ++row) {
     const EightSums<kDepth> products(tile, a, b, row);
     for (unsigned column = 0; column < form.columns; column += kColumnsAtOnce) {
       std::uint32_t* sums = &tile.sums[row * form.columns + column];
@@ -224,7 +224,7 @@ void multiply_integer_tile(ProductTile& tile) {
   extend(tile.a, form.a);
   extend(tile.b, form.b);
   std::vector<std::uint32_t> products(form.columns);
-  for (unsigned row = 0; row < kWarpgroupRows; ++row) {
+  for (unsigned row = 0; row < tile.rows; ++row) {
     std::fill(products.begin(), products.end(), 0);
     for (unsigned index = row * tile.depth; index < (row + 1) * tile.depth; ++index) {
       const std::uint32_t a = tile.a[index];

@@ -1,4 +1,5 @@
-// The arithmetic of wgmma, on plain arrays. It gives the bits that `tensor_sum` gives, for eight columns at a time.
+// The arithmetic of wgmma and of most forms of mma, on plain arrays. It gives the bits that `tensor_sum` gives, for
+// eight columns at a time.
 #pragma once
 
 #include "devices/sim/instructions/warpgroup_product.hpp"
@@ -8,6 +9,7 @@ namespace warpdiff::sim {
 // Each element is the low bits of a word. For b1, a word holds 32 elements, and counts as one.
 struct ProductTile {
   WarpgroupForm form;
+  unsigned rows = kWarpgroupRows;
   unsigned depth = 0;
   std::vector<std::uint32_t> a;         // [row][depth]
   std::vector<std::uint8_t> positions;  // [row][depth]: the row of B that each element of A is multiplied with
