@@ -218,6 +218,14 @@ TEST_F(TensorCopies, WhatAGpuRejectsIsAFinding) {
   EXPECT_TRUE(reports(Kind::cuda_error, {"negative coordinate"}));
   run(tensor_load("0, 0"));
   EXPECT_TRUE(reports(Kind::cuda_error, {"invalid tensor map"}));
+  run_with_map({}, tensor_load("0, 0"), Words32(kWords));
+  EXPECT_TRUE(reports(Kind::cuda_error, {"not the result of a cuTensorMapEncodeTiled that succeeded"}));
+  run_with_map(
+      {},
+      "tensormap.replace.tile.box_dim.global.b1024.b32 [out+3968], 1, 0;"
+      "fence.proxy.tensormap::generic.release.gpu; fence.proxy.tensormap::generic.acquire.gpu [out+3968], 128;" +
+          tensor_load("0, 0"));
+  EXPECT_TRUE(reports(Kind::cuda_error, {"its box has 0 elements in dimension 1"}));
   load_box({.sizes = {16, 100}}, "0, 63", 32);
   EXPECT_TRUE(reports(Kind::out_of_bounds, {"out+4096"}));
 }
@@ -232,6 +240,18 @@ TEST_F(TensorCopies, WhatIsNotModelledIsRefusedByName) {
   CUtensorMap foreign{};
   cuTensorMapReplaceAddress(&foreign, begin_case());
   EXPECT_NE(error().find("the simulator has not encoded"), std::string::npos) << error();
+}
+
+TEST_F(TensorCopies, ARunSaysIfAMapIsChangedBetweenTwoCopies) {
+  const std::string change =
+      "tensormap.replace.tile.global_dim.global.b1024.b32 [out+3968], 1, 4;"
+      "fence.proxy.tensormap::generic.release.gpu; fence.proxy.tensormap::generic.acquire.gpu [out+3968], 128;";
+  const std::string one = expect(64) + tensor_load("0, 0");
+  const std::string other = tensor_load("0, 0", "tile+128") + wait("full", "0");
+  run_with_map({}, change + one + other);
+  EXPECT_TRUE(is_checked_and_clean());
+  run_with_map({}, one + change + other);
+  EXPECT_TRUE(is_clean_apart_from({"changed-tensor-map"}));
 }
 
 TEST_F(TensorCopies, APrefetchTouchesNothing) {
@@ -282,6 +302,20 @@ TEST_F(ClusterCopies, AMulticastFillsEachBlockAndCompletesOnItsOwnMbarrier) {
   }
 }
 
+TEST_F(ClusterCopies, AMulticastDoesNotHandOverAStoreToGlobalMemory) {
+  const std::string copy =
+      "@leader cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+      "[tile], [out], 32, [full], 3;";
+  const auto with = [&](const char* between) {
+    run_pair(lines({expect(32), "@leader st.global.u32 [out+512], 1;", between, copy,
+                    wait("full", "0") + "ld.global.u32 r0, [out+512];", kSync}));
+  };
+  with(kSync);
+  EXPECT_TRUE(is_checked_and_clean());
+  with("");
+  EXPECT_TRUE(races({"k.cu:2", "k.cu:5"}));
+}
+
 TEST_F(ClusterCopies, ABlockMustWaitForAMulticastBeforeItExits) {
   const std::string copy = "@leader cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes";
   run_pair(lines({expect(32), copy + ".multicast::cluster [tile], [out], 32, [full], 3;",
@@ -300,6 +334,11 @@ TEST_F(ClusterCopies, AMulticastMustWaitUntilEveryBlockHasReadTheStage) {
   };
   with("mov.u32 r1, empty; mapa.shared::cluster.u32 r1, r1, r3; @first mbarrier.arrive.shared::cluster.b64 _, [r1];" +
        wait("empty", "0"));
+  EXPECT_TRUE(is_clean_apart_from({"proxy-fence", "cluster-scope"}));
+  with(
+      "fence.proxy.async; mov.u32 r1, empty; mapa.shared::cluster.u32 r1, r1, r3;"
+      "@first mbarrier.arrive.release.cluster.shared::cluster.b64 _, [r1];" +
+      wait("empty", "0"));
   EXPECT_TRUE(is_checked_and_clean());
   with("");
   EXPECT_TRUE(has(Kind::data_race, "k.cu:4"));

@@ -43,6 +43,8 @@ class CellCheck {
     return earlier ? compare_with_stamp(current, earlier, earlier_writes) : Hazard::none;
   }
   Hazard compare_with_stamp(const LaneAccess& current, AccessStamp earlier, bool earlier_writes);
+  Hazard compare_in_flight(const LaneAccess& current, AccessStamp earlier, bool earlier_writes);
+  void note_if_unfenced(const LaneAccess& current, AccessStamp earlier, bool earlier_writes);
   Hazard compare_across_proxies(const LaneAccess& current, AccessStamp write);
   bool may_replace(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) const;
   bool is_ordered_by_barrier(const LaneAccess& current, AccessStamp earlier, bool earlier_writes) const;
