@@ -26,7 +26,11 @@ void Block::start(std::uint64_t index, ClusterBarrier& cluster_barrier) {
   shared_.assign(align_up(state_.kernel.shared.storage_size() + state_.launch.dynamic_shared_bytes, 16), state_.poison);
   cluster_barrier_ = &cluster_barrier;
   const unsigned count = make_warps();
-  state_.blocks[slot_] = {.index = index, .shared = shared_.data(), .warps = warps_};
+  ResidentBlock& resident = state_.blocks[slot_];
+  resident.index = index;
+  resident.shared = shared_.data();
+  resident.warps = warps_;
+  if (!resident.mbarriers.empty()) resident.mbarriers.clear();
   const ThreadPosition position{.state = state_, .block = coordinates(index, state_.launch.grid)};
   special_values_.clear();
   for (const auto& [reg, value_at] : state_.kernel.special_registers[SpecialRegister::kBlock])

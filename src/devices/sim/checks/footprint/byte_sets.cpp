@@ -52,6 +52,10 @@ void ByteSets::clear() {
 }
 
 [[gnu::always_inline]] inline void ByteSets::add_range(std::uint32_t set, Address begin, std::size_t size) {
+  if (size - 1 < kWordBits - begin % kWordBits) {
+    word_of(set, begin) |= ~std::uint64_t{0} >> (kWordBits - size) << begin % kWordBits;
+    return;
+  }
   const Address end = begin + size;
   while (begin < end) {
     std::uint64_t* word = &word_of(set, begin);
@@ -84,6 +88,10 @@ void ByteSets::add(std::uint32_t set, const sim::Accesses& accesses, sim::LaneMa
   }
   const Address lowest = accesses.object.begin + accesses.offsets.origin();
   if (shape->pattern != sim::Accesses::kScattered) return add_range(set, lowest, shape->highest + size);
+  if (shape->run_starts == sim::kAllLanes) {
+    for (const std::uint32_t distance : shape->distances) add_range(set, lowest + distance, size);
+    return;
+  }
   shape->for_each_run(
       [&](unsigned lane, unsigned count) { add_range(set, lowest + shape->distances[lane], count * size); });
 }

@@ -2,6 +2,7 @@
 // hold. Each path either updates a cell as the full check would, or says that it cannot and leaves the cell alone.
 #pragma once
 
+#include "devices/sim/checks/race/access_purpose.hpp"
 #include "devices/sim/checks/race/happens_before.hpp"
 #include "devices/sim/checks/race/history.hpp"
 
@@ -50,6 +51,37 @@ struct RecordFastPath {
     if (cell.reads[1].hides_others && order.lane_syncs[1].pairs) return false;
     cell.writes[0] = stamp;
     cell.reads = {};
+    return true;
+  }
+
+  // For an atomic of device scope that changes memory. It need not be ordered with others of its kind. `purposes` is
+  // indexed by pc.
+  [[gnu::always_inline]] bool update(ShadowCell& cell, AccessStamp stamp, const AccessPurpose* purposes) const {
+    const auto purpose_of = [&](AccessStamp one) -> const AccessPurpose& { return purposes[records[one.record].op]; };
+    const auto is_atomic = [&](AccessStamp one) {
+      return purpose_of(one).scope == sim::MemoryScope::device && !purpose_of(one).is_volatile &&
+             !records[one.record].is_in_flight;
+    };
+    const auto is_harmless = [&](AccessStamp one, bool writes) {
+      return !one || is_atomic(one) || (!one.hides_others && is_ordered(one, stamp, writes));
+    };
+    auto& [latest, earlier] = cell.writes;
+    if (latest.was_read_as_flag || !is_harmless(latest, true) || !is_harmless(earlier, true) ||
+        !is_harmless(cell.reads[0], false) || !is_harmless(cell.reads[1], false) ||
+        !is_harmless(cell.plain_write, true)) {
+      return false;
+    }
+    if (latest && !purpose_of(latest).is_strong()) cell.plain_write = latest;
+    if (purpose_of(stamp).result_is_used) {
+      earlier = {};
+    } else if (!is_ordered(latest, stamp, true)) {
+      if (is_ordered(earlier, stamp, true)) {
+        earlier = latest;
+      } else {
+        keep_farther(records, cell.writes, stamp);
+      }
+    }
+    latest = stamp;
     return true;
   }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "devices/sim/checks/checks.hpp"
+#include "devices/sim/checks/race/async_records.hpp"
 #include "devices/sim/checks/race/cell_check.hpp"
 #include "devices/sim/checks/race/conflict_reporter.hpp"
 #include "devices/sim/checks/race/deferred_atomics.hpp"
@@ -38,8 +39,7 @@ struct LaneSyncState {
 };
 
 struct WarpRaceState {
-  std::array<std::uint32_t, 32> recent_records{};  // indices of records, by a hash of the op
-  std::vector<LaneSyncState> lanes;                // empty until a lane takes a lock
+  std::vector<LaneSyncState> lanes;  // empty until a lane takes a lock
 };
 
 struct BlockRaceState {
@@ -55,8 +55,9 @@ bool is_bulk_write_to_shared(const Op& op) {
          op.access.kind != ptx::Access::kLoad && op.access.space == ptx::Space::shared;
 }
 
-bool is_by_warp(const AccessRecord& record, const Warp& warp) {
-  return record.block == static_cast<std::uint32_t>(warp.block()) && record.warp == warp.index();
+bool is_ordinary_atomic(const Op& op, const AccessPurpose& purpose) {
+  return op.access.kind == ptx::Access::kAtomic && !op.ordering.is_async() && !purpose.is_volatile &&
+         !purpose.is_mbarrier && !purpose.is_widened && purpose.proxy == sim::Proxy::generic;
 }
 
 LaneAccess lane_access_of(const sim::Accesses& accesses, const AccessPurpose& purpose, AccessStamp stamp) {
@@ -87,7 +88,7 @@ class RaceCheck : public sim::Observer {
   explicit RaceCheck(devices::CaseState& state)
       : state_(state),
         gaps_(state.result),
-        in_flight_(state, records_, first_time_, order_, gaps_),
+        in_flight_(state, log_.records, log_.first_time, order_, gaps_),
         reporter_(state, order_, in_flight_, fences_, gaps_) {}
 
   void on_launch(const sim::LaunchState& launch) override {
@@ -112,7 +113,7 @@ class RaceCheck : public sim::Observer {
     if (is_unoptimised) gaps_.note(Gap::debug_build);
     while (blocks_.size() > 1) blocks_.pop_back();
     for (BlockRaceState& block : blocks_) block.shared.reset();
-    now_ = 0;
+    log_.begin_launch(launch);
     forget_history();
   }
 
@@ -127,11 +128,12 @@ class RaceCheck : public sim::Observer {
     if (atomics_.are_of_block_in(slot)) atomics_.drop();
     in_flight_.end_block(slot);
     order_.begin_block(slot, index);
+    log_.begin_block(slot);
     BlockRaceState& block = blocks_[slot];
     if (!block.is_used && block.warps.size() == warps_in_block_) return;
     block.is_used = false;
     block.shared.clear();
-    if (block.has_locks) block.warps.clear();  // `record_for` tells when a recent record is out of date
+    if (block.has_locks) block.warps.clear();
     block.warps.resize(warps_in_block_);
     reporter_.begin_block(slot);
     block.has_remote_accesses = block.has_locks = false;
@@ -164,8 +166,10 @@ class RaceCheck : public sim::Observer {
   }
 
   void on_ordering(const Op& op, Warp& warp, LaneMask lanes) override {
-    if (op.role == sim::Role::proxy_fence) return fences_.add(op, warp, record_event(op, warp, lanes));
-    if (op.role != sim::Role::fence) return in_flight_.commit_or_wait(op, warp, record_event(op, warp, lanes));
+    if (op.role != sim::Role::fence) {
+      make_room();
+      return async_.order_work(op, warp, lanes);
+    }
     std::vector<LaneSyncState>& states = state_of(warp).lanes;
     sim::for_each_lane(lanes, [&](unsigned lane) {
       if (op.ordering.releases && op.ordering.is_restricted) {
@@ -178,9 +182,8 @@ class RaceCheck : public sim::Observer {
   }
 
   void on_mbarrier(const sim::MbarrierUse& use) override {
-    const bool is_event = use.passes || use.action == sim::MbarrierUse::kCopyArrival;
-    if (is_event) return in_flight_.use_mbarrier(use, record_event(use.op, use.warp, use.lanes));
-    if (!use.is_wait()) in_flight_.use_mbarrier(use, {});
+    if (is_event(use)) make_room();
+    async_.use_mbarrier(use);
   }
 
   void on_arrival(Warp& warp, unsigned barrier) override {
@@ -192,7 +195,7 @@ class RaceCheck : public sim::Observer {
     if (pass.is_for_whole_block && atomics_.are_of_block_in(any.block_slot())) atomics_.drop();
     enter_atomics_of(any.block_slot());
     order_.pass_barrier(pass);
-    if (order_.latest_barrier(any) == now_ && !launch_->has_distributed_memory() && !keeps_loads_)
+    if (order_.latest_barrier(any) == log_.now && !launch_->has_distributed_memory() && !keeps_loads_)
       blocks_[any.block_slot()].shared.drop_deferred();
   }
 
@@ -239,8 +242,8 @@ class RaceCheck : public sim::Observer {
     } else {
       check_plain(accesses, size, purpose, record, history);
     }
-    history.latest_access = now_;
-    if (!is_load) history.latest_write = now_;
+    history.latest_access = log_.now;
+    if (!is_load) history.latest_write = log_.now;
   }
 
   [[gnu::noinline]] void check_synchronising(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose,
@@ -257,9 +260,8 @@ class RaceCheck : public sim::Observer {
   // Whether `synchronise_and_check` would find nothing to acquire or release in any lane of this strong access.
   bool is_quiet_atomic(const sim::Accesses& accesses, const AccessPurpose& purpose) const {
     const Op& op = accesses.op;
-    const bool is_ordinary = op.access.kind == ptx::Access::kAtomic && !op.ordering.is_async() &&
-                             !purpose.is_volatile && !purpose.is_cas && !purpose.is_mbarrier && !purpose.is_widened &&
-                             purpose.proxy == sim::Proxy::generic && accesses.object.begin != launch_->grid_workspace;
+    const bool is_ordinary =
+        is_ordinary_atomic(op, purpose) && !purpose.is_cas && accesses.object.begin != launch_->grid_workspace;
     const bool may_be_flag = op.ordering.releases || purpose.depends_on_loads || purpose.is_polled ||
                              (purpose.result_is_used && order_.may_acquire()) || order_.may_release(accesses.warp);
     return is_ordinary && !may_be_flag && !blocks_[accesses.warp.block_slot()].has_locks && launch_->has_fast_paths;
@@ -273,18 +275,18 @@ class RaceCheck : public sim::Observer {
     prepare_to_write(accesses, history);
     history.fit(accesses, size);
     const std::uint32_t record = record_for(accesses.op, warp, Lock::none);
-    records_[record].has_changed_memory |= accesses.changed != 0;
-    history.latest_write = now_;
+    log_.records[record].has_changed_memory |= accesses.changed != 0;
+    history.latest_write = log_.now;
     if (defers) {
       if (!atomics_.has_room_for(warp)) enter_atomics();
       return atomics_.add(accesses, record);
     }
     if (is_shared) enter_atomics_of(accesses.object.block_slot);
     check_lanes(accesses, record, history);
-    history.latest_access = now_;
+    history.latest_access = log_.now;
     if (is_shared || accesses.changed == 0) return;
     const unsigned last = std::bit_width(accesses.changed) - 1;
-    reporter_.note_flag_write(warp, last, accesses.object.begin + accesses.offsets[last], first_time_ + record);
+    reporter_.note_flag_write(warp, last, accesses.object.begin + accesses.offsets[last], log_.first_time + record);
   }
 
   void check_lanes(const sim::Accesses& accesses, std::uint32_t record, AccessHistory& history) {
@@ -313,10 +315,8 @@ class RaceCheck : public sim::Observer {
     if (!history.has_deferred()) return;
     const bool may_replace = accesses.object.space == ptx::Space::shared && do_barriers_settle_all_ &&
                              !history.has_async_accesses && launch_->has_fast_paths;
-    history.enter_deferred(records_, may_replace ? first_record_after(order_.latest_barrier(accesses.warp)) : 1);
+    history.enter_deferred(log_.records, may_replace ? log_.first_after(order_.latest_barrier(accesses.warp)) : 1);
   }
-
-  std::uint32_t first_record_after(Time time) const { return time > first_time_ ? time - first_time_ : 1; }
 
   // Towards earlier accesses, an asynchronous one is ordered as its thread was when it issued it.
   [[gnu::noinline]] void check_async(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose,
@@ -327,41 +327,18 @@ class RaceCheck : public sim::Observer {
     if (!is_load) prepare_to_write(accesses, history);
     const bool defers =
         is_load && can_defer(accesses, history) && (!is_on_mbarrier || std::has_single_bit(accesses.lanes));
-    std::uint32_t record = is_on_mbarrier ? 0 : record_in_group(accesses);
+    std::uint32_t record = is_on_mbarrier ? 0 : async_.issue_in_group(accesses);
     if (defers) {
       return defer(accesses, size,
-                   is_on_mbarrier ? record_on_mbarrier(accesses, std::countr_zero(accesses.lanes)) : record, history);
+                   is_on_mbarrier ? async_.issue_on_mbarrier(accesses, std::countr_zero(accesses.lanes)) : record,
+                   history);
     }
     history.fit(accesses, size);
     sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
-      if (is_on_mbarrier) record = record_on_mbarrier(accesses, lane);
-      records_[record].has_changed_memory |= sim::has_lane(accesses.changed, lane);
+      if (is_on_mbarrier) record = async_.issue_on_mbarrier(accesses, lane);
+      log_.records[record].has_changed_memory |= sim::has_lane(accesses.changed, lane);
       check_lane(lane_access_of(accesses, purpose, {.record = record, .lane = lane}), size, history);
     });
-  }
-
-  std::uint32_t record_in_group(const sim::Accesses& accesses) {
-    const std::uint32_t record = record_for(accesses.op, accesses.warp, Lock::none);
-    in_flight_.issue_in_group(record, accesses.op, accesses.warp, accesses.lanes);
-    return record;
-  }
-
-  std::uint32_t record_on_mbarrier(const sim::Accesses& accesses, unsigned lane) {
-    if (const std::uint32_t open = in_flight_.open_record(accesses.op, accesses.warp, lane)) return open;
-    const std::uint32_t record = add_record(accesses.op, accesses.warp, Lock::none);
-    in_flight_.issue_on_mbarrier(record, accesses, lane);
-    return record;
-  }
-
-  // A wait, a commit or a proxy fence gets a record too, which gives it a time of its own among the accesses.
-  SyncEvent record_event(const Op& op, const Warp& warp, LaneMask lanes) {
-    make_room();
-    add_record(op, warp, Lock::none);
-    order_.begin_epoch(warp);
-    return {.block = static_cast<std::uint32_t>(warp.block()),
-            .warp = static_cast<std::uint8_t>(warp.index()),
-            .lanes = lanes,
-            .until = now_};
   }
 
   AccessHistory& shared_history(const sim::Accesses& accesses) {
@@ -377,8 +354,7 @@ class RaceCheck : public sim::Observer {
   }
 
   void make_room() {
-    if (records_.size() + 2 * kWarpSize <= AccessStamp::kMaxRecords && pages_.bytes_in_use() <= kMaxHistoryBytes)
-      return;
+    if (log_.has_room() && pages_.bytes_in_use() <= kMaxHistoryBytes) return;
     gaps_.note(Gap::forgotten_history);
     forget_history();
   }
@@ -389,36 +365,12 @@ class RaceCheck : public sim::Observer {
     fences_.clear();
     globals_.clear();
     for (BlockRaceState& block : blocks_) block.shared.clear();
-    records_.assign(1, {});
-    first_record_of_turn_ = 1;
+    log_.forget();
     deferred_count_ = 0;
-    first_time_ = now_++;
   }
 
-  // The index of the record for this access. Reuses a record of the same op if the warp has not synchronised since.
   [[gnu::always_inline]] std::uint32_t record_for(const Op& op, const Warp& warp, Lock lock) {
-    const std::size_t pc = launch_->kernel.index_of(op);
-    auto& recent_records = state_of(warp).recent_records;
-    std::uint32_t& recent = recent_records[pc % recent_records.size()];
-    if (recent != 0 && recent < records_.size() && first_time_ + recent >= order_.epoch(warp)) {
-      const AccessRecord& known = records_[recent];
-      if (known.op == pc && is_by_warp(known, warp) && known.lock == lock) return recent;
-    }
-    recent = add_record(op, warp, lock);
-    return recent;
-  }
-
-  [[gnu::always_inline]] std::uint32_t add_record(const Op& op, const Warp& warp, Lock lock) {
-    const auto record = static_cast<std::uint32_t>(records_.size());
-    if (!is_by_warp(records_.back(), warp)) first_record_of_turn_ = record;
-    records_.emplace_back() = {.block = static_cast<std::uint32_t>(warp.block()),
-                               .op = static_cast<std::uint32_t>(launch_->kernel.index_of(op)),
-                               .warp = static_cast<std::uint8_t>(warp.index()),
-                               .lock = lock,
-                               .is_in_flight = op.ordering.is_async(),
-                               .has_changed_memory = false};
-    ++now_;
-    return record;
+    return log_.find_or_add(op, warp, lock, order_.epoch(warp));
   }
 
   bool can_defer(const sim::Accesses& accesses, const AccessHistory& history) const {
@@ -459,10 +411,10 @@ class RaceCheck : public sim::Observer {
       order_.acquire_loads(accesses, lane);
     const Lock lock = lock_held_at(current, location);
     current.stamp.record = record_for(op, warp, lock);
-    records_[current.stamp.record].has_changed_memory |= !current.keeps_value;
+    log_.records[current.stamp.record].has_changed_memory |= !current.keeps_value;
     check_lane(current, size, history);
 
-    if (!is_shared && purpose.is_polled) reporter_.note_flag_poll(warp, lane, location, now_);
+    if (!is_shared && purpose.is_polled) reporter_.note_flag_poll(warp, lane, location, log_.now);
     if (purpose.is_strong() && op.access.kind != ptx::Access::kLoad && (!purpose.is_cas || current.writes))
       release(current, location, has_phases);
   }
@@ -479,7 +431,7 @@ class RaceCheck : public sim::Observer {
     const MemoryScope scope = is_shared ? std::min(purpose.scope, widest_in_shared) : purpose.scope;
     const unsigned slot = is_shared ? accesses.object.block_slot : warp.block_slot();
     if (!is_shared && current.writes)
-      reporter_.note_flag_write(warp, lane, location, first_time_ + current.stamp.record);
+      reporter_.note_flag_write(warp, lane, location, log_.first_time + current.stamp.record);
     if (purpose.passes_on_loads) order_.release_loads(accesses, lane, purpose.depends_on_loads);
     if (purpose.completes_copy) {
       order_.complete_copy(warp, lane, location);
@@ -528,11 +480,10 @@ class RaceCheck : public sim::Observer {
     if (history.has_async_accesses) return path;  // they stay in flight across a barrier
     // Other blocks may have touched global memory.
     if (accesses.object.space == ptx::Space::shared)
-      path.first_unordered = first_record_after(latest_barrier_for(accesses));
-    if (!is_by_warp(records_.back(), warp)) return path;
+      path.first_unordered = log_.first_after(latest_barrier_for(accesses));
     const LaneSyncTimes* syncs = order_.barrier_order(warp).lane_syncs;
-    path.first_own = first_record_of_turn_;
-    path.first_unsynced = {first_record_after(syncs[0].whole_warp), first_record_after(syncs[1].whole_warp)};
+    path.first_own = log_.first_of_turn(warp);
+    path.first_unsynced = {log_.first_after(syncs[0].whole_warp), log_.first_after(syncs[1].whole_warp)};
     return path;
   }
 
@@ -540,7 +491,7 @@ class RaceCheck : public sim::Observer {
                                      std::uint32_t record, AccessHistory& history) {
     if (accesses.op.access.kind != ptx::Access::kLoad) prepare_to_write(accesses, history);
     history.fit(accesses, size);
-    records_[record].has_changed_memory |= accesses.changed != 0;
+    log_.records[record].has_changed_memory |= accesses.changed != 0;
     LaneMask rest = accesses.lanes;
     if (launch_->has_fast_paths) {
       const StampFastPath fast = stamp_fast_path(accesses, record, history);
@@ -549,11 +500,14 @@ class RaceCheck : public sim::Observer {
     if (rest != 0) check_with_records(accesses, rest, size, purpose, record, history);
   }
 
+  RecordFastPath record_fast_path(const Warp& warp) const {
+    return {.order = order_.barrier_order(warp), .records = log_.records.data(), .first_time = log_.first_time};
+  }
+
   [[gnu::noinline]] void check_with_records(const sim::Accesses& accesses, LaneMask lanes, unsigned size,
                                             const AccessPurpose& purpose, std::uint32_t record,
                                             AccessHistory& history) {
-    const RecordFastPath ordered{
-        .order = order_.barrier_order(accesses.warp), .records = records_.data(), .first_time = first_time_};
+    const RecordFastPath ordered = record_fast_path(accesses.warp);
     const bool is_load = accesses.op.access.kind == ptx::Access::kLoad;
     const bool has_fast_paths = launch_->has_fast_paths;
     for (bool is_first = true; lanes != 0; is_first = false) {
@@ -572,6 +526,13 @@ class RaceCheck : public sim::Observer {
   void check_lane(const LaneAccess& current, unsigned size, AccessHistory& history) {
     const sim::Accesses& accesses = current.accesses;
     const std::uint64_t offset = accesses.object.storage_offset + accesses.offsets[current.lane];
+    if (current.writes && current.purpose.scope == MemoryScope::device &&
+        is_ordinary_atomic(accesses.op, current.purpose) && launch_->has_fast_paths) {
+      const RecordFastPath ordered = record_fast_path(accesses.warp);
+      return history.for_each_cell(offset, size, [&](ShadowCell& cell) {
+        if (!ordered.update(cell, current.stamp, purposes_)) cells_.check(current, cell);
+      });
+    }
     const auto check_cell = [&](ShadowCell& cell) { cells_.check(current, cell); };
     if (!current.purpose.is_widened) return history.for_each_cell(offset, size, check_cell);
     for_each_changed_byte(accesses, current.lane, [&](unsigned byte) {
@@ -589,23 +550,21 @@ class RaceCheck : public sim::Observer {
   const AccessPurpose* purposes_ = nullptr;
   unsigned warps_in_block_ = 0;
   bool keeps_loads_ = false;  // across barriers, since a bulk copy that overwrites their bytes may lack a proxy fence
-  Time now_ = 0;
-  Time first_time_ = 0;  // of records_[0]
-  std::vector<AccessRecord> records_;
-  std::uint32_t first_record_of_turn_ = 1;  // the records from here on all belong to one warp
+  RecordLog log_;
   std::size_t deferred_count_ = 0;
   // Whether no access to shared memory can race with one from before its block's latest barrier, unless that was
   // asynchronous. Across proxies and in a cluster, one can.
   bool do_barriers_settle_all_ = false;
   DeferredAtomics atomics_;
-  HappensBefore order_{now_, gaps_};
+  HappensBefore order_{log_.now, gaps_};
   std::vector<BlockRaceState> blocks_;  // by slot
   GlobalHistories globals_{pages_};
   Gaps gaps_;
   InFlight in_flight_;
   ProxyFences fences_{order_, gaps_};
+  AsyncRecords async_{log_, order_, in_flight_, fences_};
   ConflictReporter reporter_;
-  CellCheck cells_{records_, first_time_, order_, in_flight_, fences_, reporter_, gaps_};
+  CellCheck cells_{log_.records, log_.first_time, order_, in_flight_, fences_, reporter_, gaps_};
 };
 
 }  // namespace
