@@ -28,7 +28,9 @@ void fill_lanes(T* values, LaneMask lanes, std::uint64_t bits) {
   }
 }
 
-unsigned count_lanes(LaneMask lanes) { return lanes == kAllLanes ? kWarpSize : std::popcount(lanes); }
+// Portable code has no instruction for this, so the common case must not pay for it.
+[[gnu::noinline]] unsigned count_some_lanes(LaneMask lanes) { return std::popcount(lanes); }
+unsigned count_lanes(LaneMask lanes) { return lanes == kAllLanes ? kWarpSize : count_some_lanes(lanes); }
 
 bool has_yielded(const Warp::LaneGroup& group) { return group.state == Warp::LaneGroup::kYielded; }
 

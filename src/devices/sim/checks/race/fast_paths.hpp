@@ -56,7 +56,8 @@ struct RecordFastPath {
 
   // For an atomic of device scope that changes memory. It need not be ordered with others of its kind. `purposes` is
   // indexed by pc.
-  [[gnu::always_inline]] bool update(ShadowCell& cell, AccessStamp stamp, const AccessPurpose* purposes) const {
+  [[gnu::always_inline, gnu::flatten]] bool update(ShadowCell& cell, AccessStamp stamp,
+                                                   const AccessPurpose* purposes) const {
     const auto purpose_of = [&](AccessStamp one) -> const AccessPurpose& { return purposes[records[one.record].op]; };
     const auto is_atomic = [&](AccessStamp one) {
       return purpose_of(one).scope == sim::MemoryScope::device && !purpose_of(one).is_volatile &&

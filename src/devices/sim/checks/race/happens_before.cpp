@@ -370,7 +370,13 @@ void HappensBefore::add_to(Predecessors& all, const Predecessors& more) {
 }
 
 void HappensBefore::gather(Predecessors& all, const WarpOrder& warp, LaneMask lanes) {
-  if (warp.has_predecessors) sim::for_each_lane(lanes, [&](unsigned lane) { add_to(all, warp.predecessors[lane]); });
+  if (!warp.has_predecessors) return;
+  const Predecessors* added = nullptr;  // most lanes have the same as the lane before
+  sim::for_each_lane(lanes, [&](unsigned lane) {
+    if (added != nullptr && *added == warp.predecessors[lane]) return;
+    added = &warp.predecessors[lane];
+    add_to(all, *added);
+  });
 }
 
 // `predecessors` replaces what the lanes have, so it must include that.

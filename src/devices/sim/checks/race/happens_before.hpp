@@ -176,6 +176,7 @@ class HappensBefore {
     NodeId shared = 0;  // as `in_cluster`, but it does not hold for writes to global memory
     NodeId loads = 0;   // in `load_graph_`
 
+    bool operator==(const Predecessors&) const = default;
     bool is_empty() const { return (in_block | in_cluster | on_device | shared | loads) == 0; }
   };
 
