@@ -1,5 +1,5 @@
 // Random kernels of loads, stores, atomics and barriers run with the fast paths and without them, where each lane is
-// resolved and checked by itself. Memory, coverage and every word of the reports must be the same.
+// resolved and checked by itself. Memory, coverage, the bytes touched and every word of the reports must be the same.
 #include <gtest/gtest.h>
 
 #include <numeric>
@@ -147,6 +147,7 @@ TEST(FastPaths, ChangeNothingInRandomKernels) {
     ASSERT_EQ(fast.reports, slow.reports);
     ASSERT_TRUE(fast.words == slow.words);
     ASSERT_EQ(fast.edge_hits, slow.edge_hits);
+    ASSERT_EQ(fast.touches, slow.touches);
     with_races += fast.races != 0 ? 1 : 0;
     with_uninitialised_reads += fast.uninitialised_reads != 0 ? 1 : 0;
   }

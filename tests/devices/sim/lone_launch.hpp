@@ -3,6 +3,9 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
+
+#include "devices/footprint.hpp"
 #include "devices/sim/checks/checks.hpp"
 #include "devices/sim/execute/grid.hpp"
 #include "devices/sim/memory/module_variables.hpp"
@@ -16,7 +19,8 @@ struct LoneLaunch {
     std::vector<std::uint32_t> words;
     std::vector<std::string> reports;  // the findings, and what was not checked
     std::vector<std::pair<std::uint32_t, std::uint32_t>> edge_hits;
-    std::size_t races = 0;  // findings that are no warnings
+    std::vector<std::tuple<Address, Address, bool>> touches;  // for races between commands; true for a write
+    std::size_t races = 0;                                    // findings that are no warnings
     std::size_t uninitialised_reads = 0;
   };
 
@@ -39,6 +43,8 @@ struct LoneLaunch {
     state.poison = 0xa5;
     state.schedule = schedule;
     state.is_whole_program = true;
+    devices::Footprint footprint;
+    state.footprint = &footprint;
     const sim::Observers observers = checks::make_all(state);
     sim::GlobalMemory memory;
     sim::ModuleVariables variables(memory);
@@ -68,6 +74,8 @@ struct LoneLaunch {
     }
     for (const Unchecked& unchecked : state.result.unchecked) outcome.reports.push_back(unchecked.reason);
     for (const Hit& hit : state.result.coverage.device_hits) outcome.edge_hits.emplace_back(hit.slot, hit.count);
+    for (const devices::Touch& touch : footprint.touches)
+      outcome.touches.emplace_back(touch.begin, touch.end, touch.writes);
     return outcome;
   }
 };

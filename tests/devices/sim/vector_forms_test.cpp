@@ -18,23 +18,23 @@ class VectorForms : public testing::Test {
   using Word = std::uint32_t;
   using Definition = std::function<Word(Word, Word, Word)>;
 
-  // The code sets `r` from `x`, `y` and `z`. Every fifth thread skips it.
+  // The code sets `r` from `x`, `y` and `z`. In every other block, every fifth thread skips it.
   void expect_same(const std::string& code, const Definition& definition, const std::function<Word()>& operand,
                    unsigned blocks = 8) {
     constexpr unsigned kThreads = 256;
     LoneLaunch launch{.body = fmt::format(R"(.reg .pred p; .reg .b16 h<4>; .reg .b32 x, y, z, r, i; .reg .b64 a;
                                   mad.lo.u32 i, b, {}, t; mad.wide.u32 a, i, 16, out; ld.global.v4.u32 {{x, y, z, r}}, [a];
-                                  rem.u32 i, i, 5; setp.eq.u32 p, i, 0; @p bra over; {};
+                                  rem.u32 i, i, 5; and.b32 b, b, 1; or.b32 i, i, b; setp.eq.u32 p, i, 0; @p bra over; {};
                                   over: st.global.u32 [a+12], r;)",
                                           kThreads, code),
                       .words = std::vector<Word>(std::size_t{4} * kThreads * blocks),
                       .threads = kThreads,
                       .blocks = blocks};
+    const auto skips = [](std::size_t thread) { return thread % 5 == 0 && thread / kThreads % 2 == 0; };
     std::generate(launch.words.begin(), launch.words.end(), operand);
     const std::vector<Word> words = launch.run(/*has_fast_paths=*/true).words;
     for (std::size_t at = 0; at < words.size(); at += 4) {
-      const Word expected =
-          at / 4 % 5 == 0 ? launch.words[at + 3] : definition(words[at], words[at + 1], words[at + 2]);
+      const Word expected = skips(at / 4) ? launch.words[at + 3] : definition(words[at], words[at + 1], words[at + 2]);
       ASSERT_EQ(words[at + 3], expected) << fmt::format("{} of {:#x}, {:#x}, {:#x}", code, words[at], words[at + 1],
                                                         words[at + 2]);
     }
@@ -64,6 +64,38 @@ class VectorForms : public testing::Test {
     };
     expect_same(
         code, definition, [this] { return any_float(8, 23); }, blocks);
+  }
+
+  struct ProductForm {
+    const char* instruction;
+    unsigned exponent_bits;  // of A and B
+    unsigned fraction_bits;
+    bool has_half_sums;
+  };
+
+  // One float, or two halves.
+  Word word_of_matrix(unsigned exponent_bits, unsigned fraction_bits, bool is_near_one) {
+    const auto element = [&] {
+      const Word bits = any_float(exponent_bits, fraction_bits);
+      if (!is_near_one) return bits;
+      return static_cast<Word>((bits & ~(low_bits(exponent_bits) << fraction_bits)) |
+                               (low_bits(exponent_bits - 1) - random_.below(12)) << fraction_bits);
+    };
+    const Word low = element();
+    return fraction_bits == 23 ? low : element() << 16 | low;
+  }
+
+  // Each thread has eight words of factors, and then eight of sums.
+  std::vector<Word> operands_of(const ProductForm& form, unsigned warps) {
+    std::vector<Word> words;
+    for (unsigned thread = 0; thread < warps * kWarpSize; ++thread) {
+      const bool is_near_one = thread / kWarpSize % 4 != 0;  // in most warps, since one infinity decides a whole row
+      for (unsigned word = 0; word < 8; ++word)
+        words.push_back(word_of_matrix(form.exponent_bits, form.fraction_bits, is_near_one));
+      for (unsigned word = 0; word < 8; ++word)
+        words.push_back(form.has_half_sums ? word_of_matrix(5, 10, is_near_one) : word_of_matrix(8, 23, is_near_one));
+    }
+    return words;
   }
 
   Random random_;
@@ -160,16 +192,10 @@ TEST_F(VectorForms, Halves) {
 }
 
 TEST_F(VectorForms, MatrixProducts) {
-  struct Form {
-    const char* instruction;
-    unsigned exponent_bits;  // of A and B
-    unsigned fraction_bits;
-    bool has_half_sums;
-  };
   constexpr const char* kWmmaOperands =
       "{d0, d1, d2, d3, d4, d5, d6, d7}, {a0, a1, a2, a3, a4, a5, a6, a7}, "
       "{a7, a6, a5, a4, a3, a2, a1, a0}, {c0, c1, c2, c3, c4, c5, c6, c7}";
-  const std::array<Form, 8> forms{{
+  const std::array<ProductForm, 8> forms{{
       {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {d0, d1, d2, d3}, {a0, a1, a2, a3}, {a4, a5}, {c0, c1, c2, "
        "c3}",
        5, 10, false},
@@ -185,7 +211,7 @@ TEST_F(VectorForms, MatrixProducts) {
       {"wmma.mma.sync.aligned.row.row.m8n32k16.f32.f32 ", 5, 10, false},
       {"wmma.mma.sync.aligned.col.col.m32n8k16.f32.f32 ", 5, 10, false},
   }};
-  for (const Form& form : forms) {
+  for (const ProductForm& form : forms) {
     const std::string instruction = form.instruction + std::string(form.instruction[0] == 'w' ? kWmmaOperands : "");
     LoneLaunch launch{
         .body = R"(.reg .b32 i, a<8>, c<8>, d<8>; .reg .b64 g; mad.lo.u32 i, b, 32, t; mad.wide.u32 g, i, 64, out;
@@ -193,19 +219,7 @@ TEST_F(VectorForms, MatrixProducts) {
                           ld.global.v4.u32 {c0, c1, c2, c3}, [g+32]; ld.global.v4.u32 {c4, c5, c6, c7}, [g+48];)" +
                 instruction + "; st.global.v4.u32 [g], {d0, d1, d2, d3}; st.global.v4.u32 [g+16], {d4, d5, d6, d7};",
         .blocks = 24};
-    for (unsigned word = 0; word < 16 * kWarpSize * launch.blocks; ++word) {
-      const bool is_sum = word % 16 >= 8;
-      const unsigned exponent_bits = is_sum ? 8 - (form.has_half_sums ? 3 : 0) : form.exponent_bits;
-      const unsigned fraction_bits = is_sum ? 23 - (form.has_half_sums ? 13 : 0) : form.fraction_bits;
-      // In most blocks all numbers are near 1, since one infinity decides a whole row.
-      const auto element = [&] {
-        const Word bits = any_float(exponent_bits, fraction_bits);
-        if (word / 16 / kWarpSize % 4 == 0) return bits;
-        return static_cast<Word>((bits & ~(low_bits(exponent_bits) << fraction_bits)) |
-                                 (low_bits(exponent_bits - 1) - random_.below(12)) << fraction_bits);
-      };
-      launch.words.push_back(fraction_bits == 23 ? element() : element() << 16 | element());
-    }
+    launch.words = operands_of(form, launch.blocks);
     const std::vector<Word> fast = launch.run(/*has_fast_paths=*/true).words;
     EXPECT_TRUE(fast == launch.run(/*has_fast_paths=*/false).words) << instruction;
     EXPECT_FALSE(fast == launch.words);

@@ -220,7 +220,7 @@ void Warp::run_group(LaneGroup group, std::uint32_t next_group_pc) {
       continue;
     }
     const LaneMask active = op.is_guarded ? pass_guard(op, lanes, lane_count) : lanes;
-    if (active == 0 || op.role == Role::probe) {
+    if (active == 0 || op.role == Role::probe || (op.flow == Flow::collective && run_if_complete(op, active))) {
       ++pc;
     } else if (op.flow == Flow::branch && active == lanes) {
       if (op.target <= pc && !repeat_loop(op, lanes)) return;
@@ -229,10 +229,6 @@ void Warp::run_group(LaneGroup group, std::uint32_t next_group_pc) {
       op.run(op, *this, active);
       ++pc;
       if (op.polls && pauses_after_poll(op)) break;
-    } else if (op.flow == Flow::barrier && active == lanes) {
-      return add_group({.pc = pc, .lanes = lanes, .state = LaneGroup::kAtBarrier});
-    } else if (op.flow == Flow::collective && run_if_complete(op, active)) {
-      ++pc;
     } else {
       add_group({.pc = pc + 1, .lanes = lanes & ~active, .state = LaneGroup::kReady});
       return transfer_control(op, pc, active);
@@ -295,7 +291,7 @@ inline LaneMask Warp::pass_guard(const Op& op, LaneMask lanes, unsigned lane_cou
 }
 
 // Handles an op after which the lanes do not simply go on together to the next op.
-void Warp::transfer_control(const Op& op, std::uint32_t pc, LaneMask lanes) {
+[[gnu::always_inline]] inline void Warp::transfer_control(const Op& op, std::uint32_t pc, LaneMask lanes) {
   switch (op.flow) {
     case Flow::branch:
       if (op.target > pc || repeat_loop(op, lanes))

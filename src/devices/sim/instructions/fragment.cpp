@@ -84,11 +84,14 @@ Fragment Fragment::of(Matrix matrix, MatrixShape shape, MatrixElement element, b
   return fragment;
 }
 
+// Every size is a power of two, so shifts do the divisions.
 Fragment::Position Fragment::position_of_element(unsigned element) const {
-  const unsigned tile = element / run;
+  const auto quotient = [](unsigned dividend, unsigned divisor) { return dividend >> std::countr_zero(divisor); };
+  const unsigned tile = quotient(element, run);
   const unsigned across = band / 8;
-  const unsigned along = length / (4 * run);
-  return {tile / (across * along) * band + tile % across * 8, tile / across % along * 4 * run + element % run};
+  const unsigned along = quotient(length, 4 * run);
+  return {quotient(tile, across * along) * band + (tile & (across - 1)) * 8,
+          (quotient(tile, across) & (along - 1)) * 4 * run + (element & (run - 1))};
 }
 
 std::vector<RegisterRef> matrix_sources(Decoder& d, std::size_t operand, unsigned count, MatrixElement element) {

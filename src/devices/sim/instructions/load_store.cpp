@@ -1,4 +1,6 @@
 // ld and st. registers[0] is the base of the address, and the other registers are the elements.
+#include <emmintrin.h>
+
 #include "devices/sim/instructions/cluster.hpp"
 #include "devices/sim/instructions/lanewise.hpp"
 #include "devices/sim/memory/memory_access.hpp"
@@ -76,6 +78,33 @@ constexpr unsigned kAllGroups = (1U << kGroups) - 1;
   }
 }
 
+// Whether a whole warp accesses vectors of four words, such as float4. Four lanes' vectors are then the transpose of
+// their registers.
+template <class T, class Register>
+[[gnu::always_inline]] inline bool has_quads(const Accesses& accesses) {
+  return kAreWords<T, Register> && accesses.op.register_count == 5 && accesses.lanes == kAllLanes &&
+         accesses.object.lane_stride == 0;
+}
+
+[[gnu::always_inline]] inline void load_quads(const Accesses& accesses, const std::uint8_t* lowest) {
+  const auto values = [&](unsigned element) { return accesses.warp.values<float>(accesses.op.registers[1 + element]); };
+  const std::array to{values(0), values(1), values(2), values(3)};
+  const auto vector_of = [=, distances = accesses.shape->distances.data()](unsigned lane) {
+    return _mm_loadu_ps(reinterpret_cast<const float*>(lowest + distances[lane]));
+  };
+  for (unsigned lane = 0; lane < kWarpSize; lane += 4) {
+    __m128 x = vector_of(lane);
+    __m128 y = vector_of(lane + 1);
+    __m128 z = vector_of(lane + 2);
+    __m128 w = vector_of(lane + 3);
+    _MM_TRANSPOSE4_PS(x, y, z, w);
+    _mm_storeu_ps(to[0] + lane, x);
+    _mm_storeu_ps(to[1] + lane, y);
+    _mm_storeu_ps(to[2] + lane, z);
+    _mm_storeu_ps(to[3] + lane, w);
+  }
+}
+
 // `lowest` points to this element of the lane with the lowest address.
 template <class T, class Register>
 [[gnu::always_inline]] inline void load_element(const Accesses& accesses, RegisterRef reg, const std::uint8_t* lowest) {
@@ -111,6 +140,8 @@ void load_together(const Op& op, Warp& warp, LaneMask lanes) {
   } else if (kAreWords<T, Register> && is_scalar && lanes == kAllLanes && accesses.object.lane_stride == 0 &&
              (shape.contiguous_groups | shape.uniform_groups) == kAllGroups) {
     load_groups(shape, lowest, warp.values<std::uint32_t>(op.registers[1]));
+  } else if (has_quads<T, Register>(accesses) && shape.highest != 0) {
+    load_quads(accesses, lowest);
   } else {
     for (unsigned element = 1; element < op.register_count; ++element, lowest += sizeof(T))
       load_element<T, Register>(accesses, op.registers[element], lowest);
@@ -118,7 +149,7 @@ void load_together(const Op& op, Warp& warp, LaneMask lanes) {
   announce_accesses(accesses);
 }
 
-// Each of the next three returns the lanes that changed memory.
+// Each of the next four returns the lanes that changed memory.
 
 template <class T, class Register>
 [[gnu::always_inline]] inline LaneMask store_run(const Register* values, LaneMask lanes, std::uint8_t* run) {
@@ -152,6 +183,30 @@ template <class T, class Register>
   LaneMask lanes = 0;
   for (unsigned lane = 0; lane < AccessShape::kGroupLanes; ++lane) lanes |= changed[lane];
   return lanes;
+}
+
+[[gnu::always_inline]] inline LaneMask store_quads(const Accesses& accesses, std::uint8_t* lowest) {
+  const auto values = [&](unsigned element) { return accesses.warp.values<float>(accesses.op.registers[1 + element]); };
+  const std::array from{values(0), values(1), values(2), values(3)};
+  LaneMask changed = 0;
+  const auto store_vector = [&, distances = accesses.shape->distances.data()](unsigned lane, __m128 vector) {
+    auto* bytes = reinterpret_cast<__m128i*>(lowest + distances[lane]);
+    const __m128i fresh = _mm_castps_si128(vector);
+    changed |= LaneMask{_mm_movemask_epi8(_mm_cmpeq_epi32(_mm_loadu_si128(bytes), fresh)) != 0xffff} << lane;
+    _mm_storeu_si128(bytes, fresh);
+  };
+  for (unsigned lane = 0; lane < kWarpSize; lane += 4) {
+    __m128 first = _mm_loadu_ps(from[0] + lane);
+    __m128 second = _mm_loadu_ps(from[1] + lane);
+    __m128 third = _mm_loadu_ps(from[2] + lane);
+    __m128 fourth = _mm_loadu_ps(from[3] + lane);
+    _MM_TRANSPOSE4_PS(first, second, third, fourth);
+    store_vector(lane, first);
+    store_vector(lane + 1, second);
+    store_vector(lane + 2, third);
+    store_vector(lane + 3, fourth);
+  }
+  return changed;
 }
 
 // Two lanes may store to the same bytes, so they go one after the other.
@@ -191,6 +246,8 @@ void store_together(const Op& op, Warp& warp, LaneMask lanes) {
   } else if (kAreWords<T, Register> && is_scalar && accesses.object.lane_stride == 0 &&
              accesses.shape->contiguous_groups == kAllGroups) {
     accesses.changed = store_groups(*accesses.shape, warp.values<std::uint32_t>(op.registers[1]), lowest);
+  } else if (has_quads<T, Register>(accesses)) {
+    accesses.changed = store_quads(accesses, lowest);
   } else {
     for (unsigned element = 1; element < op.register_count; ++element, lowest += sizeof(T))
       accesses.changed |= store_element<T>(accesses, warp.values<Register>(op.registers[element]), lowest);

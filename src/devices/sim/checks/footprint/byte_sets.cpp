@@ -27,10 +27,13 @@ void ByteSets::clear() {
   }
 }
 
-[[gnu::always_inline]] inline std::uint64_t& ByteSets::word_of(std::uint32_t set, Address byte) {
+[[gnu::always_inline]] inline ByteSets::Region& ByteSets::region_of(std::uint32_t set, Address byte) {
   const Address begin = byte - byte % kRegionBytes;
   std::uint32_t& slot = slots_[slot_of(set, begin)];
-  Region& region = slot != 0 ? regions_[slot - 1] : add_region(set, begin, slot);
+  return slot != 0 ? regions_[slot - 1] : add_region(set, begin, slot);
+}
+
+[[gnu::always_inline]] inline std::uint64_t& ByteSets::word_of(Region& region, Address byte) {
   const std::size_t chunk = byte % kRegionBytes / kChunkBytes;
   if ((region.present >> chunk & 1) == 0) [[unlikely]] {
     region.present |= std::uint64_t{1} << chunk;
@@ -53,12 +56,12 @@ void ByteSets::clear() {
 
 [[gnu::always_inline]] inline void ByteSets::add_range(std::uint32_t set, Address begin, std::size_t size) {
   if (size - 1 < kWordBits - begin % kWordBits) {
-    word_of(set, begin) |= ~std::uint64_t{0} >> (kWordBits - size) << begin % kWordBits;
+    word_of(region_of(set, begin), begin) |= ~std::uint64_t{0} >> (kWordBits - size) << begin % kWordBits;
     return;
   }
   const Address end = begin + size;
   while (begin < end) {
-    std::uint64_t* word = &word_of(set, begin);
+    std::uint64_t* word = &word_of(region_of(set, begin), begin);
     do {
       const unsigned bit = begin % kWordBits;
       const auto count = static_cast<unsigned>(std::min<Address>(end - begin, kWordBits - bit));
@@ -88,9 +91,19 @@ void ByteSets::add(std::uint32_t set, const sim::Accesses& accesses, sim::LaneMa
   }
   const Address lowest = accesses.object.begin + accesses.offsets.origin();
   if (shape->pattern != sim::Accesses::kScattered) return add_range(set, lowest, shape->highest + size);
-  if (shape->run_starts == sim::kAllLanes) {
-    for (const std::uint32_t distance : shape->distances) add_range(set, lowest + distance, size);
-    return;
+  // If the runs are short, it is faster to go lane by lane. Each lane's bytes then lie in one word, as they are
+  // aligned.
+  if (std::popcount(shape->run_starts) > 4 && size == accesses.op.access.size() && size <= kWordBits) {
+    const std::uint64_t bits = low_bits(size);
+    const auto add_lanes = [&](auto region_for) {
+      for (const std::uint32_t distance : shape->distances) {
+        const Address byte = lowest + distance;
+        word_of(region_for(byte), byte) |= bits << byte % kWordBits;
+      }
+    };
+    if (lowest % kRegionBytes + shape->highest >= kRegionBytes)
+      return add_lanes([&](Address byte) -> Region& { return region_of(set, byte); });
+    return add_lanes([&region = region_of(set, lowest)](Address /*byte*/) -> Region& { return region; });
   }
   shape->for_each_run(
       [&](unsigned lane, unsigned count) { add_range(set, lowest + shape->distances[lane], count * size); });

@@ -41,7 +41,8 @@ class ByteSets {
     Region(std::uint32_t of_set, Address at) : set(of_set), begin(at) {}
   };
 
-  std::uint64_t& word_of(std::uint32_t set, Address byte);
+  Region& region_of(std::uint32_t set, Address byte);
+  std::uint64_t& word_of(Region& region, Address byte);
   Region& add_region(std::uint32_t set, Address begin, std::uint32_t& slot);
   std::size_t slot_of(std::uint32_t set, Address begin) const;
   void add_range(std::uint32_t set, Address begin, std::size_t size);
