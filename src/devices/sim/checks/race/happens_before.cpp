@@ -47,8 +47,12 @@ void HappensBefore::begin_block(unsigned slot, std::uint64_t index) {
   block.is_used = false;
   block.synced_at = block.cluster_sync.synced_at = 0;
   block.at_barrier = {};
-  block.warps.clear();
   block.warps.resize(warps_in_block_);
+  for (WarpOrder& warp : block.warps) {
+    warp.epoch = 0;
+    for (LaneSyncTimes& times : warp.lane_syncs) times = {};
+    if (std::exchange(warp.has_predecessors, false)) warp.predecessors = {};
+  }
 }
 
 Gap HappensBefore::gap_of(Assumption assumption) {
@@ -366,7 +370,13 @@ void HappensBefore::add_to(Predecessors& all, const Predecessors& more) {
 }
 
 void HappensBefore::gather(Predecessors& all, const WarpOrder& warp, LaneMask lanes) {
-  if (warp.has_predecessors) sim::for_each_lane(lanes, [&](unsigned lane) { add_to(all, warp.predecessors[lane]); });
+  if (!warp.has_predecessors) return;
+  const Predecessors* added = nullptr;  // most lanes have the same as the lane before
+  sim::for_each_lane(lanes, [&](unsigned lane) {
+    if (added != nullptr && *added == warp.predecessors[lane]) return;
+    added = &warp.predecessors[lane];
+    add_to(all, *added);
+  });
 }
 
 // `predecessors` replaces what the lanes have, so it must include that.

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "devices/sim/checks/checks.hpp"
+#include "devices/sim/checks/race/async_records.hpp"
 #include "devices/sim/checks/race/cell_check.hpp"
 #include "devices/sim/checks/race/conflict_reporter.hpp"
+#include "devices/sim/checks/race/deferred_atomics.hpp"
 #include "devices/sim/checks/race/fast_paths.hpp"
 #include "devices/sim/checks/race/happens_before.hpp"
 #include "devices/sim/checks/race/hazard.hpp"
@@ -28,6 +30,7 @@ struct KernelPurposes {
   std::vector<AccessPurpose> by_pc;
   bool is_unoptimised = false;
   bool has_bulk_loads = false;  // into shared memory
+  bool has_proxies = false;     // some access goes through another than the generic one
 };
 
 struct LaneSyncState {
@@ -36,8 +39,7 @@ struct LaneSyncState {
 };
 
 struct WarpRaceState {
-  std::array<std::uint32_t, 32> recent_records{};  // indices of records, by a hash of the op
-  std::vector<LaneSyncState> lanes;                // empty until a lane takes a lock
+  std::vector<LaneSyncState> lanes;  // empty until a lane takes a lock
 };
 
 struct BlockRaceState {
@@ -53,8 +55,9 @@ bool is_bulk_write_to_shared(const Op& op) {
          op.access.kind != ptx::Access::kLoad && op.access.space == ptx::Space::shared;
 }
 
-bool is_by_warp(const AccessRecord& record, const Warp& warp) {
-  return record.block == static_cast<std::uint32_t>(warp.block()) && record.warp == warp.index();
+bool is_ordinary_atomic(const Op& op, const AccessPurpose& purpose) {
+  return op.access.kind == ptx::Access::kAtomic && !op.ordering.is_async() && !purpose.is_volatile &&
+         !purpose.is_mbarrier && !purpose.is_widened && purpose.proxy == sim::Proxy::generic;
 }
 
 LaneAccess lane_access_of(const sim::Accesses& accesses, const AccessPurpose& purpose, AccessStamp stamp) {
@@ -85,18 +88,21 @@ class RaceCheck : public sim::Observer {
   explicit RaceCheck(devices::CaseState& state)
       : state_(state),
         gaps_(state.result),
-        in_flight_(state, records_, first_time_, order_, gaps_),
+        in_flight_(state, log_.records, log_.first_time, order_, gaps_),
         reporter_(state, order_, in_flight_, fences_, gaps_) {}
 
   void on_launch(const sim::LaunchState& launch) override {
     launch_ = &launch;
-    auto& [purposes, is_unoptimised, has_bulk_loads] = kernels_[&launch.kernel];
+    auto& [purposes, is_unoptimised, has_bulk_loads, has_proxies] = kernels_[&launch.kernel];
     if (purposes.empty()) {
       purposes = purposes_of(launch.kernel);
       is_unoptimised = launch.kernel.module->is_debug();
       has_bulk_loads = std::ranges::any_of(launch.kernel.ops, is_bulk_write_to_shared);
+      has_proxies =
+          std::ranges::any_of(launch.kernel.ops, [](const Op& op) { return op.ordering.proxy != sim::Proxy::generic; });
     }
     keeps_loads_ = has_bulk_loads;
+    do_barriers_settle_all_ = !has_proxies && !launch.kernel.uses_cluster;
     purposes_ = purposes.data();
     warps_in_block_ = warps_in_block(launch.launch);
     order_.begin_launch(launch);
@@ -107,7 +113,7 @@ class RaceCheck : public sim::Observer {
     if (is_unoptimised) gaps_.note(Gap::debug_build);
     while (blocks_.size() > 1) blocks_.pop_back();
     for (BlockRaceState& block : blocks_) block.shared.reset();
-    now_ = 0;
+    log_.begin_launch(launch);
     forget_history();
   }
 
@@ -119,13 +125,15 @@ class RaceCheck : public sim::Observer {
 
   void on_block(unsigned slot, std::uint64_t index) override {
     while (blocks_.size() <= slot) blocks_.push_back({.shared = AccessHistory(pages_)});
+    if (atomics_.are_of_block_in(slot)) atomics_.drop();
     in_flight_.end_block(slot);
     order_.begin_block(slot, index);
+    log_.begin_block(slot);
     BlockRaceState& block = blocks_[slot];
     if (!block.is_used && block.warps.size() == warps_in_block_) return;
     block.is_used = false;
     block.shared.clear();
-    block.warps.clear();
+    if (block.has_locks) block.warps.clear();
     block.warps.resize(warps_in_block_);
     reporter_.begin_block(slot);
     block.has_remote_accesses = block.has_locks = false;
@@ -139,13 +147,14 @@ class RaceCheck : public sim::Observer {
     make_room();
     const AccessPurpose& purpose = purposes_[launch_->kernel.index_of(accesses.op)];
     if (purpose.has_unused_middle) [[unlikely]] {
-      for_each_used_part(accesses, [&](const sim::Accesses& part, unsigned size) { check(part, size, purpose); });
+      check_used_parts(accesses, purpose);
     } else if (!purpose.is_ignored) {
       check(accesses, accesses.op.access.used_size, purpose);
     }
   }
 
   void on_collective(const Op& op, Warp& warp, LaneMask lanes) override {
+    enter_atomics_of(warp.block_slot());
     const LaneMask* masks = warp.values<LaneMask>(op.registers[0]);
     while (lanes != 0) {
       // Lanes of the mask that wait at a __syncwarp in another arm of a branch have arrived too.
@@ -157,8 +166,10 @@ class RaceCheck : public sim::Observer {
   }
 
   void on_ordering(const Op& op, Warp& warp, LaneMask lanes) override {
-    if (op.role == sim::Role::proxy_fence) return fences_.add(op, warp, record_event(op, warp, lanes));
-    if (op.role != sim::Role::fence) return in_flight_.commit_or_wait(op, warp, record_event(op, warp, lanes));
+    if (op.role != sim::Role::fence) {
+      make_room();
+      return async_.order_work(op, warp, lanes);
+    }
     std::vector<LaneSyncState>& states = state_of(warp).lanes;
     sim::for_each_lane(lanes, [&](unsigned lane) {
       if (op.ordering.releases && op.ordering.is_restricted) {
@@ -171,16 +182,20 @@ class RaceCheck : public sim::Observer {
   }
 
   void on_mbarrier(const sim::MbarrierUse& use) override {
-    const bool is_event = use.passes || use.action == sim::MbarrierUse::kCopyArrival;
-    if (is_event) return in_flight_.use_mbarrier(use, record_event(use.op, use.warp, use.lanes));
-    if (!use.is_wait()) in_flight_.use_mbarrier(use, {});
+    if (is_event(use)) make_room();
+    async_.use_mbarrier(use);
   }
 
-  void on_arrival(Warp& warp, unsigned barrier) override { order_.arrive(warp, barrier); }
+  void on_arrival(Warp& warp, unsigned barrier) override {
+    enter_atomics_of(warp.block_slot());
+    order_.arrive(warp, barrier);
+  }
   void on_barrier(const sim::BarrierPass& pass) override {
-    order_.pass_barrier(pass);
     const Warp& any = *pass.warps.front();
-    if (order_.latest_barrier(any) == now_ && !launch_->has_distributed_memory() && !keeps_loads_)
+    if (pass.is_for_whole_block && atomics_.are_of_block_in(any.block_slot())) atomics_.drop();
+    enter_atomics_of(any.block_slot());
+    order_.pass_barrier(pass);
+    if (order_.latest_barrier(any) == log_.now && !launch_->has_distributed_memory() && !keeps_loads_)
       blocks_[any.block_slot()].shared.drop_deferred();
   }
 
@@ -201,86 +216,129 @@ class RaceCheck : public sim::Observer {
     return lanes[lane];
   }
 
+  [[gnu::noinline]] void check_used_parts(const sim::Accesses& accesses, const AccessPurpose& purpose) {
+    for_each_used_part(accesses, [&](const sim::Accesses& part, unsigned size) { check(part, size, purpose); });
+  }
+
   // Each lane touched `size` bytes.
-  void check(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose) {
+  [[gnu::always_inline]] void check(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose) {
     const sim::ResolvedObject& object = accesses.object;
     const Op& op = accesses.op;
     const bool is_load = op.access.kind == ptx::Access::kLoad;
     BlockRaceState& block = blocks_[accesses.warp.block_slot()];
     block.is_used = true;
     AccessHistory& history = object.space == ptx::Space::shared ? shared_history(accesses) : globals_.of(object.begin);
-    if (op.ordering.is_async()) return check_async(accesses, size, purpose, history);
+    if (purpose.is_strong() && is_quiet_atomic(accesses, purpose)) return check_quiet_atomic(accesses, size, history);
+    if (object.space == ptx::Space::shared) enter_atomics_of(object.block_slot);
     const bool is_plain =
         !purpose.is_strong() && purpose.proxy == sim::Proxy::generic && purpose.gap == Gap::none && !block.has_locks;
-    const std::uint32_t warp_record = is_plain ? record_for(op, accesses.warp, Lock::none) : 0;
-    if (!is_load) {
-      prepare_to_write(history);
-    } else if (is_plain && can_defer(accesses, history)) {
-      return defer(accesses, size, warp_record, history);
-    }
-    history.fit(accesses, size);
-    if (is_plain) {
-      records_[warp_record].has_changed_memory |= accesses.changed != 0;
-      check_plain(accesses, size, purpose, warp_record, history);
+    if (op.ordering.is_async()) {
+      check_async(accesses, size, purpose, history);
+    } else if (!is_plain) {
+      check_synchronising(accesses, size, purpose, history);
+    } else if (const std::uint32_t record = record_for(op, accesses.warp, Lock::none);
+               is_load && can_defer(accesses, history)) {
+      defer(accesses, size, record, history);
     } else {
-      if (purpose.gap != Gap::none) gaps_.note(purpose.gap);
-      sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
-        LaneAccess current = lane_access_of(accesses, purpose, {.lane = lane});
-        synchronise_and_check(current, size, history);
-      });
+      check_plain(accesses, size, purpose, record, history);
     }
-    if (!is_load) history.latest_write = now_;
+    history.latest_access = log_.now;
+    if (!is_load) history.latest_write = log_.now;
   }
 
-  void prepare_to_write(AccessHistory& history) {
+  [[gnu::noinline]] void check_synchronising(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose,
+                                             AccessHistory& history) {
+    if (accesses.op.access.kind != ptx::Access::kLoad) prepare_to_write(accesses, history);
+    history.fit(accesses, size);
+    if (purpose.gap != Gap::none) gaps_.note(purpose.gap);
+    sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
+      LaneAccess current = lane_access_of(accesses, purpose, {.lane = lane});
+      synchronise_and_check(current, size, history);
+    });
+  }
+
+  // Whether `synchronise_and_check` would find nothing to acquire or release in any lane of this strong access.
+  bool is_quiet_atomic(const sim::Accesses& accesses, const AccessPurpose& purpose) const {
+    const Op& op = accesses.op;
+    const bool is_ordinary =
+        is_ordinary_atomic(op, purpose) && !purpose.is_cas && accesses.object.begin != launch_->grid_workspace;
+    const bool may_be_flag = op.ordering.releases || purpose.depends_on_loads || purpose.is_polled ||
+                             (purpose.result_is_used && order_.may_acquire()) || order_.may_release(accesses.warp);
+    return is_ordinary && !may_be_flag && !blocks_[accesses.warp.block_slot()].has_locks && launch_->has_fast_paths;
+  }
+
+  [[gnu::noinline]] void check_quiet_atomic(const sim::Accesses& accesses, unsigned size, AccessHistory& history) {
+    const Warp& warp = accesses.warp;
+    const bool is_shared = accesses.object.space == ptx::Space::shared;
+    const bool defers = is_shared && do_barriers_settle_all_ && history.latest_access <= order_.latest_barrier(warp) &&
+                        !history.has_async_accesses && !history.has_repeats();
+    prepare_to_write(accesses, history);
+    history.fit(accesses, size);
+    const std::uint32_t record = record_for(accesses.op, warp, Lock::none);
+    log_.records[record].has_changed_memory |= accesses.changed != 0;
+    history.latest_write = log_.now;
+    if (defers) {
+      if (!atomics_.has_room_for(warp)) enter_atomics();
+      return atomics_.add(accesses, record);
+    }
+    if (is_shared) enter_atomics_of(accesses.object.block_slot);
+    check_lanes(accesses, record, history);
+    history.latest_access = log_.now;
+    if (is_shared || accesses.changed == 0) return;
+    const unsigned last = std::bit_width(accesses.changed) - 1;
+    reporter_.note_flag_write(warp, last, accesses.object.begin + accesses.offsets[last], log_.first_time + record);
+  }
+
+  void check_lanes(const sim::Accesses& accesses, std::uint32_t record, AccessHistory& history) {
+    const AccessPurpose& purpose = purposes_[launch_->kernel.index_of(accesses.op)];
+    sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
+      check_lane(lane_access_of(accesses, purpose, {.record = record, .lane = lane}), accesses.op.access.used_size,
+                 history);
+    });
+  }
+
+  // This must come before anything else that touches the block's shared memory, or that changes its BarrierOrder.
+  void enter_atomics_of(unsigned slot) {
+    if (atomics_.are_of_block_in(slot)) [[unlikely]] {
+      enter_atomics();
+    }
+  }
+
+  [[gnu::noinline]] void enter_atomics() {
+    atomics_.take_all([this](const sim::Accesses& accesses, std::uint32_t record) {
+      check_lanes(accesses, record, blocks_[accesses.object.block_slot].shared);
+    });
+  }
+
+  void prepare_to_write(const sim::Accesses& accesses, AccessHistory& history) {
     if (history.has_forgotten_reads()) gaps_.note(Gap::forgotten_history);
-    history.enter_deferred(records_);
+    if (!history.has_deferred()) return;
+    const bool may_replace = accesses.object.space == ptx::Space::shared && do_barriers_settle_all_ &&
+                             !history.has_async_accesses && launch_->has_fast_paths;
+    history.enter_deferred(log_.records, may_replace ? log_.first_after(order_.latest_barrier(accesses.warp)) : 1);
   }
 
   // Towards earlier accesses, an asynchronous one is ordered as its thread was when it issued it.
-  void check_async(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose, AccessHistory& history) {
+  [[gnu::noinline]] void check_async(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose,
+                                     AccessHistory& history) {
     const bool is_load = accesses.op.access.kind == ptx::Access::kLoad;
     const bool is_on_mbarrier = accesses.op.ordering.completion == sim::Completion::mbarrier;
     history.has_async_accesses = true;
-    if (!is_load) prepare_to_write(history);
+    if (!is_load) prepare_to_write(accesses, history);
     const bool defers =
         is_load && can_defer(accesses, history) && (!is_on_mbarrier || std::has_single_bit(accesses.lanes));
-    std::uint32_t record = is_on_mbarrier ? 0 : record_in_group(accesses);
+    std::uint32_t record = is_on_mbarrier ? 0 : async_.issue_in_group(accesses);
     if (defers) {
       return defer(accesses, size,
-                   is_on_mbarrier ? record_on_mbarrier(accesses, std::countr_zero(accesses.lanes)) : record, history);
+                   is_on_mbarrier ? async_.issue_on_mbarrier(accesses, std::countr_zero(accesses.lanes)) : record,
+                   history);
     }
     history.fit(accesses, size);
     sim::for_each_lane(accesses.lanes, [&](unsigned lane) {
-      if (is_on_mbarrier) record = record_on_mbarrier(accesses, lane);
-      records_[record].has_changed_memory |= sim::has_lane(accesses.changed, lane);
+      if (is_on_mbarrier) record = async_.issue_on_mbarrier(accesses, lane);
+      log_.records[record].has_changed_memory |= sim::has_lane(accesses.changed, lane);
       check_lane(lane_access_of(accesses, purpose, {.record = record, .lane = lane}), size, history);
     });
-    if (!is_load) history.latest_write = now_;
-  }
-
-  std::uint32_t record_in_group(const sim::Accesses& accesses) {
-    const std::uint32_t record = record_for(accesses.op, accesses.warp, Lock::none);
-    in_flight_.issue_in_group(record, accesses.op, accesses.warp, accesses.lanes);
-    return record;
-  }
-
-  std::uint32_t record_on_mbarrier(const sim::Accesses& accesses, unsigned lane) {
-    if (const std::uint32_t open = in_flight_.open_record(accesses.op, accesses.warp, lane)) return open;
-    const std::uint32_t record = add_record(accesses.op, accesses.warp, Lock::none);
-    in_flight_.issue_on_mbarrier(record, accesses, lane);
-    return record;
-  }
-
-  // A wait, a commit or a proxy fence gets a record too, which gives it a time of its own among the accesses.
-  SyncEvent record_event(const Op& op, const Warp& warp, LaneMask lanes) {
-    make_room();
-    add_record(op, warp, Lock::none);
-    order_.begin_epoch(warp);
-    return {.block = static_cast<std::uint32_t>(warp.block()),
-            .warp = static_cast<std::uint8_t>(warp.index()),
-            .lanes = lanes,
-            .until = now_};
   }
 
   AccessHistory& shared_history(const sim::Accesses& accesses) {
@@ -296,47 +354,23 @@ class RaceCheck : public sim::Observer {
   }
 
   void make_room() {
-    if (records_.size() + 2 * kWarpSize <= AccessStamp::kMaxRecords && pages_.bytes_in_use() <= kMaxHistoryBytes)
-      return;
+    if (log_.has_room() && pages_.bytes_in_use() <= kMaxHistoryBytes) return;
     gaps_.note(Gap::forgotten_history);
     forget_history();
   }
 
-  void forget_history() {
+  [[gnu::noinline]] void forget_history() {
+    atomics_.drop();
     in_flight_.forget();
     fences_.clear();
     globals_.clear();
     for (BlockRaceState& block : blocks_) block.shared.clear();
-    records_.assign(1, {});
-    first_record_of_turn_ = 1;
+    log_.forget();
     deferred_count_ = 0;
-    first_time_ = now_++;
   }
 
-  // The index of the record for this access. Reuses a record of the same op if the warp has not synchronised since.
-  std::uint32_t record_for(const Op& op, const Warp& warp, Lock lock) {
-    const std::size_t pc = launch_->kernel.index_of(op);
-    auto& recent_records = state_of(warp).recent_records;
-    std::uint32_t& recent = recent_records[pc % recent_records.size()];
-    if (recent != 0 && recent < records_.size() && first_time_ + recent >= order_.epoch(warp)) {
-      const AccessRecord& known = records_[recent];
-      if (known.op == pc && is_by_warp(known, warp) && known.lock == lock) return recent;
-    }
-    recent = add_record(op, warp, lock);
-    return recent;
-  }
-
-  std::uint32_t add_record(const Op& op, const Warp& warp, Lock lock) {
-    const auto record = static_cast<std::uint32_t>(records_.size());
-    if (!is_by_warp(records_.back(), warp)) first_record_of_turn_ = record;
-    records_.emplace_back() = {.block = static_cast<std::uint32_t>(warp.block()),
-                               .op = static_cast<std::uint32_t>(launch_->kernel.index_of(op)),
-                               .warp = static_cast<std::uint8_t>(warp.index()),
-                               .lock = lock,
-                               .is_in_flight = op.ordering.is_async(),
-                               .has_changed_memory = false};
-    ++now_;
-    return record;
+  [[gnu::always_inline]] std::uint32_t record_for(const Op& op, const Warp& warp, Lock lock) {
+    return log_.find_or_add(op, warp, lock, order_.epoch(warp));
   }
 
   bool can_defer(const sim::Accesses& accesses, const AccessHistory& history) const {
@@ -345,7 +379,8 @@ class RaceCheck : public sim::Observer {
     return history.latest_write <= latest_barrier_for(accesses) && !history.has_async_accesses;
   }
 
-  void defer(const sim::Accesses& accesses, unsigned size, std::uint32_t record, AccessHistory& history) {
+  [[gnu::always_inline]] void defer(const sim::Accesses& accesses, unsigned size, std::uint32_t record,
+                                    AccessHistory& history) {
     if (accesses.object.space == ptx::Space::global) {
       ++deferred_count_;
       if (deferred_count_ % AccessHistory::kMaxDeferred == 0) globals_.forget_deferred();
@@ -376,10 +411,10 @@ class RaceCheck : public sim::Observer {
       order_.acquire_loads(accesses, lane);
     const Lock lock = lock_held_at(current, location);
     current.stamp.record = record_for(op, warp, lock);
-    records_[current.stamp.record].has_changed_memory |= !current.keeps_value;
+    log_.records[current.stamp.record].has_changed_memory |= !current.keeps_value;
     check_lane(current, size, history);
 
-    if (!is_shared && purpose.is_polled) reporter_.note_flag_poll(warp, lane, location, now_);
+    if (!is_shared && purpose.is_polled) reporter_.note_flag_poll(warp, lane, location, log_.now);
     if (purpose.is_strong() && op.access.kind != ptx::Access::kLoad && (!purpose.is_cas || current.writes))
       release(current, location, has_phases);
   }
@@ -396,7 +431,7 @@ class RaceCheck : public sim::Observer {
     const MemoryScope scope = is_shared ? std::min(purpose.scope, widest_in_shared) : purpose.scope;
     const unsigned slot = is_shared ? accesses.object.block_slot : warp.block_slot();
     if (!is_shared && current.writes)
-      reporter_.note_flag_write(warp, lane, location, first_time_ + current.stamp.record);
+      reporter_.note_flag_write(warp, lane, location, log_.first_time + current.stamp.record);
     if (purpose.passes_on_loads) order_.release_loads(accesses, lane, purpose.depends_on_loads);
     if (purpose.completes_copy) {
       order_.complete_copy(warp, lane, location);
@@ -434,50 +469,70 @@ class RaceCheck : public sim::Observer {
     return lane.lock;
   }
 
-  StampFastPath stamp_fast_path(const sim::Accesses& accesses, const AccessHistory& history) const {
+  StampFastPath stamp_fast_path(const sim::Accesses& accesses, std::uint32_t record,
+                                const AccessHistory& history) const {
     const Warp& warp = accesses.warp;
-    const bool is_shared = accesses.object.space == ptx::Space::shared;
-    if (history.has_async_accesses) return {1, AccessStamp::kMaxRecords};  // they stay in flight across a barrier
-    const Time barrier = is_shared ? latest_barrier_for(accesses) : 0;  // other blocks may have touched global memory
-    return {barrier > first_time_ ? barrier - first_time_ : 1,
-            is_by_warp(records_.back(), warp) ? first_record_of_turn_ : AccessStamp::kMaxRecords};
+    StampFastPath path{.record = record,
+                       .is_load = accesses.op.access.kind == ptx::Access::kLoad,
+                       .first_unordered = 1,
+                       .first_own = AccessStamp::kMaxRecords,
+                       .first_unsynced = {}};
+    if (history.has_async_accesses) return path;  // they stay in flight across a barrier
+    // Other blocks may have touched global memory.
+    if (accesses.object.space == ptx::Space::shared)
+      path.first_unordered = log_.first_after(latest_barrier_for(accesses));
+    const LaneSyncTimes* syncs = order_.barrier_order(warp).lane_syncs;
+    path.first_own = log_.first_of_turn(warp);
+    path.first_unsynced = {log_.first_after(syncs[0].whole_warp), log_.first_after(syncs[1].whole_warp)};
+    return path;
   }
 
   [[gnu::noinline]] void check_plain(const sim::Accesses& accesses, unsigned size, const AccessPurpose& purpose,
                                      std::uint32_t record, AccessHistory& history) {
-    const StampFastPath fast = stamp_fast_path(accesses, history);
-    const RecordFastPath ordered{
-        .order = order_.barrier_order(accesses.warp), .records = records_.data(), .first_time = first_time_};
-    const auto offset_of = [&, start = accesses.object.storage_offset](unsigned lane) {
-      return start + accesses.offsets[lane];
-    };
-    const auto check_with = [&](auto try_fast) {
-      history.for_each_cell(accesses.lanes, size, offset_of,
-                            [=, this, &accesses, &purpose, &ordered](unsigned lane, ShadowCell& cell) {
-                              const AccessStamp stamp{.record = record, .lane = lane};
-                              if (!try_fast(cell, stamp)) [[unlikely]] {
-                                check_with_records(accesses, purpose, ordered, stamp, cell);
-                              }
-                            });
-    };
-    if (accesses.op.access.kind == ptx::Access::kLoad) {
-      check_with([fast](ShadowCell& cell, AccessStamp stamp) { return fast.read(cell, stamp); });
-    } else {
-      check_with([fast](ShadowCell& cell, AccessStamp stamp) { return fast.write(cell, stamp); });
+    if (accesses.op.access.kind != ptx::Access::kLoad) prepare_to_write(accesses, history);
+    history.fit(accesses, size);
+    log_.records[record].has_changed_memory |= accesses.changed != 0;
+    LaneMask rest = accesses.lanes;
+    if (launch_->has_fast_paths) {
+      const StampFastPath fast = stamp_fast_path(accesses, record, history);
+      rest = fast.enter(accesses, size, history);
     }
+    if (rest != 0) check_with_records(accesses, rest, size, purpose, record, history);
   }
 
-  [[gnu::noinline]] void check_with_records(const sim::Accesses& accesses, const AccessPurpose& purpose,
-                                            const RecordFastPath& ordered, AccessStamp stamp, ShadowCell& cell) {
+  RecordFastPath record_fast_path(const Warp& warp) const {
+    return {.order = order_.barrier_order(warp), .records = log_.records.data(), .first_time = log_.first_time};
+  }
+
+  [[gnu::noinline]] void check_with_records(const sim::Accesses& accesses, LaneMask lanes, unsigned size,
+                                            const AccessPurpose& purpose, std::uint32_t record,
+                                            AccessHistory& history) {
+    const RecordFastPath ordered = record_fast_path(accesses.warp);
     const bool is_load = accesses.op.access.kind == ptx::Access::kLoad;
-    if (is_load ? ordered.read(cell, stamp) : ordered.write(cell, stamp)) return;
-    const LaneAccess current = lane_access_of(accesses, purpose, stamp);
-    cells_.check(current, cell);
+    const bool has_fast_paths = launch_->has_fast_paths;
+    for (bool is_first = true; lanes != 0; is_first = false) {
+      const AccessStamp stamp{.record = record, .lane = static_cast<unsigned>(std::countr_zero(lanes))};
+      bool are_settled = is_load && accesses.pattern == sim::Accesses::kUniform && !is_first;
+      history.for_each_cell(accesses.object.storage_offset + accesses.offsets[stamp.lane], size, [&](ShadowCell& cell) {
+        const bool is_done = has_fast_paths && (is_load ? ordered.read(cell, stamp) : ordered.write(cell, stamp));
+        if (!is_done) cells_.check(lane_access_of(accesses, purpose, stamp), cell);
+        are_settled = are_settled && is_done && ordered.is_settled(cell, stamp);
+      });
+      lanes &= lanes - 1;
+      if (are_settled) lanes = std::bit_floor(lanes);
+    }
   }
 
   void check_lane(const LaneAccess& current, unsigned size, AccessHistory& history) {
     const sim::Accesses& accesses = current.accesses;
     const std::uint64_t offset = accesses.object.storage_offset + accesses.offsets[current.lane];
+    if (current.writes && current.purpose.scope == MemoryScope::device &&
+        is_ordinary_atomic(accesses.op, current.purpose) && launch_->has_fast_paths) {
+      const RecordFastPath ordered = record_fast_path(accesses.warp);
+      return history.for_each_cell(offset, size, [&](ShadowCell& cell) {
+        if (!ordered.update(cell, current.stamp, purposes_)) cells_.check(current, cell);
+      });
+    }
     const auto check_cell = [&](ShadowCell& cell) { cells_.check(current, cell); };
     if (!current.purpose.is_widened) return history.for_each_cell(offset, size, check_cell);
     for_each_changed_byte(accesses, current.lane, [&](unsigned byte) {
@@ -495,19 +550,21 @@ class RaceCheck : public sim::Observer {
   const AccessPurpose* purposes_ = nullptr;
   unsigned warps_in_block_ = 0;
   bool keeps_loads_ = false;  // across barriers, since a bulk copy that overwrites their bytes may lack a proxy fence
-  Time now_ = 0;
-  Time first_time_ = 0;  // of records_[0]
-  std::vector<AccessRecord> records_;
-  std::uint32_t first_record_of_turn_ = 1;  // the records from here on all belong to one warp
+  RecordLog log_;
   std::size_t deferred_count_ = 0;
-  HappensBefore order_{now_, gaps_};
+  // Whether no access to shared memory can race with one from before its block's latest barrier, unless that was
+  // asynchronous. Across proxies and in a cluster, one can.
+  bool do_barriers_settle_all_ = false;
+  DeferredAtomics atomics_;
+  HappensBefore order_{log_.now, gaps_};
   std::vector<BlockRaceState> blocks_;  // by slot
   GlobalHistories globals_{pages_};
   Gaps gaps_;
   InFlight in_flight_;
   ProxyFences fences_{order_, gaps_};
+  AsyncRecords async_{log_, order_, in_flight_, fences_};
   ConflictReporter reporter_;
-  CellCheck cells_{records_, first_time_, order_, in_flight_, fences_, reporter_, gaps_};
+  CellCheck cells_{log_.records, log_.first_time, order_, in_flight_, fences_, reporter_, gaps_};
 };
 
 }  // namespace
