@@ -110,6 +110,12 @@ TEST_P(KeptState, StateInAHostVariableHidesNoRareBugInASearch) {
   EXPECT_EQ(overrun["values"], Json({{"count", 613}}));
 }
 
+TEST_P(KeptState, ARareInputThatBreaksOnlyTheNextCallIsFound) {
+  const Json values = only_finding("rarely_unreset_true", 500'000)["values"];
+  ASSERT_EQ(values["$earlier"].size(), 1) << values;
+  EXPECT_EQ(values["$earlier"][0]["count"].get<int>() * 7 % 1999, 1998);
+}
+
 WARPDIFF_ON_EACH_DEVICE(KeptState);
 
 class KeptStateInBatches : public KeptState {
@@ -130,12 +136,6 @@ TEST_P(KeptStateInBatches, AWorkspaceThatGrowsAndModuleVariablesStayBatched) {
 
 TEST_P(KeptStateInBatches, HostVariablesThatDescribeKeptMemoryEndBatchingAndGiveNoFinding) {
   for (const char* target : {"cached_table", "late_table"}) EXPECT_FALSE(stays_batched(target)) << target;
-}
-
-TEST_P(KeptStateInBatches, ARareInputThatBreaksOnlyTheNextCallIsFound) {
-  const Json values = only_finding("rarely_unreset_true", 500'000)["values"];
-  ASSERT_EQ(values["$earlier"].size(), 1) << values;
-  EXPECT_EQ(values["$earlier"][0]["count"].get<int>() * 7 % 1999, 1998);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, KeptStateInBatches, testing::Values("gpu"),

@@ -22,10 +22,11 @@ void Simulator::begin_case() {
 void Simulator::end_case() {
   announce(observers_, &Observer::on_case_end);
   if (!variables_.has_any()) return;
-  // A module may have large tables, so a search looks at them only now and then.
-  constexpr unsigned kCasesBetweenLooks = 64;
-  if (!state().options.is_first_run_of_mutant || ++cases_with_variables_ % kCasesBetweenLooks == 0)
-    state().result.obstacles.has_changed_state |= variables_.has_changed();
+  // A variable may differ for only one case. Large tables are too costly to compare after each, so a search takes them
+  // for changed.
+  constexpr std::size_t kMostComparedBytes = 16 << 10;
+  const bool is_too_costly = state().options.is_first_run_of_mutant && variables_.bytes() > kMostComparedBytes;
+  state().result.obstacles.has_changed_state |= is_too_costly || variables_.has_changed();
 }
 
 Address Simulator::address_of(const ptx::Symbol& symbol) {

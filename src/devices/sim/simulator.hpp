@@ -71,7 +71,6 @@ class Simulator : public devices::Device {
   GlobalMemory memory_{options_.limits};
   ModuleVariables variables_{memory_};
   SimulatedVirtualMemory virtual_memory_{memory_, observers_};
-  unsigned cases_with_variables_ = 0;
   devices::Allocations persistent_allocations_;
   std::unordered_map<const ptx::FatBinary*, ptx::Module> altered_;  // unfused, or without flushing
   std::unordered_map<const ptx::Kernel*, std::unique_ptr<Grid>> grids_;

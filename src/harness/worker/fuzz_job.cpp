@@ -45,7 +45,7 @@ class WorkerLoop : public FuzzLoop {
         search_(checker_, plan.budget, known_),
         shrinker_(running_with(checker_), shrink_timer_.watch(listener()), known_, settings, plan.shrink_seconds,
                   &search_.fresh()) {
-    if (!plan.may_batch) checker_.stop_batching("a batch ended its process, so its cases now run one at a time");
+    if (!plan.may_batch) checker_.stop_batching("a batch ended its process, or may have caused a failure");
     if (search_.fresh().is_available()) checker_.runner().policy().allow_views();
     search_.ask_before_each_case([this] { return may_go_on(); });
     BudgetPause::listener() = [this](bool is_paused) { on_pause(is_paused); };

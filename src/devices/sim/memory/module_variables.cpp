@@ -29,6 +29,7 @@ Address ModuleVariables::address_of(const ptx::Module& module, const ptx::Variab
     next += variable.type.size;
   }
   initial_.emplace_back(storage, stable_hash(storage));
+  bytes_ += storage.size();
   return address;
 }
 

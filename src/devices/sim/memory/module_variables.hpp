@@ -16,6 +16,7 @@ class ModuleVariables {
   Address address_of(const ptx::Module& module, const ptx::Variable& variable);
 
   bool has_any() const { return !initial_.empty(); }
+  std::size_t bytes() const { return bytes_; }
   // Whether one of them differs from its initial value.
   bool has_changed() const;
 
@@ -25,6 +26,7 @@ class ModuleVariables {
   GlobalMemory& memory_;
   std::unordered_map<const ptx::Variable*, Address> addresses_;
   std::vector<std::pair<ByteView, std::uint64_t>> initial_;  // the storage of each, and a hash of its initial value
+  std::size_t bytes_ = 0;
 };
 
 inline Address function_address(const ptx::Module& module, const ptx::Function& function) {
