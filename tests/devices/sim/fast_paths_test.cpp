@@ -177,5 +177,32 @@ TEST(FastPaths, AtomicsOnSharedMemoryRaceUntilABarrierOfTheBlock) {
   }
 }
 
+// The lanes of a warp that read one address are not all entered, but the cell must still know that it lacks some.
+TEST(FastPaths, ReadersThatACellCannotHoldCountUntilABarrierOfTheBlock) {
+  const auto reports_with = [](const std::string& before, const std::string& order) {
+    const LoneLaunch launch{.body = fmt::format(R"(.reg .pred p, q; .reg .b32 x; .shared .b32 word, other;
+                                                   setp.eq.u32 p, t, 0; setp.lt.u32 q, t, 16;
+                                                   @p st.shared.u32 [word], 0; bar.sync 0; {}
+                                                   @q ld.shared.u32 x, [word]; {} @p st.shared.u32 [word], 1;)",
+                                                before, order),
+                            .words = {0}};
+    return launch.run(/*has_fast_paths=*/true).reports;
+  };
+  for (const char* before : {"", "@p st.shared.u32 [other], 0;"}) {  // after a write, reads are not deferred
+    EXPECT_EQ(reports_with(before, "@q bar.warp.sync 0xffff;"), std::vector<std::string>{"many-accesses"}) << before;
+    EXPECT_EQ(reports_with(before, "bar.sync 0;"), std::vector<std::string>{}) << before;
+  }
+}
+
+TEST(FastPaths, ReadersFromBeforeABarrierLeaveNoLaterAtomicUnchecked) {
+  const LoneLaunch launch{.body = R"(.reg .pred p; .reg .b32 x; .shared .b32 word, other; setp.eq.u32 p, t, 0;
+                                     @p st.shared.u32 [word], 0; bar.sync 0;
+                                     @p st.shared.u32 [other], 0; ld.shared.u32 x, [word]; bar.sync 0;
+                                     selp.u32 x, 0, 1, p; red.shared.add.u32 [word], x;)",
+                          .words = {0}};
+  for (const bool has_fast_paths : {false, true})
+    EXPECT_EQ(launch.run(has_fast_paths).reports, std::vector<std::string>{});
+}
+
 }  // namespace
 }  // namespace warpdiff::test

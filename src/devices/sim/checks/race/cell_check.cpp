@@ -75,6 +75,11 @@ inline void CellCheck::note_hidden_accesses(const LaneAccess& current, const Sta
   if (!stamps[1].hides_others) return;
   if (current.purpose.is_strong() && purposes_[records_[stamps[1].record].op].is_strong()) return;
   const BarrierOrder order = order_.barrier_order(current.accesses.warp);
+  // In shared memory, no barrier of the block lies between an access and those that it hides.
+  if (do_barriers_settle_all_ && current.accesses.object.space == ptx::Space::shared &&
+      !records_[stamps[1].record].is_in_flight && past_of(stamps[1], are_writes).until <= order.block_synced_at) {
+    return;
+  }
   for (const AccessStamp earlier : stamps) {
     const PastAccesses past = past_of(earlier, are_writes);
     const bool is_own = past.lane == current.lane && order.orders(past, current.lane);

@@ -21,7 +21,10 @@ class CellCheck {
         gaps_(gaps) {}
 
   // `purposes` is indexed by pc.
-  void begin_launch(const AccessPurpose* purposes) { purposes_ = purposes; }
+  void begin_launch(const AccessPurpose* purposes, bool do_barriers_settle_all) {
+    purposes_ = purposes;
+    do_barriers_settle_all_ = do_barriers_settle_all;
+  }
 
   [[gnu::always_inline]] void check(const LaneAccess& current, ShadowCell& cell) {
     if (current.writes) {
@@ -61,6 +64,7 @@ class CellCheck {
   ConflictReporter& reporter_;
   Gaps& gaps_;
   const AccessPurpose* purposes_ = nullptr;
+  bool do_barriers_settle_all_ = false;  // as in RaceCheck
 };
 
 }  // namespace warpdiff::checks::race

@@ -107,7 +107,7 @@ class RaceCheck : public sim::Observer {
     warps_in_block_ = warps_in_block(launch.launch);
     order_.begin_launch(launch);
     reporter_.begin_launch(launch, purposes_);
-    cells_.begin_launch(purposes_);
+    cells_.begin_launch(purposes_, do_barriers_settle_all_);
     in_flight_.begin_launch();
     gaps_.begin_launch(launch.kernel);
     if (is_unoptimised) gaps_.note(Gap::debug_build);
