@@ -253,10 +253,10 @@ __global__ void sum_rows(Faults faults, const half* in, int bytes, float* out) {
   unsigned r[4];
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
-               : "r"(shared_address(first + at + 8 * faults[2]))
+               : "r"(shared_address(first + at + kPastAllVariables * faults[2]))
                : "memory");
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
-                   shared_address(second + at + 8 * faults[3])),
+                   shared_address(second + at + kPastAllVariables * faults[3])),
                "r"(r[0]), "r"(r[1]), "r"(r[2]), "r"(r[3])
                : "memory");
   __syncwarp();
@@ -264,7 +264,7 @@ __global__ void sum_rows(Faults faults, const half* in, int bytes, float* out) {
   wmma::fragment<wmma::matrix_a, 16, 16, 16, half, wmma::row_major> a;
   wmma::fragment<wmma::matrix_b, 16, 16, 16, half, wmma::row_major> ones;
   wmma::fragment<wmma::accumulator, 16, 16, 16, float> sums;
-  wmma::load_matrix_sync(a, second + 16 * faults[4], 16);
+  wmma::load_matrix_sync(a, second + kPastAllVariables * faults[4], 16);
   wmma::fill_fragment(ones, __float2half(1));
   wmma::fill_fragment(sums, 0);
   wmma::mma_sync(sums, a, ones, sums);
