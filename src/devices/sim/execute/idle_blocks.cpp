@@ -8,6 +8,17 @@ namespace {
 
 constexpr std::size_t kMaxAnalysedOps = 64;
 
+// Compilers vectorise this.
+std::array<std::uint32_t, 2> least_and_most_of_warp(const std::uint32_t* values) {
+  std::uint32_t least = UINT32_MAX;
+  std::uint32_t most = 0;
+  for (const std::uint32_t value : std::span(values, kWarpSize)) {
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  return {least, most};
+}
+
 }  // namespace
 
 IdleBlocks::IdleBlocks(LaunchState& state) : state_(state) {
@@ -93,9 +104,14 @@ void IdleBlocks::note_fixed_registers(const Block& prepared) {
   for (const RegisterRef reg : fixed_registers_) {
     Interval range{~std::uint64_t{0}, 0};
     for (Warp* warp : prepared.warps()) {
-      for_each_lane(warp->launched(), [&](unsigned lane) {
-        range = {std::min(range.low, warp->get(reg, lane)), std::max(range.high, warp->get(reg, lane))};
-      });
+      const auto include = [&](std::uint64_t value) {
+        range = {std::min(range.low, value), std::max(range.high, value)};
+      };
+      if (reg.size == sizeof(std::uint32_t) && warp->launched() == kAllLanes) {
+        for (const std::uint32_t value : least_and_most_of_warp(warp->values<std::uint32_t>(reg))) include(value);
+      } else {
+        for_each_lane(warp->launched(), [&](unsigned lane) { include(warp->get(reg, lane)); });
+      }
     }
     known_.emplace_back(reg.id, range);
   }
