@@ -152,6 +152,13 @@ TEST(Instrument, AWaitAtAnMbarrierNeverSuspendsSoThatTheLimitOnLoopsEndsIt) {
   EXPECT_FALSE(contains(text, "try_wait") || contains(text, "10000000"));
 }
 
+TEST(Instrument, AWgmmaNeverRunsWithADescriptorThatIsOutOfBounds) {
+  const std::string text = ptx::print(
+      instrument_body("wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r, r}, a, a, p, 1, 1, 0, 0;").module);
+  EXPECT_TRUE(contains(text, "selp.b64 %wd_descriptor_1, a, 0, %wd_is_valid"));
+  EXPECT_TRUE(contains(text, "{r, r}, %wd_descriptor_1, %wd_descriptor_2"));
+}
+
 TEST(Instrument, AKernelForAnOlderGpuCanKeepTheShapeOfItsClusters) {
   const ptx::Module module = ptx::parse_module(".version 7.0 .target sm_75 .address_size 64 .entry k() { ret; }");
   const batch::InstrumentedCode code =

@@ -34,6 +34,19 @@ std::string check_range(const TouchedRange& range, const CheckedAccess& checked,
          range.afterwards;
 }
 
+// A GPU faults on a wgmma that reads past the block's shared memory. So a bad one gets descriptors of zero, which name
+// only the first bytes of that memory.
+std::string run_with_safe_descriptors(ptx::Instruction wgmma, const TouchingInstruction& touching) {
+  std::string text = "vote.sync.all.pred %wd_is_valid, %wd_is_valid, 0xffffffff;";
+  for (const std::size_t operand : touching.descriptors) {
+    const std::string safe = fmt::format("%wd_descriptor_{}", operand);
+    text +=
+        fmt::format(".reg .b64 {0}; selp.b64 {0}, {1}, 0, %wd_is_valid;", safe, ptx::print(wgmma.operands[operand]));
+    wgmma.operands[operand] = ptx::Operand::named(safe);
+  }
+  return text + ptx::print(wgmma) + ';';
+}
+
 }  // namespace
 
 std::string check_ranges(const TouchingInstruction& touching, const std::vector<CheckedAccess>& checked,
@@ -46,8 +59,7 @@ std::string check_ranges(const TouchingInstruction& touching, const std::vector<
   text += "mov.pred %wd_is_valid, 1;";
   for (std::size_t index = 0; index < checked.size(); ++index)
     text += check_range(touching.ranges[index], checked[index], fmt::format("wd_next_{}_{}", label_number, index));
-  if (touching.always_runs)
-    return text + fmt::format("bar.warp.sync 0xffffffff; {}; {}: }}", ptx::print(instruction), done);
+  if (!touching.descriptors.empty()) return text + run_with_safe_descriptors(instruction, touching) + done + ": }";
   if (touching.is_for_whole_warp) text += "vote.sync.all.pred %wd_is_valid, %wd_is_valid, 0xffffffff;";
   return text + fmt::format("@!%wd_is_valid bra {0}; {1}; bra {2}; {0}: {3} {2}: }}",
                             fmt::format("wd_fault_{}", label_number), ptx::print(instruction), done, touching.fallback);

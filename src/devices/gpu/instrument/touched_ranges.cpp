@@ -171,10 +171,11 @@ TouchingInstruction ranges_of_wgmma(const Instruction& instruction) {
   const std::vector<ptx::Operand>& operands = instruction.operands;
   const ProductShape shape = shape_in(instruction);
   const bool may_transpose = instruction.modifiers.back().ends_with("f16");
-  TouchingInstruction touching{.always_runs = true};
+  TouchingInstruction touching;
   const auto add_matrix = [&](std::size_t operand, unsigned rows, std::size_t flag_from_end) {
     const std::string descriptor = operand_text(instruction, operand);
     const bool is_transposed = may_transpose && operands[operands.size() - flag_from_end].value != 0;
+    touching.descriptors.push_back(operand);
     touching.ranges.push_back(range_in_matrix(descriptor, 0));
     if (!is_transposed && rows > 8) touching.ranges.push_back(range_in_matrix(descriptor, rows / 8 - 1));
   };

@@ -27,7 +27,8 @@ struct TouchingInstruction {
   std::string declarations = {};   // of registers that the other strings share
   std::string fallback = {};       // runs in place of the instruction
   bool is_for_whole_warp = false;  // all lanes must run it, or none
-  bool always_runs = false;        // a whole warpgroup must run it, so a bad range is only reported
+  // The operands of a wgmma that are descriptors. A whole warpgroup must run it, so it cannot be skipped.
+  std::vector<std::size_t> descriptors = {};
 };
 
 struct RangeContext {
