@@ -26,7 +26,10 @@ class FaultObserver : public sim::Observer {
     const bool is_private =
         access.address - sim::kSharedWindow < sim::kWindowSize || access.address - sim::kLocalWindow < sim::kWindowSize;
     const bool is_near = access.nearest != nullptr && access.nearest->distance_to(access.address) < 1024;
-    if (!is_private || !is_near) stop(access, CUDA_ERROR_ILLEGAL_ADDRESS);
+    // A wgmma may read the kibibyte that a GPU reserves before the variables, but it faulted just past them.
+    const bool is_in_reserved = access.address % (1 << 24) < 1024;
+    const bool passes = access.site.op->instruction->opcode == "wgmma" ? is_in_reserved : is_near;
+    if (!is_private || !passes) stop(access, CUDA_ERROR_ILLEGAL_ADDRESS);
   }
   void on_misaligned_access(const sim::BadAccess& access) override { stop(access, CUDA_ERROR_MISALIGNED_ADDRESS); }
 
