@@ -64,6 +64,9 @@ template <auto kMember, unsigned kAllowedBits, class Value>
 cublasStatus_t set_setting(cublasHandle_t handle, Value value) {
   return with_settings(handle, [&](Handle& settings) {
     if ((std::bit_cast<unsigned>(value) & ~kAllowedBits) != 0) return CUBLAS_STATUS_INVALID_VALUE;
+    // The handle may outlive the case, and a later case may then rely on this setting without making it.
+    if (Session* session = Session::current(); session != nullptr && settings.*kMember != value)
+      session->result().obstacles.has_changed_state = true;
     settings.*kMember = value;
     return CUBLAS_STATUS_SUCCESS;
   });

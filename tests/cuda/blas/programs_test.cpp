@@ -69,5 +69,11 @@ TEST_P(Libraries, AMismatchIsTriagedAndExportNamesTheCall) {
 
 WARPDIFF_ON_EACH_DEVICE(Libraries);
 
+TEST_F(Sandbox, ASettingThatAnEarlierCaseLeftInAHandleHidesNoBug) {
+  const Ran ran = fuzz("library_targets", "relies_on_kept_mode", 2000, {"--jobs", "1"});
+  ASSERT_EQ(ran.status, 1) << ran;
+  EXPECT_GT(ran.findings().at(0)["values"]["count"], 200);
+}
+
 }  // namespace
 }  // namespace warpdiff::test

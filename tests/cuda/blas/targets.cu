@@ -51,6 +51,16 @@ void negate_between_kernels(warpdiff::Case& t) {
   t.expect_equal(buffer, values);
 }
 
+// Large counts rely on the pointer mode that a small one has left in the handle.
+void relies_on_kept_mode(warpdiff::Case& t) {
+  const int count = t.value<int>("count", 1, 300);
+  const auto values = t.upload("values", std::vector<float>(count, 1));
+  const auto factor = t.upload("factor", std::vector<float>{2});
+  if (count <= 200) cublasSetPointerMode(kept_handle, CUBLAS_POINTER_MODE_DEVICE);
+  cublasSscal(kept_handle, count, factor.data(), values.data(), 1);
+  t.expect_equal(values, std::vector<float>(count, 2));
+}
+
 // Runs `between` between a kernel and the comparison of its result.
 template <class Between>
 void add_one_and(warpdiff::Case& t, float factor, Between between) {
@@ -103,6 +113,7 @@ void opens_private_runtime(warpdiff::Case& t) {
 
 }  // namespace
 
+WARPDIFF_TARGET(relies_on_kept_mode);
 WARPDIFF_TARGET(negate_between_kernels<Fault::none>).named("right");
 WARPDIFF_TARGET(negate_between_kernels<Fault::none, true>).named("in_graph");
 WARPDIFF_TARGET(negate_between_kernels<Fault::kernel_overrun>).named("kernel_overrun");
