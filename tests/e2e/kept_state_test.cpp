@@ -7,8 +7,8 @@ namespace {
 class KeptState : public OnEachDevice {
  protected:
   // Also checks that its saved input fails in a replay.
-  Json only_finding(const std::string& target, int most_cases = 20'000) const {
-    const Ran ran = fuzz("test_targets", target, most_cases);
+  Json only_finding(const std::string& target, int most_cases = 20'000, const Words& more = {}) const {
+    const Ran ran = fuzz("test_targets", target, most_cases, more);
     EXPECT_EQ(ran.status, 1) << ran;
     EXPECT_EQ(ran.findings().size(), 1) << ran;
     const Json finding = ran.findings().at(0);
@@ -111,9 +111,17 @@ TEST_P(KeptState, StateInAHostVariableHidesNoRareBugInASearch) {
 }
 
 TEST_P(KeptState, ARareInputThatBreaksOnlyTheNextCallIsFound) {
-  const Json values = only_finding("rarely_unreset_true", 500'000)["values"];
+  const Json values = only_finding("rarely_unreset_true", 500'000, {"--time", "5m"})["values"];
   ASSERT_EQ(values["$earlier"].size(), 1) << values;
   EXPECT_EQ(values["$earlier"][0]["count"].get<int>() * 7 % 1999, 1998);
+}
+
+TEST_P(KeptState, WhatAPlainLoopOfThatManyCasesFailsIsFound) {
+  for (const char* target : {"wrong_after_many_calls_true", "wrong_after_many_calls_false"}) {
+    const Ran ran = fuzz("test_targets", target, 1500, {"--jobs", "1", "--shrink-time", "1ms"});
+    ASSERT_EQ(ran.status, 1) << ran;
+    EXPECT_EQ(replay("test_targets", {ran.findings().at(0)["input"]}).status, 1) << target;
+  }
 }
 
 WARPDIFF_ON_EACH_DEVICE(KeptState);

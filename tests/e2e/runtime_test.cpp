@@ -23,8 +23,8 @@ class Runtime : public OnEachDevice {
 };
 
 TEST_P(Runtime, CommonCallsStayCleanAndBatched) {
-  for (const char* target : {"calls_another_unit", "host_visible_memory", "pitched_memory", "loaded_ptx",
-                             "asks_the_driver", "symbol_address"}) {
+  for (const char* target :
+       {"calls_another_unit", "host_visible_memory", "pitched_memory", "loaded_ptx", "asks_the_driver"}) {
     const Ran ran = expect_clean(target);
     EXPECT_THAT(ran.err, Not(HasSubstr("unbatched")));
     EXPECT_THAT(ran.err, Not(HasSubstr("no longer cross-checked")));
@@ -32,7 +32,7 @@ TEST_P(Runtime, CommonCallsStayCleanAndBatched) {
 }
 
 TEST_P(Runtime, CallsThatTieCasesTogetherStayCleanAndSayWhyTheyAreUnbatched) {
-  for (const char* target : {"managed_variable", "registered_memory", "cooperative_launch"}) {
+  for (const char* target : {"managed_variable", "registered_memory", "symbol_address", "cooperative_launch"}) {
     const Ran ran = expect_clean(target);
     EXPECT_EQ(ran.err.find("runs unbatched") != std::string::npos, device() == "gpu") << ran;
   }

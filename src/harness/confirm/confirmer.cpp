@@ -63,7 +63,10 @@ void Confirmer::confirm_as_shipped(CaseResult& result, bool has_failed) {
   CaseResult shipped;
   for (int tries = has_failed ? kTriesAfterFailure : 1; tries > 0 && shipped.is_clean(); --tries)
     shipped = runner_.run_alone(runner_.devices().shipped(), seed);
-  if (!result.findings.empty() && shipped.findings.empty()) note_unconfirmed(result.findings.front());
+  if (!result.findings.empty() && shipped.findings.empty()) {
+    if (may_have_needed_state(result)) return;  // a search for its earlier calls decides, in fresh processes
+    note_unconfirmed(result.findings.front());
+  }
 
   // Shipped code counts no edges, may have ended sooner, and ran on values that had been adapted already.
   shipped.coverage = std::move(result.coverage);
@@ -71,6 +74,15 @@ void Confirmer::confirm_as_shipped(CaseResult& result, bool has_failed) {
   shipped.adaptation = result.adaptation;
   for (const Unchecked& one : result.unchecked) shipped.note_unchecked(one.reason, one.text);
   result = std::move(shipped);
+}
+
+// For a failure that did not come again as shipped. If it does not come again instrumented either, then the failing
+// call may have changed the state that it failed on.
+bool Confirmer::may_have_needed_state(const CaseResult& failed) {
+  if (!runner_.policy().keeps_state()) return false;
+  const CaseResult again =
+      runner_.run_alone(runner_.devices().instrumented(), input::Seed(failed.input), runner_.first_run_options());
+  return again.is_clean();
 }
 
 // Instrumented code is other machine code: a race, unwritten shared memory or a fused multiply may go another way

@@ -34,6 +34,7 @@ class Confirmer {
  private:
   void confirm_hang(CaseResult& result);
   void confirm_as_shipped(CaseResult& result, bool has_failed);
+  bool may_have_needed_state(const CaseResult& failed);
   void note_unconfirmed(const Finding& finding);
   bool can_cross_check(CaseResult& result);
   CaseResult simulate(CaseResult& result, bool traces_operands);

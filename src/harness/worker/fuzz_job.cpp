@@ -46,7 +46,9 @@ class WorkerLoop : public FuzzLoop {
         shrinker_(running_with(checker_), shrink_timer_.watch(listener()), known_, settings, plan.shrink_seconds,
                   &search_.fresh()) {
     if (!plan.may_batch) checker_.stop_batching("a batch ended its process, or may have caused a failure");
-    if (search_.fresh().is_available()) checker_.runner().policy().allow_views();
+    // A search that only counts its cases must make that many calls in a row, as a plain test does.
+    const bool only_counts_cases = plan.budget.cases && !plan.budget.seconds;
+    if (search_.fresh().is_available() && !only_counts_cases) checker_.runner().policy().allow_views();
     search_.ask_before_each_case([this] { return may_go_on(); });
     BudgetPause::listener() = [this](bool is_paused) { on_pause(is_paused); };
     queue_first_inputs(checker_.target());

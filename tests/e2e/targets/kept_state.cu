@@ -199,6 +199,23 @@ void rarely_unreset(Case& t) {
   cudaFree(counted);  // a failure skips this, which must not pass for a workspace that has grown
 }
 
+__device__ unsigned calls_so_far;
+
+template <bool kRecovers>
+__global__ void count_call(int* is_right) {
+  ++calls_so_far;
+  *is_right = kRecovers ? calls_so_far % 400 != 0 : calls_so_far < 1200;
+}
+
+// One that recovers passes when the failing input runs again.
+template <bool kRecovers>
+void wrong_after_many_calls(Case& t) {
+  t.value<int>("unused");
+  const auto is_right = t.output<int>("is_right", 1);
+  count_call<kRecovers><<<1, 1>>>(is_right.data());
+  t.expect_equal(is_right, {1});
+}
+
 // It is correct. But a host variable says what the table holds, which is wrong for a case that has its own copy.
 void cached_table(Case& t) {
   static int* const table = allocate(1);
@@ -264,6 +281,8 @@ WARPDIFF_TARGET(largest_so_far<false>);
 WARPDIFF_TARGET(crashes_on_repeat);
 WARPDIFF_TARGET(rarely_unreset<true>);
 WARPDIFF_TARGET(rarely_unreset<false>);
+WARPDIFF_TARGET(wrong_after_many_calls<true>);
+WARPDIFF_TARGET(wrong_after_many_calls<false>);
 WARPDIFF_TARGET(cached_table);
 WARPDIFF_TARGET(late_table);
 WARPDIFF_TARGET(late_growth);
