@@ -31,16 +31,9 @@ Words words_in(const std::string& text) {
 }
 
 std::string decompressed(const Bytes& packed) {
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  ZSTD_inBuffer in{packed.data(), packed.size(), 0};
-  std::string text;
-  std::string piece(ZSTD_DStreamOutSize(), '\0');
-  for (std::size_t status = 1; status != 0;) {
-    ZSTD_outBuffer out{piece.data(), piece.size(), 0};
-    status = ZSTD_decompressStream(context.get(), &out, &in);
-    if (ZSTD_isError(status) != 0) throw std::runtime_error(ZSTD_getErrorName(status));
-    text.append(piece, 0, out.pos);
-  }
+  std::string text(ZSTD_getFrameContentSize(packed.data(), packed.size()), '\0');
+  const std::size_t status = ZSTD_decompress(text.data(), text.size(), packed.data(), packed.size());
+  if (ZSTD_isError(status) != 0) throw std::runtime_error(ZSTD_getErrorName(status));
   return text;
 }
 
