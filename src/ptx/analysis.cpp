@@ -94,6 +94,8 @@ Reach reach_of(const Module& module, const Function& kernel) { return ReachFinde
 
 ParameterLayout layout_of(const std::vector<Variable>& parameters) {
   ParameterLayout layout;
+  layout.offsets.reserve(parameters.size());
+  layout.sizes.reserve(parameters.size());
   for (const Variable& parameter : parameters) {
     layout.offsets.push_back(align_up(layout.size, parameter.effective_alignment()));
     layout.sizes.push_back(parameter.size());

@@ -7,6 +7,7 @@
 #include "harness/target/difference_sorts.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "support/wide_vectors.hpp"
 
 namespace warpdiff::harness {
 namespace {
@@ -109,7 +110,7 @@ ErrorSummary summarize_errors(const Comparison& c, ToleranceAt tolerance_at) {
 // The largest share of `abs` and `rel` that a component uses, computed in doubles. Infinite if a component is not
 // clearly within the tolerance.
 template <class Actual, class Expected>
-double rough_share_of(const Comparison& c, const Tolerance& tolerance) {
+[[gnu::always_inline]] inline double rough_share_of(const Comparison& c, const Tolerance& tolerance) {
   const auto* actuals = static_cast<const std::uint8_t*>(c.actual.data);
   const auto* expecteds = static_cast<const std::uint8_t*>(c.expected.data);
   const auto numbers_at = [&](std::size_t index) {
@@ -151,8 +152,10 @@ std::optional<double> share_if_clearly_near(const Comparison& c, const Tolerance
   };
   if (!is_native(c.actual) || !is_native(c.expected) || tolerance.ulps > 0 || tolerance.nmse > 0) return std::nullopt;
   const auto against = [&]<class Actual>(Actual /*zero*/) {
-    return c.expected.type.scalar == Scalar::f32 ? rough_share_of<Actual, float>(c, tolerance)
-                                                 : rough_share_of<Actual, double>(c, tolerance);
+    return run_with_wide_vectors([&] {
+      return c.expected.type.scalar == Scalar::f32 ? rough_share_of<Actual, float>(c, tolerance)
+                                                   : rough_share_of<Actual, double>(c, tolerance);
+    });
   };
   const double share = c.actual.type.scalar == Scalar::f32 ? against(0.0F) : against(0.0);
   return share < kSafeFromRounding ? std::optional(share) : std::nullopt;

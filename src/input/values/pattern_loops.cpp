@@ -4,31 +4,20 @@
 #include <bit>
 #include <cmath>
 
+#include "support/wide_vectors.hpp"
+
 namespace warpdiff::input {
 namespace {
-
-// Each of these runs a loop that the compiler has vectorised for those instructions.
-template <class Loop>
-[[gnu::target("avx512f,avx512dq,avx512vl"), gnu::flatten]] void run_with_avx512(Loop loop) {
-  loop();
-}
-template <class Loop>
-[[gnu::target("avx2"), gnu::flatten]] void run_with_avx2(Loop loop) {
-  loop();
-}
 
 // Stores `element(index)` for each index below `count`.
 template <class Element>
 void store_each(std::uint8_t* to, std::size_t count, Element element) {
-  const auto loop = [=] {
+  run_with_wide_vectors([=] {
     for (std::size_t index = 0; index < count; ++index) {
       const auto word = element(index);
       std::memcpy(to + index * sizeof word, &word, sizeof word);
     }
-  };
-  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) return run_with_avx512(loop);
-  if (__builtin_cpu_supports("avx2")) return run_with_avx2(loop);
-  loop();
+  });
 }
 
 // The upper half of the product of a word and a factor of up to 2^32, without a 128-bit type, which has no vectors.

@@ -18,7 +18,7 @@ bool is_same_shape(const Launch& a, const Launch& b) {
 }  // namespace
 
 void Batch::record(Cursor& cursor, const Upload& upload) {
-  record(cursor, Copy{.to = upload.to, .from = inputs_.add(upload.from), .size = upload.from.size()});
+  record(cursor, Copy{.to = upload.to, .from = inputs_.add_bytes(upload.from), .size = upload.from.size()});
 }
 
 void Batch::record(Cursor& cursor, const Copy& copy) {

@@ -1,8 +1,11 @@
 #include "devices/gpu/batch/staging_buffer.hpp"
 
+#include <emmintrin.h>
+
 #include <utility>
 
 #include "support/error.hpp"
+#include "support/prefetch.hpp"
 
 namespace warpdiff::batch {
 
@@ -18,6 +21,18 @@ void StagingBuffer::allocate(std::size_t capacity) {
   old_host_ = std::exchange(host_, static_cast<std::uint8_t*>(host));
   device_ = device;
   capacity_ = capacity;
+}
+
+// An ordinary store would first read its line from memory, and push the case's own data out of the cache.
+Address StagingBuffer::add_uncached(ByteView bytes) {
+  const std::size_t offset = reserve(bytes.size(), kCacheLine);
+  std::uint8_t* to = host(offset);
+  std::size_t done = 0;
+  for (; done + sizeof(__m128i) <= bytes.size(); done += sizeof(__m128i))
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done), load_unaligned<__m128i>(&bytes[done]));
+  std::memcpy(to + done, bytes.data() + done, bytes.size() - done);
+  _mm_sfence();
+  return device(offset);
 }
 
 void StagingBuffer::grow() {

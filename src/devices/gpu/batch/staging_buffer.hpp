@@ -37,11 +37,17 @@ class StagingBuffer {
     return device(offset);
   }
 
+  // The same for bytes that only the GPU will read.
+  Address add_bytes(ByteView bytes) { return bytes.size() < kUncachedBytes ? add(bytes) : add_uncached(bytes); }
+
   std::uint8_t* host(std::size_t offset) const { return host_ + offset; }
   Address device(std::size_t offset) const { return device_ + offset; }
 
  private:
+  static constexpr std::size_t kUncachedBytes = 16 << 10;
+
   void allocate(std::size_t capacity);
+  Address add_uncached(ByteView bytes);
 
   gpu::Context& context_;
   Address device_ = 0;
