@@ -34,11 +34,16 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CUDA_HOST_COMPILER MATCHES "
   set_target_properties(zoo_baseline PROPERTIES CUDA_ARCHITECTURES 80-virtual)
 endif()
 
-# The zoo as a unit test would run it: a loop of uniformly random cases, with no fuzzer.
-add_executable(zoo_random_loop EXCLUDE_FROM_ALL ${zoo_cases} baseline/baseline.cpp)
-target_include_directories(zoo_random_loop PRIVATE baseline)
-target_compile_definitions(zoo_random_loop PRIVATE RANDOM_DRIVER)
-set_target_properties(zoo_random_loop PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES 80-virtual)
+# Targets as a unit test would run them: a loop of uniformly random cases, with no fuzzer.
+function(warpdiff_add_random_loop name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARGN} baseline/baseline.cpp)
+  target_include_directories(${name} PRIVATE baseline)
+  target_compile_definitions(${name} PRIVATE RANDOM_DRIVER)
+  set_target_properties(${name} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES 80-virtual)
+endfunction()
+
+warpdiff_add_random_loop(zoo_random_loop ${zoo_cases})
+warpdiff_add_random_loop(product_alone product_alone.cu)
 
 add_library(micro_sample OBJECT ${PROJECT_SOURCE_DIR}/kernels/murmur2.cu)
 target_include_directories(micro_sample PRIVATE ${PROJECT_SOURCE_DIR})
