@@ -52,12 +52,12 @@ bool TargetSearch::is_over() const {
 bool TargetSearch::is_time_spent() const {
   constexpr double kRounding = 1e-9;
   const std::optional<double>& budget = shared_.options.budget.seconds;
-  if (!budget || clock_ == 0 || clock_ + kRounding < *budget) return false;
+  if (!budget || clock_for_budget() == 0 || clock_for_budget() + kRounding < *budget) return false;
   return is_overdue() || statistics().cases >= kLeastCasesOfTimedSearch;
 }
 
 bool TargetSearch::is_overdue() const {
-  return shared_.options.budget.seconds && clock_ >= *shared_.options.budget.seconds + kSecondsOfOvertime;
+  return shared_.options.budget.seconds && clock_for_budget() >= *shared_.options.budget.seconds + kSecondsOfOvertime;
 }
 
 bool TargetSearch::has_work(const SearchWorker& worker) const {
@@ -90,7 +90,7 @@ std::size_t TargetSearch::count_workers(SearchWorker::Phase least, SearchWorker:
 }
 
 double TargetSearch::clock_now() const {
-  double now = clock_;
+  double now = clock_for_budget();
   for (const auto& [number, worker] : workers_) {
     if (worker.phase < SearchWorker::Phase::running_seeds) continue;
     now = std::max(now, worker.clock_at_plan + worker.seconds());
@@ -137,7 +137,7 @@ void TargetSearch::update_workers() {
   limit_log();
   // A worker in a long case sends no reports, so they cannot be left to say that the time is up.
   if (const std::optional<double>& budget = shared_.options.budget.seconds; budget && clock_now() >= *budget)
-    clock_ = clock_now();
+    estimated_clock_ = clock_now();
   for (std::string& seed : files_->findings.take_seeds()) seeds_.push_back(std::move(seed));
   const bool may_begin =
       !files_->findings.is_replaying() && (count_workers(Phase::starting, Phase::starting) == 0 ||

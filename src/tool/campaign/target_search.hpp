@@ -90,6 +90,7 @@ class TargetSearch {
   std::uint64_t room_for_workers() const;
   std::size_t count_workers(SearchWorker::Phase least, SearchWorker::Phase most) const;
   double clock_now() const;
+  double clock_for_budget() const { return std::max(clock_, estimated_clock_); }
   Statistics statistics() const;
 
   void send_plan(WorkerPool::Number number, SearchWorker& worker);
@@ -126,7 +127,10 @@ class TargetSearch {
   bool is_halted_ = false;
   unsigned kills_ = 0;  // in a row
 
-  double clock_ = 0;  // for how long at least one worker has searched
+  double clock_ = 0;  // for how long at least one worker has searched, by the workers' reports
+  // The same with the time since their last reports, once that has reached the budget. It is not the search's time: a
+  // worker may have ended long before its last report is read, since a GPU lets processes end only one at a time.
+  double estimated_clock_ = 0;
   double clock_at_progress_ = 0;
   double work_ = 0;  // the seconds of all its workers together
   double work_at_progress_ = 0;
