@@ -142,6 +142,16 @@ TEST_P(KeptStateInBatches, AWorkspaceThatGrowsAndModuleVariablesStayBatched) {
     EXPECT_TRUE(stays_batched(target)) << target;
 }
 
+// With views, each slot of a batch would make too few of these calls to meet the bug.
+TEST_P(KeptStateInBatches, MemoryThatBuildsUpGetsAllItsCallsInARow) {
+  for (const auto& [target, cases] : {std::pair("wrong_after_many_calls_false", 1500), std::pair("full_table", 6000)}) {
+    const Ran ran = fuzz("test_targets", target, cases, {"--jobs", "1", "--time", "5m", "--shrink-time", "1ms"});
+    ASSERT_EQ(ran.status, 1) << ran;
+    EXPECT_THAT(ran.target()["unchecked"].dump(), Not(HasSubstr("shorter-runs"))) << ran;
+    EXPECT_EQ(replay("test_targets", {ran.findings().at(0)["input"]}).status, 1) << target;
+  }
+}
+
 TEST_P(KeptStateInBatches, HostVariablesThatDescribeKeptMemoryEndBatchingAndGiveNoFinding) {
   for (const char* target : {"cached_table", "late_table"}) EXPECT_FALSE(stays_batched(target)) << target;
 }

@@ -171,6 +171,7 @@ FreshChecker::Recheck FreshChecker::find_hidden_failure(const CaseResult& passed
     return found != result.findings.end() ? &*found : nullptr;
   };
   if (!is_available()) return {};
+  if (runner_.has_just_passed_fresh_simulator(passed.input)) return {.has_run = true};
   const input::Seed seed(passed.input);
   std::string suspected;
   if (has_gpu() && checker_.confirmer().can_simulate(passed)) {

@@ -3,6 +3,7 @@
 #include "cuda/api/foreign_libraries.hpp"
 #include "harness/run/calls.hpp"
 #include "harness/run/host_coverage.hpp"
+#include "input/format/file_format.hpp"
 
 namespace warpdiff::harness {
 namespace {
@@ -135,9 +136,15 @@ CaseResult TargetRunner::run_once(Runner& runner, const input::Seed& seed, const
   const FreshMode on_gpu = &runner == &devices_.shipped() ? FreshMode::shipped : FreshMode::instrumented;
   CaseResult result =
       devices_.fresh_processes().run(target_.name, seed, simulates ? FreshMode::simulator : on_gpu, options);
+  if (is_cross_check && result.is_clean() && !result.suspected_read && !result.has_hidden_overlap)
+    passed_fresh_simulator_ = input::encode(result.input);
   // Memory that the case left is no sign of state here: a fresh process has not seen where cases free theirs.
   policy_.learn_from(result.obstacles);
   return result;
+}
+
+bool TargetRunner::has_just_passed_fresh_simulator(const input::Input& input) const {
+  return !passed_fresh_simulator_.empty() && passed_fresh_simulator_ == input::encode(input);
 }
 
 BatchCounts TargetRunner::run_feed(Feed& feed, std::size_t batch_size, const devices::RunOptions& options) {

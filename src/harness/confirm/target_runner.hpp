@@ -54,6 +54,9 @@ class TargetRunner {
   // simulator has memory of its own.
   CaseResult run_alone(Runner& runner, const input::Seed& seed, const devices::RunOptions& options = {});
 
+  // Whether that input's cross-check was the last to pass in a fresh process. It then needs no other such process.
+  bool has_just_passed_fresh_simulator(const input::Input& input) const;
+
   // First runs of the feed's cases. It starts no more of them once the policy wants them to run in another way.
   BatchCounts run_feed(Feed& feed, std::size_t batch_size, const devices::RunOptions& options);
 
@@ -73,6 +76,7 @@ class TargetRunner {
   std::optional<HostVariables> host_variables_;
   std::size_t calls_until_host_change_ = 0;  // how many of the history's inputs had run by the latest change
   unsigned fresh_scopes_ = 0;
+  Bytes passed_fresh_simulator_;            // an encoded input
   std::uint32_t gpu_iterations_ = 1 << 15;  // a GPU thread takes seconds to reach the limit of --max-iterations
 };
 

@@ -3,7 +3,7 @@
 //
 // They run alone until the set of kept allocations has stayed the same for a while, since the other cases of a batch
 // cannot use what one of them allocates. They also run alone for a small share of the time after that. That continues
-// the one long run of calls that a plain test has, which batches cut into many shorter ones.
+// the one long run of calls that a plain test has, and lets KeptMemoryWatch see what those do to the memory.
 #pragma once
 
 #include <cstdint>
@@ -33,6 +33,12 @@ class ViewSchedule {
   unsigned changes() const { return changes_; }
   unsigned changes_on_purpose() const { return changes_on_purpose_; }
 
+  void begin_cases_alone() {
+    cases_left_alone_ = kCasesAlone;
+    seconds_alone_ = 0;
+    seconds_with_views_ = 0;
+    ++phase_;
+  }
   bool wants_cases_alone() const { return cases_left_alone_ > 0; }
   void count_case_alone() {
     if (cases_left_alone_ > 0 && --cases_left_alone_ == 0) ++phase_;
@@ -50,13 +56,6 @@ class ViewSchedule {
   std::uint64_t phase() const { return phase_; }
 
  private:
-  void begin_cases_alone() {
-    cases_left_alone_ = kCasesAlone;
-    seconds_alone_ = 0;
-    seconds_with_views_ = 0;
-    ++phase_;
-  }
-
   bool is_needed_ = false;
   unsigned changes_ = 0;
   unsigned changes_on_purpose_ = 0;

@@ -30,6 +30,10 @@ FreshProcesses::Server::Server(const std::string& program, std::pair<protocol::C
         exec({program, std::string(protocol::kWorkerFlag), std::string(kForkServerFlag)});
       }) {}
 
+void FreshProcesses::prepare() {
+  if (is_available() && !server_) server_.emplace(program_, protocol::Channel::make_pair());
+}
+
 CaseResult FreshProcesses::run(const std::string& target, const input::Seed& seed, Mode mode,
                                const devices::RunOptions& options) {
   constexpr int kMostTries = 3;  // a process may be killed from outside
@@ -52,7 +56,7 @@ CaseResult FreshProcesses::run(const std::string& target, const input::Seed& see
 }
 
 std::optional<CaseResult> FreshProcesses::try_to_run(const protocol::RunOnceJob& job) {
-  if (!server_) server_.emplace(program_, protocol::Channel::make_pair());
+  prepare();
   server_->channel.send(job);
   std::optional<protocol::CaseDetails> details;
   std::optional<CaseResult> result;

@@ -28,6 +28,9 @@ class FreshProcesses {
 
   bool is_available() const { return !program_.empty(); }
 
+  // Starts the fork server without waiting for it, so that it is ready by the first `run`.
+  void prepare();
+
   // From now on, adds the edges that the kernels of fresh processes take.
   void count_edges_in(devices::EdgesByKernel& edges) { edges_ = &edges; }
 
@@ -50,7 +53,7 @@ class FreshProcesses {
   std::string program_;
   devices::EdgesByKernel* edges_ = nullptr;
   bool has_hidden_overlap_ = false;
-  std::optional<Server> server_;  // started when it is first needed
+  std::optional<Server> server_;
 };
 
 }  // namespace warpdiff::harness

@@ -32,7 +32,7 @@ CaseResult Search::run_seed(const input::Seed& seed, bool may_become_parent) {
   }
   statistics_.count(result);
   count_known(result.findings);
-  add_features(result.coverage);
+  if (add_features(result.coverage) && may_become_parent) watch_kept_memory(result);
   return result;
 }
 
@@ -80,28 +80,34 @@ std::optional<CaseResult> Search::take_interesting() {
 bool Search::is_exhausted() const {
   constexpr std::uint64_t kMostInconclusiveCases = 1'000'000;
   const Statistics& now = statistics_;
-  const bool is_time_spent = budget_.seconds && now.cases >= kLeastCasesOfTimedSearch &&
-                             stopwatch_.seconds() - excluded_seconds_ >= *budget_.seconds;
+  const bool is_time_spent = budget_.seconds && now.cases >= kLeastCasesOfTimedSearch && seconds() >= *budget_.seconds;
   return (budget_.cases && now.cases >= *budget_.cases) || is_time_spent ||
          (now.cases + now.discarded >= kMostInconclusiveCases && !now.why_inconclusive().empty());
 }
 
 Statistics Search::statistics() const {
   Statistics now = statistics_;
-  now.seconds = stopwatch_.seconds() - excluded_seconds_;
+  now.seconds = seconds();
   for (const Unchecked& lost : checker_.runner().policy().unchecked())
     now.add_unchecked({.what = lost, .first_runs = now.cases});
   state_.add_unchecked(now);
+  if (!new_coverage_.empty()) {
+    now.add_unchecked({.what = {.reason = "new-coverage",
+                                .text = "they had new coverage, but the search ended before it had checked them for "
+                                        "races and uninitialised data, and added them to the corpus"},
+                       .first_runs = new_coverage_.size()});
+  }
   return now;
 }
 
 void Search::run_round() {
+  if (std::optional<CaseResult> failed = kept_memory_.before_round()) return confirm_repeated_call(std::move(*failed));
   const bool was_final = checker_.first_run_is_final();
   const bool was_alone = checker_.batch_size() == 1;
-  const double seconds = statistics().seconds;
-  if (!was_final) shipped_samples_.begin_round(seconds);
-  overlap_samples_.begin_round(seconds);
-  state_.begin_round(seconds);
+  const double so_far = seconds();
+  if (!was_final) shipped_samples_.begin_round(so_far);
+  overlap_samples_.begin_round(so_far);
+  state_.begin_round(so_far);
   const Stopwatch stopwatch;
   checker_.run_batches(*this);
   adapt_round_length(/*may_grow=*/!was_alone && unconfirmed_.empty(), stopwatch.seconds());
@@ -121,6 +127,7 @@ void Search::run_round() {
     }
   }
   unconfirmed_.clear();
+  check_new_coverage();
   run_samples(shipped_samples_, CaseChecker::Depth::chosen_device);
   run_samples(overlap_samples_, CaseChecker::Depth::with_simulator);
   for (CaseResult& result : state_.end_round()) interesting_.push_back(std::move(result));
@@ -222,12 +229,38 @@ bool Search::count_known(const std::vector<Finding>& findings) {
   return has_bug;
 }
 
-void Search::confirm(CaseResult result, bool was_alone) {
-  if (!has_new_failure(result)) {
-    // Only its coverage is new, and a batch lists just part of that. A run alone gives all of it.
-    interesting_.push_back(state_.settle(checker_.run_checked(input::Seed(result.input), depth_for_parent())));
-    return;
+// A batch lists only part of a case's coverage, and a run alone gives all of it. With its cross-check, that run may
+// take as long as thousands of cases in batches. Early in a search most cases have new coverage, so they get only a
+// share of the time, or a short search would run fewer cases than a plain test.
+void Search::check_new_coverage() {
+  constexpr double kShare = 0.4;
+  constexpr double kExtraSeconds = 0.5;
+  const bool has_time_share = budget_.seconds || !budget_.cases;
+  while (!new_coverage_.empty()) {
+    const double before = seconds();
+    if (has_time_share && seconds_on_new_coverage_ > kExtraSeconds + kShare * before) return;
+    const input::Seed seed(std::move(new_coverage_.front()));
+    new_coverage_.pop_front();
+    interesting_.push_back(state_.settle(checker_.run_checked(seed, depth_for_parent())));
+    watch_kept_memory(interesting_.back());
+    seconds_on_new_coverage_ += seconds() - before;
   }
+}
+
+void Search::watch_kept_memory(const CaseResult& with_new_coverage) {
+  if (!with_new_coverage.is_clean()) return;
+  std::optional<CaseResult> failed = kept_memory_.after_new_coverage(with_new_coverage.input);
+  if (failed) confirm_repeated_call(std::move(*failed));
+}
+
+void Search::confirm_repeated_call(CaseResult failed) {
+  if (!has_new_failure(failed)) return;
+  const BudgetPause pause;
+  confirm(std::move(failed), /*was_alone=*/true);
+}
+
+void Search::confirm(CaseResult result, bool was_alone) {
+  if (!has_new_failure(result)) return new_coverage_.push_back(std::move(result.input));
   // Often every case of a batch has the same finding, and a hang is slow to confirm. So only the first is confirmed.
   const auto is_queued = [&](const Finding& finding) {
     return known_.contains(finding.id(checker_.target().name)) ||

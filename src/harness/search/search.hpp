@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "harness/confirm/case_checker.hpp"
+#include "harness/confirm/kept_memory_watch.hpp"
 #include "harness/confirm/special_inputs.hpp"
 #include "harness/search/features.hpp"
 #include "harness/search/mutant_queue.hpp"
@@ -77,12 +78,17 @@ class Search : private Feed {
   bool add_features(const CaseCoverage& coverage);
   bool has_new_failure(const CaseResult& result) const;
   bool count_known(const std::vector<Finding>& findings);
+  void check_new_coverage();
+  void watch_kept_memory(const CaseResult& with_new_coverage);
+  void confirm_repeated_call(CaseResult failed);
   void confirm(CaseResult result, bool was_alone);
+  double seconds() const { return stopwatch_.seconds() - excluded_seconds_; }
 
   CaseChecker& checker_;
   Budget budget_;
   const KnownIds& known_;
   StateSearch state_;
+  KeptMemoryWatch kept_memory_{checker_.runner()};
   std::function<bool()> may_go_on_;  // may be empty
   bool uses_device_coverage_ = uses(Guide::device_coverage);
   FeatureSet features_;
@@ -92,7 +98,9 @@ class Search : private Feed {
   std::shared_ptr<Parent> second_parent_;
   MutantQueue mutants_;
   std::size_t batches_in_round_ = kLeastBatches;
-  std::deque<CaseResult> interesting_;  // confirmed, and waiting to be taken
+  std::deque<CaseResult> interesting_;     // confirmed, and waiting to be taken
+  std::deque<input::Input> new_coverage_;  // passed in a first run on the GPU, and waiting for their other checks
+  double seconds_on_new_coverage_ = 0;
 
   // Of the round that is under way.
   std::size_t running_ = 0;  // how many cases have started and not ended

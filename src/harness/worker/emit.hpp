@@ -19,9 +19,10 @@ using Emit = std::function<void(const Event&)>;
 }
 
 // The devices are never destroyed, for the same reason.
-inline Devices& open_devices(const Settings& settings, const Emit& emit) {
+inline Devices& open_devices(const Settings& settings, const Emit& emit, bool prepares_fresh_processes = false) {
   auto* devices = new Devices(
       settings, [emit](const std::string& text) { emit(protocol::Note{text}); }, kThisProgram);
+  if (prepares_fresh_processes) devices->fresh_processes().prepare();
   emit(protocol::DeviceOpened{devices->kind()});
   return *devices;
 }

@@ -359,7 +359,7 @@ void run_fuzz_job(const protocol::FuzzJob& job, const Emit& emit) {
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { was_interrupted = 1; });
   for (const int signal : {SIGUSR1, SIGUSR2}) std::signal(signal, [](int) { was_told_to_stop = 1; });
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // the process ends without flushing
-  Devices& devices = open_devices(job.settings, emit);
+  Devices& devices = open_devices(job.settings, emit, /*prepares_fresh_processes=*/true);
   const std::optional<protocol::SearchPlan> plan =
       protocol::Channel(Descriptor(fcntl(protocol::kChannelDescriptor, F_DUPFD_CLOEXEC, 0)))
           .receive<protocol::SearchPlan>();

@@ -1,4 +1,5 @@
 // Targets whose launchers keep something from call to call. Each `kBug` has a correct twin.
+#include <climits>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -216,6 +217,27 @@ void wrong_after_many_calls(Case& t) {
   t.expect_equal(is_right, {1});
 }
 
+// Enters a key into a table that is never cleared, unless it is there already or has no room.
+__global__ void enter_key(int* table, int slots, int key, int* has_entered) {
+  int slot = key % slots;
+  for (int tries = 1; tries < slots && table[slot] != 0 && table[slot] != key; ++tries) slot = (slot + 1) % slots;
+  if (table[slot] == 0) table[slot] = key;
+  *has_entered = table[slot] == key;
+}
+
+// A call that is made again changes nothing, so no counter shows that the table fills up.
+void full_table(Case& t) {
+  constexpr int kSlots = 1021;
+  static int* const table = [] {
+    int* cleared = allocate(kSlots);
+    cudaMemset(cleared, 0, kSlots * sizeof(int));
+    return cleared;
+  }();
+  const auto has_entered = t.output<int>("has_entered", 1);
+  enter_key<<<1, 1>>>(table, kSlots, t.value<int>("key", 1, INT_MAX), has_entered.data());
+  t.expect_equal(has_entered, {1});
+}
+
 // It is correct. But a host variable says what the table holds, which is wrong for a case that has its own copy.
 void cached_table(Case& t) {
   static int* const table = allocate(1);
@@ -283,6 +305,7 @@ WARPDIFF_TARGET(rarely_unreset<true>);
 WARPDIFF_TARGET(rarely_unreset<false>);
 WARPDIFF_TARGET(wrong_after_many_calls<true>);
 WARPDIFF_TARGET(wrong_after_many_calls<false>);
+WARPDIFF_TARGET(full_table);
 WARPDIFF_TARGET(cached_table);
 WARPDIFF_TARGET(late_table);
 WARPDIFF_TARGET(late_growth);

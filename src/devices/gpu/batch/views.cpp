@@ -140,4 +140,21 @@ void ViewStore::release_all() {
   for (Views& views : slots_) views.release();
 }
 
+Bytes ViewStore::read_originals() const {
+  context_.wait();
+  Bytes contents;
+  const auto read = [&](Address original, std::size_t size) {
+    if (size == 0) return;
+    const std::size_t offset = contents.size();
+    contents.resize(offset + align_up(size, sizeof(std::uint32_t)));
+    context_.check(context_.driver().cuMemcpy(reinterpret_cast<Address>(&contents[offset]), original, size),
+                   "cuMemcpy");
+  };
+  for (const Variable& variable : variables_) read(variable.begin, variable.size);
+  for (const devices::Allocation& allocation : context_.persistent_allocations().all()) {
+    if (needs_view(allocation)) read(allocation.begin, allocation.size);
+  }
+  return contents;
+}
+
 }  // namespace warpdiff::batch

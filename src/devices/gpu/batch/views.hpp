@@ -75,8 +75,9 @@ class ViewStore {
   // How many slots have room for views of all that is kept now.
   std::size_t most_slots() const;
 
-  // For a time when no batch is under way.
+  // These two are for a time when no batch is under way.
   void release_all();
+  Bytes read_originals() const;  // one after another, each padded to whole words
 
  private:
   friend class Views;
