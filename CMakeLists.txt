@@ -6,6 +6,7 @@ option(WARPDIFF_BUILD_TESTS "Build the tests; they need the examples" ${PROJECT_
 option(WARPDIFF_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WARPDIFF_INSTALL "Add the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
 option(WARPDIFF_OPTIMIZE "Compile with -O2 when part of another project, or when no build type is set" ON)
+option(WARPDIFF_UNITE_LAYERS "Compile each layer as one unit: less work in all, but more after each edit" OFF)
 option(WARPDIFF_WARNINGS_AS_ERRORS "Fail the build on a warning in warpdiff's own code" OFF)
 set(WARPDIFF_SANITIZE "" CACHE STRING "Sanitizers for the host code of fuzzers and programs: address, undefined")
 

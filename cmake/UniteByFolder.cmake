@@ -1,5 +1,6 @@
-# In a unity build, compiles each folder as one unit. So private names need to differ only within a folder.
+# In a unity build, compiles each folder as one unit, or all of them as one if ALL_FOLDERS is true.
 function(warpdiff_unite_by_folder target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" ALL_FOLDERS "")
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "[.]cpp$")
@@ -11,6 +12,9 @@ function(warpdiff_unite_by_folder target)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
     string(MAKE_C_IDENTIFIER ${folder} group)
+    if(arg_ALL_FOLDERS)
+      set(group all)
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()

@@ -5,6 +5,8 @@ include(GoogleTest)
 function(warpdiff_unite_tests target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
   warpdiff_unite_by_folder(${target})
+  # Optimising a test's own code takes longer than running it.
+  target_compile_options(${target} BEFORE PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 endfunction()
 
 set(WARPDIFF_NVCC_COMMAND ${CMAKE_CUDA_COMPILER})

@@ -8,11 +8,9 @@
 namespace warpdiff::harness {
 namespace {
 
-using Mode = ExecutionPolicy::Mode;
-
-Mode first_mode_on(const Devices& devices) {
-  if (!devices.has_gpu()) return Mode::simulator;
-  return devices.settings().as_shipped ? Mode::as_shipped : Mode::batched;
+ExecutionPolicy::Mode first_mode_on(const Devices& devices) {
+  if (!devices.has_gpu()) return ExecutionPolicy::Mode::simulator;
+  return devices.settings().as_shipped ? ExecutionPolicy::Mode::as_shipped : ExecutionPolicy::Mode::batched;
 }
 
 }  // namespace
@@ -41,7 +39,7 @@ class TargetRunner::LearningFeed : public Feed {
   TargetRunner& runner_;
   Feed& feed_;
   bool has_views_;
-  Mode first_mode_;
+  ExecutionPolicy::Mode first_mode_;
   std::uint64_t first_phase_;
 };
 
@@ -102,8 +100,8 @@ void TargetRunner::notice_hidden_kernels() {
 }
 
 Runner& TargetRunner::first_runner() const {
-  if (policy_.mode() == Mode::simulator) return devices_.simulator();
-  return policy_.mode() == Mode::as_shipped ? devices_.shipped() : devices_.instrumented();
+  if (policy_.mode() == ExecutionPolicy::Mode::simulator) return devices_.simulator();
+  return policy_.mode() == ExecutionPolicy::Mode::as_shipped ? devices_.shipped() : devices_.instrumented();
 }
 
 CaseResult TargetRunner::run_alone(Runner& runner, const input::Seed& seed, const devices::RunOptions& options) {

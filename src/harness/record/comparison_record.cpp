@@ -8,7 +8,7 @@ namespace {
 using protocol::ComparisonRecord;
 using protocol::ComparisonRule;
 
-input::Elements component_of(const input::Elements& elements, std::size_t component) {
+input::Elements single_component(const input::Elements& elements, std::size_t component) {
   const input::Scalar scalar = elements.type.scalar;
   return {.type = {.scalar = scalar, .components = 1},
           .data = bytes_of(elements).data() + component * input::size_of(scalar),
@@ -17,8 +17,8 @@ input::Elements component_of(const input::Elements& elements, std::size_t compon
 
 bool is_wrong(const Comparison& whole, const ComparisonRecord& record, std::size_t component) {
   const Comparison one{{.name = whole.name,
-                        .actual = component_of(whole.actual, component),
-                        .expected = component_of(whole.expected, component)},
+                        .actual = single_component(whole.actual, component),
+                        .expected = single_component(whole.expected, component)},
                        whole.poison};
   if (is_identical(one)) return false;
   if (record.rule != ComparisonRule::near) return true;

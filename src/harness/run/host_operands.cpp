@@ -15,12 +15,12 @@ namespace {
 // with the target, and must not call itself.
 __attribute__((tls_model("initial-exec"))) thread_local bool is_listening = false;
 std::vector<input::Operands>* traced = nullptr;  // null unless a case is being traced
-input::OperandSampler sampler;
+input::OperandSampler operand_sampler;
 CallSites& call_sites = *new CallSites;  // never destroyed, since static destructors make comparisons too
 
 __attribute__((noinline)) void add_operands(const void* site, const input::Operands& operands) {
   is_listening = false;
-  sampler.add(reinterpret_cast<std::uintptr_t>(site), operands, *traced);
+  operand_sampler.add(reinterpret_cast<std::uintptr_t>(site), operands, *traced);
   is_listening = true;
 }
 
@@ -34,7 +34,7 @@ __attribute__((noinline)) void switch_off(void* return_address, const void* call
 
 void trace_host_operands(std::vector<input::Operands>* operands) {
   is_listening = false;
-  if (operands != nullptr && operands->empty()) sampler.clear();
+  if (operands != nullptr && operands->empty()) operand_sampler.clear();
   // The simulator appends to the vector too. Growing it then could run an instrumented template, which would append to
   // the vector in the middle of that. And if it runs on another thread, the two can then only lose each other's
   // operands.

@@ -12,14 +12,14 @@ namespace {
 
 // Saves the reproducer, and prints it unless it is about to be shrunk.
 void keep_reproducer(CommandContext& context, TargetResult& result, Reproducer reproducer) {
-  using Stage = Reproducer::Stage;
   const report::Recorded recorded = context.record_finding(result, {.reproducer = reproducer});
   if (recorded.failure == nullptr) return;
-  const bool is_shrunk = reproducer.stage != Stage::found;
+  const bool is_shrunk = reproducer.stage != Reproducer::Stage::found;
   if (!recorded.is_new) {
     // Either it has now been shrunk, or another input has shown the same bug.
     Reproducer& kept = recorded.failure->reproducer;
-    if (!is_shrunk || (kept.stage != Stage::found && !input::is_simpler(reproducer.input, kept.input))) return;
+    if (!is_shrunk || (kept.stage != Reproducer::Stage::found && !input::is_simpler(reproducer.input, kept.input)))
+      return;
     reproducer.original = kept.original;
     reproducer.cases = kept.cases;
     kept = std::move(reproducer);
