@@ -1,5 +1,6 @@
 #include "devices/gpu/shipped_device.hpp"
 
+#include <bit>
 #include <utility>
 
 #include "devices/gpu/guard_zones.hpp"
@@ -179,13 +180,37 @@ void ShippedDevice::fill_guard_zones(const Extent& allocation) {
   for (const Address zone : guard_zones_of(allocation)) enqueue(context(), own_stream(), guard_fill(state(), zone));
 }
 
-void ShippedDevice::check_guard_zones(const Blame& blame) {
-  const bool may_be_library = state().may_overlap && real_cuda()->has_forwarded();
+// Copies them one after another to pinned memory, which takes one wait for all. It is valid until the next call.
+const std::uint8_t* ShippedDevice::read_guard_zones() {
+  constexpr std::size_t kLeastCapacity = 64 << 10;
+  const StartedKernels::Awaited awaited(context().started_kernels());
+  const std::size_t size = 2 * MemoryPool::kGuardBytes * guarded_.all().size();
+  if (size > zone_copies_.size()) {
+    // Not from the pool, where it could share a page with memory of the user's that is protected.
+    const std::size_t capacity = std::bit_ceil(std::max(size, kLeastCapacity));
+    void* memory = nullptr;
+    context().check(context().driver().cuMemHostAlloc(&memory, capacity, 0), "cuMemHostAlloc");
+    const std::span<std::uint8_t> old = std::exchange(zone_copies_, {static_cast<std::uint8_t*>(memory), capacity});
+    if (!old.empty()) context().check(context().driver().cuMemFreeHost(old.data()), "cuMemFreeHost");
+  }
+  auto to = reinterpret_cast<Address>(zone_copies_.data());
   for (const devices::Allocation& allocation : guarded_.all()) {
     for (const Address zone : guard_zones_of(allocation)) {
-      std::array<std::uint8_t, MemoryPool::kGuardBytes> contents;
-      run_for_host(Download{.to = contents, .from = zone});
-      const std::optional<Address> changed = first_changed_byte(state(), zone, contents.data());
+      enqueue(context(), own_stream(), Copy{.to = to, .from = zone, .size = MemoryPool::kGuardBytes});
+      to += MemoryPool::kGuardBytes;
+    }
+  }
+  finish_own_work();
+  return zone_copies_.data();
+}
+
+void ShippedDevice::check_guard_zones(const Blame& blame) {
+  const bool may_be_library = state().may_overlap && real_cuda()->has_forwarded();
+  const std::uint8_t* contents = read_guard_zones();
+  for (const devices::Allocation& allocation : guarded_.all()) {
+    for (const Address zone : guard_zones_of(allocation)) {
+      const std::optional<Address> changed = first_changed_byte(state(), zone, contents);
+      contents += MemoryPool::kGuardBytes;
       if (!changed) continue;
       run_for_host(guard_fill(state(), zone));  // or later kernels would be blamed too
       Finding finding = store_to_guard_zone(blame, allocation, *changed);

@@ -57,6 +57,7 @@ class ShippedDevice : public GpuDevice, public devices::RealStreams, public devi
 
   void guard(const devices::Allocation& allocation);
   void fill_guard_zones(const Extent& allocation);
+  const std::uint8_t* read_guard_zones();
   void check_guard_zones(const Blame& blame);
   void hold_back(const Free& free);
   void release(const Free& free);
@@ -65,8 +66,9 @@ class ShippedDevice : public GpuDevice, public devices::RealStreams, public devi
 
   CaseStreams streams_;
   LoadedGraphs graphs_{context(), streams_};
-  devices::Allocations guarded_;  // the allocations whose zones are filled, with those that are held back
-  std::vector<Free> held_back_;   // freed, but perhaps still in use by work that has been started
+  devices::Allocations guarded_;         // the allocations whose zones are filled, with those that are held back
+  std::span<std::uint8_t> zone_copies_;  // pinned
+  std::vector<Free> held_back_;          // freed, but perhaps still in use by work that has been started
   std::size_t held_back_bytes_ = 0;
   bool has_own_work_ = false;  // the pool's own stream may be busy
   bool is_in_case_ = false;
