@@ -82,9 +82,14 @@ void* resolve_library_function(const char* name, StubFrame& frame) {
 }
 
 bool may_open_library() {
-  return std::ranges::any_of(kLibraryFunctions, [](const LibraryFunction& function) {
+  static constinit std::uint64_t asked_at = 0;  // these lookups take longer than a small case
+  static constinit bool answer = false;
+  const std::uint64_t changes = LoadedLibraries::instance().changes();
+  if (std::exchange(asked_at, changes) == changes) return answer;
+  answer = std::ranges::any_of(kLibraryFunctions, [](const LibraryFunction& function) {
     return !function.is_of_stand_ins() && dlsym(RTLD_NEXT, function.name) != nullptr;
   });
+  return answer;
 }
 
 const std::string& private_runtime_problem() { return LoadedLibraries::instance().private_runtime_problem(); }

@@ -15,6 +15,7 @@ class LoadedLibraries {
   // It is up to date. That takes some nanoseconds, unless a library has been opened or closed since the last call.
   static LoadedLibraries& instance();
 
+  std::uint64_t changes() const { return changes_; }
   bool is_in_nvidia_library(const void* code) const;
   // See cuda_api::private_runtime_problem. It stays once the library has been closed.
   const std::string& private_runtime_problem();

@@ -26,8 +26,13 @@ void Registry::add_managed(void** host_pointer, const Symbol& symbol) {
 }
 
 Kernel* Registry::find_kernel(const void* function_or_handle) const {
+  auto& [recent_key, recent_kernel] =
+      recent_[reinterpret_cast<std::uintptr_t>(function_or_handle) / 16 % recent_.size()];
+  if (recent_key == function_or_handle) return recent_kernel;
   const auto found = kernel_index_.find(function_or_handle);
-  return found == kernel_index_.end() ? nullptr : found->second;
+  if (found == kernel_index_.end()) return nullptr;
+  recent_key = function_or_handle;
+  return recent_kernel = found->second;
 }
 
 void* Registry::function_of(const Kernel& kernel) const {

@@ -1,6 +1,7 @@
 // The program's device code, as nvcc's start-up code registers it.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <unordered_map>
 
@@ -39,6 +40,7 @@ class Registry {
   std::deque<FatBinary> binaries_;
   std::deque<Kernel> kernels_;
   std::unordered_map<const void*, Kernel*> kernel_index_;
+  mutable std::array<std::pair<const void*, Kernel*>, 16> recent_{};  // of that index, whose lookup needs a division
   std::unordered_map<const Kernel*, const void*> host_functions_;
   std::unordered_map<const void*, Symbol> symbols_;
   std::vector<void**> managed_pointers_;
