@@ -49,7 +49,7 @@ bool KeptMemoryWatch::has_changed_new_words() {
 
 // Makes the calls twice over. Their number must be even for a target that alternates between two buffers to end alike.
 std::optional<CaseResult> KeptMemoryWatch::repeat(std::vector<input::Input> calls) {
-  constexpr double kMostSeconds = 0.02;
+  constexpr double kMostSeconds = 0.01;
   const unsigned allocations_before = runner_.policy().views().changes();
   const Stopwatch stopwatch;
   std::size_t made = 0;

@@ -8,12 +8,16 @@
 
 #include <cstdint>
 
+#include "support/stopwatch.hpp"
+
 namespace warpdiff::harness {
 
 class ViewSchedule {
  public:
-  // How many cases run alone in a row. A counter of one byte wraps around within that many calls.
+  // How many cases run alone in a row. Slow ones stop sooner, as do those that wait for a GPU which workers share.
   static constexpr unsigned kCasesAlone = 300;
+  static constexpr unsigned kLeastCasesAlone = 16;
+  static constexpr double kEnoughSecondsAlone = 0.03;
 
   // A case has shown that batches need views. Until then, the other calls change nothing.
   void note_need() {
@@ -35,13 +39,18 @@ class ViewSchedule {
 
   void begin_cases_alone() {
     cases_left_alone_ = kCasesAlone;
+    since_cases_alone_ = {};
     seconds_alone_ = 0;
     seconds_with_views_ = 0;
     ++phase_;
   }
   bool wants_cases_alone() const { return cases_left_alone_ > 0; }
   void count_case_alone() {
-    if (cases_left_alone_ > 0 && --cases_left_alone_ == 0) ++phase_;
+    if (cases_left_alone_ == 0) return;
+    --cases_left_alone_;
+    if (cases_left_alone_ <= kCasesAlone - kLeastCasesAlone && since_cases_alone_.seconds() > kEnoughSecondsAlone)
+      cases_left_alone_ = 0;
+    if (cases_left_alone_ == 0) ++phase_;
   }
 
   // These take the time of a round of cases.
@@ -60,6 +69,7 @@ class ViewSchedule {
   unsigned changes_ = 0;
   unsigned changes_on_purpose_ = 0;
   unsigned cases_left_alone_ = 0;
+  Stopwatch since_cases_alone_;
   double seconds_alone_ = 0;       // of the latest cases that ran alone in a row
   double seconds_with_views_ = 0;  // since those
   std::uint64_t phase_ = 0;

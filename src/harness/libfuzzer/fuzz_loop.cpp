@@ -88,7 +88,7 @@ std::size_t FuzzLoop::mutate(std::span<std::uint8_t> buffer, std::size_t size, u
   has_mutated_ = true;
   Search& searcher = search();
   if (const std::optional<input::Seed> next = next_seed()) {
-    handed_over_ = searcher.run_seed(*next, is_searching_);
+    handed_over_ = run_next_seed(*next);
   } else {
     before_mutating();
     searcher.queue_mutants_of(key_of_parent(buffer.first(size)), seed);

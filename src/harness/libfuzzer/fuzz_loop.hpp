@@ -28,6 +28,7 @@ class FuzzLoop {
 
   // Inputs to run before any mutant. By default, those that have been queued.
   virtual std::optional<input::Seed> next_seed();
+  virtual CaseResult run_next_seed(const input::Seed& seed) { return search().run_seed(seed, is_searching_); }
   void queue_first_inputs(const Target& target) {
     for (const std::string& json : target.examples) queued_.push_back(input::Seed::example(json, queued_.size() + 1));
     queued_.emplace_front(input::Input{});  // the simplest

@@ -36,6 +36,33 @@ CaseResult Search::run_seed(const input::Seed& seed, bool may_become_parent) {
   return result;
 }
 
+CaseResult Search::run_entry_of_other_worker(const input::Seed& seed) {
+  if (checker_.first_run_is_final() || seed.has_earlier_calls()) return run_seed(seed, /*may_become_parent=*/true);
+  const double before = seconds();
+  TargetRunner& runner = checker_.runner();
+  CaseResult result = runner.run_alone(runner.first_runner(), seed, runner.first_run_options());
+  if (has_new_failure(result)) {
+    result = state_.settle(checker_.confirm(std::move(result), /*ran_alone=*/true));
+  } else if (uses(Guide::operands)) {
+    result.coverage.operands = checker_.trace_operands(result);
+    result.coverage.has_all_operands = true;
+  }
+  statistics_.count(result);
+  count_known(result.findings);
+  add_features(result.coverage);
+  seconds_on_new_coverage_ += seconds() - before;
+  return result;
+}
+
+// With its cross-check or its operands, one case with new coverage may take as long as thousands in batches. Early in a
+// search most cases have new coverage. Without a limit, a short search would run fewer cases than a plain test.
+bool Search::has_time_for_new_coverage() const {
+  constexpr double kShare = 0.4;
+  constexpr double kExtraSeconds = 0.5;
+  const bool only_counts_cases = budget_.cases && !budget_.seconds;
+  return only_counts_cases || seconds_on_new_coverage_ <= kExtraSeconds + kShare * seconds();
+}
+
 void Search::add_parent(const CaseResult& result, std::uint64_t key) {
   if (!lacks_parent(key)) return;
   keep_parent(key, result.input);
@@ -229,16 +256,10 @@ bool Search::count_known(const std::vector<Finding>& findings) {
   return has_bug;
 }
 
-// A batch lists only part of a case's coverage, and a run alone gives all of it. With its cross-check, that run may
-// take as long as thousands of cases in batches. Early in a search most cases have new coverage, so they get only a
-// share of the time, or a short search would run fewer cases than a plain test.
+// A batch lists only part of a case's coverage, and a run alone gives all of it.
 void Search::check_new_coverage() {
-  constexpr double kShare = 0.4;
-  constexpr double kExtraSeconds = 0.5;
-  const bool has_time_share = budget_.seconds || !budget_.cases;
-  while (!new_coverage_.empty()) {
+  while (!new_coverage_.empty() && has_time_for_new_coverage()) {
     const double before = seconds();
-    if (has_time_share && seconds_on_new_coverage_ > kExtraSeconds + kShare * before) return;
     const input::Seed seed(std::move(new_coverage_.front()));
     new_coverage_.pop_front();
     interesting_.push_back(state_.settle(checker_.run_checked(seed, depth_for_parent())));

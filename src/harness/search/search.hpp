@@ -30,6 +30,11 @@ class Search : private Feed {
   // Runs an input that the search did not make, such as a seed input.
   CaseResult run_seed(const input::Seed& seed, bool may_become_parent);
 
+  // For a corpus entry that another worker has confirmed and cross-checked. Each wait for a GPU that many workers share
+  // is long, so this only gets its coverage. Call it only if there is time for new coverage.
+  CaseResult run_entry_of_other_worker(const input::Seed& seed);
+  bool has_time_for_new_coverage() const;
+
   // Keeps a case's input as a possible parent, and traces the operands of its comparisons. `key` is a hash of the
   // input's file.
   void add_parent(const CaseResult& result, std::uint64_t key);

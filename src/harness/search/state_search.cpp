@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "cuda/session/allocation_sites.hpp"
@@ -106,7 +107,17 @@ CaseResult StateSearch::settle_pass(CaseResult passed) {
   return hidden ? std::move(*hidden) : std::move(passed);
 }
 
+// One large case from a GPU may take the simulator longer than the whole share of a target that shows no state.
+bool StateSearch::is_worth_simulating(const CaseResult& passed) const {
+  constexpr double kSecondsOfLargestCase = 1;  // roughly, of those that the simulator takes at all
+  constexpr double kLeastSeconds = 0.02;
+  if (!fresh_.has_gpu() || fresh_.keeps_state() || fresh_.changes_host_variables()) return true;
+  const double seconds = std::max({kLeastSeconds, seconds_left_without_state_, kShareWithoutState * search_seconds_});
+  return Confirmer::is_small(passed, static_cast<std::size_t>(std::ceil(kSecondsOfLargestCase / seconds)));
+}
+
 std::optional<CaseResult> StateSearch::find_hidden_failure(const CaseResult& passed, bool may_start_gpu) {
+  if (!is_worth_simulating(passed)) return std::nullopt;
   FreshChecker::Recheck recheck = fresh_.find_hidden_failure(
       passed, may_start_gpu, [this](const Finding& finding) { return is_new_failure(finding); });
   if (recheck.has_run) count_as_fresh(passed);
@@ -117,6 +128,7 @@ void StateSearch::begin_round(double search_seconds) {
   constexpr std::uint64_t kRoundsBetweenLooks = 256;  // a round may take only a few microseconds
   cuda_api::AllocationSites::instance().allow_releasing();
   ++rounds_;
+  search_seconds_ = search_seconds;
   if (std::has_single_bit(rounds_) || rounds_ % kRoundsBetweenLooks == 0) checker_.runner().look_at_host_variables();
   sampler_ = fresh_.changes_host_variables() ? &with_host_variables_ : &without_state_;
   if (checker_.runner().policy().keeps_state()) sampler_ = &with_state_;

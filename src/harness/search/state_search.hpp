@@ -45,6 +45,7 @@ class StateSearch {
   void count_as_fresh(const CaseResult& result);
   CaseResult run_calls_freshly(const input::Seed& seed);
   bool is_new_failure(const Finding& finding) const;
+  bool is_worth_simulating(const CaseResult& passed) const;
   std::optional<CaseResult> find_hidden_failure(const CaseResult& passed, bool may_start_gpu);
   std::optional<CaseResult> run_sample(CaseResult passed);
   std::optional<CaseResult> gather_for_corpus(const CaseResult& passed);
@@ -59,6 +60,7 @@ class StateSearch {
   double seconds_left_without_state_;  // for seed inputs and cases with new coverage
   std::uint64_t fresh_cases_ = 0;      // and replayed ones, whose own results say if they were not fresh
   std::uint64_t rounds_ = 0;
+  double search_seconds_ = 0;  // when the latest round began
   std::optional<input::Input> previous_sample_;
   std::vector<input::Input> calls_for_corpus_;
   bool has_calls_in_corpus_ = false;

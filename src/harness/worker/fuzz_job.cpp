@@ -81,6 +81,7 @@ class WorkerLoop : public FuzzLoop {
   std::optional<input::Seed> next_seed() override {
     origin_ = InputOrigin::search;
     running_input_.clear();
+    is_from_other_worker_ = false;
     if (was_interrupted != 0) end_job(protocol::Done{});
     if (phase_ == Phase::starting) start_watchdog();
     if (next_suspect_ < plan_.suspects.size()) return input::Seed(plan_.suspects[next_suspect_++]);
@@ -95,9 +96,14 @@ class WorkerLoop : public FuzzLoop {
     return std::nullopt;
   }
 
+  CaseResult run_next_seed(const input::Seed& seed) override {
+    return is_from_other_worker_ ? search_.run_entry_of_other_worker(seed) : FuzzLoop::run_next_seed(seed);
+  }
+
   std::optional<input::Seed> next_corpus_entry() {
     const auto has = [this](std::uint32_t feature) { return feature < features_.size() && features_[feature]; };
     while (!unread_.empty()) {
+      if (!unread_.front().features.empty() && phase_ == Phase::mutants && !search_.has_time_for_new_coverage()) break;
       const protocol::CorpusEntry entry = std::move(unread_.front());
       unread_.pop_front();
       if (!entry.features.empty() && std::all_of(entry.features.begin(), entry.features.end(), has)) continue;
@@ -105,6 +111,7 @@ class WorkerLoop : public FuzzLoop {
         input::Seed seed = input::Seed::load(entry.path, settings_.limits);
         origin_ = InputOrigin::corpus;
         running_input_ = entry.path;
+        is_from_other_worker_ = !entry.features.empty();
         return seed;
       } catch (const Error& failure) {
         if (fs::exists(entry.path)) emit_(protocol::Note{fmt::format("skipping {}", failure.what())});
@@ -343,6 +350,7 @@ class WorkerLoop : public FuzzLoop {
   std::size_t first_inputs_ = 0;
   std::uint64_t mutants_ = 0;
   InputOrigin origin_ = InputOrigin::search;
+  bool is_from_other_worker_ = false;
   std::string running_input_;  // its path or name; empty for a mutant or a suspect
 
   std::vector<bool> features_;

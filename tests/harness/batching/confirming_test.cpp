@@ -396,7 +396,8 @@ TEST_F(OnFakeGpu, ASearchBatchesATargetWithAVariableOnceEnoughCasesHaveRunAlone)
   do {
     alone += search_round(checker, seeds);
   } while (checker.runner().policy().views().wants_cases_alone());
-  EXPECT_EQ(alone, harness::ViewSchedule::kCasesAlone);
+  EXPECT_GE(alone, harness::ViewSchedule::kLeastCasesAlone);
+  EXPECT_LE(alone, harness::ViewSchedule::kCasesAlone);
   EXPECT_EQ(take_launches("remember"), (Launches{.instrumented = static_cast<int>(alone)}));
   search_until_views_are_used(checker);
   EXPECT_TRUE(checker.runner().policy().has_used_views());
