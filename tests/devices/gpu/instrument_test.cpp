@@ -16,8 +16,9 @@ namespace {
 
 ptx::Module sample(const std::string& name) { return ptx::parse_module(ptx_text(name)); }
 
-batch::InstrumentedCode instrument(const ptx::Module& module, const std::string& kernel, bool has_views = false) {
-  return batch::instrument(module, *module.find_function(kernel), {{"total", 0x7f0000001000}}, has_views);
+batch::InstrumentedCode instrumented(const ptx::Module& module, const std::string& kernel,
+                                     batch::Variant variant = {}) {
+  return batch::instrument(module, *module.find_function(kernel), {{"total", 0x7f0000001000}}, variant);
 }
 
 bool assembles_for_a_batch(const std::string& name, std::string_view text) {
@@ -27,9 +28,9 @@ bool assembles_for_a_batch(const std::string& name, std::string_view text) {
 TEST(Instrument, OptimisedAndDebugCodeAssembles) {
   for (const std::string name : {"plain", "debug"}) {
     EXPECT_TRUE(
-        assembles_for_a_batch(name + ".instrumented", ptx::print(instrument(sample(name), "batchable").module)));
+        assembles_for_a_batch(name + ".instrumented", ptx::print(instrumented(sample(name), "batchable").module)));
     EXPECT_TRUE(assembles_for_a_batch(name + ".viewed",
-                                      ptx::print(instrument(sample(name), "batchable", /*has_views=*/true).module)));
+                                      ptx::print(instrumented(sample(name), "batchable", {.has_views = true}).module)));
   }
   EXPECT_TRUE(assembles_for_a_batch("copy_kernels", batch::copy_kernels_ptx()));
 }
@@ -44,7 +45,7 @@ TEST(PtxTemplate, FillsInValuesAndLayoutAndLeavesOtherBracesAndDollarsAlone) {
 TEST(Instrument, EveryStateSpaceLoopAndAssertionGetsASiteWithItsLine) {
   std::set<ptx::Space> spaces;
   std::set<batch::FaultSite::Cause> causes;
-  for (const batch::FaultSite& site : instrument(sample("plain"), "batchable").fault_sites) {
+  for (const batch::FaultSite& site : instrumented(sample("plain"), "batchable").fault_sites) {
     if (site.cause == batch::FaultSite::kAccess) spaces.insert(site.access.space);
     causes.insert(site.cause);
     EXPECT_TRUE(site.place.file.ends_with("sample.cu"));
@@ -55,10 +56,10 @@ TEST(Instrument, EveryStateSpaceLoopAndAssertionGetsASiteWithItsLine) {
 }
 
 TEST(Instrument, WhatABatchWouldGetWrongIsRefusedWithTheReason) {
-  EXPECT_TRUE(contains(error_of([] { instrument(sample("plain"), "everything"); }), "holds an address"));
+  EXPECT_TRUE(contains(error_of([] { instrumented(sample("plain"), "everything"); }), "holds an address"));
   const auto refusal = [](const std::string& body) {
     const std::string head = ".version 8.0 .target sm_90 .extern .func malloc(); .entry k() { .reg .b64 %r;";
-    return error_of([&] { instrument(ptx::parse_module(head + body + "}"), "k"); });
+    return error_of([&] { instrumented(ptx::parse_module(head + body + "}"), "k"); });
   };
   EXPECT_TRUE(contains(refusal("call malloc;"), "calls malloc"));
   EXPECT_TRUE(contains(refusal("ld.u64 %r, table[1];"), "cannot be parsed"));
@@ -68,9 +69,9 @@ TEST(Instrument, WhatABatchWouldGetWrongIsRefusedWithTheReason) {
 }
 
 batch::InstrumentedCode instrument_body(const std::string& body, const std::string& functions = "") {
-  return instrument(ptx::parse_module(".version 8.0 .target sm_90 .address_size 64 " + functions +
-                                      ".entry k() { .reg .pred p; .reg .b32 r; .reg .b64 a;" + body + "}"),
-                    "k");
+  return instrumented(ptx::parse_module(".version 8.0 .target sm_90 .address_size 64 " + functions +
+                                        ".entry k() { .reg .pred p; .reg .b32 r; .reg .b64 a;" + body + "}"),
+                      "k");
 }
 
 TEST(Instrument, RecursionIsRefusedSinceItsFramesWouldGrow) {
@@ -118,8 +119,9 @@ TEST(Instrument, EachAsynchronousMatrixAndClusterAccessIsCheckedAndAssembles) {
       ".version 8.3 .target sm_90a .address_size 64 .shared .align 128 .b8 tile[256]; .entry k() .reqnctapercluster 2 {"
       ".reg .pred p; .reg .b16 h; .reg .b32 r, r2; .reg .b64 a; mov.u32 r, %nclusterid.y;" +
       body + '}');
-  EXPECT_TRUE(assembles_for_a_batch("hopper.instrumented", ptx::print(instrument(module, "k").module)));
-  EXPECT_TRUE(assembles_for_a_batch("hopper.viewed", ptx::print(instrument(module, "k", /*has_views=*/true).module)));
+  EXPECT_TRUE(assembles_for_a_batch("hopper.instrumented", ptx::print(instrumented(module, "k").module)));
+  EXPECT_TRUE(
+      assembles_for_a_batch("hopper.viewed", ptx::print(instrumented(module, "k", {.has_views = true}).module)));
 }
 
 TEST(Instrument, WithViewsEachFormOfAccessToAVariableAssemblesAndNoneIsToConstantMemory) {
@@ -132,7 +134,7 @@ TEST(Instrument, WithViewsEachFormOfAccessToAVariableAssemblesAndNoneIsToConstan
       "red.global.add.u32 [total], r; ld.global.nc.u32 r, [a+-4]; ld.global.u32 r, [256]; }");
   const batch::VariableAddresses shipped{{"taps", 0x7f0000002000}, {"total", 0x7f0000001000}};
   const std::string text =
-      ptx::print(batch::instrument(module, *module.find_function("k"), shipped, /*has_views=*/true).module);
+      ptx::print(batch::instrument(module, *module.find_function("k"), shipped, {.has_views = true}).module);
   EXPECT_TRUE(assembles_for_a_batch("variables.viewed", text));
   EXPECT_EQ(text.find(".const"), std::string::npos);
 }
@@ -141,8 +143,8 @@ TEST(Instrument, WithViewsAnInstructionThatReachesMemoryUncheckedIsRefused) {
   for (const std::string instruction : {"tex.1d.v4.u32.s32 {r, r, r, r}, [a, {r}]", "discard.global.L2 [a], 128"}) {
     const ptx::Module module = ptx::parse_module(
         ".version 8.0 .target sm_90 .address_size 64 .entry k() { .reg .b32 r; .reg .b64 a;" + instruction + ";}");
-    EXPECT_NO_THROW(instrument(module, "k"));
-    EXPECT_TRUE(contains(error_of([&] { instrument(module, "k", /*has_views=*/true); }), "has the instruction"));
+    EXPECT_NO_THROW(instrumented(module, "k"));
+    EXPECT_TRUE(contains(error_of([&] { instrumented(module, "k", {.has_views = true}); }), "has the instruction"));
   }
 }
 
@@ -162,7 +164,7 @@ TEST(Instrument, AWgmmaNeverRunsWithADescriptorThatIsOutOfBounds) {
 TEST(Instrument, AKernelForAnOlderGpuCanKeepTheShapeOfItsClusters) {
   const ptx::Module module = ptx::parse_module(".version 7.0 .target sm_75 .address_size 64 .entry k() { ret; }");
   const batch::InstrumentedCode code =
-      batch::instrument(module, module.functions[0], {}, /*has_views=*/false, /*keeps_cluster_shape=*/true);
+      batch::instrument(module, module.functions[0], {}, {.keeps_cluster_shape = true});
   EXPECT_TRUE(assembles_for_a_batch("clusters.instrumented", ptx::print(code.module)));
 }
 

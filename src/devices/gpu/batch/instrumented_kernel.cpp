@@ -25,7 +25,7 @@ unsigned most_registers_for(unsigned block_threads) {
 }  // namespace
 
 InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations,
-                                       bool has_views, unsigned max_registers, bool keeps_cluster_shape)
+                                       Variant variant, unsigned max_registers)
     : context_(context),
       edges_(context.edges_of(kernel)),
       max_iterations_(max_iterations),
@@ -42,8 +42,8 @@ InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel&
                 shipped_for, module.architecture());
   }
 
-  const VariableAddresses shipped = find_variables(kernel, ptx::reach_of(module, definition), has_views);
-  code_ = instrument(module, definition, shipped, has_views, keeps_cluster_shape);
+  const VariableAddresses shipped = find_variables(kernel, ptx::reach_of(module, definition), variant.has_views);
+  code_ = instrument(module, definition, shipped, variant);
   coverage_filter_ = NewCoverageFilter(code_.edge_slots.size() / ptx::kEdgesOfDecision);
 
   // A wgmma needs all its accumulators in registers. Any block that the shipped kernel allows must still fit.
@@ -58,7 +58,7 @@ InstrumentedKernel::InstrumentedKernel(gpu::Context& context, const ptx::Kernel&
                 "cuFuncGetAttribute");
   static_shared_bytes_ = shared_bytes;
   takes_more_shared_memory_ = static_shared_bytes_ > context.shipped(kernel).limits.static_shared_bytes;
-  if (has_views) return;
+  if (variant.has_views) return;
   for (const Extent& constant : constants_) own_constants_.push_back(context.variable_in(loaded, constant.name));
 }
 
@@ -113,8 +113,8 @@ const InstrumentedKernel* InstrumentedKernel::with_fewer_registers(const ptx::Ke
   unsigned registers = std::max(context_.shipped(kernel).limits.registers, kRegistersForFullOccupancy);
   if (!code_.features.has_warpgroups) registers = std::min(registers, kRegistersForAnyBlock);
   try {
-    with_fewer_registers_ = std::make_unique<InstrumentedKernel>(
-        context_, kernel, max_iterations_, code_.features.has_views, registers, code_.features.observes_cluster);
+    const Variant same{.has_views = code_.features.has_views, .keeps_cluster_shape = code_.features.observes_cluster};
+    with_fewer_registers_ = std::make_unique<InstrumentedKernel>(context_, kernel, max_iterations_, same, registers);
   } catch (const Error&) {
     return nullptr;
   }
@@ -123,9 +123,8 @@ const InstrumentedKernel* InstrumentedKernel::with_fewer_registers(const ptx::Ke
 
 const InstrumentedKernel* InstrumentedKernel::with_cluster_shape(const ptx::Kernel& kernel) const {
   if (!with_cluster_shape_) {
-    with_cluster_shape_ = std::make_unique<InstrumentedKernel>(context_, kernel, max_iterations_,
-                                                               code_.features.has_views, kRegistersForAnyBlock,
-                                                               /*keeps_cluster_shape=*/true);
+    const Variant variant{.has_views = code_.features.has_views, .keeps_cluster_shape = true};
+    with_cluster_shape_ = std::make_unique<InstrumentedKernel>(context_, kernel, max_iterations_, variant);
   }
   return with_cluster_shape_.get();
 }

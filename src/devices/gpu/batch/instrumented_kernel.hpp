@@ -19,8 +19,8 @@ class InstrumentedKernel {
  public:
   // Throws an Error that says why, if the kernel cannot run in a batch. A kernel with wgmma may need more
   // than `max_registers`, and gets them.
-  InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations, bool has_views,
-                     unsigned max_registers = kRegistersForAnyBlock, bool keeps_cluster_shape = false);
+  InstrumentedKernel(gpu::Context& context, const ptx::Kernel& kernel, std::uint32_t max_iterations, Variant variant,
+                     unsigned max_registers = kRegistersForAnyBlock);
 
   // The version that can run a launch which is valid as shipped: this one, unless the launch's blocks may wait for each
   // other. Those may need fewer registers, or clusters of their own shape. If there is none, returns null and sets

@@ -9,7 +9,7 @@ const std::variant<InstrumentedKernel, std::string>& Pipeline::instrumented(cons
   Kernels& kernels = has_views ? kernels_with_views_ : kernels_;
   if (const auto known = kernels.find(&kernel); known != kernels.end()) return known->second;
   try {
-    InstrumentedKernel made(context_, kernel, max_iterations_, has_views);
+    InstrumentedKernel made(context_, kernel, max_iterations_, {.has_views = has_views});
     for (const Extent& variable : made.variables()) {
       if (!has_views) variable_bounds_.push_back({variable.begin, variable.begin + variable.size});
       views_.note_variable({.begin = variable.begin, .size = variable.size});

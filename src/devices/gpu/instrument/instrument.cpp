@@ -433,8 +433,8 @@ class Instrumenter {
 }  // namespace
 
 InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped,
-                            bool has_views, bool keeps_cluster_shape) {
-  return Instrumenter(module, kernel, shipped, has_views).run(keeps_cluster_shape);
+                            Variant variant) {
+  return Instrumenter(module, kernel, shipped, variant.has_views).run(variant.keeps_cluster_shape);
 }
 
 }  // namespace warpdiff::batch

@@ -32,12 +32,16 @@ struct InstrumentedCode {
 // copies of its own, so that it shares them with the host and with other kernels.
 using VariableAddresses = std::map<std::string, Address>;
 
-// Throws an Error that says why, if the kernel cannot run in a batch. With `keeps_cluster_shape`, it is treated as if
-// it looked at its cluster.
-//
-// A kernel that `has_views` adds the offset of a ViewedBound to each global access. Constant memory has no room for a
-// copy for each case, so such a kernel reads its constants from global memory, and `shipped` may name those too.
+// The ways in which the instrumented versions of one kernel differ.
+struct Variant {
+  // It adds the offset of a ViewedBound to each global access. Constant memory has no room for a copy for each case, so
+  // it reads its constants from global memory, and its VariableAddresses may name those too.
+  bool has_views = false;
+  bool keeps_cluster_shape = false;  // it is treated as if it looked at its cluster
+};
+
+// Throws an Error that says why, if the kernel cannot run in a batch.
 InstrumentedCode instrument(const ptx::Module& module, const ptx::Function& kernel, const VariableAddresses& shipped,
-                            bool has_views = false, bool keeps_cluster_shape = false);
+                            Variant variant = {});
 
 }  // namespace warpdiff::batch
