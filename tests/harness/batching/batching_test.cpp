@@ -208,6 +208,34 @@ TEST_F(GpuOnly, DeferringWaitsSavesBatchesAndChangesNoResult) {
   EXPECT_LT(deferring.batches, waiting.batches * 3 / 4);
 }
 
+void expect_batches_to_change_no_result(harness::Runner& runner, void (*body)(Case&)) {
+  const std::vector<input::Seed> seeds = make_seeds();
+  const BatchedRun alone = run_with_waits(runner, body, seeds, 1, /*defers_waits=*/false);
+  expect_planted_findings(alone.results);
+  const BatchedRun batched = run_with_waits(runner, body, seeds, 23, /*defers_waits=*/true);
+  EXPECT_EQ(summaries_of(batched.results), summaries_of(alone.results));
+  EXPECT_LT(batched.batches, alone.batches / 4);
+}
+
+TEST_F(GpuOnly, CasesWithStreamsFareAlikeBatchedAndAlone) {
+  expect_batches_to_change_no_result(devices().instrumented(), mixed_endings_on_streams);
+}
+
+TEST_F(GpuOnly, CasesWithGraphsFareAlikeBatchedAndAlone) {
+  expect_batches_to_change_no_result(devices().instrumented(), mixed_endings_in_graphs);
+}
+
+#ifdef WARPDIFF_TESTS_CUBLAS
+TEST(Streaming, CasesThatCallCublasMeetTheirEndingsOnTheSimulator) {
+  harness::Runner& runner = open(DeviceChoice::sim).simulator();
+  expect_planted_findings(run_with_waits(runner, mixed_endings_with_cublas, make_seeds(), 1, false).results);
+}
+
+TEST_F(GpuOnly, CasesThatCallCublasFareAlikeBatchedAndAlone) {
+  expect_batches_to_change_no_result(devices().instrumented(), mixed_endings_with_cublas);
+}
+#endif
+
 TEST_F(GpuOnly, AWaitForPinnedMemoryIsNotDeferred) {
   std::vector<input::Seed> seeds;
   for (int value = 1; value <= 8; ++value)

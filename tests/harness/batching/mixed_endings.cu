@@ -1,3 +1,4 @@
+#include <array>
 #include <cassert>
 #include <cstdlib>
 #include <stdexcept>
@@ -5,6 +6,10 @@
 #include <warpdiff/warpdiff.hpp>
 
 #include "mixed_endings.hpp"
+
+#ifdef WARPDIFF_TESTS_CUBLAS
+#include <cublas_v2.h>
+#endif
 
 // Nothing here is libFuzzer's, which would define this.
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -51,7 +56,40 @@ void reverse_with_waits(unsigned* values, unsigned count) {
   if (status != cudaSuccess) std::exit(1);
 }
 
-void run_rounds(Case& t, bool waits) {
+// The second stream takes over from the first, and the legacy stream from both.
+void reverse_on_streams(unsigned* values, unsigned count) {
+  const std::size_t bytes = count * sizeof(unsigned);
+  std::array<cudaStream_t, 2> streams{};
+  cudaEvent_t done = nullptr;
+  for (cudaStream_t& stream : streams) cudaStreamCreate(&stream);
+  cudaEventCreateWithFlags(&done, cudaEventDisableTiming);
+  for (int turn = 0; turn < 3; ++turn) {
+    if (turn > 0) cudaStreamWaitEvent(streams[turn % 2], done);
+    reverse<<<1, 32, bytes, streams[turn % 2]>>>(values, count);
+    cudaEventRecord(done, streams[turn % 2]);
+  }
+  cudaEventDestroy(done);
+  for (cudaStream_t stream : streams) cudaStreamDestroy(stream);
+}
+
+void reverse_in_graph(unsigned* values, unsigned count) {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  cudaStreamCreate(&stream);
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed);
+  reverse<<<1, 32, count * sizeof(unsigned), stream>>>(values, count);
+  cudaStreamEndCapture(stream, &graph);
+  cudaGraphInstantiate(&executable, graph);
+  for (int turn = 0; turn < 3; ++turn) cudaGraphLaunch(executable, stream);
+  cudaStreamSynchronize(stream);
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
+  cudaStreamDestroy(stream);
+}
+
+// A null `reverse_values` stands for one plain launch.
+void run_rounds(Case& t, void (*reverse_values)(unsigned* values, unsigned count)) {
   const int last_fate = t.value<int>("ending", 0, kEndings - 1);
   const int rounds = t.value<int>("rounds", 1, 4);
   const unsigned threads = t.pick<unsigned>("threads", {32, 48, 128});
@@ -66,8 +104,8 @@ void run_rounds(Case& t, bool waits) {
     const dim3 grid((count + 2 * threads - 1) / (2 * threads), 2);
     advance<<<grid, ending == kInvalidLaunch ? 2048 : threads>>>(from.data(), count, ending, to.data());
     t.assume(ending != kDiscarded);
-    if (waits) {
-      reverse_with_waits(to.data(), count);
+    if (reverse_values != nullptr) {
+      reverse_values(to.data(), count);
     } else {
       reverse<<<1, threads, count * sizeof(unsigned)>>>(to.data(), count);
     }
@@ -83,9 +121,25 @@ void run_rounds(Case& t, bool waits) {
 
 }  // namespace
 
-void mixed_endings(Case& t) { run_rounds(t, /*waits=*/false); }
+void mixed_endings(Case& t) { run_rounds(t, nullptr); }
 
-void mixed_endings_with_waits(Case& t) { run_rounds(t, /*waits=*/true); }
+void mixed_endings_with_waits(Case& t) { run_rounds(t, reverse_with_waits); }
+
+void mixed_endings_on_streams(Case& t) { run_rounds(t, reverse_on_streams); }
+
+void mixed_endings_in_graphs(Case& t) { run_rounds(t, reverse_in_graph); }
+
+#ifdef WARPDIFF_TESTS_CUBLAS
+void mixed_endings_with_cublas(Case& t) {
+  run_rounds(t, [](unsigned* values, unsigned count) {
+    static cublasHandle_t handle = nullptr;
+    if (handle == nullptr) cublasCreate(&handle);
+    // With a negative step, cuBLAS walks a vector from its end.
+    auto* floats = reinterpret_cast<float*>(values);
+    cublasSswap(handle, static_cast<int>(count / 2), floats, 1, floats + (count + 1) / 2, -1);
+  });
+}
+#endif
 
 void reads_pinned_memory_after_a_wait(Case& t) {
   const unsigned value = t.value<unsigned>("value");
