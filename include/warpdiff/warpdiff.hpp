@@ -29,6 +29,7 @@
 #include <warpdiff/detail/draws.hpp>
 #include <warpdiff/detail/expectations.hpp>
 #include <warpdiff/detail/registration.hpp>
+#include <warpdiff/detail/tolerances.hpp>
 
 namespace warpdiff {
 
@@ -74,6 +75,49 @@ class Case : public detail::Draws, public detail::Expectations {
     const detail::Elements elements = view.elements();
     void* data = detail::make_buffer(name, elements.count, sizeof(T), elements.data, offset);
     return Buffer<T>(name, static_cast<T*>(data), elements.count);
+  }
+
+  // Tensors on the device. The gaps of their layouts hold poison, and a store into a gap is a finding.
+
+  template <class T>
+  DeviceTensor<T> upload(const Tensor<T>& host) {
+    return upload(host.name(), host, host.layout());
+  }
+  template <class T>
+  DeviceTensor<T> upload(std::string_view name, const Tensor<T>& host) {
+    return upload(name, host, host.layout());
+  }
+  // For a tensor that the target has computed. Its layout is drawn here.
+  template <class T>
+  DeviceTensor<T> upload(std::string_view name, const Tensor<T>& host, const Layouts& allowed) {
+    return upload(name, host, detail::draw_layout(name, host.shape(), allowed.without(layouts::broadcast)));
+  }
+  // With a given layout, such as that of another tensor of the same shape.
+  template <class T>
+  DeviceTensor<T> upload(std::string_view name, const Tensor<T>& host, const TensorLayout& layout) {
+    detail::require_same_shape(name, host.shape(), layout.shape);
+    return {name, static_cast<T*>(detail::make_tensor(name, layout, sizeof(T), host.data())), layout};
+  }
+
+  // The layout is drawn, and is never broadcast.
+  template <class T>
+  DeviceTensor<T> output_tensor(std::string_view name, const Extents& shape, const Layouts& allowed = {}) {
+    return output_like<T>(name, detail::draw_layout(name, shape, allowed.without(layouts::broadcast)));
+  }
+  template <class T>
+  DeviceTensor<T> output_tensor(std::string_view name, const Extents& shape, const Layouts& allowed,
+                                const detail::NonDeduced<T>& fill) {
+    const Layouts affordable = detail::affordable(allowed.without(layouts::broadcast), shape, sizeof(T));
+    return output_like<T>(name, detail::draw_layout(name, shape, affordable), fill);
+  }
+
+  template <class T>
+  DeviceTensor<T> output_like(std::string_view name, const TensorLayout& layout) {
+    return {name, static_cast<T*>(detail::make_tensor(name, layout, sizeof(T), nullptr)), layout};
+  }
+  template <class T>
+  DeviceTensor<T> output_like(std::string_view name, const TensorLayout& layout, const detail::NonDeduced<T>& fill) {
+    return {name, static_cast<T*>(detail::make_filled_tensor(name, layout, sizeof(T), &fill)), layout};
   }
 
   // Declares a piece of the target's own memory pool. For the rest of the case, kernels may access the pool's

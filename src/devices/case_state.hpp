@@ -9,6 +9,7 @@
 #include "devices/pieces.hpp"
 #include "devices/taint.hpp"
 #include "results/case_result.hpp"
+#include "results/commands/placed_tensor.hpp"
 
 namespace warpdiff::devices {
 
@@ -40,6 +41,10 @@ struct HeapUse {
   std::size_t allocations = 0;
 };
 
+struct CaseTensor : PlacedTensor {
+  std::optional<std::uint32_t> checked_after_launches = {};  // when a GPU's gaps were last found unchanged
+};
+
 struct CaseState {
   const Device* device = nullptr;
   VirtualMemory* virtual_memory = nullptr;  // the device's
@@ -62,6 +67,7 @@ struct CaseState {
   std::function<void(Finding&)> before_report;       // may be empty; sets suppressed findings apart
   std::function<void(const Finding&)> after_report;  // may be empty; lets a whole program report findings at once
   Taint taint;
+  std::vector<CaseTensor> tensors;  // see tensors.hpp
 
   void note_freed(Allocation allocation) {
     constexpr std::ptrdiff_t kMostRemembered = 1024;

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "devices/tensors.hpp"
 #include "devices/virtual_memory.hpp"
 #include "results/findings/source_place.hpp"
 #include "support/text.hpp"
@@ -42,7 +43,7 @@ std::string describe_address(const CaseState& state, Address address, const Exte
   if (region == Region::foreign && distance > kNearOnHost && is_readable_on_host(address)) {
     return "an address in host memory, which is neither pinned nor managed";
   }
-  if (nearest != nullptr) return nearest->describe(address);
+  if (nearest != nullptr) return nearest->describe(address) + describe_in_tensor(state, *nearest, address);
   if (region == Region::of_earlier_case) {
     return "an address that was freed in an earlier case, by a call or as a Buffer of that case";
   }

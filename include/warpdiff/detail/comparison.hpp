@@ -19,6 +19,19 @@ struct Tolerance {
 
 namespace detail {
 
+// See warpdiff::usual_tolerance. It is zero for a type that is no float.
+constexpr Tolerance usual_tolerance_of(Scalar scalar) {
+  switch (scalar) {
+    case Scalar::f64: return {/*abs=*/1e-7, /*rel=*/1e-7};
+    case Scalar::f32: return {/*abs=*/1e-5, /*rel=*/1.3e-6};
+    case Scalar::f16: return {/*abs=*/1e-5, /*rel=*/1e-3};
+    case Scalar::bf16: return {/*abs=*/1e-5, /*rel=*/1.6e-2};
+    case Scalar::e4m3:
+    case Scalar::e5m2: return {/*abs=*/0, /*rel=*/0, /*ulps=*/1};
+    default: return {};
+  }
+}
+
 // Where the actual elements came from, if a comparison takes one field from each struct of an array.
 struct StructField {
   const void* structs = nullptr;

@@ -5,11 +5,12 @@
 #include <string_view>
 
 #include <warpdiff/detail/element_type.hpp>
+#include <warpdiff/detail/layout.hpp>
 
 namespace warpdiff::detail {
 
 // Saved inputs hold these numbers, so add new shapes only at the end.
-enum class Shape : std::uint8_t { scalar, array, choice, list };
+enum class Shape : std::uint8_t { scalar, array, choice, list, layout };
 
 class OptionText;
 
@@ -35,6 +36,10 @@ struct Domain {
   const Domain* row = nullptr;          // the domain of a list's rows; the list's own sizes count rows
   const char* enum_spelling = nullptr;  // if the elements are enums
   void (*write_option)(OptionText&, const void* data) = nullptr;  // for an option without elements, given its `data`
+  const Extents* extents = nullptr;  // the shape of a layout, or of an array that holds a tensor's elements
+  const Layouts* layouts = nullptr;  // those that a layout may have
+  bool omits_denormals = false;      // of floats; zero stays
+  double least_magnitude = 0;        // of floats; unless it is 0, it leaves out zero too
 };
 
 }  // namespace warpdiff::detail

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include <warpdiff/detail/bridge.hpp>
+#include <warpdiff/detail/float_range.hpp>
 #include <warpdiff/detail/host_view.hpp>
 #include <warpdiff/detail/option_text.hpp>
+#include <warpdiff/detail/tensor.hpp>
 
 namespace warpdiff {
 
@@ -73,6 +75,11 @@ class Draws {
     return draw_one<T>(ranged(scalar_domain<T>(name), low.value, high.value, specials));
   }
 
+  template <class T>
+  T value(std::string_view name, const FloatRange& range) {
+    return draw_one<T>(FloatBounds<T>(range).restrict(scalar_domain<T>(name)));
+  }
+
   // A count that is drawn as an array's size is: mostly small, often next to a round number, sometimes the largest.
   std::size_t size(std::string_view name, Size range) {
     Domain domain = ranged(scalar_domain<std::size_t>(name), range.min, range.max);
@@ -121,6 +128,41 @@ class Draws {
   std::vector<T> array(std::string_view name, Size size, NonDeduced<RangeEnd<T>> low, NonDeduced<RangeEnd<T>> high,
                        std::initializer_list<Component<T>> specials) {
     return draw_array<T>(ranged(array_domain<T>(name, size), low.value, high.value, specials));
+  }
+
+  template <class T>
+  std::vector<T> array(std::string_view name, Size size, const FloatRange& range) {
+    return draw_array<T>(FloatBounds<T>(range).restrict(array_domain<T>(name, size)));
+  }
+
+  // Tensors. The search varies the layout among those that are `allowed`, and `upload` gives that layout to the device.
+
+  template <class T>
+  Tensor<T> tensor(std::string_view name, const Extents& shape, const Layouts& allowed = {}) {
+    return draw_tensor<T>(scalar_domain<T>(name), shape, allowed);
+  }
+
+  template <class T>
+  Tensor<T> tensor(std::string_view name, const Extents& shape, NonDeduced<RangeEnd<T>> low,
+                   NonDeduced<RangeEnd<T>> high, const Layouts& allowed = {}) {
+    if constexpr (kIsOpaque<T>) {
+      return tensor<double>(name, shape, converted<double>(low.value), converted<double>(high.value), allowed)
+          .template as<T>();
+    } else {
+      return draw_tensor<T>(ranged(scalar_domain<T>(name), low.value, high.value), shape, allowed);
+    }
+  }
+
+  template <class T>
+  Tensor<T> tensor(std::string_view name, const Extents& shape, NonDeduced<RangeEnd<T>> low,
+                   NonDeduced<RangeEnd<T>> high, std::initializer_list<Component<T>> specials,
+                   const Layouts& allowed = {}) {
+    return draw_tensor<T>(ranged(scalar_domain<T>(name), low.value, high.value, specials), shape, allowed);
+  }
+
+  template <class T>
+  Tensor<T> tensor(std::string_view name, const Extents& shape, const FloatRange& range, const Layouts& allowed = {}) {
+    return draw_tensor<T>(FloatBounds<T>(range).restrict(scalar_domain<T>(name)), shape, allowed);
   }
 
   // Arrays that are sorted in ascending order, that have no two equal elements, or both. They never hold a NaN.
@@ -173,6 +215,10 @@ class Draws {
   std::vector<std::vector<T>> arrays(std::string_view name, Size count, Size size, NonDeduced<RangeEnd<T>> low,
                                      NonDeduced<RangeEnd<T>> high, std::initializer_list<Component<T>> specials = {}) {
     return draw_arrays<T>(count, ranged(array_domain<T>(name, size), low.value, high.value, specials));
+  }
+  template <class T>
+  std::vector<std::vector<T>> arrays(std::string_view name, Size count, Size size, const FloatRange& range) {
+    return draw_arrays<T>(count, FloatBounds<T>(range).restrict(array_domain<T>(name, size)));
   }
   std::vector<std::string> strings(std::string_view name, Size count, Size size) {
     return draw_rows<std::string>(count, text_domain(name, size));
@@ -254,6 +300,17 @@ class Draws {
     T drawn;
     draw(domain, &drawn, [](void* destination, std::size_t) { return destination; });
     return drawn;
+  }
+
+  template <class T>
+  static Tensor<T> draw_tensor(const Domain& element, const Extents& shape, const Layouts& allowed) {
+    using Stored = std::vector<typename Tensor<T>::Stored>;
+    const TensorLayout layout = draw_layout(element.name, shape, affordable(allowed, shape, sizeof(T)));
+    Stored elements;
+    detail::draw_tensor(element, layout, &elements, [](void* destination, std::size_t count) -> void* {
+      return (*static_cast<Stored*>(destination) = sized<Stored>(count)).data();
+    });
+    return {std::move(elements), element.name, layout};
   }
 
   template <class Row>

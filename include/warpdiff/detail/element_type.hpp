@@ -12,6 +12,10 @@ struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
+namespace warpdiff {
+class Extents;
+}
+
 namespace warpdiff::detail {
 
 // Saved inputs hold these numbers, so add new types only at the end.
@@ -36,6 +40,8 @@ enum class Scalar : std::uint8_t {
   character,  // a Unicode scalar value, in 32 bits
 };
 
+constexpr bool is_float_scalar(Scalar scalar) { return scalar >= Scalar::f16 && scalar <= Scalar::e5m2; }
+
 // An element is `components` scalars in a row: 1 for an int, 2 for an int2, sizeof(T) for an opaque T.
 struct ElementType {
   Scalar scalar = Scalar::opaque;
@@ -48,6 +54,7 @@ struct Elements {
   const void* data = nullptr;
   std::size_t count = 0;
   const char* enum_spelling = nullptr;  // if the elements are enums; see enum_spelling.hpp
+  const Extents* shape = nullptr;       // if they are those of a tensor, in row-major order
 };
 
 template <class T>

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <warpdiff/detail/buffer.hpp>
+#include <warpdiff/detail/tensor.hpp>
 
 namespace warpdiff::detail {
 
-// Each comparison takes the actual values, as a Buffer or as a name and values, and then the expected values. A failure
-// ends the case. Values may be a Buffer or any contiguous range on the host; the overloads for std::vector also accept
-// `{1, 2, 3}`.
+// Each comparison takes the actual values, as a Buffer, a DeviceTensor, or a name and values, and then the expected
+// values. A failure ends the case. Values may be either of those, a Tensor, or any contiguous range on the host; the
+// overloads for std::vector also accept `{1, 2, 3}`.
 class Expectations {
  public:
   // `what` may hold values. Unless it is a literal, the finding is identified by the line of this call.
@@ -178,6 +179,33 @@ class Expectations {
   }
   template <class T, class Expected, class Agree>
   void expect_each(const Buffer<T>& actual, const Expected& expected, Agree agree) {
+    expect_each(actual.name(), actual.download(), expected, agree);
+  }
+
+  // A tensor on the device, under its own name. What follows `expected` is as above.
+  template <class T, class Expected = std::vector<T>, class... More>
+  void expect_equal(const DeviceTensor<T>& actual, const Expected& expected, More... more) {
+    expect_equal(actual.name(), actual.download(), expected, more...);
+  }
+  template <class T, class Expected = std::vector<T>, class... More>
+  void expect_near(const DeviceTensor<T>& actual, const Expected& expected, Tolerance tolerance, More... more) {
+    expect_near(actual.name(), actual.download(), expected, tolerance, more...);
+  }
+  template <class T, class Expected, class Bounds>
+  auto expect_near(const DeviceTensor<T>& actual, const Expected& expected, const Bounds& bounds)
+      -> IfRanges<Expected, Bounds> {
+    expect_near(actual.name(), actual.download(), expected, bounds);
+  }
+  template <class T, class Expected = std::vector<T>>
+  void expect_same_elements(const DeviceTensor<T>& actual, const Expected& expected) {
+    expect_same_elements(actual.name(), actual.download(), expected);
+  }
+  template <class T, class Expected = std::vector<T>>
+  void expect_same_bits(const DeviceTensor<T>& actual, const Expected& expected) {
+    expect_same_bits(actual.name(), actual.download(), expected);
+  }
+  template <class T, class Expected, class Agree>
+  void expect_each(const DeviceTensor<T>& actual, const Expected& expected, Agree agree) {
     expect_each(actual.name(), actual.download(), expected, agree);
   }
 

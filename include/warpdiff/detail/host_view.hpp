@@ -82,6 +82,15 @@ constexpr bool kConvertsToDouble = std::is_arithmetic_v<T>;
 template <class T>
 constexpr bool kConvertsToDouble<T, decltype(std::declval<const T&>().operator double())> = true;
 
+template <class To, class From>
+To converted(const From& number) {
+  if constexpr (std::is_same_v<To, From> || kConvertsToDouble<From> || std::is_enum_v<From>) {
+    return static_cast<To>(number);
+  } else {
+    return static_cast<To>(static_cast<float>(number));
+  }
+}
+
 // Numbers of a type that the library does not know, such as long double, are compared as doubles.
 template <class Range>
 decltype(auto) as_numbers(const Range& range) {

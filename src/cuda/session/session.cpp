@@ -9,6 +9,7 @@
 #include "cuda/session/mappings.hpp"
 #include "devices/cluster_rules.hpp"
 #include "devices/faults.hpp"
+#include "devices/tensors.hpp"
 
 namespace warpdiff::cuda_api {
 
@@ -19,6 +20,7 @@ void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
   state.allocations.clear();
   const Allocations& persistent = device_.persistent_allocations();
   state.pieces.clear();
+  state.tensors.clear();
   if (!persistent.all().empty()) {
     state.allocations = persistent;
     GraphMemory::of(device_).begin_case(state);
@@ -44,6 +46,8 @@ void Session::begin(std::uint8_t poison, std::uint64_t schedule) {
 void Session::end(bool ran_to_end) {
   try {
     streams_.end_case(ran_to_end);
+    if (ran_to_end && !device_.state().tensors.empty() && device_.state().device_kind == DeviceKind::gpu)
+      devices::check_remaining_gaps(device_);
     device_.end_case();
     if (ran_to_end) report_uncollected_error();
     const std::span<const Allocation> allocations = device_.state().allocations.all();

@@ -4,6 +4,7 @@
 
 #include "devices/faults.hpp"
 #include "devices/heartbeat.hpp"
+#include "devices/tensors.hpp"
 #include "results/findings/source_place.hpp"
 
 namespace warpdiff::cuda_api {
@@ -56,7 +57,8 @@ std::string describe_memory(const devices::CaseState& state, Address address) {
   for (auto freed = state.freed.rbegin(); allocation == nullptr && freed != state.freed.rend(); ++freed) {
     if (freed->contains(address, 1)) allocation = &*freed;
   }
-  return allocation != nullptr ? allocation->describe(address) : "a module's variable";
+  if (allocation == nullptr) return "a module's variable";
+  return allocation->describe(address) + devices::describe_in_tensor(state, *allocation, address);
 }
 
 // Why a command that a synchronous call issued may be unfinished, or nothing.

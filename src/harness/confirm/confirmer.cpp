@@ -159,6 +159,7 @@ bool Confirmer::cross_check(CaseResult& result, bool traces_operands) {
     } else {
       // The simulator's message names variables, and the first thread. The GPU's names whichever thread was quickest.
       same->message = finding.message;
+      if (same->place.file.empty()) same->place = finding.place;  // as for a store into a tensor's gap
       if (needs_schedule) same->device = DeviceKind::sim;
     }
   }

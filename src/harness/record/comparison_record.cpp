@@ -36,11 +36,7 @@ std::optional<std::uint64_t> find_wrong(const Comparison& comparison, const Diff
   const std::size_t width = comparison.actual.type.components;
   if (record.rule == ComparisonRule::same_elements || record.rule == ComparisonRule::targets_own ||
       record.rule == ComparisonRule::text) {
-    const detail::StructField& field = comparison.field;
-    const auto* first =
-        static_cast<const std::uint8_t*>(field.structs != nullptr ? field.structs : comparison.actual.data);
-    const std::size_t offset = static_cast<const std::uint8_t*>(difference.address) - first;
-    record.wrong = {offset / (field.structs != nullptr ? field.struct_size : difference.size)};
+    record.wrong = {difference.index};
     return record.wrong.front() * width;
   }
   record.knows_all_wrong = true;
@@ -54,7 +50,17 @@ std::optional<std::uint64_t> find_wrong(const Comparison& comparison, const Diff
   return first;
 }
 
+std::optional<protocol::DownloadPosition> origin_in(const TensorDownload& source, CommandRecorder& commands) {
+  std::optional<protocol::DownloadPosition> origin = commands.origin_of(source.storage);
+  if (origin) {
+    origin->stride = source.element_size;
+    origin->layout = source.layout;
+  }
+  return origin;
+}
+
 std::optional<protocol::DownloadPosition> origin_of(const Comparison& comparison, CommandRecorder& commands) {
+  if (comparison.source != nullptr) return origin_in(*comparison.source, commands);
   const detail::StructField& field = comparison.field;
   const std::size_t stride = field.structs != nullptr ? field.struct_size : input::size_of(comparison.actual.type);
   const void* first = field.structs != nullptr ? field.structs : comparison.actual.data;
@@ -80,6 +86,7 @@ ComparisonRecord record_of(const Comparison& comparison, const Criterion& criter
                           .expected_type = comparison.expected.type,
                           .actual = {actual.begin(), actual.end()},
                           .expected = {expected.begin(), expected.end()},
+                          .shape = comparison.shape(),
                           .tolerance = criterion.tolerance};
   for (std::size_t index = 0; criterion.bounds != nullptr && index < criterion.bounds->count; ++index) {
     record.bounds.push_back(
@@ -91,8 +98,7 @@ ComparisonRecord record_of(const Comparison& comparison, const Criterion& criter
   record.origin = origin_of(comparison, commands);
   if (record.origin && record.traced) {
     const std::size_t size = input::size_of(comparison.actual.type.scalar);
-    const std::size_t first =
-        record.origin->offset + *record.traced / width * record.origin->stride + *record.traced % width * size;
+    const std::size_t first = record.origin->offset_of(*record.traced / width) + *record.traced % width * size;
     // Report the first byte's writer, unless the component has a byte that nothing wrote.
     for (std::size_t byte = 0; byte < size; ++byte) {
       protocol::LastWriter writer = commands.writer_of(record.origin->download, first + byte);

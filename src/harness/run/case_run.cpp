@@ -64,6 +64,7 @@ void CaseRun::start(const Target& target, input::Source& source, Scheduler& sche
   source_ = &source;
   scheduler_ = &scheduler;
   recorder_.begin(target.name, source);
+  tensor_downloads_.clear();
   state().multiprocessors.saved = record().multiprocessors;
   session_.begin(record().poison, record().schedule);
   state().result.evidence.is_checks_only = target.is_checks_only;

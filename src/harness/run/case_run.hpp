@@ -8,6 +8,7 @@
 #include "harness/run/fiber.hpp"
 #include "harness/run/host_coverage.hpp"
 #include "harness/target/targets.hpp"
+#include "harness/target/tensor_download.hpp"
 #include "input/values/source.hpp"
 #include "results/findings/host_stack.hpp"
 #include "results/protocol/messages.hpp"
@@ -80,6 +81,7 @@ class CaseRun {
   CaseObserver* observer() const { return observer_; }
   cuda_api::Session& session() { return session_; }
   input::Recorder& recorder() { return recorder_; }
+  TensorDownloads& tensor_downloads() { return tensor_downloads_; }
   devices::CaseState& state() { return device_->state(); }
 
   // The result so far, without its input, and the input. The next case overwrites both.
@@ -108,6 +110,7 @@ class CaseRun {
   std::unique_ptr<devices::Device> device_;
   cuda_api::Session session_;
   input::Recorder recorder_;
+  TensorDownloads tensor_downloads_;
   Fiber fiber_;
   const Target* target_ = nullptr;
   input::Source* source_ = nullptr;

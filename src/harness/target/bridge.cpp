@@ -5,11 +5,14 @@
 #include "devices/faults.hpp"
 #include "harness/run/case_run.hpp"
 #include "harness/target/compare.hpp"
-#include "harness/target/mismatch.hpp"
+#include "harness/target/difference.hpp"
+#include "harness/target/in_case.hpp"
 #include "harness/target/tainted_elements.hpp"
+#include "harness/target/tensor_rules.hpp"
 #include "harness/target/weakness.hpp"
 #include "input/values/domain.hpp"
 #include "input/values/edit.hpp"
+#include "input/values/layout.hpp"
 #include "input/values/utf8.hpp"
 #include "support/text.hpp"
 
@@ -17,47 +20,12 @@ namespace warpdiff::detail {
 namespace {
 
 using devices::CaseState;
-using harness::CaseEnded;
 using harness::CaseRun;
 using harness::Difference;
+using harness::end_case;
+using harness::expect_no_difference;
+using harness::in_case;
 using protocol::ComparisonRule;
-
-// Unwinds the target. Work that may use the target's variables is finished first.
-[[noreturn]] void end_case() {
-  const cuda_api::SessionLock lock;
-  CaseRun& run = *CaseRun::current();
-  try {
-    run.session().streams().finish_before_unwinding();
-  } catch (const Error& failure) {
-    run.state().result.give_up(failure.what());
-  }
-  throw CaseEnded{};
-}
-
-// Runs `body` on the current case, and ends the case if it has stopped, before or during that. An Error stops the case
-// and is not passed on, since the target might catch it and carry on.
-template <class Body>
-void in_case(Body body) {
-  CaseRun* run = CaseRun::current();
-  if (run == nullptr) cuda_api::fail_outside_case("the target API");
-  const cuda_api::SessionLock lock;
-  try {
-    if (!run->result().stopped) body(*run);
-  } catch (const Error& failure) {
-    run->state().result.give_up(failure.what());
-  }
-  if (run->result().stopped) end_case();
-}
-
-// `differ` returns a Difference, which is reported as a mismatch, or nothing.
-template <class Differ>
-void expect_no_difference(const harness::ComparisonName& name, Differ differ) {
-  in_case([&](CaseRun& run) {
-    const std::optional<Difference> difference = differ(run);
-    if (difference && !harness::report_mismatch(run, name, *difference)) end_case();
-    run.recorder().pass_comparison();
-  });
-}
 
 // Notes whether the comparison could have failed.
 void add_evidence(CaseRun& run, const Compared& compared, const harness::Criterion& criterion, bool has_failed) {
@@ -77,9 +45,15 @@ template <class Compare>
 void compare_elements(const Compared& compared, const harness::Criterion& criterion, Compare compare) {
   expect_no_difference({compared.name}, [&](CaseRun& run) {
     CaseState& state = run.state();
-    const harness::Comparison comparison{compared, state.poison};
+    harness::Comparison comparison{compared, state.poison};
     double share = 0;
-    std::optional<Difference> difference = compare(comparison, share);
+    std::optional<Difference> difference = harness::differing_shapes(comparison);
+    if (!difference) difference = compare(comparison, share);
+    if (difference || run.observer() != nullptr) {
+      comparison.source = run.tensor_downloads().source_of(compared.actual);
+      if (comparison.source != nullptr && difference && difference->address != nullptr)
+        difference = compare(comparison, share);
+    }
     add_evidence(run, compared, criterion, difference.has_value());
     if (difference && state.result.tainted) {
       double unused_share = 0;
@@ -140,6 +114,50 @@ void draw(const Domain& domain, void* destination, MakeRoom make_room) {
     if (value.shape != Shape::list) return copy_to_target(value, limits, destination, make_room);
     for (const input::Value& row : value.rows) copy_to_target(row, limits, destination, make_room);
   });
+}
+
+TensorLayout draw_layout(std::string_view name, const Extents& shape, const Layouts& allowed) {
+  constexpr std::size_t kLargestAlignment = 1 << 16;
+  TensorLayout layout;
+  in_case([&](CaseRun& run) {
+    harness::require_valid_shape(name, shape);
+    if (allowed.alignment - 1 >= kLargestAlignment) {
+      throw Error("the layouts of {} are aligned to {} elements, and that must be from 1 to {}", quote(name),
+                  static_cast<std::int64_t>(allowed.alignment), kLargestAlignment);
+    }
+    const std::string layout_name = std::string(name) + ".layout";
+    const Domain domain{
+        .name = layout_name, .shape = Shape::layout, .type = {Scalar::u64, 1}, .extents = &shape, .layouts = &allowed};
+    if (allowed.freedoms != 0) {
+      layout = input::layout_in(run.recorder().draw(domain));
+    } else {
+      layout = input::simplest_layout(shape, allowed);
+    }
+  });
+  return layout;
+}
+
+void draw_tensor(const Domain& element, const TensorLayout& layout, void* destination, MakeRoom make_room) {
+  const std::size_t element_size = input::size_of(element.type);
+  in_case([&](CaseRun& run) {
+    harness::note_buffer_name(element.name);
+    harness::require_valid_layout(element.name, layout);
+    harness::require_host_memory(run.settings().limits, element.name, layout.shape.count() * element_size);
+  });
+  const Extents shape = input::drawn_shape(layout);
+  Domain domain = element;
+  domain.shape = Shape::array;
+  domain.min_size = domain.max_size = shape.count();
+  domain.extents = &shape;
+  if (shape == layout.shape) return draw(domain, destination, make_room);
+
+  Bytes drawn(shape.count() * element_size);
+  draw(domain, drawn.data(), [](void* bytes, std::size_t /*count*/) { return bytes; });
+  TensorLayout repeated{.shape = layout.shape, .strides = TensorLayout::contiguous(shape).strides};
+  for (std::size_t dimension = 0; dimension < shape.rank(); ++dimension) {
+    if (layout.strides[dimension] == 0) repeated.strides[dimension] = 0;
+  }
+  input::gather(make_room(destination, layout.shape.count()), drawn.data(), repeated, element_size);
 }
 
 std::size_t draw_option(const Domain& domain) {

@@ -83,10 +83,11 @@ std::optional<Difference> compare_string(const Comparison& c) {
 std::optional<Difference> describe_rejection(const Comparison& c, std::size_t first, std::size_t rejected) {
   if (c.actual.count != c.expected.count) return differing_sizes(c);
   if (rejected == 0) return std::nullopt;
-  return at_element(c, first,
-                    fmt::format("{}[{}] is {}, expected {} (the comparator rejects {} of {})", printable(c.name), first,
-                                describe_element(c.actual, first), describe_element(c.expected, first),
-                                with_commas(rejected), count_of(c.actual.count, "element")));
+  return at_element(
+      c, first,
+      fmt::format("{}{} is {}, expected {} (the comparator rejects {} of {})", printable(c.name),
+                  describe_index(c.shape(), first), describe_element(c.actual, first),
+                  describe_element(c.expected, first), with_commas(rejected), count_of(c.actual.count, "element")));
 }
 
 std::optional<Difference> compare_same_elements(const Comparison& c) {

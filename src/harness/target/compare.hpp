@@ -7,19 +7,28 @@
 
 #include <warpdiff/detail/comparison.hpp>
 
+#include "harness/target/tensor_download.hpp"
 #include "results/recording/recording.hpp"
 
 namespace warpdiff::harness {
 
 struct Comparison : detail::Compared {
-  std::uint8_t poison;  // the case's, so that a message can point out an element that nothing wrote
+  std::uint8_t poison;                     // the case's, so that a message can point out an element that nothing wrote
+  const TensorDownload* source = nullptr;  // where the actual elements were gathered from, if that is known
+
+  // The shape of either side. It has no dimensions unless one of them is a tensor.
+  Extents shape() const {
+    if (actual.shape != nullptr) return *actual.shape;
+    return expected.shape != nullptr && expected.count == actual.count ? *expected.shape : Extents();
+  }
 };
 
 struct Difference {
   std::string message;
-  // The first actual element that differs, in the target's own memory. Null if no single element is at fault.
+  // The first actual element that differs, where it was downloaded to. Null if no single element is at fault.
   const void* address = nullptr;
   std::size_t size = 0;
+  std::size_t index = 0;
   MismatchSort sort = MismatchSort::none;
   std::size_t wrong_elements = 0;               // 0 if they were not counted
   std::vector<Difference> of_other_sorts = {};  // in the order of their sorts, which all come after this one's

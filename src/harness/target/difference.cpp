@@ -13,7 +13,7 @@ namespace {
 using namespace input;
 
 std::string name_element(const Comparison& c, std::size_t index) {
-  const std::string element = c.is_scalar ? printable(c.name) : fmt::format("{}[{}]", printable(c.name), index);
+  const std::string element = printable(c.name) + (c.is_scalar ? "" : describe_index(c.shape(), index));
   return c.field.structs == nullptr ? element : fmt::format("the field at byte {} of {}", c.field.offset, element);
 }
 
@@ -51,6 +51,14 @@ Difference differing_sizes(const Comparison& c) {
           .sort = plain_sort(c)};
 }
 
+std::optional<Difference> differing_shapes(const Comparison& c) {
+  if (c.actual.shape == nullptr || c.expected.shape == nullptr || *c.actual.shape == *c.expected.shape)
+    return std::nullopt;
+  return Difference{.message = fmt::format("{} has the shape {}, expected {}", printable(c.name),
+                                           describe_extents(*c.actual.shape), describe_extents(*c.expected.shape)),
+                    .sort = plain_sort(c)};
+}
+
 std::string describe_component(const Comparison& c, std::size_t component) {
   const std::size_t width = c.actual.type.components;
   const std::size_t index = component / width;
@@ -85,16 +93,11 @@ Difference differing_elements(const Comparison& c, std::size_t first_component, 
 
 Difference at_element(const Comparison& c, std::size_t index, std::string message) {
   const std::size_t size = size_of(c.actual.type);
-  if (c.field.structs == nullptr)
-    return {.message = std::move(message),
-            .address = &bytes_of(c.actual)[index * size],
-            .size = size,
-            .sort = plain_sort(c)};
-  const auto* structs = static_cast<const std::uint8_t*>(c.field.structs);
-  return {.message = std::move(message),
-          .address = structs + index * c.field.struct_size + c.field.offset,
-          .size = size,
-          .sort = plain_sort(c)};
+  const std::uint8_t* address = &bytes_of(c.actual)[index * size];
+  if (c.source != nullptr) address = c.source->element(index);
+  if (c.field.structs != nullptr)
+    address = static_cast<const std::uint8_t*>(c.field.structs) + index * c.field.struct_size + c.field.offset;
+  return {.message = std::move(message), .address = address, .size = size, .index = index, .sort = plain_sort(c)};
 }
 
 }  // namespace warpdiff::harness

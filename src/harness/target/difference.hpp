@@ -18,6 +18,9 @@ bool is_identical(const Comparison& comparison);
 
 Difference differing_sizes(const Comparison& comparison);
 
+// Gives nothing unless both sides are tensors, of different shapes.
+std::optional<Difference> differing_shapes(const Comparison& comparison);
+
 // "out[3].x is 1, expected 2".
 std::string describe_component(const Comparison& comparison, std::size_t component);
 

@@ -70,7 +70,7 @@ Difference without_tainted_elements(const devices::CaseState& state, const Compa
   rest.expected.data = expected.data();
   std::optional<Difference> remaining = compare(rest);
   if (!remaining) return difference;
-  if (remaining->address != nullptr && comparison.field.structs == nullptr) {
+  if (remaining->address != nullptr && comparison.field.structs == nullptr && comparison.source == nullptr) {
     const std::ptrdiff_t offset = static_cast<const std::uint8_t*>(remaining->address) - actual.data();
     remaining->address = static_cast<const std::uint8_t*>(comparison.actual.data) + offset;
   }

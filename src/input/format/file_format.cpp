@@ -4,6 +4,7 @@
 
 #include "input/values/domain.hpp"
 #include "input/values/enum_names.hpp"
+#include "input/values/geometry.hpp"
 #include "input/values/utf8.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
@@ -15,6 +16,7 @@ constexpr std::array<std::uint8_t, 6> kMagic{0x89, 'W', 'D', 'I', 'F', 'F'};
 constexpr std::size_t kChecksumSize = 4;
 constexpr std::uint64_t kFormatWithEarlierCalls = 3;
 constexpr std::uint64_t kFormatWithMultiprocessors = 4;
+constexpr std::uint64_t kFormatWithTensors = 5;
 
 // How a value's elements are written.
 enum Encoding : std::uint8_t { kLiteral, kRecipe };
@@ -126,11 +128,34 @@ void read_elements(InputReader& reader, Value& value) {
   }
 }
 
-Value read_value(InputReader& reader) {
+bool has_extents(const Value& value) { return value.shape == Shape::layout || value.is_tensor(); }
+
+void write_extents(const Value& value, InputWriter& writer) {
+  const Extents extents = has_extents(value) ? value.extents : Extents();
+  writer.number(extents.rank());
+  for (const std::size_t extent : extents) writer.number(extent);
+}
+
+void read_extents(InputReader& reader, Value& value) {
+  for (auto rank = reader.number_up_to<std::size_t>(Extents::kMostDimensions, "count of dimensions"); rank > 0; --rank)
+    value.extents.push_back(reader.number());
+  if (const std::string problem = shape_problem(value.extents); !problem.empty())
+    throw damaged("a tensor has " + problem);
+  if (value.shape == Shape::layout) {
+    if (!same_type(value.type, {Scalar::u64, 1}) || value.size() != value.extents.rank() + 1)
+      throw damaged("a layout does not fit its shape");
+  } else if (value.extents.rank() != 0 && !value.is_tensor()) {
+    throw damaged("a tensor's elements do not fit its shape");
+  }
+}
+
+Value read_value(InputReader& reader, std::uint64_t version) {
+  const bool has_tensors = version >= kFormatWithTensors;
   Value value;
   take_name_with_enum_names(reader.text(), value);
   value.occurrence = reader.number_up_to<std::uint32_t>(UINT32_MAX, "occurrence");
-  value.shape = reader.number_up_to<Shape>(static_cast<std::uint64_t>(Shape::list), "shape");
+  value.shape =
+      reader.number_up_to<Shape>(static_cast<std::uint64_t>(has_tensors ? Shape::layout : Shape::list), "shape");
   value.type.scalar = reader.number_up_to<Scalar>(kScalarTraits.size() - 1, "type");
   value.type.components = reader.number_up_to<std::uint32_t>(kMaxListedBytes, "count of components");
   if (value.type.components == 0) throw damaged("a value's elements have no components");
@@ -142,11 +167,12 @@ Value read_value(InputReader& reader) {
   } else {
     read_elements(reader, value);
   }
+  if (has_tensors) read_extents(reader, value);
   if (!has_valid_characters(value)) throw damaged("it has an invalid character");
   return value;
 }
 
-void write_call(const Input& input, InputWriter& writer) {
+void write_call(const Input& input, std::uint64_t version, InputWriter& writer) {
   writer.number(input.poison);
   writer.number(input.schedule);
   writer.number(input.comparisons);
@@ -164,6 +190,7 @@ void write_call(const Input& input, InputWriter& writer) {
     } else {
       write_elements(value, writer);
     }
+    if (version >= kFormatWithTensors) write_extents(value, writer);
   }
 }
 
@@ -172,13 +199,19 @@ void read_call(InputReader& reader, std::uint64_t version, Input& input) {
   input.schedule = reader.number();
   input.comparisons = reader.number();
   for (std::uint64_t count = reader.number(); count > 0; --count) {
-    input.values.push_back(read_value(reader));
+    input.values.push_back(read_value(reader, version));
     if (version == 1 && needs_format_two(input.values.back()))
       throw damaged("a value is newer than its format version");
   }
 }
 
+bool holds_tensor(const Input& input) {
+  return std::any_of(input.values.begin(), input.values.end(), has_extents) ||
+         std::any_of(input.earlier.begin(), input.earlier.end(), holds_tensor);
+}
+
 std::uint64_t format_for(const Input& input) {
+  if (holds_tensor(input)) return kFormatWithTensors;
   if (input.multiprocessors != 0) return kFormatWithMultiprocessors;
   return input.earlier.empty() ? kFormatWithEarlierCalls - 1 : kFormatWithEarlierCalls;
 }
@@ -195,9 +228,9 @@ Bytes encode(const Input& input) {
   writer.number(version);
   writer.block(as_bytes(input.target));
   writer.block(as_bytes(input.reproduces));
-  write_call(input, writer);
+  write_call(input, version, writer);
   if (version >= kFormatWithEarlierCalls) writer.number(input.earlier.size());
-  for (const Input& call : input.earlier) write_call(call, writer);
+  for (const Input& call : input.earlier) write_call(call, version, writer);
   if (version >= kFormatWithMultiprocessors) writer.number(input.multiprocessors);
   return writer.finish();
 }

@@ -6,8 +6,8 @@
 namespace warpdiff::input {
 
 // The newest format. `decode` also reads format 1, which has the same layout as 2. Format 3 adds earlier calls,
-// and format 4 the number of multiprocessors.
-inline constexpr std::uint64_t kFormatVersion = 4;
+// format 4 the number of multiprocessors, and format 5 tensors.
+inline constexpr std::uint64_t kFormatVersion = 5;
 
 inline constexpr std::size_t kMostEarlierCalls = 1 << 18;
 

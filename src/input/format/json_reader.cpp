@@ -8,6 +8,8 @@
 
 #include "input/values/edit.hpp"
 #include "input/values/enum_names.hpp"
+#include "input/values/geometry.hpp"
+#include "input/values/layout.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::input {
@@ -122,6 +124,49 @@ void read_listed(JsonText given, const std::string& where, Value& array) {
   given.for_each_item([&](JsonText element) { append_element(element, where_next, array); });
 }
 
+// Appends the part of a tensor that has the dimensions from that one on.
+void read_slices(JsonText given, const std::string& where, std::size_t dimension, Value& tensor) {
+  const std::size_t extent = tensor.extents[dimension];
+  if (!given.is_array() || given.size() != extent) {
+    throw wrong_value(where, given,
+                      fmt::format("an array of {}, since the drawn elements have the shape {}",
+                                  count_of(extent, "item"), describe_extents(tensor.extents)));
+  }
+  std::size_t index = 0;
+  const std::function<std::string()> where_next = [&] { return fmt::format("{}[{}]", where, index); };
+  given.for_each_item([&](JsonText item) {
+    if (dimension + 1 < tensor.extents.rank()) {
+      read_slices(item, where_next(), dimension + 1, tensor);
+    } else {
+      append_element(item, where_next, tensor);
+    }
+    ++index;
+  });
+}
+
+void read_tensor(JsonText given, const std::string& where, Value& tensor) {
+  const bool is_empty = tensor.extents.count() == 0 && given.is_array() && given.size() == 0;
+  if (!is_empty) read_slices(given, where, 0, tensor);
+}
+
+// What it leaves out is as in the contiguous layout.
+void read_layout(JsonText given, const std::string& where, Value& value) {
+  const std::optional<JsonText> strides = given.member("strides");
+  const std::optional<JsonText> offset = given.member("offset");
+  if (!given.is_object() || given.size() != (strides ? 1U : 0U) + (offset ? 1U : 0U))
+    throw wrong_value(where, given, R"({"strides": [...], "offset": N})");
+  TensorLayout layout = TensorLayout::contiguous(value.extents);
+  if (offset) layout.offset = read_component(Scalar::u64, *offset, where + ".offset");
+  if (strides) {
+    const std::string at = where + ".strides";
+    if (!strides->is_array() || strides->size() != layout.shape.rank())
+      throw wrong_value(at, *strides, "an array of " + count_of(layout.shape.rank(), "number"));
+    layout.strides = {};
+    strides->for_each_item([&](JsonText stride) { layout.strides.push_back(read_component(Scalar::u64, stride, at)); });
+  }
+  set_layout(layout, value);
+}
+
 Value empty_array_like(const Value& value) {
   Value array = empty_array(value.type);
   array.enum_names = value.enum_names;
@@ -181,7 +226,9 @@ Bits read_component(Scalar scalar, JsonText given, const std::string& where) {
 void read_contents(JsonText given, const std::string& where, Value& value) {
   value.clear();
   const std::optional<JsonText> recipe = value.shape == Shape::array ? given.member("recipe") : std::nullopt;
-  if (value.shape == Shape::list) {
+  if (value.shape == Shape::layout) {
+    read_layout(given, where, value);
+  } else if (value.shape == Shape::list) {
     if (!given.is_array()) throw wrong_value(where, given, "an array of rows");
     given.for_each_item([&](JsonText row) {
       const std::string at = fmt::format("{}[{}]", where, value.size());
@@ -190,6 +237,8 @@ void read_contents(JsonText given, const std::string& where, Value& value) {
   } else if (recipe) {
     if (given.size() != 1 || !recipe->is_array()) throw wrong_value(where, given, R"({"recipe": [segments]})");
     read_recipe(*recipe, where, value);
+  } else if (value.extents.rank() != 0) {
+    read_tensor(given, where, value);
   } else if (value.shape == Shape::array || value.type.scalar == Scalar::text) {
     read_listed(given, where, value);
   } else {

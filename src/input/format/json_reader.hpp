@@ -11,7 +11,7 @@ Error wrong_value(const std::string& where, JsonText given, std::string_view wan
 
 Bits read_component(Scalar scalar, JsonText given, const std::string& where);
 
-// `value` must already have its shape and type, and an enum's names.
+// `value` must already have its shape and type, an enum's names, and the extents of a tensor or a layout.
 void read_contents(JsonText given, const std::string& where, Value& value);
 
 }  // namespace warpdiff::input

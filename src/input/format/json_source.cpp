@@ -9,6 +9,8 @@
 #include "input/values/domain.hpp"
 #include "input/values/edit.hpp"
 #include "input/values/enum_names.hpp"
+#include "input/values/geometry.hpp"
+#include "input/values/layout.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::input {
@@ -53,7 +55,7 @@ void require_size(const Domain& domain, std::size_t size, const std::string& whe
 void require_room(const Domain& domain, JsonText given, const std::string& where) {
   const bool lists_items =
       domain.shape == Shape::list || (domain.shape == Shape::array && !is_text(domain.type.scalar));
-  if (!lists_items || !given.is_array()) return;
+  if (!lists_items || domain.extents != nullptr || !given.is_array()) return;
   if (const std::size_t size = given.size(); size > domain.max_size) require_size(domain, size, where);
 }
 
@@ -64,6 +66,10 @@ Error out_of_range(const Range& range, Bits bits, const std::string& where) {
                  quote(*range.alphabet()));
   }
   std::string others = range.step() == 1 ? "" : fmt::format(", a multiple of {}", range.step());
+  if (range.least_magnitude() != 0) {
+    others += fmt::format(", with a magnitude of at least {}{}", format_scalar(scalar, range.least_magnitude()),
+                          range.omits_zero() ? "" : " unless it is zero");
+  }
   for (std::size_t index = 0; index < range.specials().count; ++index) {
     others += ", or " + format_scalar(scalar, load(scalar, range.specials().data, index));
   }
@@ -84,7 +90,7 @@ void require_inside(const Domain& domain, const Value& value, const std::string&
       if (value.is_recipe()) throw out_of_range(range, bits, "an element in the recipe of " + where);
       throw out_of_range(
           range, bits,
-          value.shape == Shape::array ? fmt::format("{}[{}]", where, index / value.type.components) : where);
+          value.shape == Shape::array ? where + describe_index(value.extents, index / value.type.components) : where);
     });
   });
   if (!is_ordered(domain) && !value.is_recipe()) return;
@@ -93,6 +99,14 @@ void require_inside(const Domain& domain, const Value& value, const std::string&
     throw Error("{} has a recipe with values between its bounds that the draw does not admit", where);
   if (!domain.is_distinct) throw Error("{} must be sorted", where);
   throw Error("{} must be {}", where, domain.is_sorted ? "sorted and distinct" : "distinct");
+}
+
+void require_allowed_layout(const Domain& domain, const Value& value, const std::string& where) {
+  Value nearest = value;
+  if (!adapt(domain, value, nearest)) return;
+  throw Error("{} is {}, which is not among its layouts for the shape {}: {}. The nearest is {}", where,
+              describe_layout(layout_in(value)), describe_extents(value.extents), describe_layouts(*domain.layouts),
+              describe_layout(layout_in(nearest)));
 }
 
 std::string strict_text_of(std::string_view text) {
@@ -149,6 +163,9 @@ class JsonSource : public Source {
       note_adapted();
     } else if (domain.shape == Shape::choice) {
       read_choice(domain, *given, where, value);
+    } else if (domain.shape == Shape::layout) {
+      read_contents(*given, where, value);
+      require_allowed_layout(domain, value, where);
     } else {
       require_room(domain, *given, where);
       read_contents(*given, where, value);

@@ -5,6 +5,8 @@
 
 #include "input/format/json_values.hpp"
 #include "input/values/choice.hpp"
+#include "input/values/layout.hpp"
+#include "input/values/tensor_edit.hpp"
 #include "input/values/utf8.hpp"
 #include "support/text.hpp"
 #include "support/unicode.hpp"
@@ -55,13 +57,29 @@ Json recipe_to_json(const Value& array) {
   return {{"recipe", segments}};
 }
 
+// The part of a tensor that starts at element `first`, and has the dimensions from that one on.
+Json slices_to_json(const Value& tensor, std::size_t dimension, std::size_t first) {
+  if (dimension == tensor.extents.rank()) return element_to_json(tensor, first);
+  const Axis axis(tensor.extents, dimension);
+  Json slices = Json::array();
+  for (std::size_t index = 0; index < axis.extent; ++index)
+    slices.push_back(slices_to_json(tensor, dimension + 1, first + index * axis.inner));
+  return slices;
+}
+
+Json layout_to_json(const TensorLayout& layout) {
+  return {{"strides", std::vector(layout.strides.begin(), layout.strides.end())}, {"offset", layout.offset}};
+}
+
 Json value_to_json(const Value& value) {
+  if (value.shape == Shape::layout) return layout_to_json(layout_in(value));
   if (value.shape == Shape::list) {
     Json rows = Json::array();
     for (const Value& row : value.rows) rows.push_back(value_to_json(row));
     return rows;
   }
   if (value.is_recipe()) return recipe_to_json(value);
+  if (value.is_tensor() && value.size() != 0) return slices_to_json(value, 0, 0);
   if (value.type.scalar == Scalar::character) return to_utf8(value);
   if (value.type.scalar == Scalar::text) {
     if (is_utf8(as_text(value.data))) return as_text(value.data);

@@ -1,6 +1,7 @@
 // Random arrays and lists.
 #include "input/mutate/generate.hpp"
 
+#include "input/mutate/mutate_layout.hpp"
 #include "input/values/edit.hpp"
 #include "input/values/order.hpp"
 
@@ -216,6 +217,7 @@ void finish_edits(const Domain& domain, bool was_large, Random& random, Value& v
 void generate(const Domain& domain, Random& random, Value& value) {
   value.clear();
   if (domain.shape == Shape::choice) return take_option(domain, random.below(domain.option_count), value);
+  if (domain.shape == Shape::layout) return generate_layout(domain, random, value);
   if (value.is_sequence()) {
     insert_random(domain, 0, generate_size(sizes_of(domain), random), random, value);
     return finish_edits(domain, /*was_large=*/false, random, value);

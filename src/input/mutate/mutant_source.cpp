@@ -2,6 +2,7 @@
 
 #include "input/mutate/generate.hpp"
 #include "input/values/edit.hpp"
+#include "input/values/tensor_edit.hpp"
 
 namespace warpdiff::input {
 
@@ -81,12 +82,23 @@ void MutantSource::fill(const Domain& domain, const CaseProgress& progress, Valu
 
 // A sequence that must grow gets fresh elements, where replay would pad it with the simplest.
 void MutantSource::inherit(const Domain& domain, const Value& inherited, Value& value) {
+  if (needs_reshaping(domain, inherited)) return inherit_with_other_shape(domain, inherited, value);
   const bool adapted = adapt(domain, inherited, value);
   if (!adapted || !value.is_sequence() || inherited.size() >= value.size()) return;
   const std::size_t size = value.size();
   erase(value, inherited.size(), size);
   normalize_recipe(value);
   resize_randomly(domain, size, random_, value);
+  finish_edits(domain, /*was_large=*/false, random_, value);
+}
+
+void MutantSource::inherit_with_other_shape(const Domain& domain, Value tensor, Value& value) {
+  reshape(tensor, *domain.extents, [&](std::size_t count) {
+    Value added = empty_array(domain.type);
+    insert_random(domain, 0, count, random_, added);
+    return added;
+  });
+  adapt(domain, tensor, value);
   finish_edits(domain, /*was_large=*/false, random_, value);
 }
 

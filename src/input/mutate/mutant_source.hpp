@@ -32,6 +32,7 @@ class MutantSource : public Source {
 
   Plan choose_plan(bool has_operands);
   void inherit(const Domain& domain, const Value& inherited, Value& value);
+  void inherit_with_other_shape(const Domain& domain, Value tensor, Value& value);
   void cross(const Value& ours, const Value& theirs, bool must_change, Mutation& mutation);
 
   const Input* parent_;

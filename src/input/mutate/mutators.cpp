@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "input/mutate/generate.hpp"
+#include "input/mutate/mutate_layout.hpp"
 #include "input/values/edit.hpp"
+#include "input/values/tensor_edit.hpp"
 
 namespace warpdiff::input {
 namespace {
@@ -162,6 +164,31 @@ void sort_run(Mutation& m) {
   for (std::size_t i = 0; i < run.size; ++i) m.value.set_component(run.first + i, from_ordinal(scalar, ordinals[i]));
 }
 
+// Calls `visit(first, axis)` for each run of the elements in one random row, column or other slice of a tensor.
+template <class Visit>
+void for_each_run_of_slice(Mutation& m, Visit visit) {
+  const Axis axis(m.value.extents, m.random.below(m.value.extents.rank()));
+  const std::size_t slice = random_index(axis.extent, m.random);
+  for (std::size_t block = 0; block < axis.outer; ++block) visit((block * axis.extent + slice) * axis.inner, axis);
+}
+
+// Some failures need a whole row of one value, such as a row of logits that is all masked.
+void fill_slice(Mutation& m) {
+  Value one = slice(m.value, 0, 1);
+  for_each_component(m.domain, 0, 1, [&](const Range& range, std::size_t index) {
+    one.set_component(index, generate_component(range, m.random));
+  });
+  for_each_run_of_slice(m, [&](std::size_t first, const Axis& axis) { fill(m.value, first, axis.inner, one); });
+}
+
+void copy_slice(Mutation& m) {
+  const std::uint64_t chosen = m.random.next();
+  for_each_run_of_slice(m, [&](std::size_t first, const Axis& axis) {
+    const std::size_t block = first - first % (axis.extent * axis.inner);
+    copy_within(m.value, block + chosen % axis.extent * axis.inner, first, axis.inner);
+  });
+}
+
 void mutate_row(Mutation& m) {
   Mutation row = m.of_row(random_index(m.value.size(), m.random));
   const bool was_large = is_large(row.value.type, row.value.size());
@@ -249,6 +276,11 @@ constexpr auto kWeightedIndices = [] {
 }  // namespace
 
 void mutate(Mutation& mutation) {
+  if (mutation.domain.shape == Shape::layout) return mutate_layout(mutation.domain, mutation.random, mutation.value);
+  // These are not in the table, where they would change the mutants that a seed gives for other draws.
+  const bool has_listed_slices = mutation.value.extents.rank() > 1 && !mutation.value.data.empty();
+  if (has_listed_slices && mutation.style.one_in(8))
+    return mutation.style.one_in(3) ? copy_slice(mutation) : fill_slice(mutation);
   const unsigned traits = traits_of(mutation);
   for (;;) {
     const Mutator& mutator = kMutators[mutation.style.pick(kWeightedIndices)];

@@ -94,7 +94,7 @@ bool Steering::locate(const Input& parent, Random& random, Random& style) {
   for (std::size_t step = 0; step < parent.values.size(); ++step) {
     position_ = (start + step) % parent.values.size();
     const Value& draw = parent.values[position_];
-    if (draw.shape == Shape::choice) continue;
+    if (draw.shape == Shape::choice || draw.shape == Shape::layout) continue;
     is_size_ = draw.is_sequence() && !is_float(scalar_) && draw.size() == from_ && random.one_in(2);
     if (is_size_) return true;
     const std::size_t rows = std::max<std::size_t>(draw.rows.size(), 1);
@@ -147,7 +147,7 @@ std::optional<Steering::Patch> Steering::find_one_byte(const Value& value, Rando
 }
 
 void Steering::apply(Mutation& mutation) const {
-  if (mutation.domain.shape == Shape::choice) return mutate(mutation);
+  if (mutation.domain.shape == Shape::choice || mutation.domain.shape == Shape::layout) return mutate(mutation);
   if ((is_size_ || (!patch_ && mutation.style.one_in(4))) && shift_size(mutation)) return;
   if (mutation.domain.shape == Shape::list) {
     if (row_ >= mutation.value.size()) return mutate(mutation);

@@ -34,9 +34,9 @@ void change_alike(const Input& before, const Input& after, Input& other) {
     const Value* old = find_value(before, value, position);
     const Value* changed = find_value(after, value, position);
     if (old == nullptr || changed == nullptr) continue;
-    if (same_contents(value, *old) && value.option == old->option) {
+    if (same_contents(value, *old) && value.option == old->option && value.extents == old->extents) {
       value = *changed;
-    } else if (value.is_sequence() && value.size() == old->size()) {
+    } else if (value.is_sequence() && !value.is_tensor() && value.size() == old->size()) {
       value = slice(value, 0, changed->size());
     }
   }

@@ -25,6 +25,11 @@ void trade_counts(Shrinker& shrinker);
 // Deletes consecutive elements from anywhere, together with all that depends on their count.
 void delete_runs(Shrinker& shrinker);
 
+// shrink_layouts.cpp
+
+// Removes or narrows the gaps and the offset of each tensor, puts its dimensions in order, and undoes broadcasting.
+void straighten_layouts(Shrinker& shrinker);
+
 // shrink_values.cpp
 
 // Resets the poison, and lowers the schedule.

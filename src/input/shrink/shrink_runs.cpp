@@ -4,6 +4,7 @@
 #include "input/shrink/shrink_passes.hpp"
 #include "input/values/edit.hpp"
 #include "input/values/source.hpp"
+#include "input/values/tensor_edit.hpp"
 
 namespace warpdiff::input {
 namespace {
@@ -44,6 +45,13 @@ struct Dependent {
   std::size_t position;
   std::vector<std::size_t> inners;  // its likely layouts, by their innermost size; the likeliest first
   bool is_square = false;           // the extent is two of its axes
+};
+
+// A dimension of a tensor that follows the extent.
+struct DependentDimension {
+  std::size_t position;
+  std::size_t dimension;
+  std::size_t slices_per_item;
 };
 
 class RunDeleter {
@@ -97,6 +105,8 @@ class RunDeleter {
       if (now == nullptr) {
         if (vanished == 0) loop_start_ = position;
         ++vanished;
+      } else if (value.is_tensor() && now->is_tensor()) {
+        add_dependent_dimensions(position, value.extents, now->extents);
       } else if (value.is_sequence() && now->size() < value.size()) {
         add_dependent(before, position, value.size() - now->size());
       }
@@ -105,7 +115,15 @@ class RunDeleter {
     const std::size_t earlier_draws = (full - unit_) * draws_per_item_;
     if (loop_start_ <= path_.position + earlier_draws) draws_per_item_ = 0;  // a failure that ended the case early
     loop_start_ -= earlier_draws;
-    return is_sequence || !dependents_.empty() || draws_per_item_ != 0;
+    return is_sequence || !dependents_.empty() || !dimensions_.empty() || draws_per_item_ != 0;
+  }
+
+  void add_dependent_dimensions(std::size_t position, const Extents& before, const Extents& after) {
+    for (std::size_t dimension = 0; dimension < std::min(before.rank(), after.rank()); ++dimension) {
+      const std::size_t lost = before[dimension] - std::min(before[dimension], after[dimension]);
+      if (lost != 0 && lost % unit_ == 0)
+        dimensions_.push_back({.position = position, .dimension = dimension, .slices_per_item = lost / unit_});
+    }
   }
 
   void add_dependent(const Input& input, std::size_t position, std::size_t lost) {
@@ -157,6 +175,11 @@ class RunDeleter {
         take_from_axis(*value, full, inner, first, count);
       }
     }
+    for (const auto& [position, dimension, slices] : dimensions_) {
+      Value* tensor = ValuePath{position}.in(candidate);
+      if (tensor != nullptr && tensor->is_tensor() && dimension < tensor->extents.rank())
+        erase_slices(*tensor, dimension, first * slices, count * slices);
+    }
     take_from_loop(candidate.values, first, count);
     return candidate;
   }
@@ -200,7 +223,8 @@ class RunDeleter {
     for (std::size_t position = path_.position + 1; position < shorter.values.size() && tries < kMostTries;
          ++position) {
       const Value& value = shorter.values[position];
-      if (value.shape == Shape::choice || !is_integer(value.type.scalar) || value.data.empty()) continue;
+      if (value.shape == Shape::choice || value.shape == Shape::layout) continue;
+      if (!is_integer(value.type.scalar) || value.data.empty()) continue;
       Bits highest = 0;
       for (std::size_t index = 0; index < value.component_count(); ++index)
         highest = std::max(highest, value.component(index));
@@ -221,6 +245,7 @@ class RunDeleter {
   std::size_t least_ = 0;
   std::size_t unit_ = 1;  // the extent is a multiple of it
   std::vector<Dependent> dependents_;
+  std::vector<DependentDimension> dimensions_;
   std::size_t layouts_ = 1;  // how many combinations of the dependents' layouts there are
   std::size_t loop_start_ = 0;
   std::size_t draws_per_item_ = 0;

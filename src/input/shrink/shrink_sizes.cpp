@@ -64,6 +64,10 @@ void propose_counts(Shrinker& shrinker, std::size_t lowered, std::size_t raised)
     Input candidate = shrinker.best();
     candidate.values[lowered].set_component(0, less);
     candidate.values[raised].set_component(0, from_number(candidate.values[raised].type.scalar, more));
+    // A tensor's elements keep their order, and not their coordinates, so that none is lost.
+    for (Value& value : candidate.values) {
+      if (value.is_tensor()) value.extents = {};
+    }
     if (shrinker.propose(candidate)) return;
   }
 }

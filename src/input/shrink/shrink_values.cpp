@@ -41,7 +41,7 @@ void lower_each(Shrinker& shrinker, ValuePath path) {
 template <class AnyInput, class Visit>
 void for_each_held_component(AnyInput& input, Visit visit) {
   for (auto& value : input.values) {
-    if (value.shape == Shape::choice) continue;
+    if (value.shape == Shape::choice || value.shape == Shape::layout) continue;
     for_each_block(value, [&](auto& block) {
       for (std::size_t at = 0; at < block.size(); at += size_of(value.type.scalar))
         visit(value.type.scalar, &block[at]);

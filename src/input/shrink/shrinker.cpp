@@ -53,7 +53,7 @@ bool Shrinker::shrink() try {
   };
   // The largest cuts come first, since they make every later run cheaper.
   do {
-    to_fixed_point({reset_settings, lower_scalars, cut_ends});
+    to_fixed_point({reset_settings, lower_scalars, straighten_layouts, cut_ends});
   } while (to_fixed_point({reset_runs, delete_runs, delete_iterations}) ||
            to_fixed_point({simplify_segments, merge_sums}) ||
            to_fixed_point({lower_equal_components, lower_components, move_elements_back}) ||

@@ -5,6 +5,9 @@
 #include "input/values/choice.hpp"
 #include "input/values/edit.hpp"
 #include "input/values/enum_names.hpp"
+#include "input/values/geometry.hpp"
+#include "input/values/layout.hpp"
+#include "input/values/tensor_edit.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::input {
@@ -33,9 +36,10 @@ std::string describe_row(const Value& list, std::size_t index, std::size_t most_
   return describe_value(row, most_items);
 }
 
+constexpr std::size_t kShortestRun = 5;
+
 // Lists an array's elements, or a list's rows.
 Listing list_items(const Value& value, std::size_t most_items) {
-  constexpr std::size_t kShortestRun = 5;
   const std::size_t size = size_of(value.type);
   const auto are_equal = [&](std::size_t a, std::size_t b) {
     return value.shape == Shape::list ? same_contents(value.rows[a], value.rows[b])
@@ -55,6 +59,50 @@ Listing list_items(const Value& value, std::size_t most_items) {
   }
   if (index < value.size()) items.emplace_back("...");
   return {fmt::format("{}", fmt::join(items, ", ")), has_run || index < value.size()};
+}
+
+// Lists the part of a tensor that starts at element `first`, and has the dimensions from that one on. Each number that
+// it writes uses up one of `items_left`.
+Listing list_slices(const Value& tensor, std::size_t dimension, std::size_t first, std::size_t& items_left) {
+  if (dimension == tensor.extents.rank()) {
+    items_left -= std::min(items_left, 1UL);
+    return {describe_named(tensor.elements(), first, tensor.enum_names.get())};
+  }
+  const Axis axis(tensor.extents, dimension);
+  const std::size_t size = axis.inner * size_of(tensor.type);
+  const std::uint8_t* slices = &tensor.data[first * size_of(tensor.type)];
+  std::vector<std::string> items;
+  bool is_abridged = false;
+  std::size_t index = 0;
+  while (index < axis.extent && items_left > 0) {
+    std::size_t run = 1;
+    while (index + run < axis.extent && std::memcmp(slices + index * size, slices + (index + run) * size, size) == 0)
+      ++run;
+    const Listing inner = list_slices(tensor, dimension + 1, first + index * axis.inner, items_left);
+    items.push_back(run >= kShortestRun ? fmt::format("{} x {}", inner.items, run) : inner.items);
+    is_abridged |= inner.is_abridged || run >= kShortestRun;
+    index += run >= kShortestRun ? run : 1;
+  }
+  if (index < axis.extent) items.emplace_back("...");
+  return {fmt::format("[{}]", fmt::join(items, ", ")), is_abridged || index < axis.extent};
+}
+
+// A shrunk recipe is mostly constant, and its few other elements are easier to find in rows.
+bool reads_best_in_rows(const Value& value) {
+  constexpr std::size_t kMostExpanded = 1 << 22;
+  constexpr std::size_t kLongestListed = 64;
+  if (!value.is_tensor() || value.extents.rank() < 2 || value.size() > kMostExpanded) return false;
+  return std::all_of(value.recipe.begin(), value.recipe.end(), [&](const Segment& segment) {
+    return segment.is_constant(value.type) || segment.count <= kLongestListed;
+  });
+}
+
+std::string describe_tensor(Value tensor, std::size_t most_items) {
+  if (tensor.size() == 0) return "[], " + describe_size(tensor);
+  tensor.data = expanded(tensor).data;
+  tensor.recipe.clear();
+  const Listing listing = list_slices(tensor, 0, 0, most_items);
+  return listing.is_abridged ? listing.items + ", " + describe_size(tensor) : listing.items;
 }
 
 // As a C++ literal.
@@ -106,6 +154,8 @@ std::string describe_element(const Elements& elements, std::size_t index) {
 }
 
 std::string describe_value(const Value& value, std::size_t most_items) {
+  if (value.shape == Shape::layout) return describe_layout(layout_in(value));
+  if (reads_best_in_rows(value)) return describe_tensor(value, most_items);
   if (value.is_recipe()) return describe_recipe(value, most_items);
   const bool is_string = is_text(value.type.scalar) && value.shape != Shape::list;
   if (!is_string && !value.is_sequence()) {
@@ -119,6 +169,7 @@ std::string describe_value(const Value& value, std::size_t most_items) {
 }
 
 std::string describe_size(const Value& value) {
+  if (value.is_tensor() && value.extents.rank() > 1) return "shape " + describe_extents(value.extents);
   if (value.shape == Shape::list) return count_of(value.size(), "row");
   if (value.type.scalar == Scalar::character) return count_of(value.size(), "character");
   const bool is_bytes = value.type.scalar == Scalar::text || same_type(value.type, {Scalar::u8, 1});

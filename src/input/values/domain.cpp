@@ -2,7 +2,9 @@
 
 #include "input/values/edit.hpp"
 #include "input/values/enum_names.hpp"
+#include "input/values/layout.hpp"
 #include "input/values/order.hpp"
+#include "input/values/tensor_edit.hpp"
 
 namespace warpdiff::input {
 namespace {
@@ -62,6 +64,15 @@ bool fits_unchanged(const Domain& domain, const Value& stored) {
          (is_unrestricted(domain) || Range(domain, 0).surely_contains(stored.data));
 }
 
+[[gnu::noinline]] void adapt_to_other_shape(const Domain& domain, Value tensor, Value& value) {
+  reshape(tensor, *domain.extents, [&](std::size_t count) {
+    Value added = empty_array(domain.type);
+    pad(domain, count, added);
+    return added;
+  });
+  adapt(domain, tensor, value);
+}
+
 }  // namespace
 
 void set_to_simplest(const Domain& domain, std::size_t first, std::size_t count, Bytes& block) {
@@ -76,6 +87,7 @@ void set_to_simplest(const Domain& domain, std::size_t first, std::size_t count,
 void make_simplest(const Domain& domain, Value& value) {
   value.clear();
   if (domain.shape == Shape::choice) return take_option(domain, 0, value);
+  if (domain.shape == Shape::layout) return make_simplest_layout(domain, value);
   fit(domain, value);
 }
 
@@ -96,6 +108,7 @@ bool fit(const Domain& domain, Value& value) {
 }
 
 bool can_adapt(const Domain& domain, const Value& stored) {
+  if (domain.shape == Shape::layout || stored.shape == Shape::layout) return domain.shape == stored.shape;
   if (domain.shape == Shape::choice) return stored.shape != Shape::list && has_options_like(domain, stored);
   if (stored.shape == Shape::choice && stored.type.scalar == Scalar::opaque) return false;
   return stored.type.components == domain.type.components &&
@@ -113,6 +126,11 @@ bool adapt(const Domain& domain, const Value& stored, Value& value) {
     }
   }
   if (domain.shape == Shape::choice) return adapt_choice(domain, stored, value);
+  if (domain.shape == Shape::layout) return adapt_layout(domain, stored, value);
+  if (needs_reshaping(domain, stored)) {
+    adapt_to_other_shape(domain, stored, value);
+    return true;
+  }
   if (fits_unchanged(domain, stored)) {
     value.clear();
     value.data = stored.data;

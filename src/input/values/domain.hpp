@@ -26,13 +26,14 @@ void set_to_simplest(const Domain& domain, std::size_t first, std::size_t count,
 void make_simplest(const Domain& domain, Value& value);
 
 // Clamps the value's size, padding it with the simplest element. Clamps its components too, and makes them sorted or
-// distinct if the domain asks for that. Returns whether the value changed.
+// distinct if the domain asks for that. Returns whether the value changed. It is not for a layout.
 bool fit(const Domain& domain, Value& value);
 
 // False if the draw has another type now, so that `adapt` can use nothing of `stored`.
 bool can_adapt(const Domain& domain, const Value& stored);
 
-// Sets `value` to the nearest value to `stored` that the domain admits. Returns whether the two differ.
+// Sets `value` to the nearest value to `stored` that the domain admits. Returns whether the two differ. A tensor's
+// elements keep their coordinates.
 bool adapt(const Domain& domain, const Value& stored, Value& value);
 
 }  // namespace warpdiff::input

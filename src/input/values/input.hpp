@@ -30,8 +30,11 @@ struct Value {
   std::vector<Value> rows = {};  // of a list: arrays without names
 
   std::shared_ptr<const EnumNames> enum_names = {};  // null unless the elements are enums
+  Extents extents = {};  // the shape of a layout, or of the tensor whose elements an array holds in row-major order
 
   bool is_recipe() const { return !recipe.empty(); }
+  // An edit that changes only the number of elements leaves a plain array.
+  bool is_tensor() const { return extents.rank() != 0 && shape == Shape::array && extents.count() == size(); }
   bool is_sequence() const { return shape == Shape::array || shape == Shape::list; }
 
   // In elements; for a list, in rows.

@@ -34,21 +34,41 @@ Range::Range(const Domain& domain, std::size_t component_index)
     const std::uint64_t high = ordinal(scalar_, load(scalar_, domain.high, component));
     first_ = std::min(low, high);  // 0 to -0 is a valid range
     last_ = std::max(low, high);
-    if (step() == 1) return;
-    first_ = align_up(first_, step());
-    last_ -= last_ % step();
+    if (step() != 1) {
+      first_ = align_up(first_, step());
+      last_ -= last_ % step();
+    }
   } else if (scalar_ == Scalar::character) {
     last_ = kLastCharacter;
   } else if (is_ordered(domain) && is_float(scalar_)) {  // NaN has no place in an order
     first_ = ordinal(scalar_, from_number(scalar_, -INFINITY));
     last_ = ordinal(scalar_, from_number(scalar_, INFINITY));
   }
+  if (omits_small_floats(domain)) [[unlikely]]
+    omit_small_floats();
+}
+
+// Afterwards both bounds are values of the range, unless it is empty.
+void Range::omit_small_floats() {
+  is_interval_ = false;
+  if (domain_.omits_denormals) least_magnitude_ = Bits{1} << traits(scalar_).fraction_bits;
+  if (omits_zero())
+    least_magnitude_ = std::max({least_magnitude_, from_double(scalar_, domain_.least_magnitude), Bits{1}});
+  const Bits sign = sign_bit(scalar_);
+  if (is_too_small(low())) first_ = ordinal(scalar_, (low() & sign) != 0 && !omits_zero() ? sign : least_magnitude_);
+  if (is_too_small(high()))
+    last_ = ordinal(scalar_, (high() & sign) == 0 && !omits_zero() ? 0 : sign | least_magnitude_);
+}
+
+bool Range::is_too_small(Bits bits) const {
+  const Bits magnitude = bits & ~sign_bit(scalar_);
+  return magnitude < least_magnitude_ && (magnitude != 0 || omits_zero());
 }
 
 bool Range::contains_irregular(Bits bits) const {
   if (alphabet() != nullptr) return alphabet()->find(static_cast<char>(bits)) != std::string_view::npos;
   if (scalar_ == Scalar::character) return is_character(bits);
-  if (spans(bits)) return bits % step() == 0;
+  if (spans(bits) && !is_too_small(bits)) return bits % step() == 0;
   for (std::size_t index = 0; index < specials().count; ++index) {
     if (load(scalar_, specials().data, index) == bits) return true;
   }
@@ -75,6 +95,9 @@ bool Range::surely_contains(ByteView block) const {
 }
 
 bool Range::covers(Bits low, Bits high) const {
+  if (least_magnitude_ != 0 && ordinal(scalar_, low) < ordinal(scalar_, least_magnitude_) &&
+      ordinal(scalar_, high) > ordinal(scalar_, sign_bit(scalar_) | least_magnitude_))
+    return false;
   if (alphabet() == nullptr) return spans(low) && spans(high) && scalar_ != Scalar::character;
   while (low <= high && contains(low)) ++low;
   return low > high;
@@ -84,6 +107,7 @@ Bits Range::clamp(Bits bits) const {
   if (contains(bits)) return bits;
   if (alphabet() == nullptr) {
     if (!spans(bits)) return ordinal(scalar_, bits) < first_ ? low() : high();
+    if (is_too_small(bits)) return (bits & sign_bit(scalar_)) | (omits_zero() ? least_magnitude_ : 0);
     return scalar_ == Scalar::character ? kFirstSurrogate - 1 : bits - bits % step();
   }
   for (std::uint64_t rank = complexity(Scalar::text, bits).magnitude; rank-- > 0;) {

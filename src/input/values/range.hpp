@@ -26,8 +26,11 @@ inline Sizes sizes_of(const Domain& domain) {
 
 inline bool is_ordered(const Domain& domain) { return domain.is_sorted || domain.is_distinct; }
 
+inline bool omits_small_floats(const Domain& domain) { return domain.omits_denormals || domain.least_magnitude != 0; }
+
 // The values that one component may take. They are either an alphabet, or an interval together with any special values.
-// The interval leaves out surrogates if it holds characters, and non-multiples if it holds sizes.
+// The interval leaves out surrogates if it holds characters, non-multiples if it holds sizes, and perhaps the numbers
+// near zero if it holds floats.
 class Range {
  public:
   Range(const Domain& domain, std::size_t component_index);
@@ -46,6 +49,11 @@ class Range {
   bool is_size() const { return domain_.is_size; }
   std::uint64_t step() const { return is_size() ? domain_.multiple : 1; }
 
+  // The least magnitude of a float other than zero, or 0 if there is no such rule.
+  Bits least_magnitude() const { return least_magnitude_; }
+  bool omits_zero() const { return domain_.least_magnitude != 0; }
+  bool is_empty() const { return first_ > last_; }
+
   bool contains(Bits bits) const { return is_interval_ ? spans(bits) : contains_irregular(bits); }
 
   // A quick test that the range contains every component of the block. It may return false although it does.
@@ -62,17 +70,20 @@ class Range {
  private:
   bool spans(Bits bits) const { return ordinal(scalar_, bits) - first_ <= span(); }
   bool contains_irregular(Bits bits) const;
+  bool is_too_small(Bits bits) const;
+  void omit_small_floats();
 
   const Domain& domain_;
   Scalar scalar_;
   bool is_interval_;
   std::uint64_t first_ = 0;  // the ordinals of the two bounds
   std::uint64_t last_;
+  Bits least_magnitude_ = 0;
 };
 
 // Whether every bit pattern of the type is admitted.
 inline bool is_unrestricted(const Domain& domain) {
-  return domain.low == nullptr && domain.alphabet == nullptr && !is_ordered(domain) &&
+  return domain.low == nullptr && domain.alphabet == nullptr && !is_ordered(domain) && !omits_small_floats(domain) &&
          domain.type.scalar != Scalar::boolean && domain.type.scalar != Scalar::character;
 }
 

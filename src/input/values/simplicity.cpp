@@ -6,6 +6,7 @@
 
 #include "input/values/decimal.hpp"
 #include "input/values/edit.hpp"
+#include "input/values/layout.hpp"
 
 namespace warpdiff::input {
 namespace {
@@ -47,6 +48,8 @@ Complexity float_complexity(Scalar scalar, Bits bits) {
 }
 
 std::size_t length(const Value& value) {
+  // The elements that are only repeated count too, or else a broadcast tensor would be simpler than a contiguous one.
+  if (value.shape == Shape::layout) return 1 + value.extents.count() - drawn_shape(layout_in(value)).count();
   std::size_t total = value.is_sequence() ? value.size() : 1;
   for (const Value& row : value.rows) total += row.size();
   return total;
@@ -60,6 +63,7 @@ std::size_t length(const Input& input) {
 
 std::strong_ordering compare(const Value& a, const Value& b) {
   if (a.shape == Shape::choice || b.shape == Shape::choice) return a.option <=> b.option;
+  if (a.shape == Shape::layout && b.shape == Shape::layout) return layout_complexity(a) <=> layout_complexity(b);
   const auto extent = [](const Value& value) { return std::pair(value.rows.size(), value.component_count()); };
   if (extent(a) != extent(b)) return extent(a) <=> extent(b);
   for (std::size_t row = 0; row < a.rows.size(); ++row) {

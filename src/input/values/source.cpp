@@ -100,6 +100,8 @@ const Value& Recorder::draw(const Domain& domain) {
   value.shape = domain.shape;
   value.type = domain.type;
   value.option = 0;
+  if (domain.extents != nullptr || value.extents.rank() != 0) [[unlikely]]
+    value.extents = domain.extents != nullptr ? *domain.extents : Extents();
   value.clear();
   source_->fill(domain, {.values = earlier, .comparisons = record_.comparisons}, value);
   if (domain.enum_spelling != nullptr || value.enum_names) value.enum_names = enum_names_of(domain);

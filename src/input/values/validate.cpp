@@ -1,4 +1,6 @@
 // Throws an Error for a draw that cannot be made.
+#include <cmath>
+
 #include "input/values/domain.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -14,6 +16,27 @@ void validate_bounds(const Domain& domain) {
     if (to_number(scalar, low) <= to_number(scalar, high)) continue;
     throw Error("the draw {} has an impossible range: {} to {}", quote(domain.name), format_scalar(scalar, low),
                 format_scalar(scalar, high));
+  }
+}
+
+void validate_small_floats(const Domain& domain) {
+  const Scalar scalar = domain.type.scalar;
+  if (!is_float(scalar) || is_ordered(domain)) {
+    throw Error("the draw {} leaves out numbers near zero, which only a draw of unordered floats can",
+                quote(domain.name));
+  }
+  const Number held = to_number(scalar, from_double(scalar, domain.least_magnitude));
+  if (!(domain.least_magnitude >= 0) || std::isinf(held) || (held > 1 && 2 * held < domain.least_magnitude)) {
+    throw Error("the draw {} has an impossible least magnitude for the type {}: {}", quote(domain.name),
+                traits(scalar).name, domain.least_magnitude);
+  }
+  for (std::size_t component = 0; component < domain.type.components; ++component) {
+    const Range range(domain, component);
+    if (!range.is_empty()) continue;
+    throw Error("the draw {} has no value from {} to {} with a magnitude of at least {}", quote(domain.name),
+                format_scalar(scalar, load(scalar, domain.low, component)),
+                format_scalar(scalar, load(scalar, domain.high, component)),
+                format_scalar(scalar, range.least_magnitude()));
   }
 }
 
@@ -64,7 +87,7 @@ bool passes_quick_check(const Domain& domain) {
   }
   const bool is_plain = domain.shape <= Shape::array && domain.alphabet == nullptr && !domain.is_size &&
                         !domain.is_distinct && domain.multiple == 1 && domain.min_size <= domain.max_size &&
-                        domain.max_size <= kPlainSize && domain.type.components <= 4;
+                        domain.max_size <= kPlainSize && domain.type.components <= 4 && !omits_small_floats(domain);
   if (!is_plain || domain.low == nullptr) return is_plain;
   const Scalar scalar = domain.type.scalar;
   return is_integer(scalar) && domain.type.components == 1 &&
@@ -86,6 +109,7 @@ bool passes_quick_check(const Domain& domain) {
   } else if (domain.low != nullptr) {
     validate_bounds(domain);
   }
+  if (omits_small_floats(domain)) validate_small_floats(domain);
   if (domain.shape != Shape::array && domain.shape != Shape::list) return;
   validate_sizes(domain, static_cast<std::int64_t>(domain.min_size), static_cast<std::int64_t>(domain.max_size));
   if (domain.shape == Shape::array) {

@@ -61,6 +61,14 @@ struct nlohmann::adl_serializer<warpdiff::Bytes> {
   static void from_json(const json& from, warpdiff::Bytes& bytes) { bytes = from.get_binary(); }
 };
 
+template <>
+struct nlohmann::adl_serializer<warpdiff::Extents> {
+  static void to_json(json& to, const warpdiff::Extents& extents) { to = std::vector(extents.begin(), extents.end()); }
+  static void from_json(const json& from, warpdiff::Extents& extents) {
+    extents = from.get<std::vector<std::size_t>>();
+  }
+};
+
 namespace warpdiff {
 
 namespace detail {
@@ -72,6 +80,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Seed::Packed, form, contents, origin)
 }  // namespace input
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, abs, rel, ulps, nmse)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorLayout, shape, strides, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlacedTensor, begin, size, name, layout, ordered, element_size, gap_byte)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Instance, kernel, other_kernel, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, file, line, text, key, callers, instance, shared_key, other_file, other_line)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StackFrame, module, offset, function, file, line)
@@ -106,11 +116,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VariableRecord, module, name, address, size, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleRecord, ptx, fat_binary)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostFunctionAccess, call, address, stored)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandLog, commands, host_function_accesses, racing_loads, variables, modules,
-                                   why_incomplete, has_pieces, needs_streams)
+                                   why_incomplete, has_pieces, needs_streams, tensors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LastWriter, type, thread, place)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DownloadPosition, download, offset, stride)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DownloadPosition, download, offset, stride, layout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ComparisonRecord, name, rule, has_failed, actual_type, expected_type, actual,
-                                   expected, tolerance, bounds, wrong, knows_all_wrong, traced, writer, origin)
+                                   expected, shape, tolerance, bounds, wrong, knows_all_wrong, traced, writer, origin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, architecture, comparisons, block_sizes, other_source, may_overlap,
                                    command_log)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, target, path)

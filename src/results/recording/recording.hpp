@@ -9,6 +9,7 @@
 
 #include "input/values/scalar.hpp"
 #include "results/commands/command_list.hpp"
+#include "results/commands/placed_tensor.hpp"
 #include "results/findings/finding.hpp"
 
 namespace warpdiff::protocol {
@@ -71,6 +72,7 @@ struct CommandLog {
   bool has_pieces = false;     // the target declared pieces, whose bounds the commands do not show
   // The case does more than a program could that has only the legacy stream, and waits after each command.
   bool needs_streams = false;
+  std::vector<PlacedTensor> tensors = {};  // those that have gaps
 };
 
 // Which kind of comparison it is. `targets_own` has a comparator that the user wrote.
@@ -87,9 +89,14 @@ struct LastWriter {
 
 // Where a comparison's actual elements lie in a download.
 struct DownloadPosition {
-  std::uint64_t download = 0;  // the position of that Download among the commands
-  std::uint64_t offset = 0;    // of the first element, in bytes
-  std::uint64_t stride = 0;    // in bytes
+  std::uint64_t download = 0;               // the position of that Download among the commands
+  std::uint64_t offset = 0;                 // of the first element, in bytes
+  std::uint64_t stride = 0;                 // in bytes
+  std::optional<TensorLayout> layout = {};  // of a tensor that is not row-major; its positions are `stride` apart
+
+  std::uint64_t offset_of(std::uint64_t index) const {
+    return offset + (layout ? input::position_of(*layout, index) : index) * stride;
+  }
 };
 
 struct ComparisonRecord {
@@ -100,6 +107,7 @@ struct ComparisonRecord {
   ElementType expected_type;
   Bytes actual;
   Bytes expected;
+  Extents shape;  // it has no dimensions unless a tensor was compared
   Tolerance tolerance;
   std::vector<double> bounds;        // for each element, in place of the tolerance
   std::vector<std::uint64_t> wrong;  // indices of elements, ascending; all of them only if `knows_all_wrong`

@@ -34,10 +34,16 @@ Json explanation_to_json(const std::optional<diagnosis::Explanation>& explanatio
   if (!explanation) return {};
   const protocol::ComparisonRecord& record = explanation->comparison;
   const protocol::LastWriter& writer = record.writer;
+  const bool is_tensor = record.shape.rank() != 0;
+  const auto to_list = [](const Extents& numbers) { return Json(std::vector(numbers.begin(), numbers.end())); };
   return {{"comparison", record.name},
           {"elements", record.actual_elements().count},
           {"wrong", record.knows_all_wrong ? Json(record.wrong.size()) : Json()},
           {"index", record.wrong.empty() ? Json() : Json(record.wrong.front())},
+          {"shape", is_tensor ? to_list(record.shape) : Json()},
+          {"coordinates", is_tensor && !record.wrong.empty()
+                              ? to_list(input::coordinates_of(record.shape, record.wrong.front()))
+                              : Json()},
           {"pattern", or_null(explanation->pattern)},
           {"written_by", kWriters.at(static_cast<std::size_t>(writer.type))},
           {"thread", or_null(writer.thread)},

@@ -117,6 +117,13 @@ std::string number_literal(Scalar scalar, input::Bits bits) {
   return scalar == Scalar::f64 ? text : text + 'f';
 }
 
+std::string extents_literal(const Extents& extents) { return fmt::format("{{{}}}", fmt::join(extents, ", ")); }
+
+std::string layout_literal(const TensorLayout& layout) {
+  return fmt::format("{{/*shape*/ {}, /*strides*/ {}, /*offset*/ {}}}", extents_literal(layout.shape),
+                     extents_literal(layout.strides), layout.offset);
+}
+
 std::string array_definition(std::string_view name, const input::Elements& elements, bool in_hex) {
   const auto [scalar, width] = elements.type;
   std::vector<std::string> lines(1);

@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include <warpdiff/detail/layout.hpp>
+
 #include "input/values/scalar.hpp"
 
 namespace warpdiff::exporting {
@@ -32,6 +34,10 @@ bool is_narrow_float(input::Scalar scalar);
 bool is_spelled_exactly(const input::Elements& elements);
 
 std::string number_literal(input::Scalar scalar, input::Bits bits);
+
+// "{2, 3}", and an initialiser for the exported program's `Layout`.
+std::string extents_literal(const Extents& extents);
+std::string layout_literal(const TensorLayout& layout);
 
 // "static const float name[] = {…};", indented for a function's body. Narrow floats are written as floats, and types
 // that are not numbers as bytes. With `in_hex`, each component is written as its bits.

@@ -20,8 +20,9 @@ constexpr int kSecondsUntilHang = 20;
 // The last statements of `main`, which decide the exit status.
 struct Ending {
   std::string code;
-  std::set<std::size_t> downloads;  // the positions of the Download commands whose bytes the code reads
-  std::string explanation;          // of the exit status, for the comment that opens the file
+  std::set<std::size_t> downloads;       // the positions of the Download commands whose bytes the code reads
+  std::string explanation;               // of the exit status, for the comment that opens the file
+  const PlacedTensor* tensor = nullptr;  // the code reads its whole allocation, as `storage`
 };
 
 // An initialiser for the exported program's `Tolerance`.
@@ -67,9 +68,23 @@ std::optional<Ending> compare_with_oracle(ComparisonRecord record, bool goes_on_
     more_arguments += ", bounds";
   }
   const protocol::DownloadPosition& origin = *record.origin;
+  std::string bytes = download_name(origin.download);
+  if (origin.layout) {
+    code += fmt::format(
+        "  const Layout layout = {0};\n"
+        "  Bytes elements;\n"
+        "  for (size_t index = 0; index < {1}; ++index) {{\n"
+        "    const auto element = {2}.begin() + {3} + position_in(layout, index) * {4};\n"
+        "    elements.insert(elements.end(), element, element + {4});\n"
+        "  }}\n",
+        layout_literal(*origin.layout), expected.count, bytes, origin.offset, origin.stride);
+    bytes = "elements";
+  }
+  if (record.shape.rank() > 1 && record.rule != ComparisonRule::same_elements)
+    code += fmt::format("  compared_shape = {};\n", extents_literal(record.shape));
   code += fmt::format("  const auto actual = components<{}{}>({}, {}, {}, {}, {});\n",
-                      type_name(in_hex ? as_bits(scalar) : scalar), converts_to_float ? ", float" : "",
-                      download_name(origin.download), origin.offset, origin.stride, expected.count, width);
+                      type_name(in_hex ? as_bits(scalar) : scalar), converts_to_float ? ", float" : "", bytes,
+                      origin.layout ? 0 : origin.offset, origin.stride, expected.count, width);
   const std::string call = fmt::format("{}({}, actual, expected, {}{})", comparison_function(record.rule),
                                        string_literal(printable(record.name)), width, more_arguments);
   code += goes_on_if_right ? fmt::format("  if ({} != 0) return 1;\n", call) : fmt::format("  return {};\n", call);
@@ -172,7 +187,30 @@ Ending refer_to_simulator(const protocol::Recording& recording, const std::strin
   return ending;
 }
 
+// For a store into a gap of that tensor, which no checker outside warpdiff knows.
+Ending check_gaps_of(const PlacedTensor& tensor) {
+  const std::string code = fmt::format(
+      "  const Layout layout = {0};\n"
+      "  for (size_t index = 0; index < {1}; ++index)\n"
+      "    std::memset(&storage[position_in(layout, index) * {2}], {3}, {2});\n"
+      "  for (size_t byte = 0; byte < storage.size(); ++byte) {{\n"
+      "    if (storage[byte] == {3}) continue;\n"
+      "    std::printf(\"FAILED: a store changed %s+%zu, which is in a gap\\n\", {4}, byte);\n"
+      "    return 1;\n"
+      "  }}\n"
+      "  std::puts(\"CANNOT TELL: the gaps are unchanged, but a store may have written the bytes that they held\");\n"
+      "  return 2;\n",
+      layout_literal(tensor.layout), tensor.layout.shape.count(), tensor.element_size, tensor.gap_byte,
+      string_literal(printable(tensor.name)));
+  return {.code = code,
+          .explanation = "It exits with 1 if a gap of the tensor has changed, and otherwise with 2.",
+          .tensor = &tensor};
+}
+
 Ending choose_ending(const Reproducer& reproducer, const protocol::Recording& recording, const std::string& file_name) {
+  for (const PlacedTensor& tensor : recording.command_log.tensors) {
+    if (tensor.gap_place().key == reproducer.finding.place.key) return check_gaps_of(tensor);
+  }
   if (reproducer.finding.is_between_commands)
     return refer_to_simulator(recording, run_command_for(reproducer, file_name));
   if (!recording.comparisons.empty() && recording.comparisons.back().has_failed) {
@@ -273,7 +311,9 @@ std::string program_source(const Reproducer& reproducer, const protocol::Recordi
   if (kind == Kind::hang) body += fmt::format("  give_up_after({});\n", kSecondsUntilHang);
   body += '\n';
   body += statements_for(recording.command_log, reproducer.input,
-                         {.kept_downloads = ending.downloads, .fills_poison = kind != Kind::uninitialized_read});
+                         {.kept_downloads = ending.downloads,
+                          .fills_poison = kind != Kind::uninitialized_read,
+                          .read_at_end = ending.tensor});
   body += ending.code;
   const std::string main_function =
       fmt::format("int main({}) {{\n{}}}\n", modules.has_cubins ? "int argc, char**" : "", body);

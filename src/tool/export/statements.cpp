@@ -87,6 +87,8 @@ class StatementWriter {
           [&](const StreamStep& step) { add_step(step); });
     }
     add_step(WaitForDevice{});  // it collects the errors of kernels that the case did not wait for
+    if (const Extent* read = options_.read_at_end)
+      add_line("Bytes storage = {};", calls_->download({.stream = kHost}, pointer_to(read->begin), read->size));
     return std::move(text_);
   }
 

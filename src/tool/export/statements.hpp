@@ -14,6 +14,7 @@ std::string download_name(std::size_t position);
 struct StatementOptions {
   std::set<std::size_t> kept_downloads;  // the positions of the Download commands that get a variable
   bool fills_poison = true;              // or else new memory is left as CUDA returns it
+  const Extent* read_at_end = nullptr;   // an allocation that is downloaded last, into the variable `storage`
 };
 
 // The statements expect the variables `module0`, `module1` and so on. `input` supplies the element types of uploaded

@@ -1,10 +1,10 @@
 #include "tool/triage/diagnose.hpp"
 
 #include "input/format/file_format.hpp"
-#include "input/values/edit.hpp"
-#include "support/random.hpp"
 #include "support/scratch_file.hpp"
+#include "tool/triage/enlarge.hpp"
 #include "tool/triage/pattern.hpp"
+#include "tool/triage/tensor_pattern.hpp"
 
 namespace warpdiff::triage {
 namespace {
@@ -18,36 +18,12 @@ std::optional<Explanation> explain(const protocol::Recording& recording) {
   if (recording.comparisons.empty() || !recording.comparisons.back().has_failed) return std::nullopt;
   Explanation explanation{recording.comparisons.back()};
   const protocol::ComparisonRecord& record = explanation.comparison;
-  if (record.knows_all_wrong)
-    explanation.pattern =
-        diagnosis::describe_pattern(record.wrong, record.actual_elements().count, recording.block_sizes);
+  if (!record.knows_all_wrong) return explanation;
+  explanation.pattern =
+      record.shape.rank() > 1
+          ? diagnosis::describe_tensor_pattern(record)
+          : diagnosis::describe_pattern(record.wrong, record.actual_elements().count, recording.block_sizes);
   return explanation;
-}
-
-// This is not a multiple of any usual block size.
-constexpr std::size_t kEnoughElements = 1000;
-
-// A search meets most bugs on inputs that are too small to show a pattern. These larger inputs extend each array with
-// its own elements. All but the first also make one integer large, since it may be a count. The target's draws clamp
-// whatever is too large.
-std::vector<input::Input> enlargements_of(input::Input input) {
-  constexpr std::size_t kMostTries = 5;
-  for (input::Value& value : input.values) {
-    // Elements are picked at random, since repeating them in order would create a period. Every array uses the same
-    // random numbers, so parallel arrays stay aligned.
-    Random random;
-    const std::size_t size = value.shape == input::Shape::array ? value.size() : 0;
-    while (size != 0 && value.size() < kEnoughElements)
-      input::insert(value, value.size(), input::slice(value, random.below(size), 1));
-  }
-  std::vector<input::Input> inputs{input};
-  for (std::size_t position = 0; position < input.values.size() && inputs.size() < kMostTries; ++position) {
-    const input::ElementType type = input.values[position].type;
-    if (input.values[position].shape != input::Shape::scalar || !input::is_integer(type.scalar) || type.components != 1)
-      continue;
-    inputs.emplace_back(input).values[position].set_component(0, input::from_integer(type.scalar, kEnoughElements));
-  }
-  return inputs;
 }
 
 class Diagnoser {
@@ -267,10 +243,28 @@ class Diagnoser {
       most_elements = larger->comparison.actual_elements().count;
       diagnosis.largest = std::move(larger);
     };
+    if (diagnosis.smallest->comparison.shape.rank() > 1) {
+      for (const input::Input& input : enlarged_tensors(reproducer_.input))
+        try_for_pattern(input, was_on_gpu, diagnosis);
+    }
+    const std::optional<Explanation> with_pattern = diagnosis.largest;
     try_larger(reproducer_.original);
+    if (with_pattern) {
+      diagnosis.largest = with_pattern;
+      return;
+    }
     for (const input::Input& input : enlargements_of(reproducer_.original)) {
       if (most_elements < kEnoughElements / 4) try_larger(input);
     }
+  }
+
+  void try_for_pattern(const input::Input& input, bool as_shipped, diagnosis::Diagnosis& diagnosis) {
+    if (diagnosis.largest) return;
+    std::optional<Explanation> larger = explain_guarded(input, as_shipped);
+    if (!larger || larger->pattern.empty()) return;
+    if (!gross_input_ && diagnosis::has_gross_error(larger->comparison)) gross_input_ = input;
+    if (larger->comparison.shape.count() > diagnosis.smallest->comparison.shape.count())
+      diagnosis.largest = std::move(larger);
   }
 
   // The input runs as shipped only after a guarded run has shown that to be safe.

@@ -30,7 +30,7 @@ std::string name_of(const TriageRun& run, std::size_t runs) {
 }
 
 std::string name_element(const ComparisonRecord& record, std::uint64_t element) {
-  return fmt::format("{}[{}]", printable(record.name), element);
+  return printable(record.name) + input::describe_index(record.shape, element);
 }
 
 std::optional<std::uint64_t> first_wrong_element(std::span<const TriageRun> runs) {
@@ -130,8 +130,9 @@ std::string describe_wrong(const Explanation& explanation) {
   const ComparisonRecord& record = explanation.comparison;
   const std::size_t count = record.actual_elements().count;
   if (!record.knows_all_wrong || count < 2) return {};
-  const std::string text = fmt::format("{} of {} {} wrong", with_commas(record.wrong.size()),
-                                       count_of(count, "element"), record.wrong.size() == 1 ? "is" : "are");
+  const std::string shape = record.shape.rank() > 1 ? " in the shape " + input::describe_extents(record.shape) : "";
+  const std::string text = fmt::format("{} of {}{} {} wrong", with_commas(record.wrong.size()),
+                                       count_of(count, "element"), shape, record.wrong.size() == 1 ? "is" : "are");
   if (!explanation.pattern.empty()) return text + ": " + explanation.pattern;
   return text + (count < kFewestForPattern ? "" : ", in no pattern");
 }

@@ -12,15 +12,6 @@ namespace {
 
 using Indices = std::span<const std::uint64_t>;
 
-// A buggy kernel gets some elements right by chance.
-bool is_nearly_all(std::uint64_t wrong, std::uint64_t count) { return 10 * wrong >= 9 * count; }
-
-std::string spelled(std::uint64_t number) {
-  constexpr std::array<std::string_view, 9> kWords{"none", "one", "two",   "three", "four",
-                                                   "five", "six", "seven", "eight"};
-  return number < kWords.size() ? std::string(kWords[number]) : std::to_string(number);
-}
-
 std::string describe_tail(std::uint64_t first, std::uint64_t count, Indices block_sizes) {
   const std::string from = first + 1 == count ? fmt::format("index {}", first) : fmt::format("from index {} on", first);
   for (const std::uint64_t threads : block_sizes) {
@@ -66,6 +57,19 @@ std::string describe_period(Indices wrong, std::uint64_t count, std::uint64_t pe
 }
 
 }  // namespace
+
+std::string spelled(std::uint64_t number) {
+  constexpr std::array<std::string_view, 9> kWords{"none", "one", "two",   "three", "four",
+                                                   "five", "six", "seven", "eight"};
+  return number < kWords.size() ? std::string(kWords[number]) : std::to_string(number);
+}
+
+DimensionName name_dimension(std::size_t dimension, std::size_t rank) {
+  if (dimension + 1 == rank) return {"column"};
+  if (dimension + 2 == rank) return {"row"};
+  if (rank == 3) return {"plane"};
+  return {"position", fmt::format(" of dimension {}", dimension)};
+}
 
 std::string describe_pattern(Indices wrong, std::uint64_t count, Indices block_sizes) {
   constexpr std::uint64_t kLongestPeriod = 1024;

@@ -10,6 +10,7 @@ std::unique_ptr<sim::Observer> make_access_check(devices::CaseState& state);
 std::unique_ptr<sim::Observer> make_barrier_check(devices::CaseState& state);
 std::unique_ptr<sim::Observer> make_cluster_check(devices::CaseState& state);
 std::unique_ptr<sim::Observer> make_definedness_check(devices::CaseState& state);
+std::unique_ptr<sim::Observer> make_gap_check(devices::CaseState& state);
 std::unique_ptr<sim::Observer> make_product_register_check(devices::CaseState& state);
 std::unique_ptr<sim::Observer> make_race_check(devices::CaseState& state);
 std::unique_ptr<sim::Observer> make_termination_check(devices::CaseState& state);
@@ -31,7 +32,10 @@ inline sim::Observers make_all(devices::CaseState& state, const Kinds& disabled 
   for (const auto make :
        {make_taint_tracker, make_access_check, make_barrier_check, make_termination_check, make_operand_trace})
     all.push_back(make(state));
-  if (!disabled.contains(Kind::out_of_bounds)) all.push_back(make_cluster_check(state));
+  if (!disabled.contains(Kind::out_of_bounds)) {
+    all.push_back(make_cluster_check(state));
+    all.push_back(make_gap_check(state));
+  }
   if (!disabled.contains(Kind::data_race)) {
     all.push_back(make_race_check(state));
     all.push_back(make_product_register_check(state));

@@ -2,6 +2,7 @@
 
 #include "devices/device.hpp"
 #include "devices/sim/observer.hpp"
+#include "devices/tensors.hpp"
 
 namespace warpdiff::checks {
 
@@ -13,7 +14,8 @@ inline std::string describe_location(const devices::CaseState& state, const sim:
   if (object.space == ptx::Space::shared) return object.extent->name + '+' + std::to_string(offset);
   const Extent* named = object.extent->name.empty() ? state.allocations.containing(object.begin, 0) : object.extent;
   if (named == nullptr) return "memory+" + std::to_string(offset);
-  return named->name + '+' + std::to_string(object.begin + offset - named->begin);
+  return named->name + '+' + std::to_string(object.begin + offset - named->begin) +
+         devices::describe_in_tensor(state, *named, object.begin + offset);
 }
 
 }  // namespace warpdiff::checks

@@ -268,7 +268,30 @@ void give_up_after(unsigned seconds) {
   alarm(seconds);
 }
 
+// @if "position_in("
+// Where an element of a tensor lies, given its place in row-major order. All numbers count elements.
+struct Layout {
+  std::vector<size_t> shape, strides;
+  size_t offset;
+};
+size_t position_in(const Layout& layout, size_t index) {
+  size_t position = layout.offset;
+  for (size_t dimension = layout.shape.size(); dimension-- > 0; index /= layout.shape[dimension])
+    position += index % layout.shape[dimension] * layout.strides[dimension];
+  return position;
+}
+
 // @if "components<"
+std::vector<size_t> compared_shape;  // it stays empty unless a tensor is compared
+
+void print_coordinates(size_t index, size_t dimensions) {
+  if (dimensions > 1) {
+    print_coordinates(index / compared_shape[dimensions - 1], dimensions - 1);
+    index %= compared_shape[dimensions - 1];
+  }
+  std::printf(dimensions > 1 ? ", %zu" : "%zu", index);
+}
+
 // The components of `count` elements that lie `stride` bytes apart. An element has `width` components of type T.
 template <class T, class As = T>
 std::vector<As> components(const Bytes& bytes, size_t offset, size_t stride, size_t count, size_t width) {
@@ -290,7 +313,9 @@ int report(const char* name, const std::vector<Actual>& actual, const Expected* 
     if (!is_wrong(index)) continue;
     ++wrong;
     if (wrong > 10) continue;
-    std::printf("%s[%zu]", name, index / width);
+    std::printf("%s[", name);
+    print_coordinates(index / width, compared_shape.size());
+    std::printf("]");
     if (width > 1) std::printf(", component %zu,", index % width);
     std::printf(" is %.20Lg, expected %.20Lg\n", static_cast<long double>(actual[index]),
                 static_cast<long double>(expected[index]));

@@ -8,6 +8,7 @@
 #include "results/report/text_report.hpp"
 #include "support/text.hpp"
 #include "tool/output/bug_table.hpp"
+#include "tool/output/html/tensor_map.hpp"
 #include "tool/triage/conclusion.hpp"
 
 namespace warpdiff::html {
@@ -76,11 +77,13 @@ std::string side_by_side(const protocol::ComparisonRecord& record) {
   constexpr std::size_t kMostRows = 8;
   const std::array sides{record.actual_elements(), record.expected_elements()};
   const std::size_t first = record.wrong.empty() ? 0 : std::max<std::size_t>(record.wrong.front(), 2) - 2;
+  const bool is_tensor = record.shape.rank() > 1;
   std::string rows;
   for (std::size_t index = first; index < std::min(first + kMostRows, std::max(sides[0].count, sides[1].count));
        ++index) {
     rows += fmt::format("<tr class=\"{}\"><td>{}</td>",
-                        std::binary_search(record.wrong.begin(), record.wrong.end(), index) ? "wrong" : "", index);
+                        std::binary_search(record.wrong.begin(), record.wrong.end(), index) ? "wrong" : "",
+                        is_tensor ? input::describe_index(record.shape, index) : std::to_string(index));
     for (const input::Elements& side : sides)
       rows += element("td", index < side.count ? input::describe_element(side, index) : "-");
     rows += "</tr>\n";
@@ -95,8 +98,9 @@ std::string mismatch_section(const diagnosis::Diagnosis& diagnosis) {
   for (const auto& [explanation, heading] :
        {std::pair{&diagnosis.smallest, "Where they differ"}, {&diagnosis.largest, "On a larger input"}}) {
     if (!*explanation || describe_wrong(**explanation).empty()) continue;
+    const protocol::ComparisonRecord& record = (*explanation)->comparison;
     html += element("h4", heading) + element("p", describe_wrong(**explanation)) +
-            difference_map((*explanation)->comparison);
+            (record.shape.rank() > 1 ? tensor_map(record) : difference_map(record));
   }
   return html;
 }
