@@ -81,7 +81,7 @@ class Case : public detail::Draws, public detail::Expectations {
 
   template <class T>
   DeviceTensor<T> upload(const Tensor<T>& host) {
-    return upload(host.name(), host, host.layout());
+    return upload(host.name().empty() ? std::string_view("tensor") : host.name(), host, host.layout());
   }
   template <class T>
   DeviceTensor<T> upload(std::string_view name, const Tensor<T>& host) {

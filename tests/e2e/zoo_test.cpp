@@ -32,6 +32,8 @@ const std::vector<Bug> kBugs{
     {"fp8_groups", {"mismatch"}, {{"groups", 1}}},
     {"graph_swap", {"mismatch"}, {{"cells", 1}, {"steps", 2}}},
     {"group_totals", {"misaligned-access"}, {{"groups", 1}, {"keys", 0}}},
+    {"head_strides", {"mismatch"}, {{"tokens", 2}, {"heads", 1}, {"width", 1}, {"token_stride", 2}}},
+    {"head_strides_tensor", {"uninitialized-read", "mismatch"}, {{"tokens", 2}, {"heads", 1}, {"width", 1}}},
     {"join_sentinel", {"mismatch"}, {{"rows", 1}}},
     {"log_sum_exp", {"data-race"}, {{"rows", 1}, {"columns", 33}}},
     {"matrix_power", {"invalid-launch"}, {{"count", 1}}},
@@ -99,7 +101,9 @@ TEST(ZooFolder, HasNoCaseThatIsLeftOutHere) {
     if (file.extension() == ".cu") stems.push_back(file.stem());
   }
   Words names;
-  for (const Bug& bug : kBugs) names.push_back(bug.name);
+  for (const Bug& bug : kBugs) {
+    if (bug.name != "head_strides_tensor") names.push_back(bug.name);  // it shares the file of head_strides
+  }
   EXPECT_THAT(names, testing::UnorderedElementsAreArray(stems));
 }
 

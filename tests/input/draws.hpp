@@ -7,6 +7,7 @@
 #include "input/mutate/mutant_source.hpp"
 #include "input/values/describe.hpp"
 #include "input/values/edit.hpp"
+#include "input/values/layout.hpp"
 
 namespace warpdiff::test {
 
@@ -82,6 +83,26 @@ class Draws {
                  .multiple = multiple,
                  .is_size = true})
         .component(0);
+  }
+
+  TensorLayout layout(const std::string& name, const Extents& shape, const Layouts& allowed) {
+    return input::layout_in(draw({.name = name,
+                                  .shape = input::Shape::layout,
+                                  .type = {input::Scalar::u64, 1},
+                                  .extents = &shape,
+                                  .layouts = &allowed}));
+  }
+
+  // Its layout, and the elements that it draws.
+  template <class T>
+  std::pair<TensorLayout, std::vector<T>> tensor(const std::string& name, const Extents& shape,
+                                                 std::initializer_list<T> range, const Layouts& allowed = {}) {
+    const TensorLayout drawn =
+        allowed.freedoms != 0 ? layout(name + ".layout", shape, allowed) : TensorLayout::contiguous(shape);
+    const Extents own = input::drawn_shape(drawn);
+    const input::Domain domain{
+        .name = name, .shape = input::Shape::array, .min_size = own.count(), .max_size = own.count(), .extents = &own};
+    return {drawn, ranged<T>(domain, range)};
   }
 
   int pick(std::string_view name, std::initializer_list<int> options) {

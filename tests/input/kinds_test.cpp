@@ -55,6 +55,17 @@ bool draw_masked(Draws& t, std::size_t min, std::size_t max) {
   return all(elements_of<float>(t.draw(domain)), [](float x) { return !(x > 20) && (!(x < -20) || std::isinf(x)); });
 }
 
+// `size` floats from -2 to 2, or of any value, that leave out denormals or keep a least magnitude.
+bool draw_without_small(Draws& t, std::size_t size, bool is_bounded, float least) {
+  static constexpr std::array<float, 2> kRange{-2, 2};
+  Domain domain = array_of<float>("x", size, size, is_bounded ? &kRange : nullptr);
+  domain.omits_denormals = least == 0;
+  domain.least_magnitude = least;
+  return all(elements_of<float>(t.draw(domain)), [&](float x) {
+    return std::fpclassify(x) != FP_SUBNORMAL && !(std::fabs(x) < least) && (!is_bounded || std::fabs(x) <= 2);
+  });
+}
+
 constexpr std::array<int, 2> kDigits{0, 9};
 constexpr std::array<int, 2> kWide{-50'000, 50'000};
 constexpr std::array<float, 2> kUnit{0, 1};
@@ -96,6 +107,15 @@ const std::vector<DrawKind> kKinds{
      },
      "[]", "[0, 0, 0, 0]"},
     {"specials", [](Draws& t) { return draw_masked(t, 0, 50); }, "[]", "[0]"},
+    {"without_denormals", [](Draws& t) { return draw_without_small(t, 3, false, 0); }, "[0, 0, 0]", "[0, 0, -0]"},
+    {"least_magnitude", [](Draws& t) { return draw_without_small(t, 2, true, 1); }, "[1, 1]", "[1, -1]"},
+    {"large_least_magnitude", [](Draws& t) { return draw_without_small(t, 9000, true, 1); },
+     "[1 x 9000], 9,000 elements", "[1 x 8999, -1], 9,000 elements", 100},
+    {"tensor",
+     [](Draws& t) {
+       return all(t.tensor<int>("x", {2, 3}, {0, 9}).second, [](int x) { return is_between(x, 0, 9); });
+     },
+     "[[0, 0, 0], [0, 0, 0]]", "[[0, 0, 0], [0, 0, 1]]"},
     {"letters", [](Draws& t) { return t.string("x", 1, 50, "TGCA").find_first_not_of("ACGT") == std::string::npos; },
      R"("A")", R"("C")"},
     {"utf8", [](Draws& t) { return is_utf8(to_utf8(t.draw(text_of("x", 1, 50, Scalar::character)))); }, R"("a")",

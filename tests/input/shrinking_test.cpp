@@ -64,6 +64,70 @@ TEST(Shrinking, AStringAndTheWindowThatDependsOnIt) {
   });
 }
 
+// The kernel takes the stride of heads for that of tokens too.
+TEST(Shrinking, AnArrayWithStridesThatTheTargetDraws) {
+  expect_shrinks_to("2; 1; 1; 1; 2; [0, 0, 1]", 5000, [](Draws& t) {
+    const int tokens = t.value<int>("tokens", {1, 32});
+    const int heads = t.value<int>("heads", {1, 16});
+    const int width = t.value<int>("width", {1, 128});
+    const int head_stride = t.value<int>("head_stride", {width, 2 * width});
+    const int token_stride = t.value<int>("token_stride", {heads * head_stride, 3 * heads * head_stride});
+    const std::size_t size = (tokens - 1) * token_stride + (heads - 1) * head_stride + width;
+    const auto storage = t.array<std::int8_t>("storage", size, size);
+    const auto squares = [&](int at) {
+      return std::inner_product(&storage[at], &storage[at] + width, &storage[at], 0);
+    };
+    for (int row = 0; row < tokens * heads; ++row) {
+      if (squares(row * head_stride) != squares(row / heads * token_stride + row % heads * head_stride)) return true;
+    }
+    return false;
+  });
+}
+
+TEST(Shrinking, TensorsLoseTheRowsAndColumnsBetweenTheElementsThatMatter) {
+  expect_shrinks_to("1; 1; 1; contiguous; [[7]]; contiguous; [[8]]", 2000, [](Draws& t) {
+    const std::size_t m = t.size("m", 1, 20);
+    const std::size_t n = t.size("n", 1, 20);
+    const std::size_t k = t.size("k", 1, 20);
+    const auto [a_layout, a] = t.tensor<int>("a", {m, k}, {0, 9}, layouts::any.without(layouts::broadcast));
+    const auto [b_layout, b] = t.tensor<int>("b", {k, n}, {0, 9}, layouts::any.without(layouts::broadcast));
+    for (std::size_t index = 0; index < m * n * k; ++index) {
+      if (a[index / n] == 7 && b[index % (k * n)] == 8) return true;
+    }
+    return false;
+  });
+}
+
+TEST(Shrinking, AFailureThatNeedsASquareTensor) {
+  expect_shrinks_to("2; 2; [[0, 0], [1, 0]]", 3000, [](Draws& t) {
+    const std::size_t rows = t.size("rows", 1, 12);
+    const std::size_t columns = t.size("columns", 1, 12);
+    const std::vector<int> x = t.tensor<int>("x", {rows, columns}, {0, 9}).second;
+    for (std::size_t index = 0; rows == columns && index < x.size(); ++index) {
+      if (x[index] != x[index % rows * rows + index / rows]) return true;
+    }
+    return false;
+  });
+}
+
+TEST(Shrinking, ALayoutKeepsOnlyWhatTheFailureNeeds) {
+  const auto needs = [](const auto& condition) {
+    return [=](Draws& t) {
+      const Extents shape{t.size("rows", 2, 9), t.size("columns", 2, 9)};
+      const auto [layout, elements] = t.tensor<int>("x", shape, {0, 9}, layouts::any);
+      return condition(layout) && std::count(elements.begin(), elements.end(), 5) != 0;
+    };
+  };
+  expect_shrinks_to("2; 2; contiguous; [[0, 0], [0, 5]]", 500, needs([](const TensorLayout&) { return true; }));
+  expect_shrinks_to("2; 2; contiguous, offset 3; [[0, 0], [0, 5]]", 500,
+                    needs([](const TensorLayout& layout) { return layout.offset >= 3; }));
+  expect_shrinks_to("2; 2; strides (1, 2); [[0, 0], [0, 5]]", 500, needs([](const TensorLayout& layout) {
+                      return layout.strides[0] - 1 < layout.strides[1] - 1 && layout.strides[1] != 0;
+                    }));
+  expect_shrinks_to("2; 2; strides (0, 1); [[0, 5]]", 500,
+                    needs([](const TensorLayout& layout) { return layout.strides[0] == 0; }));
+}
+
 TEST(Shrinking, AFailureThatNeedsAnotherScheduleWhenItIsSmaller) {
   const Fails is_long = [](Draws& t) { return t.array<int>("values", 1, 100).size() >= 20; };
   const auto replay = [&](const Input& candidate) {

@@ -77,7 +77,7 @@ class Draws {
 
   template <class T>
   T value(std::string_view name, const FloatRange& range) {
-    return draw_one<T>(FloatBounds<T>(range).restrict(scalar_domain<T>(name)));
+    return draw_one<T>(FloatBounds<T>(range).applied_to(scalar_domain<T>(name)));
   }
 
   // A count that is drawn as an array's size is: mostly small, often next to a round number, sometimes the largest.
@@ -132,7 +132,7 @@ class Draws {
 
   template <class T>
   std::vector<T> array(std::string_view name, Size size, const FloatRange& range) {
-    return draw_array<T>(FloatBounds<T>(range).restrict(array_domain<T>(name, size)));
+    return draw_array<T>(FloatBounds<T>(range).applied_to(array_domain<T>(name, size)));
   }
 
   // Tensors. The search varies the layout among those that are `allowed`, and `upload` gives that layout to the device.
@@ -160,10 +160,15 @@ class Draws {
     return draw_tensor<T>(ranged(scalar_domain<T>(name), low.value, high.value, specials), shape, allowed);
   }
 
-  template <class T>
-  Tensor<T> tensor(std::string_view name, const Extents& shape, const FloatRange& range, const Layouts& allowed = {}) {
-    return draw_tensor<T>(FloatBounds<T>(range).restrict(scalar_domain<T>(name)), shape, allowed);
+  // The range's type is deduced, so that braces never make one.
+  template <class T, class Range, std::enable_if_t<std::is_same_v<Range, FloatRange>, int> = 0>
+  Tensor<T> tensor(std::string_view name, const Extents& shape, const Range& range, const Layouts& allowed = {}) {
+    return draw_tensor<T>(FloatBounds<T>(range).applied_to(scalar_domain<T>(name)), shape, allowed);
   }
+
+  // Write the bounds without braces. These would be taken for Layouts.
+  template <class T, class Number>
+  Tensor<T> tensor(std::string_view name, const Extents& shape, std::initializer_list<Number> bounds) = delete;
 
   // Arrays that are sorted in ascending order, that have no two equal elements, or both. They never hold a NaN.
 
@@ -218,7 +223,7 @@ class Draws {
   }
   template <class T>
   std::vector<std::vector<T>> arrays(std::string_view name, Size count, Size size, const FloatRange& range) {
-    return draw_arrays<T>(count, FloatBounds<T>(range).restrict(array_domain<T>(name, size)));
+    return draw_arrays<T>(count, FloatBounds<T>(range).applied_to(array_domain<T>(name, size)));
   }
   std::vector<std::string> strings(std::string_view name, Size count, Size size) {
     return draw_rows<std::string>(count, text_domain(name, size));

@@ -185,11 +185,20 @@ class Expectations {
   // A tensor on the device, under its own name. What follows `expected` is as above.
   template <class T, class Expected = std::vector<T>, class... More>
   void expect_equal(const DeviceTensor<T>& actual, const Expected& expected, More... more) {
-    expect_equal(actual.name(), actual.download(), expected, more...);
+    if constexpr (kIsRange<Expected>) {
+      expect_equal(actual.name(), actual.download(), expected, more...);
+    } else {
+      compare_scalar(actual.name(), actual.download(), expected, more...);
+    }
   }
   template <class T, class Expected = std::vector<T>, class... More>
   void expect_near(const DeviceTensor<T>& actual, const Expected& expected, Tolerance tolerance, More... more) {
-    expect_near(actual.name(), actual.download(), expected, tolerance, more...);
+    if constexpr (kIsRange<Expected>) {
+      expect_near(actual.name(), actual.download(), expected, tolerance, more...);
+    } else {
+      compare_near(actual.name(), actual.download(), Single<Expected>{expected}, tolerance, /*is_scalar=*/true,
+                   more...);
+    }
   }
   template <class T, class Expected, class Bounds>
   auto expect_near(const DeviceTensor<T>& actual, const Expected& expected, const Bounds& bounds)

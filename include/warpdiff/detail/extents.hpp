@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <type_traits>
 #include <vector>
 
@@ -56,4 +57,20 @@ class Extents {
   std::size_t numbers_[kMostDimensions] = {};  // NOLINT(modernize-avoid-c-arrays): targets need not parse <array>
 };
 
+namespace detail {
+
+// One number in a braced list of integers whose types may differ.
+struct AnyInteger {
+  template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
+  constexpr AnyInteger(Integer number) : value(static_cast<std::size_t>(number)) {}
+  std::size_t value;
+};
+
+inline Extents extents_of(std::initializer_list<AnyInteger> numbers) {
+  Extents extents;
+  for (const AnyInteger number : numbers) extents.push_back(number.value);
+  return extents;
+}
+
+}  // namespace detail
 }  // namespace warpdiff

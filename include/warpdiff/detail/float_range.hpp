@@ -53,7 +53,7 @@ class FloatRange {
 
 namespace detail {
 
-// A FloatRange in the type T. It must live as long as the Domain that it has restricted.
+// A FloatRange in the type T. It must live as long as the Domain that it is applied to.
 template <class T>
 class FloatBounds {
   static_assert(is_float_scalar(element_type<T>().scalar), "a FloatRange needs a float type, or a vector of floats");
@@ -63,7 +63,7 @@ class FloatBounds {
     for (const double special : range.specials_) specials_.push_back(static_cast<Component<T>>(special));
   }
 
-  Domain restrict(Domain domain) const {
+  Domain applied_to(Domain domain) const {
     if (range_.has_bounds_) {
       domain.low = &low_;
       domain.high = &high_;

@@ -64,8 +64,10 @@ struct Layouts {
   }
 
   friend constexpr Layouts operator|(const Layouts& a, const Layouts& b) {
-    return {a.freedoms | b.freedoms, a.alignment == 1 ? b.alignment : a.alignment,
-            a.is_column_major || b.is_column_major, a.has_unit_stride || b.has_unit_stride};
+    std::size_t alignment = a.alignment;
+    while (b.alignment != 0 && alignment % b.alignment != 0) alignment += a.alignment;
+    return {a.freedoms | b.freedoms, b.alignment != 0 ? alignment : 0, a.is_column_major || b.is_column_major,
+            a.has_unit_stride || b.has_unit_stride};
   }
 };
 

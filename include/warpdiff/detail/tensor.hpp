@@ -56,7 +56,10 @@ class Tensor : public detail::TensorBase {
   using Stored = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;
 
  public:
-  explicit Tensor(const Extents& shape, const T& fill = T()) : Tensor({}, TensorLayout::contiguous(shape), fill) {}
+  explicit Tensor(const Extents& shape, const T& fill = T()) : Tensor("", TensorLayout::contiguous(shape), fill) {}
+  // Without this, GCC would find `Tensor<int>({2, 3})` ambiguous.
+  explicit Tensor(std::initializer_list<detail::AnyInteger> shape, const T& fill = T())
+      : Tensor(detail::extents_of(shape), fill) {}
   Tensor(std::string_view name, const TensorLayout& layout, const T& fill = T())
       : TensorBase(name, layout), elements_(detail::checked_count(name, layout.shape, sizeof(T)), fill) {}
 

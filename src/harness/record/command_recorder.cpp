@@ -396,10 +396,10 @@ void CommandRecorder::fill_in(protocol::Recording& recording, bool has_run_shipp
   } catch (const Error& failure) {
     mark_incomplete(failure.what());
   }
-  for (const PlacedTensor& tensor : device_.state().tensors) {
-    if (tensor.has_gaps()) log_.tensors.push_back(tensor);
-  }
   if (keeps_all_) recording.command_log = log_;
+  for (const PlacedTensor& tensor : device_.state().tensors) {
+    if (tensor.has_gaps()) recording.command_log.tensors.push_back(tensor);
+  }
 }
 
 }  // namespace warpdiff::harness

@@ -142,7 +142,8 @@ void draw_tensor(const Domain& element, const TensorLayout& layout, void* destin
   in_case([&](CaseRun& run) {
     harness::note_buffer_name(element.name);
     harness::require_valid_layout(element.name, layout);
-    harness::require_host_memory(run.settings().limits, element.name, layout.shape.count() * element_size);
+    if (input::drawn_shape(layout) != layout.shape)
+      harness::require_host_memory(run.settings().limits, element.name, layout.shape.count() * element_size);
   });
   const Extents shape = input::drawn_shape(layout);
   Domain domain = element;

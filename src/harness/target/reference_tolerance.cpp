@@ -10,6 +10,9 @@
 namespace warpdiff::detail {
 namespace {
 
+// Times the usual factor of 4, this bounds the error of any sum whose terms each go through at most 32 roundings.
+constexpr int kRoundingsOfSum = 8;
+
 // The largest relative error of one rounding.
 input::Number unit_roundoff(Scalar scalar) {
   return std::ldexp(input::Number{0.5}, -static_cast<int>(input::traits(scalar).fraction_bits));
@@ -43,7 +46,7 @@ Tolerance tolerance_from(const Elements& plain, const Elements& exact, double su
       if (!std::isfinite(rounded) || !std::isfinite(wanted)) continue;
       error = std::max({error, std::fabs(rounded - wanted), roundoff * std::fabs(wanted)});
     }
-    if (std::isfinite(sum_of_terms)) error += unit_roundoff(sum) * sum_of_terms;
+    if (std::isfinite(sum_of_terms)) error += kRoundingsOfSum * unit_roundoff(sum) * sum_of_terms;
     tolerance.abs = static_cast<double>(factor * error);
   });
   return tolerance;

@@ -51,6 +51,11 @@ void merge_sums(Shrinker& shrinker);
 // Moves the elements that matter towards the end, so that the simplest ones come first.
 void move_elements_back(Shrinker& shrinker);
 
+// shrink_arrangements.cpp
+
+// Lowers each count, and gives the arrays whose sizes follow it the same elements in other arrangements.
+void lower_counts_with_rearranged_elements(Shrinker& shrinker);
+
 // shrink_tradeoffs.cpp
 
 // Sets a number to one of its bounds and shortens an array, since an overflow may then need fewer elements.

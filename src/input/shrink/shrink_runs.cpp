@@ -136,7 +136,8 @@ class RunDeleter {
       if (!value.is_recipe()) dependents_.push_back({.position = position, .inners = {cell}, .is_square = true});
       return;
     }
-    if (lost % unit_ != 0 || per_item > value.size() / full) return;
+    // The last item may be shorter than the others, as a row is that needs no padding after it.
+    if (lost % unit_ != 0 || per_item * (full - 1) >= value.size()) return;
     Dependent& dependent = dependents_.emplace_back(Dependent{.position = position, .inners = {per_item}});
     const auto add_layout = [&](std::size_t inner) {
       const bool is_known =

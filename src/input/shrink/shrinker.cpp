@@ -58,7 +58,8 @@ bool Shrinker::shrink() try {
            to_fixed_point({simplify_segments, merge_sums}) ||
            to_fixed_point({lower_equal_components, lower_components, move_elements_back}) ||
            to_fixed_point({join_rows, delete_equal_elements, trade_counts}) ||
-           to_fixed_point({cut_with_extremes, move_between_arrays}) || to_fixed_point({cut_under_other_schedules}));
+           to_fixed_point({cut_with_extremes, move_between_arrays, lower_counts_with_rearranged_elements}) ||
+           to_fixed_point({cut_under_other_schedules}));
   return true;
 } catch (const OutOfTime&) {
   return false;

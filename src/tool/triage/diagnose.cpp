@@ -44,6 +44,7 @@ class Diagnoser {
     try_debug_build(debug_program);
     diagnosis::Diagnosis diagnosis;
     explain_mismatch(diagnosis);
+    if (bug.kind == Kind::uninitialized_read) explain_effect_on_tensor(diagnosis);
     choose_comparisons();
     diagnosis.conclusion = diagnosis::find_cause(bug, runs_);
     // The input has failed on this GPU before. If every run passes now, that shows that its result varies.
@@ -243,10 +244,7 @@ class Diagnoser {
       most_elements = larger->comparison.actual_elements().count;
       diagnosis.largest = std::move(larger);
     };
-    if (diagnosis.smallest->comparison.shape.rank() > 1) {
-      for (const input::Input& input : enlarged_tensors(reproducer_.input))
-        try_for_pattern(input, was_on_gpu, diagnosis);
-    }
+    find_tensor_pattern(diagnosis, was_on_gpu);
     const std::optional<Explanation> with_pattern = diagnosis.largest;
     try_larger(reproducer_.original);
     if (with_pattern) {
@@ -258,20 +256,43 @@ class Diagnoser {
     }
   }
 
-  void try_for_pattern(const input::Input& input, bool as_shipped, diagnosis::Diagnosis& diagnosis) {
-    if (diagnosis.largest) return;
-    std::optional<Explanation> larger = explain_guarded(input, as_shipped);
-    if (!larger || larger->pattern.empty()) return;
-    if (!gross_input_ && diagnosis::has_gross_error(larger->comparison)) gross_input_ = input;
-    if (larger->comparison.shape.count() > diagnosis.smallest->comparison.shape.count())
+  // A kernel that takes a wrong stride reads from a gap, and that load is reported in place of the mismatch.
+  void explain_effect_on_tensor(diagnosis::Diagnosis& diagnosis) {
+    const std::vector<input::Value>& values = reproducer_.input.values;
+    if (std::none_of(values.begin(), values.end(), std::mem_fn(&input::Value::is_tensor))) return;
+    const std::optional<std::uint64_t> place_key = std::exchange(plan_.place_key, std::nullopt);
+    input::Input input = reproducer_.input;
+    std::optional<Explanation> effect = explain_guarded(input, /*as_shipped=*/false);
+    input.poison = 0xff;  // as a float it is NaN, which changes even a product with zero
+    if (!effect) effect = explain_guarded(input, /*as_shipped=*/false);
+    if (effect && effect->comparison.shape.rank() > 1) {
+      diagnosis.smallest = std::move(effect);
+      find_tensor_pattern(diagnosis, /*as_shipped=*/false);
+    }
+    plan_.place_key = place_key;
+  }
+
+  // Sets `largest` if a larger tensor has wrong elements that follow a pattern.
+  void find_tensor_pattern(diagnosis::Diagnosis& diagnosis, bool as_shipped) {
+    const protocol::ComparisonRecord& smallest = diagnosis.smallest.value().comparison;
+    if (smallest.shape.rank() < 2) return;
+    for (const input::Input& input : enlarged_tensors(reproducer_.input)) {
+      std::optional<Explanation> larger = explain_guarded(input, as_shipped);
+      if (!larger || larger->comparison.name != smallest.name) continue;
+      if (!gross_input_ && diagnosis::has_gross_error(larger->comparison)) gross_input_ = input;
+      if (larger->pattern.empty() || larger->comparison.shape.count() <= smallest.shape.count()) continue;
       diagnosis.largest = std::move(larger);
+      return;
+    }
   }
 
   // The input runs as shipped only after a guarded run has shown that to be safe.
   std::optional<Explanation> explain_guarded(const input::Input& input, bool as_shipped) {
     const RecordedRun guarded =
         record(program_, runs_.front().has_run() ? RecordingMode::simulator : RecordingMode::instrumented, input);
-    const std::vector<Finding>& findings = guarded.result.findings;
+    std::vector<Finding> findings = guarded.result.findings;
+    for (const PlacedTensor& tensor : guarded.recording.command_log.tensors)  // a store into a gap cannot fault
+      std::erase_if(findings, [&](const Finding& one) { return one.place.key == tensor.gap_place().key; });
     if (!guarded.result.error.empty() || !may_run_unguarded(findings)) return std::nullopt;
     return explain(as_shipped ? record(program_, RecordingMode::shipped, input).recording : guarded.recording);
   }

@@ -18,20 +18,30 @@ bool is_extent_in(const input::Input& input, input::Bits number) {
   });
 }
 
-// Most ranges hold the numbers from 0 to 1, or to 100. It is a plain array, which the draw cuts to its shape.
-void vary_elements(input::Value& tensor, std::uint64_t seed) {
-  constexpr std::size_t kCount = 1 << 22;
+struct Enlargement {
+  input::Bits of_last;    // how much the last extent that was drawn grows
+  input::Bits of_others;  // and the others
+  bool has_wide_values;
+};
+
+// Only multiples of a tile keep the remainder that a failure may need. Most float ranges hold the numbers from 0 to 1,
+// on which few results vanish in their tolerance.
+constexpr std::array<Enlargement, 5> kEnlargements{
+    {{36, 6, false}, {32, 8, false}, {36, 6, true}, {8, 8, false}, {4, 0, true}}};
+
+// The tensor becomes a plain array, which its draw cuts to its shape and clamps to its range.
+void vary_elements(input::Value& tensor, bool is_wide, std::uint64_t seed) {
+  constexpr std::size_t kLongerThanMostTensors = 1 << 22;
   const auto [scalar, width] = tensor.type;
-  input::Segment varied{.pattern = input::Pattern::uniform,
-                        .count = kCount,
-                        .elements = Bytes(2 * input::size_of(tensor.type)),
-                        .seed = seed};
-  for (std::size_t component = 0; component < width; ++component)
-    input::store(scalar, varied.elements.data(), width + component,
-                 input::from_number(scalar, input::is_float(scalar) ? 1 : 100));
+  const input::Bits low = input::from_number(scalar, is_wide ? -100 : 0);
+  const input::Bits high = input::from_number(scalar, is_wide || !input::is_float(scalar) ? 100 : 1);
+  Bytes bounds(2 * input::size_of(tensor.type));
+  for (std::size_t component = 0; component < 2 * std::size_t{width}; ++component)
+    input::store(scalar, bounds.data(), component, component < width ? low : high);
   tensor.clear();
   tensor.extents = {};
-  tensor.recipe = {varied};
+  tensor.recipe = {
+      {.pattern = input::Pattern::uniform, .count = kLongerThanMostTensors, .elements = bounds, .seed = seed}};
 }
 
 }  // namespace
@@ -56,15 +66,13 @@ std::vector<input::Input> enlargements_of(input::Input input) {
 }
 
 std::vector<input::Input> enlarged_tensors(const input::Input& input) {
-  // Each raises the last extent by one number, and the others by another. Only multiples of a tile keep a remainder.
-  constexpr std::array<std::pair<input::Bits, input::Bits>, 4> kRaises{{{36, 6}, {32, 8}, {8, 8}, {0, 0}}};
   std::vector<input::Input> inputs;
-  for (const auto& [of_last, of_others] : kRaises) {
+  for (const auto& [of_last, of_others, has_wide_values] : kEnlargements) {
     input::Input& larger = inputs.emplace_back(input);
     bool is_last = true;
     for (std::size_t position = larger.values.size(); position-- > 0;) {
       input::Value& value = larger.values[position];
-      if (value.is_tensor()) vary_elements(value, position + 1);
+      if (value.is_tensor()) vary_elements(value, has_wide_values, position + 1);
       if (!is_integer_draw(value) || !is_extent_in(input, value.component(0))) continue;
       const input::Bits raised = value.component(0) + (std::exchange(is_last, false) ? of_last : of_others);
       value.set_component(0, input::from_number(value.type.scalar, static_cast<input::Number>(raised)));

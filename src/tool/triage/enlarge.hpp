@@ -16,7 +16,7 @@ inline constexpr std::size_t kEnoughElements = 1000;
 std::vector<input::Input> enlargements_of(input::Input input);
 
 // These raise the integers that a tensor has as extents, and give every tensor elements that mostly differ, so that a
-// wrong element shows where it came from. Layouts keep their gaps. The largest comes first.
+// wrong element shows where it came from. Layouts keep their gaps. The likeliest to show a pattern come first.
 std::vector<input::Input> enlarged_tensors(const input::Input& input);
 
 }  // namespace warpdiff::triage

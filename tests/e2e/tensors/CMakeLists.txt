@@ -5,4 +5,4 @@ warpdiff_enable_warnings(tensor_targets)
 
 warpdiff_add_tool_tests(tensor_tests e2e)
 add_dependencies(tensor_tests tensor_targets)
-warpdiff_test_on_fake_gpu(tensor_tests On/Tensors.*/gpu GpuOnly.*)
+warpdiff_test_on_fake_gpu(tensor_tests On/Tensors*/gpu)

@@ -104,10 +104,21 @@ __global__ void count_in_bytes(std::uint8_t* counts, std::size_t stride) {
   atomicAdd(reinterpret_cast<unsigned*>(address & ~std::uintptr_t{3}), 1U << address % 4 * 8);
 }
 
+// This way also compares the gap's bytes, to see whether another thread came first.
+__global__ void count_by_swapping(std::uint8_t* counts, std::size_t stride) {
+  auto* word = reinterpret_cast<unsigned*>(counts + blockIdx.x * stride);
+  unsigned seen = *word;
+  for (unsigned assumed = ~seen; assumed != seen;) {
+    assumed = seen;
+    seen = atomicCAS(word, assumed, (assumed & ~0xffU) | ((assumed + 1) & 0xff));
+  }
+}
+
 void word_atomics(Case& t) {
   const auto counts = t.output_tensor<std::uint8_t>("counts", {3, 1}, layouts::padded.aligned_to(4), 0);
   count_in_bytes<<<2, 5>>>(counts.data(), counts.stride(0));
-  t.expect_equal(counts, {5, 5, 0});
+  count_by_swapping<<<2, 3>>>(counts.data(), counts.stride(0));
+  t.expect_equal(counts, {8, 8, 0});
 }
 
 template <class T>
@@ -165,8 +176,8 @@ void row_sums_without_last(Case& t) { check_row_sums(t, 1, layouts::padded); }
 
 void usual_tolerances(Case& t) {
   const double error = t.value<double>("error", 0, 1);
-  t.expect_near("half", __half(1), 1 + error, warpdiff::usual_tolerance<__half>());
-  t.expect_near("float", 1.0F, 1 + error, warpdiff::usual_tolerance<float>());
+  t.expect_near(t.output<__half>("half", 1, 1.0F), 1 + error, warpdiff::usual_tolerance<__half>());
+  t.expect_near(t.output<float>("float", 1, 1.0F), 1 + error, warpdiff::usual_tolerance<float>());
 }
 
 void misuses(Case& t) {

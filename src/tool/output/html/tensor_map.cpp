@@ -68,7 +68,7 @@ std::string name_matrix(const protocol::ComparisonRecord& comparison, std::uint6
 }  // namespace
 
 std::string tensor_map(const protocol::ComparisonRecord& comparison) {
-  constexpr std::size_t kMostShown = 6;
+  constexpr std::size_t kMostShown = 4;
   const Extents& shape = comparison.shape;
   const GridSide rows(shape[shape.rank() - 2], 32);
   const GridSide columns(shape[shape.rank() - 1], 64);

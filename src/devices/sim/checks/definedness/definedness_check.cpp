@@ -231,7 +231,8 @@ class DefinednessCheck : public sim::Observer {
     if (guarded.effect != Effect::visible) follow_choice(op, warp, lanes, provenance);
     if (guarded.effect == Effect::within_block)
       origins_.warn_in_whole_program(provenance, "decides what is stored in shared memory");
-    if (guarded.effect != Effect::visible || origins_[provenance].is_from_library || origins_.is_reported(provenance))
+    if (guarded.effect != Effect::visible || origins_[provenance].is_only_possible_cause() ||
+        origins_.is_reported(provenance))
       return;
     const auto is_undefined = [&](RegisterRef reg) {
       return sim::has_lane(shadows.registers.undefined_lanes(reg), lane);

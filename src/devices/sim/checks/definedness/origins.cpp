@@ -28,7 +28,7 @@ void Origins::end_case() {
 
 template <class Describe>
 Provenance Origins::add(OriginsByOp& known_origins, const sim::ThreadSite& site, bool is_from_global_memory,
-                        Describe describe) {
+                        Describe describe, bool is_from_gap) {
   const auto [known, is_new] = known_origins.try_emplace(site.op, std::min(origins_.size(), kMaxOrigins - 1));
   if (is_new) {
     origins_.resize(known->second + 1);
@@ -39,19 +39,25 @@ Provenance Origins::add(OriginsByOp& known_origins, const sim::ThreadSite& site,
     origin.case_number = case_number_;
     origin.what = describe(warpdiff::describe(*site.launch, site.thread));
     origin.is_from_global_memory = is_from_global_memory;
+    origin.is_from_gap = is_from_gap;
   }
+  origin.is_from_gap &= is_from_gap;
   return {.origin = known->second};
 }
 
 Provenance Origins::of_load(const sim::Accesses& accesses, unsigned lane) {
   const ptx::Access& access = accesses.op.access;
   const bool is_global = accesses.object.space == ptx::Space::global;
-  return add(by_op_, accesses.warp.site(accesses.op, lane), is_global, [&](const std::string& thread) {
+  const PlacedTensor* tensor = is_global ? devices::tensor_at(state_, accesses.object.begin) : nullptr;
+  const bool is_from_gap =
+      tensor != nullptr && tensor->first_gap(tensor->begin + accesses.offsets[lane], access.used_size);
+  const auto describe_load = [&](const std::string& thread) {
     return fmt::format("{}-byte {} at {}, by {}, reads {} memory that nothing has written", access.size(),
                        access.kind == ptx::Access::kLoad ? "load" : "atomic",
                        describe_location(state_, accesses.object, accesses.offsets[lane]), thread,
                        ptx::name_of(accesses.object.space));
-  });
+  };
+  return add(by_op_, accesses.warp.site(accesses.op, lane), is_global, describe_load, is_from_gap);
 }
 
 Provenance Origins::of_product(const sim::ThreadSite& site, const sim::ResolvedObject& object, std::uint64_t offset) {
@@ -97,9 +103,8 @@ void Origins::report(Provenance provenance, std::string_view consequence) {
   set_cause(provenance);
 }
 
-// A library knows better than this check which of its own values are garbage, so its loads are only possible causes.
 void Origins::report_use(Provenance provenance, const sim::ThreadSite& site, std::string_view use) {
-  if ((*this)[provenance].is_from_library) return offer_cause(provenance);
+  if ((*this)[provenance].is_only_possible_cause()) return offer_cause(provenance);
   if (is_steered_by_taint(state_, site)) return silence(provenance);
   if (!is_reported(provenance)) report(provenance, fmt::format("{} at {}", use, describe_position(site.place())));
 }

@@ -21,7 +21,12 @@ class Origins {
     std::string what;  // describes the load's first such read in this case
     bool is_from_library = false;
     bool is_from_global_memory = false;
+    bool is_from_gap = false;  // of a tensor
     std::uint64_t case_number = 0;
+
+    // A library knows better than this check which of its own values are garbage. A gap stands for another tensor's
+    // data, which a loop around atomicCAS may compare. So only a result that changes proves such a load wrong.
+    bool is_only_possible_cause() const { return is_from_library || is_from_gap; }
   };
 
   // The reason, for CaseResult::note_unchecked.
@@ -75,8 +80,8 @@ class Origins {
   static constexpr std::size_t kMaxOrigins = 1 << 14;
 
   template <class Describe>
-  Provenance add(OriginsByOp& known_origins, const sim::ThreadSite& site, bool is_from_global_memory,
-                 Describe describe);
+  Provenance add(OriginsByOp& known_origins, const sim::ThreadSite& site, bool is_from_global_memory, Describe describe,
+                 bool is_from_gap = false);
   Finding finding_of(Provenance provenance, std::string_view consequence) const;
   void warn(Provenance provenance, std::string_view consequence);
 
