@@ -2,6 +2,8 @@ find_package(benchmark REQUIRED)
 
 warpdiff_add_fuzzer(throughput SOURCES throughput.cu large_grid.cu)
 warpdiff_add_fuzzer(everyday SOURCES everyday.cu NO_REPLAY)
+warpdiff_add_fuzzer(offsets SOURCES offsets.cu NO_REPLAY)
+set_target_properties(offsets PROPERTIES CUDA_ARCHITECTURES 80-virtual)
 warpdiff_add_fuzzer(scaling SOURCES scaling.cu)
 warpdiff_add_fuzzer(large_library SOURCES large_library.cpp NO_REPLAY)
 target_include_directories(large_library PRIVATE ${PROJECT_SOURCE_DIR})

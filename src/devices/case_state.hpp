@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "devices/allocation.hpp"
+#include "devices/huge_case.hpp"
 #include "devices/multiprocessors.hpp"
 #include "devices/pieces.hpp"
 #include "devices/taint.hpp"
@@ -31,6 +32,8 @@ struct RunOptions {
   // In a batch, a wait of the program's returns at once if host code cannot see the work that it is for. The case then
   // learns of a kernel's failure only at its next download, or at its end.
   bool defers_waits = false;
+  std::uint64_t most_huge_work = kUnlimitedWork;  // a huge case that needs more, and more than kFreeWork, is cut short
+  bool is_probe = false;                          // the case is wanted only if it is huge by its first launch
 };
 
 // What a case's kernels hold from malloc on the simulator.
@@ -61,7 +64,11 @@ struct CaseState {
   CaseResult result;
   std::function<void(Finding&)> before_report;       // may be empty; sets suppressed findings apart
   std::function<void(const Finding&)> after_report;  // may be empty; lets a whole program report findings at once
+  std::function<bool(const Finding&)> is_failure;    // may be empty; false for one that is suppressed, or a warning
   Taint taint;
+  HugeCase huge;
+
+  bool has_failed() const;
 
   void note_freed(Allocation allocation) {
     constexpr std::ptrdiff_t kMostRemembered = 1024;
@@ -79,6 +86,8 @@ struct CaseState {
   // For a caller that knows whether the wrong data of a bad load or copy has reached the failure.
   void report(Finding finding, bool may_come_from_taint) {
     finding.device = device_kind;
+    if (huge.is_huge) [[unlikely]]
+      explain_wrap(huge, finding);
     if (before_report) before_report(finding);
     if (may_come_from_taint) {
       result.silence(finding.kind);

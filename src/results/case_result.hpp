@@ -32,6 +32,7 @@ struct CaseCoverage {
 struct BatchingObstacles {
   bool may_draw_huge_array = false;  // a batch of such cases could exhaust the memory
   bool has_huge_buffer = false;
+  unsigned size_bits = 0;  // about how many bits the product of the largest values of its `t.size` draws has
   std::optional<std::string> shared_state;        // ties this case to other cases
   bool has_changed_state = false;                 // of a module variable, a kernel's attribute or a limit
   bool has_left_memory = false;                   // allocated, whether on purpose or because it ended early
@@ -49,6 +50,7 @@ struct CaseResult {
   Evidence evidence;
   std::uint32_t launches = 0;
   bool discarded = false;
+  bool is_cut_short = false;  // it is huge, and was stopped without a verdict; `discarded` is set too
   input::Adaptation adaptation = input::Adaptation::none;
   bool silenced = false;        // a failure was dropped, because a bad load or copy may have caused it
   bool is_fatal = false;        // the process could not go on after it
@@ -69,6 +71,8 @@ struct CaseResult {
   bool has_hidden_overlap = false;
   bool has_protected_shared_page = false;  // see RunOptions::spares_shared_pages
   std::uint64_t simulated_steps = 0;       // warps that started on the simulator, and their loop iterations
+  std::uint64_t huge_work = 0;             // that it needed, if it is huge: see devices/huge_case.hpp
+  bool is_left_early = false;              // it is huge and has stopped, so not even its oracle should run
   CaseCoverage coverage;
   BatchingObstacles obstacles;
 

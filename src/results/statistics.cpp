@@ -20,6 +20,15 @@ std::string why_all_discarded(const Statistics& all) {
                      all.launches == 0 ? ", and never launched a kernel" : "");
 }
 
+// Empty unless nearly all were.
+std::string why_all_cut_short(const Statistics& all) {
+  const auto is_cut = [](const UncheckedCount& one) { return one.what.reason == kCutShortReason; };
+  const auto note = std::ranges::find_if(all.unchecked, is_cut);
+  if (all.cut_short <= 99 * all.cases || note == all.unchecked.end()) return {};
+  return fmt::format("{} of {} could be judged: {}", all.cases == 0 ? "none" : "under 1%",
+                     count_of(all.cases + all.cut_short, "case"), note->what.text);
+}
+
 // Zeros are a real check of a residual. But if they match exactly, and the target returns early on most inputs, then it
 // checks only a trivial input, to which the search keeps coming back.
 std::string why_only_trivial_cases(const Statistics& all) {
@@ -80,6 +89,7 @@ void Statistics::add(const Statistics& more) {
   cases += more.cases;
   discarded += more.discarded;
   idle += more.idle;
+  cut_short += more.cut_short;
   launches += more.launches;
   reproducers += more.reproducers;
   silenced += more.silenced;
@@ -89,6 +99,7 @@ void Statistics::add(const Statistics& more) {
 }
 
 std::string Statistics::why_inconclusive() const {
+  if (std::string why = why_all_cut_short(*this); !why.empty()) return why;
   if (std::string why = why_all_discarded(*this); !why.empty()) return why;
   if (cases + discarded == 0) return "no case ran";
   const bool has_checked_copies = evidence.has_copied && evidence.has_real_comparison();

@@ -30,7 +30,8 @@ struct UncheckedCount {
 struct Statistics {
   std::uint64_t cases = 0;
   std::uint64_t discarded = 0;
-  std::uint64_t idle = 0;  // those of the discarded that broke no assumption, but neither launched nor compared
+  std::uint64_t idle = 0;       // those of the discarded that broke no assumption, but neither launched nor compared
+  std::uint64_t cut_short = 0;  // huge cases that were not judged; they count as neither of the first two
   std::uint64_t launches = 0;
   double seconds = 0;
   std::uint64_t reproducers = 0;  // that were replayed; these may launch nothing, since that can be the fix
@@ -47,7 +48,7 @@ struct Statistics {
     silenced += result.silenced ? 1 : 0;
     for (const Unchecked& what : result.unchecked) add_unchecked({.what = what, .first_runs = 1});
     if (result.discarded) {
-      ++discarded;
+      ++(result.is_cut_short ? cut_short : discarded);
     } else if (result.is_idle()) {
       ++discarded;
       ++idle;

@@ -38,10 +38,14 @@ std::string describe_limit(Limit limit, std::uint64_t value) {
   return kLimitTraits.at(limit).is_size ? describe_size(value) : std::to_string(value);
 }
 
-void refuse_past(const Limits& limits, Limit limit, std::string_view what) {
+std::string describe_excess(const Limits& limits, Limit limit, std::string_view what) {
   const LimitTraits& traits = kLimitTraits.at(limit);
-  throw Error("{}, which is past the limit of {} ({}, or {}, raises it)", what, describe_limit(limit, limits.at(limit)),
-              traits.option, traits.variable);
+  return fmt::format("{}, which is past the limit of {} ({}, or {}, raises it)", what,
+                     describe_limit(limit, limits.at(limit)), traits.option, traits.variable);
+}
+
+void refuse_past(const Limits& limits, Limit limit, std::string_view what) {
+  throw Error("{}", describe_excess(limits, limit, what));
 }
 
 std::uint64_t parse_size(std::string_view text, std::string_view origin) {

@@ -67,7 +67,8 @@ const Limits& default_limits();
 std::uint64_t parse_limit(Limit limit, std::string_view text, std::string_view origin);
 std::string describe_limit(Limit limit, std::uint64_t value);
 
-// Throws an Error which says that `what` is past the limit, and which option raises the limit.
+// Says that `what` is past the limit, and which option raises the limit. The second function throws that as an Error.
+std::string describe_excess(const Limits& limits, Limit limit, std::string_view what);
 [[noreturn]] void refuse_past(const Limits& limits, Limit limit, std::string_view what);
 
 // Read and write a size such as "512M" or "4G". The units are powers of 1,024.

@@ -30,6 +30,7 @@ const std::vector<Bug> kBugs{
     {"early_readback", {"data-race", "mismatch", "uninitialized-read"}, {{"values", 1}}},
     {"float_argsort", {"mismatch"}, {{"values", 2}}},
     {"fp8_groups", {"mismatch"}, {{"groups", 1}}},
+    {"gated_offsets", {"out-of-bounds"}, {{"tokens", 32769}}},
     {"graph_swap", {"mismatch"}, {{"cells", 1}, {"steps", 2}}},
     {"group_totals", {"misaligned-access"}, {{"groups", 1}, {"keys", 0}}},
     {"join_sentinel", {"mismatch"}, {{"rows", 1}}},

@@ -284,7 +284,7 @@ class Draws {
     if constexpr (std::is_same_v<Row, std::string>) {
       return Row(count, '\0');
     } else {
-      return Row(count);
+      return unwritten_vector<typename Row::value_type>(count);
     }
   }
 

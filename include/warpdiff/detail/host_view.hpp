@@ -63,6 +63,25 @@ class HostView<std::vector<bool, Allocator>> {
   std::vector<unsigned char> bytes_;
 };
 
+// A vector whose elements the caller is about to write. Where the standard library allows it, a large one is not zeroed
+// first, so that its pages cost nothing until they are touched.
+template <class T>
+std::vector<T> unwritten_vector(std::size_t count) {
+#if defined(__GLIBCXX__) && !defined(_GLIBCXX_DEBUG) && !defined(_GLIBCXX_SANITIZE_VECTOR)
+  if constexpr (std::is_trivially_destructible_v<T>) {
+    struct Unwritten : std::vector<T> {
+      explicit Unwritten(std::size_t size) {
+        this->reserve(size);
+        this->_M_impl._M_finish += size;
+      }
+    };
+    constexpr std::size_t kLeastBytes = 1 << 20;
+    if (count >= kLeastBytes / sizeof(T)) return std::vector<T>(Unwritten(count));
+  }
+#endif
+  return std::vector<T>(count);
+}
+
 // A vector of `count` elements, which `fill(pointer, bytes)` writes.
 template <class T, class Fill>
 std::vector<T> filled_vector(std::size_t count, Fill fill) {
@@ -70,7 +89,7 @@ std::vector<T> filled_vector(std::size_t count, Fill fill) {
     const auto bytes = filled_vector<unsigned char>(count, fill);
     return std::vector<bool>(bytes.begin(), bytes.end());
   } else {
-    std::vector<T> elements(count);
+    std::vector<T> elements = unwritten_vector<T>(count);
     fill(static_cast<void*>(elements.data()), count * sizeof(T));
     return elements;
   }

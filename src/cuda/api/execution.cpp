@@ -14,10 +14,14 @@ namespace {
 template <class Body>
 cudaError_t enter_launch(const char* call, Body body) {
   if (is_in_host_function) return refuse_in_host_function();
-  const SessionLock lock;
-  Session& session = current_session(call);
-  session.note_launch_attempt();
-  return session.call(call, body);
+  const cudaError_t status = [&] {
+    const SessionLock lock;
+    Session& session = current_session(call);
+    session.note_launch_attempt();
+    return session.call(call, body);
+  }();
+  if (status != cudaSuccess && after_failed_launch != nullptr) after_failed_launch();
+  return status;
 }
 
 // `launch` lacks only its kernel, and what its attributes ask for. `has_chevrons` says that nvcc's code for <<<...>>>

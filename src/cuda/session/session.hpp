@@ -43,6 +43,9 @@ struct LaunchConfiguration {
   const void* return_address = nullptr;  // in the code that has the <<<...>>>
 };
 
+// Unless it is null, the runtime calls this when a launch has failed, without holding the session. It may throw.
+inline constinit void (*after_failed_launch)() = nullptr;
+
 class Session {
  public:
   // `abandon` ends the case without returning or unwinding. `observer` may be null.

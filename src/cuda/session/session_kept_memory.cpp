@@ -7,6 +7,7 @@
 #include "cuda/session/memory_pools.hpp"
 #include "cuda/session/placements.hpp"
 #include "cuda/session/session.hpp"
+#include "support/lazy_pages.hpp"
 
 namespace warpdiff::cuda_api {
 namespace {
@@ -81,7 +82,11 @@ void Session::make_persistent(Allocation allocation, bool ran_to_end) {
   if (allocation.is_persistent || persistent_allocations.starting_at(allocation.begin) != nullptr) return;
   BatchingObstacles& obstacles = result().obstacles;
   obstacles.has_left_memory = true;
-  if (!ran_to_end) AllocationSites::instance().note_unreleased(allocation.size);
+  // A huge case has touched few of its pages.
+  const bool is_mostly_untouched = result().is_left_early && allocation.kind == MemoryKind::device;
+  if (!ran_to_end)
+    AllocationSites::instance().note_unreleased(is_mostly_untouched ? std::min(allocation.size, kHugeBytes)
+                                                                    : allocation.size);
   const bool is_of_graph = allocation.is_stream_ordered && allocation.pool == 0;
   if (ran_to_end && allocation.kind == MemoryKind::device && !allocation.is_mapped && !is_of_graph) {
     obstacles.has_kept_memory = true;

@@ -148,6 +148,13 @@ class Observer {
   // Like `on_step`, but for a setp in any warp, and only while the case traces operands.
   virtual void on_comparison(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
 
+  // Comes after `on_launch` in a huge case. An observer that returns true gets the next two events: see Sample.
+  virtual bool on_sample(const LaunchState& /*launch*/) { return false; }
+  // The lanes have passed the op's guard, and are about to run it. It may be an op of the kernel's prologue.
+  virtual void on_sampled_step(const Op& /*op*/, Warp& /*warp*/, LaneMask /*lanes*/) {}
+  // The launch has turned out to be long, and goes on only if the case has not failed. It may come several times.
+  virtual void on_long_launch() {}
+
   // A lane's printf has read these bytes.
   virtual void on_print(const Accesses& /*accesses*/) {}
 

@@ -13,6 +13,7 @@ struct Options {
   bool flushes = true;  // whether .ftz flushes denormal floats to zero, as on a GPU
   // Without them, each lane's access is resolved and checked by itself. Tests compare the two, which must not differ.
   bool has_fast_paths = true;
+  bool has_huge_cases = false;  // whether a case can count as huge: see devices/huge_case.hpp
 };
 
 }  // namespace warpdiff::sim

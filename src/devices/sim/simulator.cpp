@@ -8,12 +8,14 @@
 #include "ptx/passes/unfuse.hpp"
 #include "support/error.hpp"
 #include "support/host_float_modes.hpp"
+#include "support/lazy_pages.hpp"
 #include "support/limits.hpp"
 
 namespace warpdiff::sim {
 
 void Simulator::begin_case() {
   state().heap = {};
+  if (state().huge.is_huge) state().huge = {};
   memory_.begin_case();
   memory_.use_case(state());
   announce(observers_, &Observer::on_case_begin);
@@ -21,6 +23,7 @@ void Simulator::begin_case() {
 
 void Simulator::end_case() {
   announce(observers_, &Observer::on_case_end);
+  if (state().huge.is_huge) end_huge_case();
   if (!variables_.has_any()) return;
   // A variable may differ for only one case. Large tables are too costly to compare after each, so a search takes them
   // for changed.
@@ -39,6 +42,8 @@ Address Simulator::address_of(const ptx::Symbol& symbol) {
 }
 
 void Simulator::run(const Allocate& allocate) {
+  if ((allocate.size > kHugeBytes || state().huge.is_huge) && options_.has_huge_cases) [[unlikely]]
+    return allocate_beside_huge(allocate);
   *allocate.address = memory_.allocate(allocate.size, /*is_host_visible=*/allocate.kind != MemoryKind::device);
 }
 
@@ -50,7 +55,8 @@ void Simulator::run(const Free& free) {
 void Simulator::run(const Upload& upload) {
   std::uint8_t* to = memory_.host_pointer(upload.to, upload.from.size());
   if (to == nullptr) return run_in_parts(upload);
-  std::copy(upload.from.begin(), upload.from.end(), to);
+  if (upload.from.size() < kLeastLazyBytes || !write_lazily(upload.to, upload.from.size(), upload.from.data()))
+    std::copy(upload.from.begin(), upload.from.end(), to);
   announce(observers_, &Observer::on_upload, upload.to, upload.from.size());
   if (state().taint.is_followed())
     state().taint.memory.copy(upload.to, reinterpret_cast<Address>(upload.from.data()), upload.from.size());
@@ -59,6 +65,7 @@ void Simulator::run(const Upload& upload) {
 void Simulator::run(const Download& download) {
   const std::uint8_t* from = memory_.host_pointer(download.from, download.to.size());
   if (from == nullptr) return run_in_parts(download);
+  if (state().huge.is_huge) charge_for_download(download.to.size());
   std::copy_n(from, download.to.size(), download.to.begin());
   announce(observers_, &Observer::on_download, ByteView(download.to), download.from);
 }
@@ -68,20 +75,22 @@ void Simulator::run(const Copy& copy) {
   std::uint8_t* target = memory_.host_pointer(to, size);
   const std::uint8_t* source = memory_.host_pointer(from, size);
   if (target == nullptr || source == nullptr) return run_in_parts(copy);
-  std::memmove(target, source, size);
+  if (size < kLeastLazyBytes || !write_lazily(to, size, source)) std::memmove(target, source, size);
   announce(observers_, &Observer::on_copy, *memory_.objects().containing(to, size), to, from, size);
 }
 
 void Simulator::run(const Fill& fill) {
   std::uint8_t* to = memory_.host_pointer(fill.to, fill.size);
   if (to == nullptr) return run_in_parts(fill);
-  std::memset(to, fill.byte, fill.size);
+  if (fill.size < kLeastLazyBytes || !write_lazily(fill.to, fill.size, nullptr, fill.byte))
+    std::memset(to, fill.byte, fill.size);
   announce(observers_, fill.is_poison ? &Observer::on_fresh_memory : &Observer::on_upload, fill.to, fill.size);
 }
 
 void Simulator::run(const Launch& launch) {
   const Heartbeat::Pause pause;  // a simulated kernel is limited by its steps, not by the clock
   const HiddenFloatExceptions hidden;
+  if (state().options.is_probe) devices::stop_unless_huge(state());
   grid_for(*launch.kernel).run(launch, state());
 }
 

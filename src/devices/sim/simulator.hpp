@@ -61,6 +61,13 @@ class Simulator : public devices::Device {
   void run_in_parts(const Copy& copy);
   void run_in_parts(const Fill& fill);
 
+  // These are in memory/huge_memory.cpp.
+  void allocate_beside_huge(const Allocate& allocate);
+  void charge_for_download(std::size_t size);
+  void end_huge_case();
+  // Copies from `from`, or fills with `byte` if that is null. Returns false if the bytes must be written as usual.
+  bool write_lazily(Address to, std::size_t size, const std::uint8_t* from, std::uint8_t byte = 0);
+
   const ptx::Module& module_of(const ptx::FatBinary& binary);
   Grid& grid_for(const ptx::Kernel& kernel);
   KernelModel& model_of(const ptx::Kernel& kernel);

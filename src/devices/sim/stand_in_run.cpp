@@ -142,6 +142,9 @@ class StandInItem {
 int Simulator::call_library(StreamId /*stream*/, const devices::LibraryCall& call) {
   const Heartbeat::Pause pause;
   const HiddenFloatExceptions hidden;
+  if (state().options.is_probe) devices::stop_unless_huge(state());
+  // A stand-in has no sample. Its operands may be as large as the largest buffer.
+  if (state().huge.is_huge) devices::require_work(state(), state().huge.largest_buffer / devices::kWorkPageBytes * 2);
   const devices::OperandMemory memory{
       .read =
           [&](std::span<std::uint8_t> to, Address from) {

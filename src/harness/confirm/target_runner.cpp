@@ -52,7 +52,7 @@ inline void TargetRunner::learn_from(const CaseRun& run, std::optional<std::size
     policy_.note_left_memory(/*is_on_purpose=*/result.obstacles.has_kept_memory);
     devices_.note_state();
     // What a failed case leaves is more often memory that it did not get to free.
-    if (result.findings.empty()) policy_.note_state();
+    if (result.findings.empty() && !result.is_left_early) policy_.note_state();
   }
   if (!history_.wants(policy_.keeps_state())) return history_.skip();
   if (policy_.keeps_state()) devices_.note_state();
@@ -61,7 +61,7 @@ inline void TargetRunner::learn_from(const CaseRun& run, std::optional<std::size
     slot_history_.add(*slot_with_views, run.record());
   } else if (slot_with_views) {
     slot_history_.add_failure(*slot_with_views, run.input_so_far());
-  } else if (result.error.empty() && !has_failure(result, target_.name, devices_.settings())) {
+  } else if (result.error.empty() && !result.is_left_early && !has_failure(result, target_.name, devices_.settings())) {
     history_.add(run.record());
   }
   look_at_host_variables();
@@ -120,7 +120,14 @@ CaseResult TargetRunner::run_alone(Runner& runner, const input::Seed& seed, cons
   return again;
 }
 
-CaseResult TargetRunner::run_once(Runner& runner, const input::Seed& seed, const devices::RunOptions& options) {
+CaseResult TargetRunner::run_probe(const input::Seed& seed) {
+  std::optional<InFreshProcesses> fresh;
+  if (devices_.fresh_processes().is_available()) fresh.emplace(*this);
+  return run_once(devices_.simulator(), seed, {.most_huge_work = 0, .is_probe = true});
+}
+
+CaseResult TargetRunner::run_once(Runner& runner, const input::Seed& seed, devices::RunOptions options) {
+  options.most_huge_work = std::min(options.most_huge_work, most_huge_work_);
   const bool simulates = &runner == &devices_.simulator();
   const bool is_cross_check = simulates && devices_.has_gpu();
   if (fresh_scopes_ == 0 && !seed.has_earlier_calls() && !(is_cross_check && devices_.may_hold_state()) &&
@@ -140,7 +147,8 @@ CaseResult TargetRunner::run_once(Runner& runner, const input::Seed& seed, const
   return result;
 }
 
-BatchCounts TargetRunner::run_feed(Feed& feed, std::size_t batch_size, const devices::RunOptions& options) {
+BatchCounts TargetRunner::run_feed(Feed& feed, std::size_t batch_size, devices::RunOptions options) {
+  options.most_huge_work = most_huge_work_;
   LearningFeed learning(*this, feed, options.has_views);
   const BatchCounts counts = first_runner().run(target_, learning, batch_size, options);
   notice_hidden_kernels();

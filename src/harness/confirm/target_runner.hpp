@@ -27,6 +27,14 @@ class TargetRunner {
   // For a target whose loops were long enough to be stopped in a first run, though they do end.
   void allow_longer_loops() { gpu_iterations_ = std::min(gpu_iterations_, UINT32_MAX / 8) * 8; }
 
+  // From now on, a huge case is cut short if it needs more work than that: see devices/huge_case.hpp.
+  void limit_huge_work(std::uint64_t most) { most_huge_work_ = most; }
+  // Enough to run that case again, and the cases that shrinking makes of it.
+  void limit_huge_work_to_that_of(const CaseResult& result) { most_huge_work_ = 2 * result.huge_work; }
+  // Runs a case on the simulator, with only the free work, and in a fresh process if there is one. See
+  // RunOptions::is_probe.
+  CaseResult run_probe(const input::Seed& seed);
+
   // While one exists, each `run_alone` takes a fresh process.
   class InFreshProcesses {
    public:
@@ -55,12 +63,12 @@ class TargetRunner {
   CaseResult run_alone(Runner& runner, const input::Seed& seed, const devices::RunOptions& options = {});
 
   // First runs of the feed's cases. It starts no more of them once the policy wants them to run in another way.
-  BatchCounts run_feed(Feed& feed, std::size_t batch_size, const devices::RunOptions& options);
+  BatchCounts run_feed(Feed& feed, std::size_t batch_size, devices::RunOptions options);
 
  private:
   class LearningFeed;
 
-  CaseResult run_once(Runner& runner, const input::Seed& seed, const devices::RunOptions& options);
+  CaseResult run_once(Runner& runner, const input::Seed& seed, devices::RunOptions options);
   void learn_from(const CaseRun& run, std::optional<std::size_t> slot_with_views = std::nullopt);
   void notice_hidden_kernels();
 
@@ -73,6 +81,7 @@ class TargetRunner {
   std::optional<HostVariables> host_variables_;
   std::size_t calls_until_host_change_ = 0;  // how many of the history's inputs had run by the latest change
   unsigned fresh_scopes_ = 0;
+  std::uint64_t most_huge_work_ = devices::kUnlimitedWork;
   std::uint32_t gpu_iterations_ = 1 << 15;  // a GPU thread takes seconds to reach the limit of --max-iterations
 };
 

@@ -78,8 +78,9 @@ class StandaloneLoop : public FuzzLoop {
     }
     statistics.reproducers = has_passed_reproducer_ ? 1 : 0;
     statistics.is_of_search = is_searching() && command_line_.budget().cases != 0;
-    print_note(fmt::format("{} ran {} ({} discarded)", target_.name, count_of(statistics.cases, "case"),
-                           statistics.discarded));
+    print_note(fmt::format("{} ran {} ({} discarded{})", target_.name, count_of(statistics.cases, "case"),
+                           statistics.discarded,
+                           statistics.cut_short != 0 ? fmt::format(", {} not judged", statistics.cut_short) : ""));
     results_.target(target_.name).statistics = statistics;
     fmt::print(stderr, "{}{}", report::summarize_unchecked(results_.target(target_.name)),
                report::summarize_suppressions(results_));

@@ -17,9 +17,10 @@ void for_each_number(Result& result, Visit visit, VisitVector visit_vector) {
                      &result.has_unchecked_overlap, &result.has_hidden_overlap, &result.has_protected_shared_page,
                      &result.may_depend_on_poison, &obstacles.may_draw_huge_array, &obstacles.has_huge_buffer,
                      &obstacles.has_changed_state, &obstacles.has_left_memory, &obstacles.has_kept_memory,
-                     &obstacles.uses_variable}) {
+                     &obstacles.uses_variable, &result.is_left_early}) {
     visit(*flag);
   }
+  visit(result.huge_work);
   visit(coverage.tolerance_share);
   visit_vector(coverage.device_hits);
   visit_vector(coverage.host_hits);

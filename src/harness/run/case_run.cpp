@@ -12,6 +12,8 @@
 #include "harness/run/alarm.hpp"
 #include "harness/run/host_operands.hpp"
 #include "harness/run/other_threads.hpp"
+#include "results/report/record_finding.hpp"
+#include "support/lazy_pages.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 
@@ -31,6 +33,16 @@ void drop_findings_if_simulator_was_bypassed(devices::CaseState& state) {
     return is_symptom(finding) || finding.kind == Kind::uninitialized_read;
   };
   if (std::erase_if(result.findings, may_be_due_to_bypass) != 0 && result.error.empty()) result.error = why;
+}
+
+// The oracle of a huge case that has stopped would take seconds and gigabytes, and all for nothing. So this is the one
+// exception that crosses a CUDA call. If it meets a noexcept function, the terminate handler abandons the case. The
+// driver's callers may not be C++ at all, so they get the error code.
+void leave_if_huge() {
+  CaseRun* run = CaseRun::current();
+  if (run == nullptr || cuda_api::have_other_threads_called() || std::uncaught_exceptions() != 0) return;
+  if (run->state().huge.is_huge && run->result().stopped) run->state().result.is_left_early = true;
+  if (run->result().is_left_early && run->session().driver_call() == nullptr) run->unwind();
 }
 
 }  // namespace
@@ -56,6 +68,8 @@ CaseRun::CaseRun(std::unique_ptr<devices::Device> device, const Settings& settin
       recorder_(settings.limits),
       fiber_([this] { run_cases(); }, slot) {
   state().before_report = [this](Finding& finding) { settings_.suppressions.set_apart(finding, target_->name); };
+  state().is_failure = [this](const Finding& finding) { return report::is_failure(finding, target_->name, settings_); };
+  cuda_api::after_failed_launch = leave_if_huge;
   state().multiprocessors.chosen = settings.sim_multiprocessors;
 }
 
@@ -115,10 +129,23 @@ void CaseRun::abandon() {
     raise_alarm(FatalCause::abandoned);
   if (current_ == nullptr) std::abort();
   end_case(/*ran_to_end=*/false);
+  if (state().huge.is_huge) std::ranges::for_each(std::exchange(lazy_arrays_, {}), drop_lazy_fills);
   leave();
   scheduler_->abandoned_ = this;
   fiber_.abandon_for(scheduler_->caller_);
 }
+
+void CaseRun::unwind() {
+  const cuda_api::SessionLock lock;
+  try {
+    session_.streams().finish_before_unwinding();
+  } catch (const Error& failure) {
+    state().result.give_up(failure.what());
+  }
+  throw CaseEnded{};
+}
+
+void CaseRun::note_lazy_array(ByteView array) { lazy_arrays_.push_back(array); }
 
 void CaseRun::escape_from(int signal) {
   if (!can_escape_) return;
@@ -168,11 +195,14 @@ void CaseRun::run_case() {
     ran_to_end = true;
   } catch (const CaseEnded&) {  // NOLINT(bugprone-empty-catch)
   } catch (const std::exception& thrown) {
+    if (!state().huge.past_limit.empty() && dynamic_cast<const std::bad_alloc*>(&thrown) != nullptr)
+      devices::cut_short(state(), state().huge.past_limit);
     report_crash("an uncaught " + current_exception_type(), ": " + printable(thrown.what()), thrown_from_);
   } catch (...) {
     report_crash("an uncaught " + current_exception_type(), "", thrown_from_);
   }
   end_case(ran_to_end);
+  lazy_arrays_.clear();
 }
 
 void CaseRun::end_case(bool ran_to_end) {

@@ -67,6 +67,12 @@ class CaseRun {
   [[noreturn]] void abandon();  // ends the case without unwinding its stack
   void report_crash(std::string_view cause, std::string_view detail, const HostStack& stack = {});
 
+  // Unwinds the target. Work that may use the target's variables is finished first.
+  [[noreturn]] void unwind();
+
+  // For an array that the target has drawn, and that `fill_lazily` has filled.
+  void note_lazy_array(ByteView array);
+
   void note_throw(const std::type_info& type, const void* thrower);
   bool is_ending() const { return is_ending_; }  // a CaseEnded has been thrown
 
@@ -115,7 +121,8 @@ class CaseRun {
   bool is_ending_ = false;
   int escaped_signal_ = 0;
   sigjmp_buf escape_{};
-  HostStack thrown_from_;  // taken at the throw, since the stack is unwound by the time a handler runs
+  std::vector<ByteView> lazy_arrays_;  // of the latest huge case
+  HostStack thrown_from_;              // taken at the throw, since the stack is unwound by the time a handler runs
 };
 
 // The type of the exception that is being handled.

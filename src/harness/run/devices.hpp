@@ -43,7 +43,8 @@ class Devices {
   sim::Options simulator_options() const {
     return {.architecture = has_gpu() ? gpu_->architecture() : settings_.sim_architecture,
             .max_iterations = settings_.max_iterations,
-            .limits = settings_.limits};
+            .limits = settings_.limits,
+            .has_huge_cases = true};
   }
   batch::Pipeline& pipeline();
 

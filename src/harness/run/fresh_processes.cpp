@@ -42,7 +42,9 @@ CaseResult FreshProcesses::run(const std::string& target, const input::Seed& see
                            .expects_overlap = has_hidden_overlap_,
                            .max_iterations = options.max_iterations,
                            .traces_operands = options.traces_operands,
-                           .spares_shared_pages = options.spares_shared_pages};
+                           .spares_shared_pages = options.spares_shared_pages,
+                           .most_huge_work = options.most_huge_work,
+                           .is_probe = options.is_probe};
   job.settings.device = mode == Mode::simulator ? DeviceChoice::sim : DeviceChoice::gpu;
   job.settings.as_shipped = mode == Mode::shipped;
   for (int tries = 0; tries < kMostTries; ++tries) {

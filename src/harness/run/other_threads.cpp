@@ -74,10 +74,12 @@ void on_terminate() {
   CaseRun* run = CaseRun::current();
   if (run != nullptr && run->is_ending() && cuda_api::have_other_threads_called()) {
     const cuda_api::SessionLock lock;
-    if (run->result().discarded)
+    if (run->result().discarded && !run->result().is_left_early)
       run->state().result.give_up("a case was discarded before it had joined its threads: use std::jthread");
     run->abandon();
   }
+  // Or it has met a noexcept function on its way out of a launch.
+  if (run != nullptr && run->is_ending() && run->result().is_left_early) run->abandon();
   original_terminate_handler();
 }
 

@@ -178,6 +178,8 @@ class Watchdog {
   CaseResult add_finding_to(CaseRun& run) {
     if (alarm_.cause == FatalCause::signal) {
       run.report_crash(signal_name(alarm_.signal), "", alarm_.stack);
+    } else if (alarm_.cause == FatalCause::memory && !run.state().huge.past_limit.empty()) {
+      run.state().result.give_up("a case has taken too much memory, and " + run.state().huge.past_limit);
     } else if (alarm_.cause == FatalCause::memory) {
       run.report_crash("too much memory in use", ": " + describe_memory_limit(), alarm_.stack);
     } else if (alarm_.cause != FatalCause::abandoned) {

@@ -23,6 +23,7 @@ std::size_t bytes_in(const Parent& parent) {
 
 CaseResult Search::run_seed(const input::Seed& seed, bool may_become_parent) {
   CaseResult result;
+  if (may_become_parent) huge_.share_work();
   if (!may_become_parent || !seed.saved().reproduces.empty()) {
     result = state_.replay(seed);
   } else if (seed.has_earlier_calls()) {
@@ -32,8 +33,33 @@ CaseResult Search::run_seed(const input::Seed& seed, bool may_become_parent) {
   }
   statistics_.count(result);
   count_known(result.findings);
+  if (may_become_parent) {
+    huge_.count(result);
+    prepare_to_hand_over(result);
+  }
   add_features(result.coverage);
   return result;
+}
+
+// A huge case that did not run to its end must not join the corpus, since a replay would run all of it.
+void Search::prepare_to_hand_over(CaseResult& result) {
+  if (result.is_left_early) result.coverage = {.has_all_operands = true};
+  if (!result.findings.empty()) checker_.runner().limit_huge_work_to_that_of(result);
+}
+
+void Search::run_probe(std::uint64_t random_seed) {
+  std::optional<CaseResult> result = huge_.run_probe(random_seed, statistics().seconds);
+  if (!result) return;
+  statistics_.count(*result);
+  count_known(result->findings);
+  if (!has_new_failure(*result)) return;
+  const BudgetPause pause;
+  const input::Seed seed(result->input);
+  const bool may_end_process =
+      std::ranges::any_of(result->findings, [](const Finding& finding) { return finding.kind == Kind::host_crash; });
+  checker_.runner().limit_huge_work_to_that_of(*result);
+  interesting_.push_back(may_end_process && fresh().is_available() ? fresh().run_checked(seed)
+                                                                   : state_.settle(checker_.run_checked(seed)));
 }
 
 void Search::add_parent(const CaseResult& result, std::uint64_t key) {
@@ -63,6 +89,7 @@ void Search::queue_mutants_of(std::uint64_t key, std::uint64_t random_seed) {
   if (const std::shared_ptr<Parent>& parent = parents_.at(key); parent != latest_parent_)
     second_parent_ = std::exchange(latest_parent_, parent);
   if (!interesting_.empty() || is_exhausted()) return;
+  if (huge_.is_probe_due()) return run_probe(random_seed);
   const std::size_t quota = std::max(least_quota, checker_.batch_size());
   const auto has_enough = [&] { return mutants_.size() * quota >= batches_in_round_ * checker_.batch_size(); };
   if (!has_enough()) mutants_.add(latest_parent_, second_parent_, random_seed, quota);
@@ -74,16 +101,20 @@ std::optional<CaseResult> Search::take_interesting() {
   std::optional<CaseResult> next = std::move(interesting_.front());
   interesting_.pop_front();
   statistics_.count_rerun(*next);
+  prepare_to_hand_over(*next);
   return next;
 }
 
 bool Search::is_exhausted() const {
   constexpr std::uint64_t kMostInconclusiveCases = 1'000'000;
+  constexpr std::uint64_t kMostInconclusiveHugeCases = 200;
   const Statistics& now = statistics_;
+  const bool has_run_many = now.cases + now.discarded >= kMostInconclusiveCases ||
+                            (now.cut_short >= kMostInconclusiveHugeCases && now.cut_short > now.cases);
   const bool is_time_spent = budget_.seconds && now.cases >= kLeastCasesOfTimedSearch &&
                              stopwatch_.seconds() - excluded_seconds_ >= *budget_.seconds;
   return (budget_.cases && now.cases >= *budget_.cases) || is_time_spent ||
-         (now.cases + now.discarded >= kMostInconclusiveCases && !now.why_inconclusive().empty());
+         (has_run_many && !now.why_inconclusive().empty());
 }
 
 Statistics Search::statistics() const {
@@ -102,6 +133,7 @@ void Search::run_round() {
   if (!was_final) shipped_samples_.begin_round(seconds);
   overlap_samples_.begin_round(seconds);
   state_.begin_round(seconds);
+  huge_.share_work();
   const Stopwatch stopwatch;
   checker_.run_batches(*this);
   adapt_round_length(/*may_grow=*/!was_alone && unconfirmed_.empty(), stopwatch.seconds());
@@ -110,6 +142,7 @@ void Search::run_round() {
   if (std::any_of(unconfirmed_.begin(), unconfirmed_.end(), [this](const auto& one) { return has_new_failure(one); }))
     pause.emplace();
   for (CaseResult& result : unconfirmed_) {
+    checker_.runner().limit_huge_work_to_that_of(result);
     checker_.retry_with_other_poisons(result);
     if (was_final && (result.has_unchecked_overlap || result.has_hidden_overlap) && result.is_clean())
       result = checker_.run_checked(input::Seed(result.input), depth_for_parent());
@@ -137,7 +170,7 @@ void Search::adapt_round_length(bool may_grow, double seconds) {
 
 input::Source* Search::next(std::size_t slot) {
   if (!unconfirmed_.empty() || statistics_.cases + running_ >= budget_.cases.value_or(UINT64_MAX)) return nullptr;
-  if (may_go_on_ && !may_go_on_()) return nullptr;
+  if (huge_.is_probe_due() || (may_go_on_ && !may_go_on_())) return nullptr;
   if (cases_until_budget_check_ > 0) {
     --cases_until_budget_check_;
   } else {
@@ -156,11 +189,12 @@ void Search::take(std::size_t slot, const CaseRun& run) {
   const CaseResult& result = run.result();
   --running_;
   statistics_.count(result);
-  const std::uint64_t edges =
-      result.coverage.omitted_hits + total_of(result.coverage.device_hits) + total_of(result.coverage.host_hits);
+  huge_.count(result);
+  const std::uint64_t edges = result.huge_work + result.coverage.omitted_hits + total_of(result.coverage.device_hits) +
+                              total_of(result.coverage.host_hits);
   const bool has_known_bug = !result.findings.empty() && count_known(result.findings);
   mutants_.record_cost(slot, has_known_bug ? kKnownBugFactor * edges : edges);
-  const bool has_new_feature = add_features(result.coverage);
+  const bool has_new_feature = !result.is_left_early && add_features(result.coverage);
   if (has_new_feature ||
       (!result.is_clean() && (has_new_failure(result) || special_samples_.wants(result.findings, run.record())))) {
     unconfirmed_.push_back(run.snapshot());

@@ -12,6 +12,7 @@
 #include "harness/confirm/case_checker.hpp"
 #include "harness/confirm/special_inputs.hpp"
 #include "harness/search/features.hpp"
+#include "harness/search/huge_search.hpp"
 #include "harness/search/mutant_queue.hpp"
 #include "harness/search/sampler.hpp"
 #include "harness/search/state_search.hpp"
@@ -70,6 +71,8 @@ class Search : private Feed {
   input::Source* next(std::size_t slot) override;
   void take(std::size_t slot, const CaseRun& run) override;
 
+  void run_probe(std::uint64_t random_seed);
+  void prepare_to_hand_over(CaseResult& result);
   void run_round();
   void adapt_round_length(bool may_grow, double seconds);
   void run_samples(Sampler<input::Input>& sampler, CaseChecker::Depth depth);
@@ -83,6 +86,7 @@ class Search : private Feed {
   Budget budget_;
   const KnownIds& known_;
   StateSearch state_;
+  HugeSearch huge_{checker_};
   std::function<bool()> may_go_on_;  // may be empty
   bool uses_device_coverage_ = uses(Guide::device_coverage);
   FeatureSet features_;

@@ -5,12 +5,14 @@
 #include "devices/faults.hpp"
 #include "harness/run/case_run.hpp"
 #include "harness/target/compare.hpp"
+#include "harness/target/huge_arrays.hpp"
 #include "harness/target/mismatch.hpp"
 #include "harness/target/tainted_elements.hpp"
 #include "harness/target/weakness.hpp"
 #include "input/values/domain.hpp"
 #include "input/values/edit.hpp"
 #include "input/values/utf8.hpp"
+#include "support/lazy_pages.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::detail {
@@ -22,17 +24,7 @@ using harness::CaseRun;
 using harness::Difference;
 using protocol::ComparisonRule;
 
-// Unwinds the target. Work that may use the target's variables is finished first.
-[[noreturn]] void end_case() {
-  const cuda_api::SessionLock lock;
-  CaseRun& run = *CaseRun::current();
-  try {
-    run.session().streams().finish_before_unwinding();
-  } catch (const Error& failure) {
-    run.state().result.give_up(failure.what());
-  }
-  throw CaseEnded{};
-}
+[[noreturn]] void end_case() { CaseRun::current()->unwind(); }
 
 // Runs `body` on the current case, and ends the case if it has stopped, before or during that. An Error stops the case
 // and is not passed on, since the target might catch it and carry on.
@@ -124,8 +116,12 @@ inline std::size_t bytes_in(std::string_view buffer, std::string_view what, std:
   std::copy(text.begin(), text.end(), static_cast<char*>(make_room(destination, text.size())));
 }
 
-void copy_to_target(const input::Value& value, const Limits& limits, void* destination, MakeRoom make_room) {
-  if (value.is_recipe()) require_host_memory(value, limits);
+void copy_to_target(CaseRun& run, const input::Value& value, void* destination, MakeRoom make_room) {
+  if (value.is_recipe()) {
+    const bool is_huge = value.size() * input::size_of(value.type) > kHugeBytes;
+    if (is_huge && harness::copy_huge_array(run, value, destination, make_room)) return;
+    require_host_memory(value, run.settings().limits);
+  }
   if (value.type.scalar == Scalar::character) return copy_as_utf8(value, destination, make_room);
   input::expand(value, make_room(destination, value.size()));
 }
@@ -134,11 +130,15 @@ void copy_to_target(const input::Value& value, const Limits& limits, void* desti
 
 void draw(const Domain& domain, void* destination, MakeRoom make_room) {
   in_case([&](CaseRun& run) {
-    const Limits& limits = run.settings().limits;
+    BatchingObstacles& obstacles = run.state().result.obstacles;
+    if (input::may_be_huge(domain)) [[unlikely]] {
+      obstacles.may_draw_huge_array = true;
+      harness::require_possible_size(run, domain);
+    }
+    if (domain.is_size) obstacles.size_bits += std::bit_width(load_unaligned<std::uint64_t>(domain.high) * 3 / 4);
     const input::Value& value = run.recorder().draw(domain);
-    if (input::may_be_huge(domain)) run.state().result.obstacles.may_draw_huge_array = true;
-    if (value.shape != Shape::list) return copy_to_target(value, limits, destination, make_room);
-    for (const input::Value& row : value.rows) copy_to_target(row, limits, destination, make_room);
+    if (value.shape != Shape::list) return copy_to_target(run, value, destination, make_room);
+    for (const input::Value& row : value.rows) copy_to_target(run, row, destination, make_room);
   });
 }
 
@@ -197,6 +197,7 @@ void fill_buffer(void* device, std::size_t count, std::size_t element_size, cons
     if (size == 0) return;
     if (std::equal(pattern.begin() + 1, pattern.end(), pattern.begin()))
       return session.submit(Fill{.to = address, .size = size, .byte = pattern[0]});
+    if (harness::fill_huge_buffer(run, address, size, pattern)) return;
     // Upload a first part, and double it with copies on the device, so that the host never holds a huge buffer.
     constexpr std::size_t kFirstPart = 1 << 16;
     Bytes part;

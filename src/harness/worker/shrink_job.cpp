@@ -56,6 +56,7 @@ void shrink_input(const Settings& settings, const Target& target, const input::S
     FreshChecker fresh(checker);
     const CaseResult result = fresh.replay(seed);
     to_parent(protocol::CaseFinished{result});
+    checker.runner().limit_huge_work_to_that_of(result);
     ShrinkTimer timer(shrink_seconds, [] { end_process(kExitFindings); });  // the parent shrinks the other findings
     FindingShrinker shrinker(running_with(checker), timer.watch(emitting_listener(to_parent)), known, settings,
                              shrink_seconds, &fresh);

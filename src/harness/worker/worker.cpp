@@ -97,7 +97,9 @@ void run_once_job(const protocol::RunOnceJob& job, const Emit& emit) {
                                       target_named(job.target), input::Seed(job.seed),
                                       {.max_iterations = job.max_iterations,
                                        .traces_operands = job.traces_operands,
-                                       .spares_shared_pages = job.spares_shared_pages});
+                                       .spares_shared_pages = job.spares_shared_pages,
+                                       .most_huge_work = job.most_huge_work,
+                                       .is_probe = job.is_probe});
   if (job.reports_edges) emit(protocol::EdgeReport{gather_edges(devices, /*searched_as_shipped=*/false)});
   send(result);
 }

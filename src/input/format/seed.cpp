@@ -23,6 +23,10 @@ Seed::Seed(Bytes contents, const fs::path& name) {
   }
 }
 
+Seed::Seed(const LargePlan& plan) : form_(Form::large), contents_(sizeof plan) {
+  std::memcpy(contents_.data(), &plan, sizeof plan);
+}
+
 Seed Seed::load(const fs::path& path, const Limits& limits) {
   std::error_code unknown_size;
   const std::uintmax_t size = fs::file_size(path, unknown_size);
@@ -76,6 +80,7 @@ void Seed::check_json() {
 
 std::unique_ptr<Source> Seed::make_source() const {
   if (form_ == Form::json) return make_json_source(as_text(contents_), origin_, json_multiprocessors_);
+  if (form_ == Form::large) return std::make_unique<LargeSource>(load_unaligned<LargePlan>(contents_.data()));
   if (form_ == Form::raw) return std::make_unique<RawSource>(contents_);
   return std::make_unique<StoredSource>(saved_);
 }

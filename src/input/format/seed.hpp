@@ -1,8 +1,10 @@
-// A seed input: a saved input, JSON values, or raw bytes, from which a case can be run.
+// A seed input: a saved input, JSON values, or raw bytes, from which a case can be run. The search also makes
+// seeds of large random cases.
 #pragma once
 
 #include <memory>
 
+#include "input/mutate/large_source.hpp"
 #include "input/values/source.hpp"
 #include "support/files.hpp"
 
@@ -10,11 +12,13 @@ namespace warpdiff::input {
 
 class Seed {
  public:
-  enum class Form { saved, json, raw };
+  enum class Form { saved, json, raw, large };
 
   // The extension of `name` tells JSON from raw bytes. Throws an Error for a damaged input or invalid JSON.
   Seed(Bytes contents, const fs::path& name);
   explicit Seed(Input saved) : form_(Form::saved), saved_(std::move(saved)) {}
+
+  explicit Seed(const LargePlan& plan);
 
   // Any Error names the file.
   static Seed load(const fs::path& path, const Limits& limits);

@@ -107,6 +107,7 @@ bool may_run_unguarded(const std::vector<Finding>& findings) {
       case Kind::out_of_bounds:
       case Kind::misaligned_access:
       case Kind::barrier_divergence:
+      case Kind::wrapped_offset:
       case Kind::invalid_launch:
       case Kind::hang:
       case Kind::assertion: break;

@@ -24,14 +24,15 @@ enum class Kind : std::uint8_t {
   hang,
   assertion,
   host_crash,
+  wrapped_offset,
 };
 
 using Kinds = std::set<Kind>;
 
-inline constexpr std::array<std::string_view, 11> kKindNames{
+inline constexpr std::array<std::string_view, 12> kKindNames{
     "mismatch",  "out-of-bounds",      "misaligned-access", "uninitialized-read",
     "data-race", "barrier-divergence", "invalid-launch",    "cuda-error",
-    "hang",      "assertion",          "host-crash"};
+    "hang",      "assertion",          "host-crash",        "wrapped-offset"};
 
 constexpr std::string_view name_of(Kind kind) { return kKindNames.at(static_cast<std::size_t>(kind)); }
 

@@ -12,4 +12,7 @@ struct Unchecked {
   bool operator==(const Unchecked&) const = default;
 };
 
+// The reason for a huge case that the simulator did not run to its end.
+inline constexpr const char* kCutShortReason = "cut-short";
+
 }  // namespace warpdiff

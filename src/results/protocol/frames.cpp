@@ -87,13 +87,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UncheckedCount, what, first_runs, reruns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WeakComparison, name, bit, weakness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evidence, proven, weak, has_expectation, has_copied, is_checks_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, input, findings, error, unchecked, launches, discarded, adaptation,
-                                   silenced, tolerance_used, is_fatal, evidence)
+                                   silenced, tolerance_used, is_fatal, evidence, is_cut_short)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, device, sim_architecture, max_iterations, timeout_seconds, memory_limit,
                                    as_shipped, strict, unused_guides, suppressions, limits, schedule,
                                    sim_multiprocessors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, seconds, cases)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, cases, discarded, launches, seconds, silenced, tolerance_used, idle,
-                                   evidence, unchecked)
+                                   evidence, unchecked, cut_short)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GeneratedSource, name, text)
 
 namespace protocol {
@@ -121,7 +121,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShrinkJob, settings, task, known, shrink_seco
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CoverageJob, architecture, kernels, lists_all_lines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordJob, settings, task, plan)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOnceJob, settings, target, seed, mode, reports_edges, expects_overlap,
-                                   max_iterations, traces_operands, spares_shared_pages)
+                                   max_iterations, traces_operands, spares_shared_pages, most_huge_work, is_probe)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SearchPlan, target, budget, random_seed, keep_going, shrink_seconds, worker,
                                    broadcast_log, seed_paths, skipped, suspects, may_batch, may_survive_crashes)
 

@@ -74,6 +74,8 @@ struct RunOnceJob {
   std::uint32_t max_iterations = UINT32_MAX;
   bool traces_operands = false;
   bool spares_shared_pages = false;
+  std::uint64_t most_huge_work = UINT64_MAX;
+  bool is_probe = false;
 };
 
 using Job = std::variant<ListJob, FuzzJob, ReplayJob, ShrinkJob, CoverageJob, RecordJob, RunOnceJob>;

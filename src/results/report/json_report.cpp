@@ -110,6 +110,7 @@ Json target_to_json(const TargetResult& result) {
             {"error", or_null(fmt::format("{}", fmt::join(result.errors, "\n")))},
             {"cases", result.statistics.cases},
             {"discarded", result.statistics.discarded},
+            {"not_judged", result.statistics.cut_short},
             {"adapted", result.adapted},
             {"silenced", result.statistics.silenced},
             {"seconds", std::round(result.statistics.seconds * 1e6) / 1e6},

@@ -101,13 +101,13 @@ std::string why_stale(const CaseResult& result, std::string_view id) {
     const std::string text = fmt::format("the target now {}, so a pass does not show that the bug is fixed", cause);
     return result.adaptation == Adaptation::added_draws ? fmt::format("{}. {}", text, kAdviceOnNewDraw) : text;
   };
-  if (result.discarded) return because("discards these values");
+  if (result.discarded && !result.is_cut_short) return because("discards these values");
   if (result.adaptation >= Adaptation::changed_values) return because("draws other values in place of some of these");
-  return skips_what_failed(result, id) ? because("returns before it compares anything") : "";
+  return !result.is_cut_short && skips_what_failed(result, id) ? because("returns before it compares anything") : "";
 }
 
 void ReplayCheck::count(const std::string& path, const CaseResult& result, const std::function<input::Input()>& saved) {
-  if (!result.error.empty()) return;
+  if (!result.error.empty() || result.is_cut_short) return;
   ++inputs_;
   compares_ |= result.input.comparisons != 0;
   if (result.adaptation == Adaptation::ignored_values && ++ignored_ == 1)

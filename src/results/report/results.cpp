@@ -31,6 +31,7 @@ std::string summarize_target(const TargetResult& result) {
     text += fmt::format(", {} discarded ({})", count_of(statistics.discarded, "case"),
                         as_percentage(statistics.discarded_share()));
   }
+  if (statistics.cut_short != 0) text += fmt::format(", {} not judged", count_of(statistics.cut_short, "huge case"));
   if (result.adapted != 0) text += fmt::format(", {} adapted to the target", count_of(result.adapted, "input"));
   if (const ToleranceUse& use = statistics.tolerance_used; use.share > 0 && result.status() == kExitClean)
     text += fmt::format("; {} used {} of its tolerance", printable(use.comparison), as_percentage(use.share));

@@ -247,8 +247,9 @@ void TargetSearch::require_enough_time() {
     shared_.context.add_error(
         result_, fmt::format("the time ran out with {} left to run: raise --time", count_of(left, "seed input")));
   }
-  // If many cases were discarded, more time is not the remedy.
-  const bool has_other_cause = all.discarded >= kLeastCasesOfTimedSearch && !all.why_inconclusive().empty();
+  // If many cases were discarded or cut short, more time is not the remedy.
+  const bool has_other_cause =
+      all.discarded + all.cut_short >= kLeastCasesOfTimedSearch && !all.why_inconclusive().empty();
   if (!has_other_cause && unassigned_cases() != 0 && !all.why_too_few_cases().empty())
     shared_.context.add_error(result_, all.why_too_few_cases());
 }

@@ -42,6 +42,7 @@ std::vector<fs::path> mended_reproducers(CommandContext& context, const OutputFo
 std::string why_not_mended(const CaseResult& result, const std::string& target, const std::string& id) {
   if (!result.error.empty()) return "it cannot be run: " + result.error;
   if (still_fails(result, target, id)) return "it still fails; merge again when its bug is fixed";
+  if (result.is_cut_short) return "it is huge, and was cut short and not judged";
   const std::string why = report::why_stale(result, id);
   return why.empty() ? "" : "it is stale: " + why;
 }

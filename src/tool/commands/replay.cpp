@@ -79,7 +79,8 @@ bool report_replayed_case(CommandContext& context, const Assignment& assignment,
   report::ReplayedInput input{.task = task,
                               .seconds = replayed.seconds,
                               .findings = failures_of(context, assignment, case_result),
-                              .discarded = case_result.discarded};
+                              .discarded = case_result.discarded,
+                              .is_cut_short = case_result.is_cut_short};
   for (const Finding& finding : case_result.findings) {
     if (finding.is_warning) input.warning_ids.push_back(finding.id(task.target));
   }

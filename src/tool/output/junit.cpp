@@ -40,6 +40,7 @@ std::string outcome_of(const ReplayedInput& input) {
     return fmt::format(R"(<error type="error" message="{}">{}</error>)", escape_line(input.errors.front()),
                        markup_text(fmt::format("{}\n{}", fmt::join(input.errors, "\n"), reports)));
   }
+  if (input.is_cut_short) return R"(<skipped message="it is huge, and was cut short and not judged"/>)";
   if (input.findings.empty()) return input.discarded ? R"(<skipped message="the target discarded it"/>)" : "";
   const Finding& first = input.findings.front().finding;
   if (input.failed_as_expected)

@@ -18,6 +18,7 @@ struct ReplayedInput {
   std::vector<std::string> warning_ids;
   bool failed_as_expected = false;
   bool discarded = false;
+  bool is_cut_short = false;
   std::vector<std::string> errors;  // with the same texts as in its TargetResult
 };
 

@@ -37,7 +37,10 @@ void add_up_tasks(CommandContext& context, const SlurmOptions& slurm, TargetResu
     result.statistics.cases += progress.cases;
     result.statistics.discarded += progress.discarded;
     result.statistics.seconds += progress.seconds;
-    for (const UncheckedCount& one : progress.unchecked) result.statistics.add_unchecked(one);
+    for (const UncheckedCount& one : progress.unchecked) {
+      result.statistics.add_unchecked(one);
+      if (one.what.reason == kCutShortReason) result.statistics.cut_short += one.cases();
+    }
     restarts += std::max(progress.starts, 1U) - 1;
     unseen.insert(progress.findings.begin(), progress.findings.end());
   }

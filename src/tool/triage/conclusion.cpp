@@ -13,8 +13,8 @@ namespace {
 using Runs = std::vector<const TriageRun*>;
 
 bool is_undefined_behaviour(const Finding& finding) {
-  constexpr std::array kKinds{Kind::out_of_bounds, Kind::misaligned_access, Kind::uninitialized_read, Kind::data_race,
-                              Kind::barrier_divergence};
+  constexpr std::array kKinds{Kind::out_of_bounds, Kind::misaligned_access,  Kind::uninitialized_read,
+                              Kind::data_race,     Kind::barrier_divergence, Kind::wrapped_offset};
   const bool is_fault = finding.kind == Kind::cuda_error || std::count(kKinds.begin(), kKinds.end(), finding.kind) != 0;
   return is_fault && finding.side != Side::host && !finding.is_between_commands;
 }

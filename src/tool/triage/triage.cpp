@@ -124,17 +124,19 @@ class Triage {
     if (case_result.silenced || is_of_kind(assignment.reproduces, context_.options().settings.suppressions.disabled))
       return State::hidden;
     if (!report::why_stale(case_result, assignment.reproduces).empty()) return State::stale;
-    return why_untested(assignment).empty() ? State::fixed : State::untested;
+    return why_untested(assignment, case_result).empty() ? State::fixed : State::untested;
   }
 
   // Why a pass of this input would not show that its bug is fixed. Empty if it would.
-  std::string why_untested(const Assignment& assignment) const {
+  std::string why_untested(const Assignment& assignment, const CaseResult& case_result) const {
+    if (case_result.is_cut_short) return "it is huge, and was cut short and not judged";
     if (context_.result(assignment.task.target).device == DeviceKind::sim)
       return needs_gpu(assignment.task.path)
                  ? "it failed on a GPU, so a pass on the simulator does not show that the bug is fixed"
                  : "";
-    const bool needs_checks = is_of_kind(assignment.reproduces, {Kind::out_of_bounds, Kind::uninitialized_read,
-                                                                 Kind::data_race, Kind::barrier_divergence});
+    const bool needs_checks =
+        is_of_kind(assignment.reproduces, {Kind::out_of_bounds, Kind::uninitialized_read, Kind::data_race,
+                                           Kind::barrier_divergence, Kind::wrapped_offset});
     return needs_checks && context_.options().settings.as_shipped
                ? "--as-shipped leaves out the check that finds it, so a pass does not show that the bug is fixed"
                : "";
@@ -145,7 +147,7 @@ class Triage {
     const std::string& path = assignment.task.path;
     if (is_beside_input(path) || still_shown_.contains({result.name, assignment.reproduces})) return;
     const State state = state_of(assignment, case_result, has_failed);
-    if (state == State::untested) context_.add_error(result, path + ": " + why_untested(assignment));
+    if (state == State::untested) context_.add_error(result, path + ": " + why_untested(assignment, case_result));
     PastBug bug{.id = assignment.reproduces,
                 .state = state,
                 .input = context_.load_input(path).saved(),

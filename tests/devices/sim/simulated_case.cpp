@@ -12,7 +12,7 @@ namespace warpdiff::test {
 
 struct SimulatedCase::Machine {
   explicit Machine(const Kinds& disabled)
-      : simulator({.max_iterations = kMaxIterations}, edges,
+      : simulator({.max_iterations = kMaxIterations, .has_huge_cases = true}, edges,
                   [&](auto& state) { return checks::make_all(state, disabled); }) {}
 
   devices::EdgesByKernel edges;

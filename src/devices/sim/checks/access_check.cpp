@@ -1,9 +1,11 @@
-// Reports accesses that are out of bounds or misaligned, in every state space, and texture fetches that may be stale.
+// Reports accesses that are out of bounds or misaligned, in every state space, texture fetches that may be stale, and
+// offsets that wrap after 32 bits.
 #include <fmt/format.h>
 
 #include "devices/faults.hpp"
 #include "devices/sim/checks/checks.hpp"
 #include "devices/sim/checks/stale_fetches.hpp"
+#include "devices/sim/checks/wraps/wrap_check.hpp"
 #include "devices/sim/memory/cluster_addresses.hpp"
 #include "support/text.hpp"
 
@@ -38,12 +40,24 @@ class AccessCheck : public sim::Observer {
   bool follows_data() const override { return stale_fetches_.are_possible(); }
   void on_access(const sim::Accesses& accesses) override { stale_fetches_.note(accesses, state_); }
 
+  bool on_sample(const sim::LaunchState& launch) override {
+    wraps_.begin_sample(launch);
+    return true;
+  }
+  void on_sampled_step(const sim::Op& op, sim::Warp& warp, sim::LaneMask lanes) override {
+    wraps_.note_step(op, warp, lanes);
+  }
+  void on_long_launch() override { wraps_.report(); }
+
  private:
   void report(Kind kind, const sim::BadAccess& access) {
     const sim::ThreadSite& site = access.site;
     if (state_.result.has(kind, site.place())) return;
-    state_.report(
-        devices::bad_access(kind, site.place(), site.op->access, describe(access), *site.launch, site.thread));
+    Finding finding =
+        devices::bad_access(kind, site.place(), site.op->access, describe(access), *site.launch, site.thread);
+    if (const std::string wrap = wraps_.explain(access); !wrap.empty() && kind == Kind::out_of_bounds)
+      finding.message += "; " + wrap;
+    state_.report(std::move(finding));
   }
 
   std::string describe(const sim::BadAccess& access) const {
@@ -57,6 +71,7 @@ class AccessCheck : public sim::Observer {
 
   devices::CaseState& state_;
   StaleFetches stale_fetches_;
+  wraps::WrapCheck wraps_{state_};
 };
 
 }  // namespace

@@ -13,7 +13,55 @@
 namespace warpdiff::sim {
 
 void BlockScheduler::run() {
+  is_huge_ = state_.case_state->huge.is_huge;
+  if (is_huge_) [[unlikely]]
+    return run_huge();
   begin_launch();
+  require_few_threads();
+  run_in_order();
+}
+
+void BlockScheduler::run_huge() {
+  Sample sample(state_);
+  begin_launch();
+  first_early_ = first_idle_;
+  waiting_early_ = nullptr;
+  started_ = 0;
+  if (first_idle_ > Sample::kHighestBlocks + Sample::kLowestBlocks) {
+    run_highest_blocks();
+    if (!state_.stopped) sample.after_highest_blocks(started_, first_idle_);
+  } else {
+    require_few_threads();
+  }
+  run_in_order();
+}
+
+void BlockScheduler::run_highest_blocks() {
+  while (started_ < Sample::kHighestBlocks && suspended_.empty() && !state_.stopped) {
+    ++started_;
+    take_turn(start_cluster(--first_early_));
+  }
+  if (!suspended_.empty()) waiting_early_ = suspended_.back();
+  suspended_.clear();
+}
+
+// Null if the block has run to its end already.
+inline Cluster* BlockScheduler::start_in_turn(std::uint64_t index) {
+  return is_huge_ ? start_in_huge_launch(index) : &start_cluster(index);
+}
+
+Cluster* BlockScheduler::start_in_huge_launch(std::uint64_t index) {
+  if (index >= first_early_ && index < first_idle_) return index == first_early_ ? waiting_early_ : nullptr;
+  const bool has_sampled = first_early_ < first_idle_ && started_ == first_idle_ - first_early_ + Sample::kLowestBlocks;
+  if (has_sampled) {
+    state_.sample->after_lowest_blocks(started_, first_idle_);
+    require_few_threads();
+  }
+  ++started_;
+  return &start_cluster(index);
+}
+
+void BlockScheduler::run_in_order() {
   std::uint64_t idle_turns = 0;
   while (!state_.stopped && (!running_.empty() || next_ < total_)) {
     if (running_.empty() && next_ >= wave_end_) {
@@ -60,6 +108,9 @@ void BlockScheduler::find_idle_blocks() {
     any.first_block().prepare_for_launch();
     first_idle_ = std::max<std::uint64_t>(idle_blocks_.find_first(any.first_block()), 1);
   }
+}
+
+inline void BlockScheduler::require_few_threads() const {
   const std::uint64_t blocks = first_idle_ * state_.cluster_size;
   if (__uint128_t{blocks} * volume(state_.launch.block) > state_.limits[kMaxThreads]) {
     refuse_past(state_.limits, kMaxThreads,
@@ -105,7 +156,7 @@ void BlockScheduler::run_wave() {
   for (const std::uint64_t index : starts_) {
     if (state_.stopped || suspended_.size() >= kMostSuspended) break;
     is_started_[index - wave_begin_] = true;
-    take_turn(start_cluster(index));
+    if (Cluster* cluster = start_in_turn(index)) take_turn(*cluster);
     if (paused_.size() == kMostInterleaved) finish_turns();
   }
   finish_turns();
@@ -168,8 +219,8 @@ void BlockScheduler::admit_next() {
     const auto found = find_suspended(next_);
     running_.push_back(*found);
     suspended_.erase(found);
-  } else {
-    running_.push_back(&start_cluster(next_));
+  } else if (Cluster* cluster = start_in_turn(next_)) {
+    running_.push_back(cluster);
   }
   ++next_;
   skip_started();

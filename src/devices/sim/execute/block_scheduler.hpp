@@ -8,10 +8,14 @@
 // its waves in ascending order, and look-back scans rely on that. A block that has to wait is suspended. Once the wave
 // has had its chance, or too many are suspended, the ascending order takes over for what is left of it. So a chain of
 // blocks that each wait for the one before takes time in proportion to its length.
+//
+// In a huge case, a few of the highest blocks run before all others, under every schedule. If one of them has to wait,
+// it is set aside until its usual turn.
 #pragma once
 
 #include "devices/sim/execute/cluster.hpp"
 #include "devices/sim/execute/idle_blocks.hpp"
+#include "devices/sim/execute/sample.hpp"
 
 namespace warpdiff::sim {
 
@@ -24,7 +28,13 @@ class BlockScheduler {
 
  private:
   void begin_launch();
+  void run_in_order();
   void find_idle_blocks();
+  void require_few_threads() const;
+  void run_huge();
+  void run_highest_blocks();
+  Cluster* start_in_turn(std::uint64_t index);
+  Cluster* start_in_huge_launch(std::uint64_t index);
   Cluster& take_cluster();
   Cluster& start_cluster(std::uint64_t index);
 
@@ -60,6 +70,12 @@ class BlockScheduler {
   std::vector<Cluster*> running_;
   std::uint64_t waiting_rounds_ = 0;  // in which the first of those has waited, since it last changed anything
   std::uint64_t next_probe_ = 0;      // in such rounds
+
+  // Of a huge case's launch.
+  bool is_huge_ = false;
+  std::uint64_t first_early_ = 0;     // the blocks from here up to the first idle one have started before their turns
+  Cluster* waiting_early_ = nullptr;  // that block, if it has not ended
+  std::uint64_t started_ = 0;
 
   // Of the latest wave.
   std::uint64_t wave_begin_ = 0;

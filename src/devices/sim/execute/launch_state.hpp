@@ -28,6 +28,8 @@ struct ResidentBlock {
 using Resolvers = std::array<bool (*)(Accesses&, LaneMask), 2>;
 Resolvers resolvers_for(bool has_fast_paths);
 
+class Sample;
+
 // What all threads of the running launch share.
 struct LaunchState {
   const DecodedKernel& kernel;
@@ -55,6 +57,7 @@ struct LaunchState {
   std::vector<std::uint64_t> edge_counts;
   bool stopped = false;
   bool announces_all_steps = false;  // observers need some ops of every warp, even if it is not watched
+  Sample* sample = nullptr;          // while the ops of a huge case's launch are followed
   // For each op, by a hash: the index of the global object that it touched last. It may be out of date.
   std::array<std::uint32_t, 64> likely_objects{};
   ShapeCache shapes;

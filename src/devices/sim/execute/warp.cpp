@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "devices/sim/execute/sample.hpp"
 #include "devices/sim/execute/simd.hpp"
 #include "ptx/printer.hpp"
 #include "results/findings/source_place.hpp"
@@ -92,7 +93,11 @@ void Warp::set_launch_registers(const Warp& first) {
 }
 
 void Warp::run_prologue(std::uint32_t begin, std::uint32_t end) {
-  for (const Op& op : std::span(&state_.kernel.ops[begin], end - begin)) op.run(op, *this, kAllLanes);
+  const std::span<const Op> ops(&state_.kernel.ops[begin], end - begin);
+  // The first part of the prologue does not run in every launch, so following it would make a case depend on others.
+  if (state_.sample != nullptr && begin >= state_.kernel.launch_prologue) [[unlikely]]
+    return state_.sample->run_prologue(ops, *this);
+  for (const Op& op : ops) op.run(op, *this, kAllLanes);
 }
 
 void Warp::set_thread_indices() {
@@ -264,6 +269,7 @@ bool Warp::pauses_after_poll(const Op& op) {
 }
 
 void Warp::announce_step(const Op& op, LaneMask lanes) {
+  if (state_.sample != nullptr) state_.sample->note_step(op, *this, lanes);
   if (op.role == Role::comparison && state_.case_state->options.traces_operands)
     state_.announce(&Observer::on_comparison, op, *this, lanes);
   const std::vector<bool>& uses_product_registers = state_.kernel.uses_product_registers;

@@ -4,6 +4,7 @@
 
 #include "support/bytes.hpp"
 #include "support/error.hpp"
+#include "support/lazy_pages.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
 
@@ -54,11 +55,29 @@ const PrivateObject* PrivateSpace::nearest_if_packed(Address address) const {
 
 void StorageDeleter::operator()(std::uint8_t* bytes) const {
   if (owner == kHeap) delete[] bytes;
-  if (owner == kMapping) munmap(bytes, mapped_size(size));
+  if (owner == kMapping || owner == kLazyPages) munmap(bytes, mapped_size(size));
 }
 
 Address GlobalMemory::allocate(std::size_t size, bool is_host_visible) {
   return add(place(is_host_visible ? host_heap_ : device_heap_, size), size, is_host_visible).begin;
+}
+
+Address GlobalMemory::allocate_past_limit(std::size_t size) try {
+  GlobalObject& object = add(find_place(device_heap_, size), size, /*is_host_visible=*/false);
+  object.storage.get_deleter().is_counted = false;
+  bytes_in_use_ -= size;
+  return object.begin;
+} catch (const Error&) {
+  require_room(size);
+  throw;
+}
+
+void GlobalMemory::stop_counting_lazy_objects() {
+  for (const GlobalObject& object : objects_.all()) {
+    // The map hands out only constant objects, since their addresses are its keys.
+    auto& deleter = const_cast<StorageDeleter&>(object.storage.get_deleter());
+    if (object.is_lazy() && std::exchange(deleter.is_counted, false)) bytes_in_use_ -= deleter.size;
+  }
 }
 
 const GlobalObject& GlobalMemory::allocate_on_heap(std::string name, std::size_t size) {
@@ -89,7 +108,7 @@ const GlobalObject& GlobalMemory::add_variable(std::string name, std::size_t siz
 
 void GlobalMemory::release(Address begin) {
   const GlobalObject& object = *objects_.starting_at(begin);
-  bytes_in_use_ -= object.storage.get_deleter().size;
+  if (object.storage.get_deleter().is_counted) bytes_in_use_ -= object.storage.get_deleter().size;
   if (object.is_host_visible()) --host_visible_objects_;
   objects_.erase(begin);
 }
@@ -133,7 +152,7 @@ std::uint8_t* GlobalMemory::host_pointer(Address address, std::size_t size) cons
 }
 
 void GlobalMemory::require_room(std::size_t size) const {
-  if (size <= limits_[kMaxDeviceMemory] - bytes_in_use_) return;
+  if (has_room_for(size)) return;
   refuse_past(limits_, kMaxDeviceMemory,
               fmt::format("the simulator is asked for {} of device memory, with {} already in use",
                           count_of(size, "byte"), bytes_in_use_));
@@ -148,6 +167,9 @@ Address GlobalMemory::find_place(HeapAddresses& heap, std::size_t size) const {
   constexpr std::size_t kManyObjects = 8192;
   const std::span<const GlobalObject> all = objects_.all();
   const Address gap = all.size() < kManyObjects ? kGlobalGap : kGapAmongManyObjects;
+  // An offset that has wrapped is negative by at most the object's size, and must lie nearer to it than to any other.
+  if (size > kHugeBytes) [[unlikely]]
+    heap.take(2 * align_up(size, 512));
   for (;;) {
     const Address begin = heap.take(align_up(size, 512) + gap);
     // Objects that outlived earlier cases may be in the way.
@@ -168,6 +190,8 @@ GlobalObject& GlobalMemory::add(Address begin, std::size_t size, bool is_host_vi
                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping != MAP_FAILED) object.storage.reset(static_cast<std::uint8_t*>(mapping));
     object.begin = reinterpret_cast<Address>(mapping);
+  } else if (size > kHugeBytes) {
+    object.storage = {map_zeros(size), {StorageDeleter::kLazyPages, size}};
   } else {
     // Rounded up to whole words, for atomics that libcu++ has widened: see ptx::is_widened_atomic.
     object.storage.reset(new (std::nothrow) std::uint8_t[align_up(size, 4)]);

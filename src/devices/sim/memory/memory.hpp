@@ -86,10 +86,11 @@ class PrivateSpace {
 
 // The deleter of a GlobalObject's storage.
 struct StorageDeleter {
-  enum Owner : std::uint8_t { kHeap, kMapping, kUser };
+  enum Owner : std::uint8_t { kHeap, kLazyPages, kMapping, kUser };
 
   Owner owner = kHeap;
   std::size_t size = 0;
+  bool is_counted = true;  // towards the limit on device memory
 
   void operator()(std::uint8_t* bytes) const;
 };
@@ -101,7 +102,9 @@ struct GlobalObject : Extent {
   bool is_from_heap = false;  // from a kernel's malloc
 
   // Whether it is pinned, managed or registered memory, which host code reads and writes without an event.
-  bool is_host_visible() const { return storage.get_deleter().owner != StorageDeleter::kHeap; }
+  bool is_host_visible() const { return storage.get_deleter().owner >= StorageDeleter::kMapping; }
+  // Whether its storage is from `map_zeros`.
+  bool is_lazy() const { return storage.get_deleter().owner == StorageDeleter::kLazyPages; }
 };
 
 // Allocations and module variables, __constant__ ones included.
@@ -110,6 +113,9 @@ class GlobalMemory {
   explicit GlobalMemory(const Limits& limits = default_limits()) : limits_(limits) {}
 
   Address allocate(std::size_t size, bool is_host_visible = false);
+  bool has_room_for(std::size_t size) const { return size <= limits_[kMaxDeviceMemory] - bytes_in_use_; }
+  Address allocate_past_limit(std::size_t size);  // it does not count towards the limit
+  void stop_counting_lazy_objects();
   const GlobalObject& allocate_on_heap(std::string name, std::size_t size);
   void register_host_memory(Address host_memory, std::size_t size);
   const GlobalObject& add_variable(std::string name, std::size_t size, bool is_constant, bool is_managed = false,

@@ -1,30 +1,56 @@
 #include "devices/sim/checks/definedness/shadow.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 namespace warpdiff::checks::definedness {
 
 void MemoryShadow::reset(std::uint64_t size) {
-  for (ShadowPage& page : pages_) {
-    if (page.detail) spare_.push_back(std::move(page.detail));
+  if (spare_.size() != details_.size()) {
+    spare_.clear();
+    for (const std::unique_ptr<Detail>& detail : details_) spare_.push_back(detail.get());
   }
-  resize((size + kPageSize - 1) / kPageSize);
+  pages_.assign((size + kPageSize - 1) / kPageSize, {.undefined_bytes = kPageSize});
+  incomplete_pages_.resize((pages_.size() + 63) / 64);
   std::fill(incomplete_pages_.begin(), incomplete_pages_.end(), ~std::uint64_t{0});
   if (pages_.size() % 64 != 0) incomplete_pages_.back() = low_bits(pages_.size() % 64);
-  for (ShadowPage& page : pages_) page = {.undefined_bytes = kPageSize};
-  if (size % kPageSize != 0) pages_.back().undefined_bytes = size % kPageSize;
-  undefined_bytes_ = size;
+  if (size % kPageSize != 0) pages_[pages_.size() - 1].undefined_bytes = size % kPageSize;
+  incomplete_count_ = pages_.size();
 }
 
 void MemoryShadow::undefine(std::uint64_t offset, std::uint64_t size) {
   const std::uint64_t end = offset + size;
   resize(std::max<std::size_t>(pages_.size(), (end + kPageSize - 1) / kPageSize));
-  define(offset, size);
+  const auto [many_begin, many_end] = set_many_pages(offset, end, /*is_defined=*/false);
+  undefine_each_page(offset, many_begin);
+  undefine_each_page(many_end, end);
+}
+
+// Sets the middle of a long range without touching its pages, and returns that part. The details that they had are
+// reused only after a reset.
+std::pair<std::uint64_t, std::uint64_t> MemoryShadow::set_many_pages(std::uint64_t offset, std::uint64_t end,
+                                                                     bool is_defined) {
+  constexpr std::uint64_t kBytesOfWord = 64 * kPageSize;
+  if (end <= offset + kHugeBytes) return {end, end};
+  const std::uint64_t first = align_up(offset, kBytesOfWord);
+  const std::uint64_t last = end - end % kBytesOfWord;
+  pages_.fill(first / kPageSize, (last - first) / kPageSize, {.undefined_bytes = is_defined ? 0 : kPageSize});
+  for (std::uint64_t index = first / kBytesOfWord; index < last / kBytesOfWord; ++index) {
+    const std::uint64_t word = std::exchange(incomplete_pages_[index], is_defined ? 0 : ~std::uint64_t{0});
+    incomplete_count_ -= word == ~std::uint64_t{0} ? 64 : std::popcount(word);
+  }
+  if (!is_defined) incomplete_count_ += (last - first) / kPageSize;
+  return {first, last};
+}
+
+void MemoryShadow::undefine_each_page(std::uint64_t offset, std::uint64_t end) {
+  define_each_page(offset, end);
   for (std::uint64_t at = offset; at < end; at = (at | (kPageSize - 1)) + 1) {
     ShadowPage& page = pages_[at / kPageSize];
     const unsigned first = at % kPageSize;
     const auto length = static_cast<unsigned>(std::min<std::uint64_t>(kPageSize - first, end - at));
-    if (page.undefined_bytes == 0 && !page.detail) {
+    if (page.undefined_bytes == 0 && page.detail == nullptr) {
       page.first_undefined = first;
     } else {
       Detail& detail = detail_of(page);
@@ -44,12 +70,13 @@ Shadow MemoryShadow::read(std::uint64_t offset, unsigned size) const {
     if (page.undefined_bytes == 0 && at % kPageSize + size - byte <= kPageSize) break;
     const unsigned index = at % kPageSize;
     std::uint64_t bits = 0;
-    if (page.detail) {
+    if (page.detail != nullptr) {
       bits = page.detail->bits[index];
     } else if (index - page.first_undefined < page.undefined_bytes) {
       bits = 0xff;
     }
-    if (bits != 0 && page.detail && !shadow.provenance.is_computed) shadow.provenance = page.detail->provenances[index];
+    if (bits != 0 && page.detail != nullptr && !shadow.provenance.is_computed)
+      shadow.provenance = page.detail->provenances[index];
     shadow.bits |= bits << 8 * byte;
   }
   return shadow;
@@ -71,12 +98,20 @@ void MemoryShadow::write(std::uint64_t offset, unsigned size, Shadow shadow) {
 
 void MemoryShadow::resize(std::size_t pages) {
   if (pages == pages_.size()) return;
-  pages_.resize(pages);
+  pages_.grow_to(pages);
   incomplete_pages_.resize((pages + 63) / 64);
 }
 
 void MemoryShadow::define_pages(std::uint64_t offset, std::uint64_t size) {
   const std::uint64_t end = std::min(offset + size, extent());
+  if (size <= kHugeBytes) [[likely]]
+    return define_each_page(offset, end);
+  const auto [many_begin, many_end] = set_many_pages(offset, end, /*is_defined=*/true);
+  define_each_page(offset, many_begin);
+  define_each_page(many_end, end);
+}
+
+inline void MemoryShadow::define_each_page(std::uint64_t offset, std::uint64_t end) {
   for (std::uint64_t at = offset; at < end; at = (at | (kPageSize - 1)) + 1) {
     ShadowPage& page = pages_[at / kPageSize];
     const unsigned first = at % kPageSize;
@@ -85,7 +120,7 @@ void MemoryShadow::define_pages(std::uint64_t offset, std::uint64_t size) {
 }
 
 void MemoryShadow::define_in(ShadowPage& page, unsigned first, unsigned end) {
-  if (!page.detail) {
+  if (page.detail == nullptr) {
     const unsigned run_end = page.first_undefined + page.undefined_bytes;
     first = std::max(first, page.first_undefined);
     end = std::min(end, run_end);
@@ -107,9 +142,9 @@ void MemoryShadow::define_in(ShadowPage& page, unsigned first, unsigned end) {
 }
 
 MemoryShadow::Detail& MemoryShadow::detail_of(ShadowPage& page) {
-  if (page.detail) return *page.detail;
-  if (spare_.empty()) spare_.push_back(std::make_unique<Detail>());
-  page.detail = std::move(spare_.back());
+  if (page.detail != nullptr) return *page.detail;
+  if (spare_.empty()) spare_.push_back(details_.emplace_back(std::make_unique<Detail>()).get());
+  page.detail = spare_.back();
   spare_.pop_back();
   *page.detail = {};
   std::fill_n(page.detail->bits.begin() + page.first_undefined, page.undefined_bytes, 0xff);
@@ -117,13 +152,14 @@ MemoryShadow::Detail& MemoryShadow::detail_of(ShadowPage& page) {
 }
 
 void MemoryShadow::count(ShadowPage& page, int change) {
+  const bool was_complete = page.undefined_bytes == 0;
   page.undefined_bytes += change;
-  undefined_bytes_ += change;
+  const bool is_complete = page.undefined_bytes == 0;
+  if (is_complete && page.detail != nullptr) spare_.push_back(std::exchange(page.detail, nullptr));
+  if (is_complete == was_complete) return;
   const std::size_t index = &page - pages_.data();
-  std::uint64_t& word = incomplete_pages_[index / 64];
-  const std::uint64_t bit = std::uint64_t{1} << index % 64;
-  word = page.undefined_bytes != 0 ? word | bit : word & ~bit;
-  if (page.undefined_bytes == 0 && page.detail) spare_.push_back(std::move(page.detail));
+  incomplete_pages_[index / 64] ^= std::uint64_t{1} << index % 64;
+  incomplete_count_ += is_complete ? -1 : 1;
 }
 
 }  // namespace warpdiff::checks::definedness

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/bytes.hpp"
+#include "support/lazy_vector.hpp"
 
 namespace warpdiff::checks::definedness {
 
@@ -62,7 +63,7 @@ class MemoryShadow {
   // Makes the range undefined, and leaves the rest as it is.
   void undefine(std::uint64_t offset, std::uint64_t size);
 
-  bool is_all_defined() const { return undefined_bytes_ == 0; }
+  bool is_all_defined() const { return incomplete_count_ == 0; }
   std::uint64_t extent() const { return pages_.size() * kPageSize; }
 
   Shadow read(std::uint64_t offset, unsigned size) const;
@@ -104,7 +105,9 @@ class MemoryShadow {
   void for_each_undefined(std::uint64_t offset, std::uint64_t size, Visit visit) const {
     const std::uint64_t end = std::min(offset + size, extent());
     for (std::uint64_t at = offset; at < end; ++at) {
-      if (pages_[at / kPageSize].undefined_bytes == 0) {
+      if (incomplete_pages_[at / kPageSize / 64] == 0) {
+        at |= 64 * kPageSize - 1;
+      } else if (pages_[at / kPageSize].undefined_bytes == 0) {
         at |= kPageSize - 1;
       } else if (const Shadow shadow = read(at, 1); shadow && !visit(at, shadow)) {
         return;
@@ -121,13 +124,13 @@ class MemoryShadow {
   };
 
   struct ShadowPage {
-    std::unique_ptr<Detail> detail;
+    Detail* detail = nullptr;
     unsigned undefined_bytes = 0;
     unsigned first_undefined = 0;  // the start of the undefined run, if there is no `detail`
 
     bool is_defined(unsigned first, unsigned length) const {
       if (undefined_bytes == 0) return true;
-      if (detail) return count_nonzero(&detail->bits[first], length) == 0;
+      if (detail != nullptr) return count_nonzero(&detail->bits[first], length) == 0;
       return first + length <= first_undefined || first >= first_undefined + undefined_bytes;
     }
   };
@@ -145,14 +148,18 @@ class MemoryShadow {
 
   void resize(std::size_t pages);
   void define_pages(std::uint64_t offset, std::uint64_t size);
+  std::pair<std::uint64_t, std::uint64_t> set_many_pages(std::uint64_t offset, std::uint64_t end, bool is_defined);
+  void define_each_page(std::uint64_t offset, std::uint64_t end);
+  void undefine_each_page(std::uint64_t offset, std::uint64_t end);
   void define_in(ShadowPage& page, unsigned first, unsigned end);
   Detail& detail_of(ShadowPage& page);
   void count(ShadowPage& page, int change);
 
-  std::vector<ShadowPage> pages_;
+  LazyVector<ShadowPage> pages_;
   std::vector<std::uint64_t> incomplete_pages_;  // a bit for each page that has undefined bytes
-  std::vector<std::unique_ptr<Detail>> spare_;
-  std::uint64_t undefined_bytes_ = 0;
+  std::uint64_t incomplete_count_ = 0;           // of those bits
+  std::vector<std::unique_ptr<Detail>> details_;
+  std::vector<Detail*> spare_;  // those that no page has
 };
 
 }  // namespace warpdiff::checks::definedness

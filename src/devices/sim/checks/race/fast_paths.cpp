@@ -111,13 +111,13 @@ sim::LaneMask enter_aligned_lanes(const StampFastPath& path, const sim::Accesses
     return lanes;
   }
   const std::uint64_t origin = accesses.object.storage_offset + accesses.offsets.origin();
-  const std::unique_ptr<CellPage>* pages = history.pages_up_to((origin + accesses.shape->highest) >> shift);
+  CellPage* const* pages = history.pages_up_to((origin + accesses.shape->highest) >> shift);
   const std::uint32_t* distances = accesses.shape->distances.data();
   TwoHeads::Words of_lane{};
 #pragma GCC unroll 4
   for (unsigned lane = 0; lane < kWarpSize; ++lane, of_lane += 1U << kLaneShift) {
     const std::uint64_t index = (origin + distances[lane]) >> shift;
-    CellPage* page = pages[index / CellPage::kCells].get();
+    CellPage* page = pages[index / CellPage::kCells];
     CellHead* heads = page != nullptr ? &page->heads[index % CellPage::kCells] : history.head_of(index);
     if (!enter_lane<kCount>(test, heads, of_lane)) return sim::kAllLanes << lane;
   }

@@ -197,7 +197,7 @@ void HappensBefore::fence(const sim::Warp& warp, unsigned lane, MemoryScope scop
     (scope == MemoryScope::cluster ? predecessors.in_cluster : predecessors.in_block) = all;
   }
   state.has_predecessors = true;
-  if (latest_fences_.size() <= block.index) latest_fences_.resize(block.index + 1);
+  latest_fences_.grow_to(std::size_t{block.index} + 1);
   latest_fences_[block.index] = all;
 }
 

@@ -18,6 +18,7 @@
 
 #include "devices/sim/checks/race/gaps.hpp"
 #include "devices/sim/execute/warp.hpp"
+#include "support/lazy_vector.hpp"
 
 namespace warpdiff::checks::race {
 
@@ -229,7 +230,7 @@ class HappensBefore {
   unsigned warps_in_block_ = 0;
   unsigned cluster_size_ = 1;
   std::vector<std::unique_ptr<BlockOrder>> blocks_;  // by slot
-  std::vector<NodeId> latest_fences_;                // by block
+  LazyVector<NodeId> latest_fences_;                 // by block
 
   // What has been released at each location, to the device, to each cluster and to each block.
   std::unordered_map<std::uint64_t, NodeId> device_flags_;

@@ -46,7 +46,6 @@ void PagePool::add_tails(CellPage& page) {
 }
 
 void PagePool::give_back(std::unique_ptr<CellPage> page) {
-  if (!page) return;
   bytes_in_use_ -= sizeof(CellPage::heads);
   if (page->tails) {
     bytes_in_use_ -= sizeof(CellPage::Tails);
@@ -56,7 +55,8 @@ void PagePool::give_back(std::unique_ptr<CellPage> page) {
 }
 
 void AccessHistory::clear() {
-  for (auto& page : pages_) pool_->give_back(std::move(page));
+  for (auto& page : own_pages_) pool_->give_back(std::move(page));
+  own_pages_.clear();
   pages_.clear();
   drop_deferred();
   latest_write = latest_access = 0;
@@ -148,21 +148,23 @@ void AccessHistory::enter_reads(const DeferredReads& reads, const AccessRecord* 
 }
 
 void AccessHistory::add_page(std::size_t page) {
-  if (page >= pages_.size()) pages_.resize(page + 1);
-  pages_[page] = pool_->take();
+  pages_.grow_to(page + 1);
+  pages_[page] = own_pages_.emplace_back(pool_->take()).get();
+  pages_[page]->number = page;
 }
 
 void AccessHistory::split(std::uint64_t offsets_and_sizes) {
   const unsigned old_shift = std::exchange(shift_, std::countr_zero(offsets_and_sizes));
-  auto old_pages = std::exchange(pages_, {});
-  for (std::size_t page = 0; page < old_pages.size(); ++page) {
-    for (std::size_t index = 0; old_pages[page] && index < CellPage::kCells; ++index) {
-      const ShadowCell old = old_pages[page]->cell(index);
+  pages_.clear();
+  if (own_pages_.empty()) return;
+  for (std::unique_ptr<CellPage>& page : std::exchange(own_pages_, {})) {
+    for (std::size_t index = 0; index < CellPage::kCells; ++index) {
+      const ShadowCell old = page->cell(index);
       if (!old.writes[0] && !old.reads[0]) continue;
-      for_each_cell((page * CellPage::kCells + index) << old_shift, 1U << old_shift,
+      for_each_cell((page->number * CellPage::kCells + index) << old_shift, 1U << old_shift,
                     [&](ShadowCell& part) { part = old; });
     }
-    pool_->give_back(std::move(old_pages[page]));
+    pool_->give_back(std::move(page));
   }
 }
 

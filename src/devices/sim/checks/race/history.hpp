@@ -5,6 +5,7 @@
 
 #include "devices/sim/checks/race/sync_graph.hpp"
 #include "devices/sim/observer.hpp"
+#include "support/lazy_vector.hpp"
 
 namespace warpdiff::checks::race {
 
@@ -97,6 +98,7 @@ struct CellPage {
 
   std::array<CellHead, kCells> heads;
   std::unique_ptr<Tails> tails;  // null until a cell has one
+  std::size_t number = 0;        // among the pages of its object
 
   ShadowCell cell(std::size_t index) const {
     CellHead head = heads[index];
@@ -209,8 +211,8 @@ class AccessHistory {
   CellHead* head_of(std::uint64_t index) { return &page_of(index).heads[index % CellPage::kCells]; }
 
   // The pages, with room for those up to the cell `last`. A page that nothing has touched is null.
-  const std::unique_ptr<CellPage>* pages_up_to(std::uint64_t last) {
-    if (last / CellPage::kCells >= pages_.size()) pages_.resize(last / CellPage::kCells + 1);
+  CellPage* const* pages_up_to(std::uint64_t last) {
+    pages_.grow_to(last / CellPage::kCells + 1);
     return pages_.data();
   }
 
@@ -231,7 +233,7 @@ class AccessHistory {
 
   CellPage& page_of(std::uint64_t index) {
     const std::size_t page = index / CellPage::kCells;
-    if (page >= pages_.size() || !pages_[page]) [[unlikely]] {
+    if (page >= pages_.size() || pages_[page] == nullptr) [[unlikely]] {
       add_page(page);
     }
     return *pages_[page];
@@ -261,7 +263,8 @@ class AccessHistory {
   bool has_forgotten_reads_ = false;
   bool has_repeats_ = false;
   unsigned shift_ = kWidestShift;
-  std::vector<std::unique_ptr<CellPage>> pages_;
+  std::vector<std::unique_ptr<CellPage>> own_pages_;
+  LazyVector<CellPage*> pages_;  // the same, each at its `number`
 };
 
 // A history for each global object that the launch has touched.

@@ -1,0 +1,21 @@
+// The target API's part in a huge case: arrays and fills that cost only the pages which are touched.
+#pragma once
+
+#include <warpdiff/detail/bridge.hpp>
+
+#include "harness/run/case_run.hpp"
+
+namespace warpdiff::harness {
+
+// For a draw that may be huge, before it is made. In a search on the simulator, it cuts the case short if the draw must
+// be larger than any draw can be.
+void require_possible_size(CaseRun& run, const input::Domain& domain);
+
+// Gives the target an array of more than kHugeBytes, which is a recipe. Returns false if the device has no use for
+// that.
+bool copy_huge_array(CaseRun& run, const input::Value& array, void* destination, detail::MakeRoom make_room);
+
+// Fills device memory with repeats of an element. Returns false if that must be done in the usual way.
+bool fill_huge_buffer(CaseRun& run, Address address, std::size_t size, ByteView element);
+
+}  // namespace warpdiff::harness
