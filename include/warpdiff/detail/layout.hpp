@@ -64,9 +64,9 @@ struct Layouts {
   }
 
   friend constexpr Layouts operator|(const Layouts& a, const Layouts& b) {
-    std::size_t alignment = a.alignment;
-    while (b.alignment != 0 && alignment % b.alignment != 0) alignment += a.alignment;
-    return {a.freedoms | b.freedoms, b.alignment != 0 ? alignment : 0, a.is_column_major || b.is_column_major,
+    std::size_t common = a.alignment;
+    while (b.alignment != 0 && common % b.alignment != 0) common += a.alignment;
+    return {a.freedoms | b.freedoms, b.alignment != 0 ? common : 0, a.is_column_major || b.is_column_major,
             a.has_unit_stride || b.has_unit_stride};
   }
 };

@@ -7,6 +7,7 @@
 #include "harness/target/compare.hpp"
 #include "harness/target/difference.hpp"
 #include "harness/target/in_case.hpp"
+#include "harness/target/huge_arrays.hpp"
 #include "harness/target/tainted_elements.hpp"
 #include "harness/target/tensor_rules.hpp"
 #include "harness/target/weakness.hpp"
@@ -14,6 +15,7 @@
 #include "input/values/edit.hpp"
 #include "input/values/layout.hpp"
 #include "input/values/utf8.hpp"
+#include "support/lazy_pages.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::detail {
@@ -98,8 +100,12 @@ inline std::size_t bytes_in(std::string_view buffer, std::string_view what, std:
   std::copy(text.begin(), text.end(), static_cast<char*>(make_room(destination, text.size())));
 }
 
-void copy_to_target(const input::Value& value, const Limits& limits, void* destination, MakeRoom make_room) {
-  if (value.is_recipe()) require_host_memory(value, limits);
+void copy_to_target(CaseRun& run, const input::Value& value, void* destination, MakeRoom make_room) {
+  if (value.is_recipe()) {
+    const bool is_huge = value.size() * input::size_of(value.type) > kHugeBytes;
+    if (is_huge && harness::copy_huge_array(run, value, destination, make_room)) return;
+    require_host_memory(value, run.settings().limits);
+  }
   if (value.type.scalar == Scalar::character) return copy_as_utf8(value, destination, make_room);
   input::expand(value, make_room(destination, value.size()));
 }
@@ -108,11 +114,15 @@ void copy_to_target(const input::Value& value, const Limits& limits, void* desti
 
 void draw(const Domain& domain, void* destination, MakeRoom make_room) {
   in_case([&](CaseRun& run) {
-    const Limits& limits = run.settings().limits;
+    BatchingObstacles& obstacles = run.state().result.obstacles;
+    if (input::may_be_huge(domain)) [[unlikely]] {
+      obstacles.may_draw_huge_array = true;
+      harness::require_possible_size(run, domain);
+    }
+    if (domain.is_size) obstacles.size_bits += std::bit_width(load_unaligned<std::uint64_t>(domain.high) * 3 / 4);
     const input::Value& value = run.recorder().draw(domain);
-    if (input::may_be_huge(domain)) run.state().result.obstacles.may_draw_huge_array = true;
-    if (value.shape != Shape::list) return copy_to_target(value, limits, destination, make_room);
-    for (const input::Value& row : value.rows) copy_to_target(row, limits, destination, make_room);
+    if (value.shape != Shape::list) return copy_to_target(run, value, destination, make_room);
+    for (const input::Value& row : value.rows) copy_to_target(run, row, destination, make_room);
   });
 }
 
@@ -216,6 +226,7 @@ void fill_buffer(void* device, std::size_t count, std::size_t element_size, cons
     if (size == 0) return;
     if (std::equal(pattern.begin() + 1, pattern.end(), pattern.begin()))
       return session.submit(Fill{.to = address, .size = size, .byte = pattern[0]});
+    if (harness::fill_huge_buffer(run, address, size, pattern)) return;
     // Upload a first part, and double it with copies on the device, so that the host never holds a huge buffer.
     constexpr std::size_t kFirstPart = 1 << 16;
     Bytes part;

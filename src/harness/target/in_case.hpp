@@ -7,17 +7,7 @@
 
 namespace warpdiff::harness {
 
-// Unwinds the target. Work that may use the target's variables is finished first.
-[[noreturn]] inline void end_case() {
-  const cuda_api::SessionLock lock;
-  CaseRun& run = *CaseRun::current();
-  try {
-    run.session().streams().finish_before_unwinding();
-  } catch (const Error& failure) {
-    run.state().result.give_up(failure.what());
-  }
-  throw CaseEnded{};
-}
+[[noreturn]] inline void end_case() { CaseRun::current()->unwind(); }
 
 // Runs `body` on the current case, and ends the case if it has stopped, before or during that. An Error stops the case
 // and is not passed on, since the target might catch it and carry on.
