@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "devices/allocation.hpp"
+#include "devices/huge_case.hpp"
 #include "devices/multiprocessors.hpp"
 #include "devices/pieces.hpp"
 #include "devices/taint.hpp"
 #include "results/case_result.hpp"
+#include "results/commands/placed_tensor.hpp"
 
 namespace warpdiff::devices {
 
@@ -31,6 +33,8 @@ struct RunOptions {
   // In a batch, a wait of the program's returns at once if host code cannot see the work that it is for. The case then
   // learns of a kernel's failure only at its next download, or at its end.
   bool defers_waits = false;
+  std::uint64_t most_huge_work = kUnlimitedWork;  // a huge case that needs more, and more than kFreeWork, is cut short
+  bool is_probe = false;                          // the case is wanted only if it is huge by its first launch
 };
 
 // What a case's kernels hold from malloc on the simulator.
@@ -38,6 +42,10 @@ struct HeapUse {
   bool has_begun = false;
   std::size_t bytes = 0;
   std::size_t allocations = 0;
+};
+
+struct CaseTensor : PlacedTensor {
+  std::optional<std::uint32_t> checked_after_launches = {};  // when a GPU's gaps were last found unchanged
 };
 
 struct CaseState {
@@ -61,7 +69,12 @@ struct CaseState {
   CaseResult result;
   std::function<void(Finding&)> before_report;       // may be empty; sets suppressed findings apart
   std::function<void(const Finding&)> after_report;  // may be empty; lets a whole program report findings at once
+  std::function<bool(const Finding&)> is_failure;    // may be empty; false for one that is suppressed, or a warning
   Taint taint;
+  std::vector<CaseTensor> tensors;  // see tensors.hpp
+  HugeCase huge;
+
+  bool has_failed() const;
 
   void note_freed(Allocation allocation) {
     constexpr std::ptrdiff_t kMostRemembered = 1024;
@@ -79,6 +92,8 @@ struct CaseState {
   // For a caller that knows whether the wrong data of a bad load or copy has reached the failure.
   void report(Finding finding, bool may_come_from_taint) {
     finding.device = device_kind;
+    if (huge.is_huge) [[unlikely]]
+      explain_wrap(huge, finding);
     if (before_report) before_report(finding);
     if (may_come_from_taint) {
       result.silence(finding.kind);

@@ -397,6 +397,9 @@ void CommandRecorder::fill_in(protocol::Recording& recording, bool has_run_shipp
     mark_incomplete(failure.what());
   }
   if (keeps_all_) recording.command_log = log_;
+  for (const PlacedTensor& tensor : device_.state().tensors) {
+    if (tensor.has_gaps()) recording.command_log.tensors.push_back(tensor);
+  }
 }
 
 }  // namespace warpdiff::harness

@@ -8,6 +8,7 @@
 #include "harness/run/fiber.hpp"
 #include "harness/run/host_coverage.hpp"
 #include "harness/target/targets.hpp"
+#include "harness/target/tensor_download.hpp"
 #include "input/values/source.hpp"
 #include "results/findings/host_stack.hpp"
 #include "results/protocol/messages.hpp"
@@ -67,6 +68,12 @@ class CaseRun {
   [[noreturn]] void abandon();  // ends the case without unwinding its stack
   void report_crash(std::string_view cause, std::string_view detail, const HostStack& stack = {});
 
+  // Unwinds the target. Work that may use the target's variables is finished first.
+  [[noreturn]] void unwind();
+
+  // For an array that the target has drawn, and that `fill_lazily` has filled.
+  void note_lazy_array(ByteView array);
+
   void note_throw(const std::type_info& type, const void* thrower);
   bool is_ending() const { return is_ending_; }  // a CaseEnded has been thrown
 
@@ -80,6 +87,7 @@ class CaseRun {
   CaseObserver* observer() const { return observer_; }
   cuda_api::Session& session() { return session_; }
   input::Recorder& recorder() { return recorder_; }
+  TensorDownloads& tensor_downloads() { return tensor_downloads_; }
   devices::CaseState& state() { return device_->state(); }
 
   // The result so far, without its input, and the input. The next case overwrites both.
@@ -108,6 +116,7 @@ class CaseRun {
   std::unique_ptr<devices::Device> device_;
   cuda_api::Session session_;
   input::Recorder recorder_;
+  TensorDownloads tensor_downloads_;
   Fiber fiber_;
   const Target* target_ = nullptr;
   input::Source* source_ = nullptr;
@@ -115,7 +124,8 @@ class CaseRun {
   bool is_ending_ = false;
   int escaped_signal_ = 0;
   sigjmp_buf escape_{};
-  HostStack thrown_from_;  // taken at the throw, since the stack is unwound by the time a handler runs
+  std::vector<ByteView> lazy_arrays_;  // of the latest huge case
+  HostStack thrown_from_;              // taken at the throw, since the stack is unwound by the time a handler runs
 };
 
 // The type of the exception that is being handled.

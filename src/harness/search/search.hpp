@@ -13,6 +13,7 @@
 #include "harness/confirm/kept_memory_watch.hpp"
 #include "harness/confirm/special_inputs.hpp"
 #include "harness/search/features.hpp"
+#include "harness/search/huge_search.hpp"
 #include "harness/search/mutant_queue.hpp"
 #include "harness/search/sampler.hpp"
 #include "harness/search/state_search.hpp"
@@ -76,6 +77,8 @@ class Search : private Feed {
   input::Source* next(std::size_t slot) override;
   void take(std::size_t slot, const CaseRun& run) override;
 
+  void run_probe(std::uint64_t random_seed);
+  void prepare_to_hand_over(CaseResult& result);
   void run_round();
   void adapt_round_length(bool may_grow, double seconds);
   void run_samples(Sampler<input::Input>& sampler, CaseChecker::Depth depth);
@@ -94,6 +97,7 @@ class Search : private Feed {
   const KnownIds& known_;
   StateSearch state_;
   KeptMemoryWatch kept_memory_{checker_.runner()};
+  HugeSearch huge_{checker_};
   std::function<bool()> may_go_on_;  // may be empty
   bool uses_device_coverage_ = uses(Guide::device_coverage);
   FeatureSet features_;

@@ -25,6 +25,11 @@ void trade_counts(Shrinker& shrinker);
 // Deletes consecutive elements from anywhere, together with all that depends on their count.
 void delete_runs(Shrinker& shrinker);
 
+// shrink_layouts.cpp
+
+// Removes or narrows the gaps and the offset of each tensor, puts its dimensions in order, and undoes broadcasting.
+void straighten_layouts(Shrinker& shrinker);
+
 // shrink_values.cpp
 
 // Resets the poison, and lowers the schedule.
@@ -45,6 +50,11 @@ void simplify_segments(Shrinker& shrinker);
 void merge_sums(Shrinker& shrinker);
 // Moves the elements that matter towards the end, so that the simplest ones come first.
 void move_elements_back(Shrinker& shrinker);
+
+// shrink_arrangements.cpp
+
+// Lowers each count, and gives the arrays whose sizes follow it the same elements in other arrangements.
+void lower_counts_with_rearranged_elements(Shrinker& shrinker);
 
 // shrink_tradeoffs.cpp
 

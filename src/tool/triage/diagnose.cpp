@@ -1,10 +1,10 @@
 #include "tool/triage/diagnose.hpp"
 
 #include "input/format/file_format.hpp"
-#include "input/values/edit.hpp"
-#include "support/random.hpp"
 #include "support/scratch_file.hpp"
+#include "tool/triage/enlarge.hpp"
 #include "tool/triage/pattern.hpp"
+#include "tool/triage/tensor_pattern.hpp"
 
 namespace warpdiff::triage {
 namespace {
@@ -18,36 +18,12 @@ std::optional<Explanation> explain(const protocol::Recording& recording) {
   if (recording.comparisons.empty() || !recording.comparisons.back().has_failed) return std::nullopt;
   Explanation explanation{recording.comparisons.back()};
   const protocol::ComparisonRecord& record = explanation.comparison;
-  if (record.knows_all_wrong)
-    explanation.pattern =
-        diagnosis::describe_pattern(record.wrong, record.actual_elements().count, recording.block_sizes);
+  if (!record.knows_all_wrong) return explanation;
+  explanation.pattern =
+      record.shape.rank() > 1
+          ? diagnosis::describe_tensor_pattern(record)
+          : diagnosis::describe_pattern(record.wrong, record.actual_elements().count, recording.block_sizes);
   return explanation;
-}
-
-// This is not a multiple of any usual block size.
-constexpr std::size_t kEnoughElements = 1000;
-
-// A search meets most bugs on inputs that are too small to show a pattern. These larger inputs extend each array with
-// its own elements. All but the first also make one integer large, since it may be a count. The target's draws clamp
-// whatever is too large.
-std::vector<input::Input> enlargements_of(input::Input input) {
-  constexpr std::size_t kMostTries = 5;
-  for (input::Value& value : input.values) {
-    // Elements are picked at random, since repeating them in order would create a period. Every array uses the same
-    // random numbers, so parallel arrays stay aligned.
-    Random random;
-    const std::size_t size = value.shape == input::Shape::array ? value.size() : 0;
-    while (size != 0 && value.size() < kEnoughElements)
-      input::insert(value, value.size(), input::slice(value, random.below(size), 1));
-  }
-  std::vector<input::Input> inputs{input};
-  for (std::size_t position = 0; position < input.values.size() && inputs.size() < kMostTries; ++position) {
-    const input::ElementType type = input.values[position].type;
-    if (input.values[position].shape != input::Shape::scalar || !input::is_integer(type.scalar) || type.components != 1)
-      continue;
-    inputs.emplace_back(input).values[position].set_component(0, input::from_integer(type.scalar, kEnoughElements));
-  }
-  return inputs;
 }
 
 class Diagnoser {
@@ -68,6 +44,7 @@ class Diagnoser {
     try_debug_build(debug_program);
     diagnosis::Diagnosis diagnosis;
     explain_mismatch(diagnosis);
+    if (bug.kind == Kind::uninitialized_read) explain_effect_on_tensor(diagnosis);
     choose_comparisons();
     diagnosis.conclusion = diagnosis::find_cause(bug, runs_);
     // The input has failed on this GPU before. If every run passes now, that shows that its result varies.
@@ -267,9 +244,45 @@ class Diagnoser {
       most_elements = larger->comparison.actual_elements().count;
       diagnosis.largest = std::move(larger);
     };
+    find_tensor_pattern(diagnosis, was_on_gpu);
+    const std::optional<Explanation> with_pattern = diagnosis.largest;
     try_larger(reproducer_.original);
+    if (with_pattern) {
+      diagnosis.largest = with_pattern;
+      return;
+    }
     for (const input::Input& input : enlargements_of(reproducer_.original)) {
       if (most_elements < kEnoughElements / 4) try_larger(input);
+    }
+  }
+
+  // A kernel that takes a wrong stride reads from a gap, and that load is reported in place of the mismatch.
+  void explain_effect_on_tensor(diagnosis::Diagnosis& diagnosis) {
+    const std::vector<input::Value>& values = reproducer_.input.values;
+    if (std::none_of(values.begin(), values.end(), std::mem_fn(&input::Value::is_tensor))) return;
+    const std::optional<std::uint64_t> place_key = std::exchange(plan_.place_key, std::nullopt);
+    input::Input input = reproducer_.input;
+    std::optional<Explanation> effect = explain_guarded(input, /*as_shipped=*/false);
+    input.poison = 0xff;  // as a float it is NaN, which changes even a product with zero
+    if (!effect) effect = explain_guarded(input, /*as_shipped=*/false);
+    if (effect && effect->comparison.shape.rank() > 1) {
+      diagnosis.smallest = std::move(effect);
+      find_tensor_pattern(diagnosis, /*as_shipped=*/false);
+    }
+    plan_.place_key = place_key;
+  }
+
+  // Sets `largest` if a larger tensor has wrong elements that follow a pattern.
+  void find_tensor_pattern(diagnosis::Diagnosis& diagnosis, bool as_shipped) {
+    const protocol::ComparisonRecord& smallest = diagnosis.smallest.value().comparison;
+    if (smallest.shape.rank() < 2) return;
+    for (const input::Input& input : enlarged_tensors(reproducer_.input)) {
+      std::optional<Explanation> larger = explain_guarded(input, as_shipped);
+      if (!larger || larger->comparison.name != smallest.name) continue;
+      if (!gross_input_ && diagnosis::has_gross_error(larger->comparison)) gross_input_ = input;
+      if (larger->pattern.empty() || larger->comparison.shape.count() <= smallest.shape.count()) continue;
+      diagnosis.largest = std::move(larger);
+      return;
     }
   }
 
@@ -277,7 +290,9 @@ class Diagnoser {
   std::optional<Explanation> explain_guarded(const input::Input& input, bool as_shipped) {
     const RecordedRun guarded =
         record(program_, runs_.front().has_run() ? RecordingMode::simulator : RecordingMode::instrumented, input);
-    const std::vector<Finding>& findings = guarded.result.findings;
+    std::vector<Finding> findings = guarded.result.findings;
+    for (const PlacedTensor& tensor : guarded.recording.command_log.tensors)  // a store into a gap cannot fault
+      std::erase_if(findings, [&](const Finding& one) { return one.place.key == tensor.gap_place().key; });
     if (!guarded.result.error.empty() || !may_run_unguarded(findings)) return std::nullopt;
     return explain(as_shipped ? record(program_, RecordingMode::shipped, input).recording : guarded.recording);
   }
