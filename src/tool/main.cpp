@@ -63,13 +63,14 @@ void list(const Program& program, const Options& options) {
 // A variable is easily forgotten, and the other targets would seem to have been covered.
 void note_target_from_environment(CommandContext& context, Subcommand command) {
   const bool covers_all_targets = command == Subcommand::fuzz || command == Subcommand::merge ||
-                                  command == Subcommand::slurm || command == Subcommand::report;
+                                  command == Subcommand::slurm || command == Subcommand::report ||
+                                  command == Subcommand::mutate;
   if (!covers_all_targets || !context.options().is_target_from_environment || context.program().targets().size() == 1)
     return;
   context.note(fmt::format("WARPDIFF_TARGET leaves out every target but {}", context.options().targets.front()));
 }
 
-void run(const Arguments& arguments, report::Results& results, report::ReplayLog& log) {
+void run(const Arguments& arguments, report::Results& results, report::ReplayLog& log, mutation::Scores& scores) {
   if (arguments.command == Subcommand::build)
     return build_program(arguments.paths, arguments.output, arguments.options.nvcc_flags, arguments.options.sanitizers,
                          architectures_of(arguments));
@@ -104,6 +105,7 @@ void run(const Arguments& arguments, report::Results& results, report::ReplayLog
       for (report::TargetResult& result : results.targets)
         result.findings.clear();  // earlier findings must not set this command's exit status
       return;
+    case Subcommand::mutate: return mutation::mutate(context, arguments.fuzz, arguments.mutate, scores);
     case Subcommand::merge: merge_corpus(context, {paths.begin(), paths.end()}, arguments.output, log); break;
     case Subcommand::slurm:
       if (slurm.part == Part::search) return run_slurm_task(context, arguments.fuzz, slurm);
@@ -162,7 +164,7 @@ void begin_reports(const Arguments& arguments) {
 
 // Decided before parsing, so that a script gets its document even for a mistyped flag.
 bool wants_results_as_json(const std::vector<std::string>& words) {
-  const std::set<std::string> commands{"fuzz", "replay", "shrink", "triage", "run", "corpus"};
+  const std::set<std::string> commands{"fuzz", "replay", "shrink", "triage", "run", "corpus", "mutate"};
   const auto end = std::find(words.begin(), words.end(), "--");
   return !words.empty() && commands.contains(words[0]) && std::find(words.begin(), end, "--json") != end;
 }
@@ -176,6 +178,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if
   const std::vector<std::string> words(argv + 1, argv + argc);
   report::Results results;
   report::ReplayLog log;
+  mutation::Scores scores;
   ReportFiles reports = guess_report_files(words);
   bool wanted_help = false;
   attempt(results, [&] {
@@ -185,12 +188,15 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if
     reports = {};
     if (arguments->command == Arguments::Subcommand::replay) begin_reports(*arguments);
     reports = arguments->reports;
-    run(*arguments, results, log);
+    run(*arguments, results, log, scores);
   });
   if (wanted_help) return kExitClean;
   write_reports(reports, results, log);
-  if (wants_results_as_json(words)) std::fputs(report::to_json(results).c_str(), stdout);
-  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return results.status();
+  if (wants_results_as_json(words))
+    std::fputs((scores.empty() ? report::to_json(results) : mutation::to_json(results, scores)).c_str(), stdout);
+  const bool has_low_score = std::any_of(scores.begin(), scores.end(), std::mem_fn(&mutation::Score::is_too_low));
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0)
+    return std::max(results.status(), has_low_score ? kExitFindings : kExitClean);
   std::perror("warpdiff: error: cannot write to standard output");
   return kExitError;
 }

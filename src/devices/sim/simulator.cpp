@@ -4,6 +4,7 @@
 #include "devices/cluster_rules.hpp"
 #include "devices/heartbeat.hpp"
 #include "devices/sim/attributes.hpp"
+#include "devices/sim/kernel_editor.hpp"
 #include "ptx/passes/keep_denormals.hpp"
 #include "ptx/passes/unfuse.hpp"
 #include "support/error.hpp"
@@ -139,10 +140,15 @@ const ptx::Module& Simulator::module_of(const ptx::FatBinary& binary) {
 }
 
 Grid& Simulator::grid_for(const ptx::Kernel& kernel) {
+  if (options_.editor != nullptr && options_.editor->revision() != editor_revision_) [[unlikely]] {
+    editor_revision_ = options_.editor->revision();
+    for (auto& [decoded, outdated] : grids_) outdated_grids_.push_back(std::move(outdated));
+  }
   std::unique_ptr<Grid>& grid = grids_[&kernel];
   if (!grid) {
     const Compiling compiling;
     const ptx::Module& module = module_of(*kernel.binary);
+    if (options_.editor != nullptr) options_.editor->edit(module, ptx::definition_of(kernel, module));
     grid = std::make_unique<Grid>(decode(module, ptx::definition_of(kernel, module), variables_), memory_, observers_,
                                   edges_[&kernel], options_);
   }

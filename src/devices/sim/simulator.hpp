@@ -75,6 +75,9 @@ class Simulator : public devices::Device {
   std::unordered_map<const ptx::FatBinary*, ptx::Module> altered_;  // unfused, or without flushing
   std::unordered_map<const ptx::Kernel*, std::unique_ptr<Grid>> grids_;
   std::unordered_map<const ptx::Kernel*, KernelModel> models_;
+  std::uint64_t editor_revision_ = 0;
+  // Those of earlier revisions. The checks know a kernel by its address, so no other may take that.
+  std::vector<std::unique_ptr<Grid>> outdated_grids_;
 };
 
 }  // namespace warpdiff::sim

@@ -43,9 +43,13 @@ class Devices {
   sim::Options simulator_options() const {
     return {.architecture = has_gpu() ? gpu_->architecture() : settings_.sim_architecture,
             .max_iterations = settings_.max_iterations,
-            .limits = settings_.limits};
+            .limits = settings_.limits,
+            .editor = editor_};
   }
   batch::Pipeline& pipeline();
+
+  // Call it before any case runs. The editor must live as long as this object.
+  void edit_simulated_kernels_with(sim::KernelEditor& editor) { editor_ = &editor; }
 
  private:
   Settings settings_;
@@ -53,6 +57,7 @@ class Devices {
   std::string program_;
   std::optional<FreshProcesses> fresh_processes_;
   bool may_hold_state_ = false;
+  sim::KernelEditor* editor_ = nullptr;
   devices::EdgesByKernel edges_;
   std::unique_ptr<gpu::Context> gpu_;
   std::unique_ptr<batch::Pipeline> pipeline_;

@@ -129,16 +129,17 @@ class FunctionWalk {
 
 using FunctionLocations = std::set<std::pair<const ptx::Function*, ptx::LocationId>>;
 
-FunctionLocations reached_locations(const ptx::Module& module, const ptx::Function& kernel, const Slots& hit_slots) {
-  if (!hit_slots.contains(ptx::EdgeSlots(kernel.name).next())) return {};
-  FunctionLocations locations;
+// Calls `visit` with each function that ran, and each of its instructions that did.
+template <class Visit>
+void for_each_reached(const ptx::Module& module, const ptx::Function& kernel, const Slots& hit_slots, Visit visit) {
+  if (!hit_slots.contains(ptx::EdgeSlots(kernel.name).next())) return;
   std::set<const ptx::Function*> entered;
   for (std::vector<const ptx::Function*> pending{&kernel}; !pending.empty();) {
     const ptx::Function* function = pending.back();
     pending.pop_back();
     if (!entered.insert(function).second) continue;
     const FunctionWalk walk(*function, hit_slots);
-    for (const ptx::Instruction* instruction : walk.reached()) locations.emplace(function, instruction->location);
+    for (const ptx::Instruction* instruction : walk.reached()) visit(*function, *instruction);
     for (const std::string_view name : walk.callees()) {
       // No edge tells which function a pointer led to, so each one whose address is taken may have run.
       const ptx::Function* callee = module.find_function(name);
@@ -146,10 +147,17 @@ FunctionLocations reached_locations(const ptx::Module& module, const ptx::Functi
       pending.insert(pending.end(), candidates.begin(), candidates.end());
     }
   }
-  return locations;
 }
 
 }  // namespace
+
+std::vector<const ptx::Instruction*> reached_instructions(const ptx::Module& module, const ptx::Function& kernel,
+                                                          const Slots& hit_slots) {
+  std::vector<const ptx::Instruction*> reached;
+  for_each_reached(module, kernel, hit_slots,
+                   [&](const ptx::Function& /*function*/, const ptx::Instruction& one) { reached.push_back(&one); });
+  return reached;
+}
 
 protocol::SourceLines lines_of(const ptx::Module& module, const ptx::Function& kernel, const Slots& hit_slots) {
   FunctionLocations locations;
@@ -161,7 +169,10 @@ protocol::SourceLines lines_of(const ptx::Module& module, const ptx::Function& k
   for (const auto& [number, path] : module.files) {
     if (!is_library_file(path)) user_files[number] = source_place({{kernel.name, path, 1}}).file;
   }
-  const FunctionLocations reached = reached_locations(module, kernel, hit_slots);
+  FunctionLocations reached;
+  for_each_reached(module, kernel, hit_slots, [&](const ptx::Function& function, const ptx::Instruction& one) {
+    reached.emplace(&function, one.location);
+  });
   protocol::SourceLines lines;
   for (const auto& [function, innermost] : locations) {
     const std::vector<ptx::Location>& table = function->body.locations();

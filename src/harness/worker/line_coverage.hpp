@@ -11,4 +11,8 @@ namespace warpdiff::harness {
 protocol::SourceLines lines_of(const ptx::Module& module, const ptx::Function& kernel,
                                const std::set<std::uint32_t>& hit_slots);
 
+// The instructions that the hit edges lead to, in a kernel and in what it may call.
+std::vector<const ptx::Instruction*> reached_instructions(const ptx::Module& module, const ptx::Function& kernel,
+                                                          const std::set<std::uint32_t>& hit_slots);
+
 }  // namespace warpdiff::harness

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "harness/mutation/trial_server.hpp"
 #include "harness/record/record_case.hpp"
 #include "harness/run/calls.hpp"
 #include "harness/run/case_details.hpp"
@@ -130,7 +131,8 @@ void run_job(const protocol::Job& any_job, const Emit& emit) {
       [&](const protocol::ShrinkJob& job) { run_shrink_job(job, emit); },
       [&](const protocol::CoverageJob& job) { run_coverage_job(job, emit); },
       [&](const protocol::RunOnceJob& job) { run_once_job(job, emit); },
-      [&](const protocol::RecordJob& job) { run_record_job(job, emit); });
+      [&](const protocol::RecordJob& job) { run_record_job(job, emit); },
+      [&](const protocol::TrialJob& /*job*/) { throw Error("only the tool may ask for a trial"); });
 }
 
 // A fork would lack the threads that static initialisers have started.
@@ -169,6 +171,7 @@ void run_worker() {
   try {
     const std::optional<protocol::Job> job = channel.receive<protocol::Job>();
     if (!job) end_process(kExitError);
+    if (const auto* trial = std::get_if<protocol::TrialJob>(&*job)) serve_trials(*trial, channel, has_other_threads);
     run_job(*job, emit);
     emit(protocol::Done{});
   } catch (const std::exception& failure) {

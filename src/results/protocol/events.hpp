@@ -9,6 +9,7 @@
 #include "results/case_result.hpp"
 #include "results/findings/reproducer.hpp"
 #include "results/protocol/kernel_coverage.hpp"
+#include "results/protocol/kernel_mutant.hpp"
 #include "results/recording/recording.hpp"
 #include "results/statistics.hpp"
 
@@ -99,6 +100,28 @@ struct SourceCoverage {
   std::map<std::string, std::string> sources = {};  // the text of each of their files that is a GeneratedSource
 };
 
+// The mutants of the kernels that a trial has launched.
+struct KernelMutantList {
+  std::vector<KernelMutant> mutants;
+  std::uint64_t equivalent = 0;  // how many others provably change nothing
+};
+
+struct TrialFinished {
+  bool has_failed = false;  // `last` has a failure or an error
+  CaseResult last;          // the case that failed, or else the last of the job's inputs
+  std::uint64_t inputs_passed = 0;
+  std::uint64_t cases = 0;
+  std::vector<double> tolerance_shares;  // of each of the job's inputs that passed
+  bool has_planted = false;              // a kernel that holds the mutant was launched
+  bool has_forked = false;               // false if the worker has threads, and has therefore ended
+
+  // These are about the job's inputs alone.
+  std::uint64_t most_steps = 0;  // simulated in one case
+  double longest_seconds = 0;    // of one case
+  std::uint64_t peak_memory = 0;
+  bool keeps_device_state = false;
+};
+
 // Sent whenever it changes.
 struct WholeProgramStatus {
   bool has_launched = false;
@@ -155,9 +178,10 @@ using LastEvent = std::variant<Done, Failed, Inconclusive, BatchCrashed, RetryNe
 
 // A whole program waits for a Done in reply to each event, so that reports keep their place among its own output. It
 // goes on after a Failed.
-using Event = std::variant<TargetList, DeviceOpened, Note, FindingSeen, ReproducerUpdate, CaseFinished, CaseFeatures,
-                           CaseDetails, CaseRecorded, SearchProgress, SeedTaken, NewCoverage, EdgeReport,
-                           SourceCoverage, WholeProgramStatus, SearchPaused, RunningKernelFile, LastEvent>;
+using Event =
+    std::variant<TargetList, DeviceOpened, Note, FindingSeen, ReproducerUpdate, CaseFinished, CaseFeatures, CaseDetails,
+                 CaseRecorded, SearchProgress, SeedTaken, NewCoverage, EdgeReport, SourceCoverage, WholeProgramStatus,
+                 SearchPaused, RunningKernelFile, KernelMutantList, TrialFinished, LastEvent>;
 
 // Null unless the event is a LastEvent of that type.
 template <class Last>

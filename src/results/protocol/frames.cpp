@@ -122,6 +122,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CoverageJob, architecture, kernels, lists_all
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordJob, settings, task, plan)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOnceJob, settings, target, seed, mode, reports_edges, expects_overlap,
                                    max_iterations, traces_operands, spares_shared_pages)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialJob, settings, target, mutant, paths, search, random_seed, lists_mutants,
+                                   warms_up)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SearchPlan, target, budget, random_seed, keep_going, shrink_seconds, worker,
                                    broadcast_log, seed_paths, skipped, suspects, may_batch, may_survive_crashes)
 
@@ -140,6 +142,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SearchPaused, is_paused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NewCoverage, input, features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EdgeReport, kernels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceCoverage, kernels, sources)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelMutant, key, file, line, last_line, text, function, kind, change, has_run)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelMutantList, mutants, equivalent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialFinished, has_failed, last, inputs_passed, cases, tolerance_shares, has_planted,
+                                   has_forked, most_steps, longest_seconds, peak_memory, keeps_device_state)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WholeProgramStatus, has_launched, is_silenced, unchecked)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunningKernelFile, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failed, why)

@@ -1,4 +1,4 @@
-// What the tool asks of a worker. A worker does one job, and then ends.
+// What the tool asks of a worker. A worker does one job, and then ends, unless that is a TrialJob.
 //
 // To add a job: declare it here and add it to Job, list its members in frames.cpp, and run it in
 // harness/worker/worker.cpp.
@@ -76,7 +76,23 @@ struct RunOnceJob {
   bool spares_shared_pages = false;
 };
 
-using Job = std::variant<ListJob, FuzzJob, ReplayJob, ShrinkJob, CoverageJob, RecordJob, RunOnceJob>;
+// Runs a target on the simulator with one kernel mutant planted, or with none, until a case fails. It runs in a fork of
+// the worker, and is answered by a TrialFinished and a Done. The worker then takes further jobs of this kind, unless it
+// cannot fork.
+struct TrialJob {
+  Settings settings;
+  std::string target;
+  std::uint64_t mutant = 0;        // a KernelMutant's key, or 0 for the unchanged kernels
+  std::vector<std::string> paths;  // of inputs, which run first and in order
+  Budget search;                   // what follows them; with neither member set, nothing does
+  std::uint64_t random_seed = 0;
+  bool lists_mutants = false;  // also runs the target's first inputs, and sends a KernelMutantList unless a case fails
+  // Before its first fork, the worker runs the inputs itself, so that every fork finds their code loaded. Its later
+  // jobs must have the same target and settings.
+  bool warms_up = false;
+};
+
+using Job = std::variant<ListJob, FuzzJob, ReplayJob, ShrinkJob, CoverageJob, RecordJob, RunOnceJob, TrialJob>;
 
 // The second half of a FuzzJob.
 struct SearchPlan {

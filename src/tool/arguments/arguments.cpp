@@ -104,6 +104,7 @@ class CommandLineParser {
     add_triage();
     add_export();
     add_report();
+    add_mutate();
     add_program_command(Subcommand::list, "list", "Print the names of a program's targets", "list build/bin/murmur2");
     add_merge();
     add_slurm();
@@ -192,7 +193,8 @@ class CommandLineParser {
     arguments_.options.takes_raw_crashes = arguments_.command == Subcommand::triage;
     arguments_.options.names_repeats = arguments_.command == Subcommand::replay;
     arguments_.options.gathers_coverage = arguments_.command == Subcommand::report;
-    if (arguments_.command == Subcommand::run) arguments_.options.settings.device = DeviceChoice::sim;
+    if (arguments_.command == Subcommand::run || arguments_.command == Subcommand::mutate)
+      arguments_.options.settings.device = DeviceChoice::sim;
     if (arguments_.command == Subcommand::merge && arguments_.output.empty()) arguments_.output = "corpus";
     if (arguments_.slurm.part != SlurmPart::report) return;
     const fs::path& folder = arguments_.slurm.folder;
@@ -203,6 +205,8 @@ class CommandLineParser {
   // CLI11's `envname` is no use here. All commands store into the same options, so a command that was not given would
   // read the variable and override this command's flag.
   void apply_environment(const CLI::App& command) {
+    if (arguments_.command == Subcommand::mutate && arguments_.options.settings.device == DeviceChoice::gpu)
+      throw Error("--device is gpu, but warpdiff mutate uses the simulator only, where a mutant can harm nothing");
     const std::string target = environment("WARPDIFF_TARGET");
     const std::string device = environment("WARPDIFF_DEVICE");
     arguments_.options.is_target_from_environment = command.count("--target") == 0 && !target.empty();
@@ -308,6 +312,34 @@ class CommandLineParser {
         ->type_name("FILE");
     add_memory_limit(report, arguments_.options.settings);
     add_debug_program(report);
+  }
+
+  void add_mutate() {
+    CLI::App& mutate = add_program_command(Subcommand::mutate, "mutate",
+                                           "Plant faults in the kernels, and list those that a target misses",
+                                           "mutate build/bin/murmur2 --corpus corpus --diff main --min-score 90%");
+    add_fuzz_options(mutate, arguments_.fuzz, arguments_.options.settings);
+    add_shrink_time(mutate);
+    mutate.get_option("--time")->description("Search for this long with each mutant (default: 1s, or 20,000 cases)");
+    mutate.get_option("--cases")->description("Search this many cases with each mutant");
+    mutate.get_option("--device")->description("Mutants always run on the simulator")->type_name("auto|sim");
+    const auto set_score = [this](const std::string& text) {
+      arguments_.mutate.least_score = parse_share("--min-score", text);
+    };
+    mutate
+        .add_option_function<std::string>("--min-score", set_score,
+                                          "Exit with 1 if a target kills fewer, as in 90% or 0.9")
+        ->type_name("SHARE");
+    const auto set_diff = [this](const std::string& text) {
+      if (text.empty()) throw Error("--diff is empty, but must name a Git revision or a file");
+      arguments_.mutate.diff = text;
+    };
+    mutate
+        .add_option_function<std::string>("--diff", set_diff,
+                                          "Mutate only the lines that changed since this Git revision, or in this diff")
+        ->type_name("REVISION|FILE");
+    mutate.add_option("--into", arguments_.mutate.into, "Add the inputs that kill a mutant to DIR/<target>/")
+        ->type_name("DIR");
   }
 
   void add_merge() {

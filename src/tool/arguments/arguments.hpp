@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tool/build/builder.hpp"
+#include "tool/mutation/mutate.hpp"
 #include "tool/slurm/slurm.hpp"
 
 namespace warpdiff::tool {
@@ -27,6 +28,7 @@ struct Arguments {
     triage,
     export_input,
     report,
+    mutate,
     doctor,
     new_target
   };
@@ -44,6 +46,7 @@ struct Arguments {
   ReportFiles reports;
   Options options;
   FuzzOptions fuzz;
+  mutation::MutateOptions mutate;
   SlurmOptions slurm;
 };
 

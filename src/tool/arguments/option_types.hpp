@@ -36,6 +36,16 @@ inline std::uint64_t parse_count(const std::string& option, std::string_view tex
   return count;
 }
 
+// From 0 to 1. A number above 1 is a percentage, with or without its sign.
+inline double parse_share(const std::string& option, std::string_view text) {
+  double number = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const std::string_view unit = text.substr(end - text.data());
+  if (failure != std::errc() || !(unit.empty() || unit == "%") || std::isnan(number) || number < 0 || number > 100)
+    throw Error("{} is {}, but must be a share such as 90% or 0.9", option, quote(text));
+  return unit == "%" || number > 1 ? number / 100 : number;
+}
+
 template <class T>
 void add_duration(CLI::App& app, const std::string& option, T& seconds, const std::string& help,
                   bool allows_zero = false) {

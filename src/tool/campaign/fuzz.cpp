@@ -156,6 +156,8 @@ class Campaign {
 
 }  // namespace
 
+bool is_interrupted() { return was_interrupted != 0; }
+
 void fuzz(CommandContext& context, const FuzzOptions& options) {
   options.require_corpus_folder();
   const std::vector<std::string> targets = context.program().select(context.options().targets);

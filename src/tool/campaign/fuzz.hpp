@@ -21,4 +21,7 @@ struct FuzzOptions {
 // Runs a campaign, as docs/campaigns.md describes, until every target is done or SIGINT or SIGTERM arrives.
 void fuzz(CommandContext& context, const FuzzOptions& options);
 
+// Whether one of those signals has arrived since a campaign began.
+bool is_interrupted();
+
 }  // namespace warpdiff::tool

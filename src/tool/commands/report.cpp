@@ -66,6 +66,17 @@ std::map<std::string, History> read_histories(CommandContext& context, const too
   return histories;
 }
 
+mutation::Scores read_scores(CommandContext& context, const tool::OutputFolder& folder,
+                             const std::vector<std::string>& targets) {
+  mutation::Scores scores;
+  for (const fs::path& file : folder.mutation_scores()) try {
+      if (std::count(targets.begin(), targets.end(), file.stem()) != 0) scores.push_back(mutation::load_score(file));
+    } catch (const Error& failure) {
+      context.note(fmt::format("skipping a mutation score: {}", failure.what()));
+    }
+  return scores;
+}
+
 void replay_corpus(CommandContext& context, const tool::OutputFolder& folder, const std::vector<std::string>& targets) {
   for (const std::string& target : targets) {
     std::vector<tool::Assignment> assignments;
@@ -92,7 +103,7 @@ void write_report(CommandContext& context, const ReportPaths& paths, const triag
 
   const fs::path page = paths.page.empty() ? paths.folder / "report.html" : paths.page;
   tool::write_report_file(page, render_page("warpdiff: " + fs::path(context.program().name()).filename().string(),
-                                            context.results(), histories));
+                                            context.results(), histories, read_scores(context, folder, targets)));
   context.print(fmt::format("wrote {}\n", printable(page.string())));
   if (paths.lcov.empty()) return;
   const std::optional<report::Coverage>& coverage = context.results().coverage;

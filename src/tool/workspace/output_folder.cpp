@@ -91,6 +91,12 @@ fs::path OutputFolder::corpus(const std::string& target) const { return subfolde
 
 fs::path OutputFolder::log(const std::string& target) const { return subfolder("logs") / (target + ".log"); }
 
+fs::path OutputFolder::mutation_score(const std::string& target) const {
+  return subfolder("mutation") / (target + ".json");
+}
+
+std::vector<fs::path> OutputFolder::mutation_scores() const { return files_below("mutation"); }
+
 fs::path OutputFolder::new_statistics_file() const {
   const std::time_t now = std::time(nullptr);
   std::array<char, 32> start{};

@@ -21,15 +21,17 @@ class OutputFolder {
 
   explicit OutputFolder(fs::path root) : root_(std::move(root)) {}
 
-  // Whether the root is an output folder. Throws an Error if it has a newer format. These four functions write nothing.
+  // Whether the root is an output folder. Throws an Error if it has a newer format. These five functions write nothing.
   bool exists() const;
   std::vector<fs::path> findings() const;  // their folders
   std::vector<fs::path> statistics_files() const;
+  std::vector<fs::path> mutation_scores() const;
   std::vector<fs::path> corpus_files(const std::string& target) const;
 
   fs::path corpus(const std::string& target) const;
   fs::path log(const std::string& target) const;
   fs::path new_statistics_file() const;
+  fs::path mutation_score(const std::string& target) const;
   fs::path input_path(const std::string& target, const std::string& id) const;
 
   std::vector<std::string> finding_ids(const std::string& target) const;

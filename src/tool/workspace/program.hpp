@@ -66,6 +66,7 @@ class Worker {
   std::optional<Event> receive() const;
 
   void send(const protocol::SearchPlan& plan) const { ends_.first.send(plan); }
+  void send(const protocol::TrialJob& job) const { ends_.first.send(Job(job)); }
   void send_signal(int signal) const { child_.send_signal(signal); }
 
   Termination wait();

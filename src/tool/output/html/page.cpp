@@ -42,12 +42,18 @@ std::vector<std::string> lines_of(const std::string& file, const GeneratedTexts&
   return lines;
 }
 
+// Rows to put below the lines of one file, by their numbers.
+using RowsBelow = std::map<std::size_t, std::string>;
+
 // `style_of` takes a line's number.
 template <class StyleOf>
-std::string listing(const std::vector<std::string>& lines, std::size_t first, std::size_t last, StyleOf style_of) {
+std::string listing(const std::vector<std::string>& lines, std::size_t first, std::size_t last, StyleOf style_of,
+                    const RowsBelow& below = {}) {
   std::string rows;
-  for (std::size_t line = first; line <= std::min(last, lines.size()); ++line)
+  for (std::size_t line = first; line <= std::min(last, lines.size()); ++line) {
     rows += fmt::format("<tr class=\"{}\"><td>{}</td>{}</tr>\n", style_of(line), line, element("td", lines[line - 1]));
+    if (const auto more = below.find(line); more != below.end()) rows += more->second;
+  }
   return rows.empty() ? element("p", "The source file cannot be read from here.", "faint")
                       : "<table class=\"code\">" + rows + "</table>";
 }
@@ -178,7 +184,34 @@ std::string history_section(const std::map<std::string, History>& histories) {
   return html;
 }
 
-std::string coverage_section(const std::optional<report::Coverage>& coverage) {
+std::string mutation_section(const mutation::Scores& scores) {
+  std::string html = scores.empty() ? "" : "<h2>Mutation score</h2>";
+  for (const mutation::Score& score : scores) html += element("pre", describe(score));
+  return html;
+}
+
+// A survivor is left out if its line has been edited since.
+RowsBelow survivor_rows(const mutation::Scores& scores, const std::string& file,
+                        const std::vector<std::string>& lines) {
+  const auto without_spaces = [](std::string text) {
+    std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\t'; });
+    return text;
+  };
+  RowsBelow rows;
+  for (const mutation::Score& score : scores) {
+    for (const mutation::Survivor& survivor : score.survivors) {
+      const mutation::KernelMutant& mutant = survivor.mutant;
+      if (fs::path(mutant.file).filename() != fs::path(file).filename() || mutant.line - 1 >= lines.size() ||
+          without_spaces(lines[mutant.line - 1]) != without_spaces(mutant.text))
+        continue;
+      rows[mutant.line] += fmt::format("<tr class=\"survivor\"><td></td>{}</tr>\n",
+                                       element("td", fmt::format("{} misses: {}", score.target, describe(survivor))));
+    }
+  }
+  return rows;
+}
+
+std::string coverage_section(const std::optional<report::Coverage>& coverage, const mutation::Scores& scores) {
   if (!coverage) return {};
   std::string html =
       "<h2>Kernel source</h2><p>From a replay of the corpus and the findings: green lines ran, and red lines, marked "
@@ -186,14 +219,18 @@ std::string coverage_section(const std::optional<report::Coverage>& coverage) {
   if (const std::string summary = summarize(*coverage); !summary.empty()) html += element("pre", summary);
   for (const auto& [file, lines] : report::lines_of_user(*coverage)) {
     const auto& marks = lines;
+    const std::vector<std::string> source = lines_of(file, coverage->sources);
     const auto ran = std::count_if(lines.begin(), lines.end(), [](const auto& line) { return line.second; });
     html += fmt::format("<details{}><summary>{} <small>{} of {} ran</small></summary>{}</details>\n",
                         ran != 0 ? " open" : "", element("code", file), ran, count_of(lines.size(), "line"),
-                        listing(lines_of(file, coverage->sources), 1, SIZE_MAX, [&](std::size_t line) {
-                          const auto mark = marks.find(line);
-                          if (mark == marks.end()) return "";
-                          return mark->second ? "ran" : "missed";
-                        }));
+                        listing(
+                            source, 1, SIZE_MAX,
+                            [&](std::size_t line) {
+                              const auto mark = marks.find(line);
+                              if (mark == marks.end()) return "";
+                              return mark->second ? "ran" : "missed";
+                            },
+                            survivor_rows(scores, file, source)));
   }
   return html;
 }
@@ -214,7 +251,7 @@ std::string errors_section(const report::Results& results) {
 }  // namespace
 
 std::string render_page(const std::string& title, const report::Results& results,
-                        const std::map<std::string, History>& histories) {
+                        const std::map<std::string, History>& histories, const mutation::Scores& scores) {
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -222,10 +259,11 @@ std::string render_page(const std::string& title, const report::Results& results
 {}<style>
 {}</style></head>
 <body>{}{}
-{}{}{}</body></html>
+{}{}{}{}</body></html>
 )",
                      element("title", title), kStyle, element("h1", title), errors_section(results),
-                     findings_section(results), history_section(histories), coverage_section(results.coverage));
+                     findings_section(results), history_section(histories), mutation_section(scores),
+                     coverage_section(results.coverage, scores));
 }
 
 }  // namespace warpdiff::html

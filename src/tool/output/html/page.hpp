@@ -1,6 +1,7 @@
 #pragma once
 
 #include "results/report/results.hpp"
+#include "tool/mutation/score.hpp"
 #include "tool/output/html/charts.hpp"
 
 namespace warpdiff::html {
@@ -15,6 +16,6 @@ struct History {
 
 // The page has no script and loads nothing. The source files that it shows are read during this call.
 std::string render_page(const std::string& title, const report::Results& results,
-                        const std::map<std::string, History>& histories);
+                        const std::map<std::string, History>& histories, const mutation::Scores& scores);
 
 }  // namespace warpdiff::html
