@@ -63,7 +63,11 @@ class Trial {
 
   void require_pass(const CaseResult& result) {
     if (!result.error.empty() || has_failure(result, job_.target, job_.settings)) fail(result);
-    for (const Finding& harmless : result.findings) known_.insert(harmless.id(job_.target));
+    for (const Finding& harmless : result.findings) {
+      known_.insert(harmless.id(job_.target));
+      if (!job_.settings.suppressions.covers(harmless, job_.target))
+        finished_.warnings.insert(harmless.id(job_.target));
+    }
   }
 
   // The search of `warpdiff fuzz`, with the replayed inputs as its corpus.

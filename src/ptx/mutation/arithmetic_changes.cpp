@@ -41,9 +41,11 @@ void add_other_operator(const Site& site, Changes& changes) {
   // With an integer constant, the instruction is often not the operator that was written. Its constant is changed.
   if (site.type().is_integer() && site.flow.literal_in(site.operand(2)) != nullptr) return;
   const unsigned calls = site.author == Origin::Author::wrapper ? 1 : 0;  // such as __hadd
-  const unsigned sums = std::max(text.count({"+", "-"}), calls);
-  add("add", "sub", sums, "an addition becomes a subtraction", holds_zero(site, 2));
-  add("sub", "add", sums, "a subtraction becomes an addition", holds_zero(site, 2));
+  const bool subtracts_constant = site.flow.literal_in(site.operand(2)) != nullptr && text.count({"+"}) == 0;
+  add("add", "sub", std::max(text.count({"+"}), calls), "an addition becomes a subtraction", holds_zero(site, 2));
+  add("add", "sub", subtracts_constant ? text.count({"-"}) : 0, "a subtraction becomes an addition",
+      holds_zero(site, 2));
+  add("sub", "add", std::max(text.count({"-"}), calls), "a subtraction becomes an addition", holds_zero(site, 2));
   add("mul", "add", std::max(text.count({"*"}), calls), "a multiplication becomes an addition");
   add("div", "mul", std::max(text.count({"/"}), calls), "a division becomes a multiplication");
   add("rem", "div", text.count({"%"}), "a remainder becomes a division");
@@ -105,10 +107,10 @@ void add_half_of_multiply_add(const Site& site, Changes& changes) {
 void add_dropped_sign(const Site& site, Changes& changes) {
   if (!site.is({"neg", "abs"}) || !site.has_operands(2)) return;
   const bool negates = site.is({"neg"});
-  if (negates ? site.text.count({"-"}) == 0 : !site.text.mentions({"abs"}) && !site.text.is_opaque()) return;
+  if (negates ? site.text.count({"neg", "-"}) == 0 : !site.text.mentions({"abs"}) && !site.text.is_opaque()) return;
   changes.push_back(
       {.kind = "operator",
-       .words = negates ? "a minus sign is left out" : "the absolute value is not taken",
+       .words = negates ? "a minus sign is lost" : "the absolute value is not taken",
        .replacement = {in_place_of(site.instruction, "mov", {bits_like(site.type())}, site.instruction.operands)},
        .is_equivalent = has_no_use_for_sign(site)});
 }

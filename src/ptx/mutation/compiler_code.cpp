@@ -19,8 +19,9 @@ CompilerCode::CompilerCode(const DataFlow& flow, const TextAt& text_at) : flow_(
     }
     if (!only_computes(*instruction)) continue;
     add_division_steps(*instruction);
-    if (const StatementText& text = text_at(instruction->location); text.calls_maths())
-      add_if_inside_maths(*instruction, text);
+    const StatementText& text = text_at(instruction->location);
+    if (text.is_loop()) add_if_counts_passes(*instruction);
+    if (text.calls_maths()) add_if_inside_maths(*instruction, text);
   }
 }
 
@@ -42,6 +43,14 @@ void CompilerCode::add_address(const Operand& address) {
   }
 }
 
+void CompilerCode::add_if_counts_passes(const Instruction& instruction) {
+  if (!type_of(instruction).is_integer() || instruction.opcode == "setp") return;
+  const bool is_constant_step = instruction.opcode == "add" && instruction.operands.size() == 3 &&
+                                instruction.operands[0] == instruction.operands[1] &&
+                                instruction.operands[2].kind == Operand::kInteger;
+  if (is_constant_step || flow_.is_in_loop_header(instruction)) instructions_.insert(&instruction);
+}
+
 void CompilerCode::add_division_steps(const Instruction& instruction) {
   // A 64-bit division first tests whether 32 bits will do.
   if (instruction.opcode == "and" && ends_with_literal(instruction, -(std::int64_t{1} << 32))) {
@@ -52,7 +61,7 @@ void CompilerCode::add_division_steps(const Instruction& instruction) {
   // A signed division by a constant adds a term that comes from the sign, in order to round towards zero.
   if (instruction.opcode != "shr" || !ends_with_literal(instruction, 8 * type_of(instruction).size - 1)) return;
   for (const Instruction* reader : flow_.readers_of(instruction.operands[0])) {
-    if (!is_one_of(reader->opcode, {"shr", "add"})) continue;
+    if (!is_one_of(reader->opcode, {"shr", "add"}) || !only_computes(*reader)) continue;
     instructions_.insert({&instruction, reader});
     if (reader->opcode != "shr") continue;
     for (const Instruction* sum : flow_.readers_of(reader->operands[0])) instructions_.insert(sum);

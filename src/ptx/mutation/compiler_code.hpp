@@ -8,8 +8,8 @@
 namespace warpdiff::ptx {
 
 // The instructions that have a line of the user's, but stand for nothing that is written there: the scaling of an index
-// to an address, the steps of a division, and the insides of the maths library. A fault in them is none that the user
-// could make, or could recognise.
+// to an address, the steps of a division, the counters of an unrolled loop, and the insides of the maths library. A
+// fault in them is none that the user could make, or could recognise.
 class CompilerCode {
  public:
   using TextAt = std::function<const StatementText&(LocationId)>;
@@ -21,6 +21,7 @@ class CompilerCode {
  private:
   void add_address(const Operand& address);
   void add_division_steps(const Instruction& instruction);
+  void add_if_counts_passes(const Instruction& instruction);
   void add_if_inside_maths(const Instruction& instruction, const StatementText& text);
 
   const DataFlow& flow_;

@@ -48,7 +48,7 @@ class ConditionRules {
     const bool is_of_loop = site_.text.is_loop() && (site_.flow.is_in_loop_header(site_.instruction) || !has_branch());
     if (ends_loop && (site_.text.is_loop() || site_.text.is_opaque()))
       add_fixed(*ends_loop, "loop", "the loop stops after its first pass", 1);
-    if (is_of_loop || (ends_loop && site_.text.is_opaque())) return add_off_by_one("the loop's bound is off by one", 1);
+    if (is_of_loop || (ends_loop && site_.text.is_opaque())) return add_other_bound(ends_loop.has_value());
 
     find_candidates();
     if (!candidates_.empty()) return add_for_candidates();
@@ -66,6 +66,13 @@ class ConditionRules {
  private:
   bool tests_equality() const { return relation_.off_by_one.empty(); }
   bool has_integer_literal() const { return literal_ != nullptr && !site_.type().is_float(); }
+
+  // The test before the loop's first pass changes too. An unsigned test against a constant chooses the unrolled copy.
+  void add_other_bound(bool closes_loop) {
+    const bool chooses_copy = has_integer_literal() && site_.type().kind == Type::kUnsigned;
+    if (closes_loop || (site_.flow.has_loop_bound_at(site_.instruction) && !chooses_copy))
+      add_off_by_one("the loop's bound is off by one", 1);
+  }
 
   bool has_branch() const {
     return site_.text.tests_truth() ||

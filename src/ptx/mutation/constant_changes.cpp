@@ -75,8 +75,9 @@ std::optional<OtherConstant> other_integer(const Site& site, std::size_t index, 
     return off_by_one(site, literal, "a constant factor");
   if (site.is({"div", "rem"}) && text.count({"/", "%"}) != 0) return off_by_one(site, literal, "a constant divisor");
   if (site.is({"min", "max"}) && !text.is_loop()) return off_by_one(site, literal, "a constant limit");
+  // A test for zero mostly chooses one thread, and any other would do as well.
   const bool tests_equality = site.is({"setp"}) && (site.instruction.has("eq") || site.instruction.has("ne")) &&
-                              text.count({"==", "!="}) != 0 && !text.is_loop();
+                              text.count({"==", "!="}) != 0 && !text.is_loop() && literal.value != 0;
   if ((tests_equality || site.is({"selp", "st", "atom", "red"})) && text.has_number(number_in(literal)))
     return off_by_one(site, literal, "a constant");
   return index == 2 ? other_bit_constant(site, literal) : std::nullopt;
@@ -109,22 +110,28 @@ void add_other_shuffle(const Site& site, Changes& changes) {
   if (!site.text.mentions({"shfl", "shuffle"}) && !site.text.is_opaque()) return;
   const Operand* literal = site.flow.literal_in(site.operand(2));
   Instruction changed = site.instruction;
-  std::string words = "a shuffle reads the thread's own lane";
-  changed.operands[2] = integer_operand(0);
   if (site.instruction.has("idx")) {
-    const bool reads_first_lane = literal != nullptr && literal->value == 0;
-    changed.operands[2].value = reads_first_lane ? 1 : 0;
-    words = fmt::format("a shuffle reads lane {}", changed.operands[2].value);
-  } else if (literal != nullptr) {
-    words = fmt::format("the shuffle by {} reads the thread's own lane", literal->value);
+    const Operand lane = changed.operands[2] = Operand::named("%warpdiff_lane");
+    const Variable declaration{.type = type_named("b32").value_or(Type{}), .name = lane.name};
+    const Instruction neighbour = in_place_of(changed, "xor", {"b32"}, {lane, site.operand(2), integer_operand(1)});
+    changes.push_back({.kind = "index",
+                       .words = "a shuffle reads the lane beside the right one",
+                       .replacement = {ScopeBegin{}, declaration, neighbour, changed, ScopeEnd{}}});
+    return;
   }
-  changes.push_back({.kind = "index", .words = std::move(words), .replacement = {std::move(changed)}});
+  changed.operands[2] = integer_operand(0);
+  const std::string shuffle = literal != nullptr ? fmt::format("the shuffle by {}", literal->value) : "a shuffle";
+  changes.push_back(
+      {.kind = "index", .words = shuffle + " reads the thread's own lane", .replacement = {std::move(changed)}});
+}
+
+bool is_copy(const Instruction& instruction) {
+  return instruction.opcode == "mov" && instruction.operands.size() == 2 && !instruction.has("pred") &&
+         instruction.operands[0].kind == Operand::kName;
 }
 
 const Operand* literal_moved_by(const Instruction& instruction, const DataFlow& flow) {
-  const bool moves = instruction.opcode == "mov" && instruction.operands.size() == 2 && !instruction.has("pred") &&
-                     instruction.operands[0].kind == Operand::kName;
-  return moves ? flow.literal_in(instruction.operands[1]) : nullptr;
+  return is_copy(instruction) ? flow.literal_in(instruction.operands[1]) : nullptr;
 }
 
 // Triton sets the registers of a masked load first, whether or not the user gave a value. Their type is unknown.
@@ -140,17 +147,20 @@ std::optional<OtherConstant> other_first_value(const Site& site, const Instructi
   if (literal.kind == Operand::kInteger && site.type().is_float()) return std::nullopt;
   const Operand other =
       literal.kind == Operand::kInteger ? integer_operand(literal.value == 0 ? 1 : 0) : other_float(literal);
-  return {
-      {other, fmt::format("a variable that this line sets starts as {}, and not as {}", shown(other), shown(literal))}};
+  const std::string_view what = site.text.count({"?"}) != 0 ? "the fallback value" : "the first value of a variable";
+  return {{other, fmt::format("{} is {}, and not {}", what, shown(other), shown(literal))}};
 }
 
-// The instruction that gives a variable its first value has no reliable line. So the fault is put down to the first
-// instruction that gives it another.
+// The instructions that give a variable its first value, or copy a value to it, have no reliable lines. So the fault is
+// put down to the first instruction that computes another value for it.
 void add_other_first_values(const Site& site, const Operand& variable, Changes& changes) {
   const Instructions& writers = site.flow.writers_of(variable);
   const auto first_update = std::ranges::find_if(
       writers, [&](const Instruction* one) { return literal_moved_by(*one, site.flow) == nullptr; });
-  if (first_update == writers.end() || *first_update != &site.instruction) return;
+  if (first_update == writers.end()) return;
+  const Instruction* source =
+      is_copy(**first_update) ? site.flow.only_writer_of((*first_update)->operands[1]) : nullptr;
+  if ((source != nullptr ? source : *first_update) != &site.instruction) return;
   for (const Instruction* move : writers) {
     const Operand* literal = literal_moved_by(*move, site.flow);
     std::optional<OtherConstant> other = literal != nullptr ? other_first_value(site, *move, *literal) : std::nullopt;
@@ -173,7 +183,11 @@ void add_constant_changes(const Site& site, Changes& changes) {
   add_other_shuffle(site, changes);
   if (!site.is_users_arithmetic() || !(only_computes(site.instruction) || site.is({"ld"}))) return;
   for_each_operand(site.operand(0), [&](const Operand& result) {
-    if (result.kind == Operand::kName) add_other_first_values(site, result, changes);
+    if (result.kind != Operand::kName) return;
+    add_other_first_values(site, result, changes);
+    for (const Instruction* reader : site.flow.readers_of(result)) {
+      if (is_copy(*reader)) add_other_first_values(site, reader->operands[0], changes);
+    }
   });
 }
 

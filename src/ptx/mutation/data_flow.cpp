@@ -59,8 +59,9 @@ DataFlow::DataFlow(const Function& function) : body_(function.body) {
   }
   find_needed();
   for (const Instruction* instruction : instructions_) {
-    if (instruction->location != 0 && instruction->opcode == "setp" && result_that_ends_loop(*instruction))
-      loop_headers_.insert(instruction->location);
+    if (instruction->location == 0 || instruction->opcode != "setp" || !result_that_ends_loop(*instruction)) continue;
+    loop_headers_.insert(instruction->location);
+    if (!instruction->has("eq") && !instruction->has("ne")) loop_bounds_.insert(instruction->location);
   }
 }
 

@@ -49,6 +49,9 @@ class DataFlow {
   // Whether such a setp has the same line and column as the instruction.
   bool is_in_loop_header(const Instruction& instruction) const { return loop_headers_.contains(instruction.location); }
 
+  // Whether one of those tests for less or greater. The compiler often counts the passes down to zero instead.
+  bool has_loop_bound_at(const Instruction& instruction) const { return loop_bounds_.contains(instruction.location); }
+
  private:
   void note_registers(const Instruction& instruction);
   void find_needed();
@@ -62,6 +65,7 @@ class DataFlow {
   std::unordered_map<std::string_view, Instructions> readers_;
   std::unordered_set<const Instruction*> needed_;
   std::unordered_set<LocationId> loop_headers_;
+  std::unordered_set<LocationId> loop_bounds_;
   Instructions none_;
 };
 

@@ -32,6 +32,7 @@ class EditFinder {
       const KnownOrigin& known = origin_at(instruction->location);
       if (known.origin == nullptr || !instruction->syntax_error.empty()) continue;
       const Site site{.instruction = *instruction,
+                      .is_in_kernel = function_.is_kernel,
                       .author = known.origin->author,
                       .text = known.text,
                       .flow = flow_,

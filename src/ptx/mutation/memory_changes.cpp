@@ -16,6 +16,16 @@ bool is_written_by_user(const Site& site, std::initializer_list<std::string_view
   return !site.text.is_python() || site.text.mentions(names);
 }
 
+// The compiler may pass on a value that is stored in shared memory, and remove the loads but not the store.
+bool is_store_to_unread_memory(const Site& site) {
+  const auto cannot_read_it = [](const Instruction* other) {
+    return only_computes(*other) || is_one_of(other->opcode, {"st", "bra", "bar", "ret"}) ||
+           (other->opcode == "ld" && has_any(*other, {"global", "param", "const", "local"}));
+  };
+  return site.is({"st"}) && site.instruction.has("shared") && site.is_in_kernel &&
+         std::ranges::all_of(site.flow.instructions(), cannot_read_it);
+}
+
 void add_dropped_store(const Site& site, Changes& changes) {
   const Instruction& instruction = site.instruction;
   if (site.author == Origin::Author::library) return;
@@ -32,7 +42,7 @@ void add_dropped_store(const Site& site, Changes& changes) {
     return;
   std::string words = is_update ? "an atomic update is dropped" : "a store is dropped";
   if (is_copy) words = "an asynchronous copy is dropped";
-  changes.push_back({.kind = "store", .words = std::move(words)});
+  changes.push_back({.kind = "store", .words = std::move(words), .is_equivalent = is_store_to_unread_memory(site)});
 }
 
 bool is_block_barrier(const Instruction& instruction) {

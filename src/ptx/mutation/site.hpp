@@ -23,6 +23,7 @@ using Changes = std::vector<Change>;
 
 struct Site {
   const Instruction& instruction;
+  bool is_in_kernel;  // and not in a function that one calls
   Origin::Author author;
   const StatementText& text;
   const DataFlow& flow;

@@ -189,6 +189,9 @@ StatementText::StatementText(std::string_view text, bool is_python) : is_python_
   tokens_.assign(tokens.begin(), tokens.end());
   comparisons_ = comparisons_in(tokens);
   for (std::size_t index = 1; index < tokens.size(); ++index) {
+    const std::string_view before = tokens[index - 1];
+    const bool follows_value = (is_word(before) && before != "return") || before == ")" || before == "]";
+    if (tokens[index] == "-" && !follows_value) tokens_[index] = "neg";
     if (tokens[index] != "(") continue;
     calls_maths_ |= is_maths_function(tokens[index - 1]);
     is_opaque_ |= !is_python && is_macro_name(tokens[index - 1]);

@@ -31,8 +31,8 @@ class StatementText {
   bool is_opaque() const { return is_opaque_; }
   bool is_python() const { return is_python_; }
 
-  // How many of its operators are among these. "+" also stands for "+=" and "++". It is at least 1 if the text is
-  // opaque, and at most 1 for Python, whose compilers give each operator a column of its own.
+  // How many of its operators are among these. "+" also stands for "+=" and "++", and "neg" for a minus sign. It is at
+  // least 1 if the text is opaque, and at most 1 for Python, whose compilers give each operator a column of its own.
   unsigned count(std::initializer_list<std::string_view> operators) const;
 
   // Whether a name contains one of these.

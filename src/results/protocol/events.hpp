@@ -113,7 +113,7 @@ struct TrialFinished {
   std::uint64_t cases = 0;
   std::vector<double> tolerance_shares;  // of each of the job's inputs that passed
   bool has_planted = false;              // a kernel that holds the mutant was launched
-  bool has_forked = false;               // false if the worker has threads, and has therefore ended
+  std::set<std::string> warnings;        // their ids
 
   // These are about the job's inputs alone.
   std::uint64_t most_steps = 0;  // simulated in one case

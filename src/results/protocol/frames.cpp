@@ -145,7 +145,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceCoverage, kernels, sources)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelMutant, key, file, line, last_line, text, function, kind, change, has_run)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelMutantList, mutants, equivalent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialFinished, has_failed, last, inputs_passed, cases, tolerance_shares, has_planted,
-                                   has_forked, most_steps, longest_seconds, peak_memory, keeps_device_state)
+                                   warnings, most_steps, longest_seconds, peak_memory, keeps_device_state)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WholeProgramStatus, has_launched, is_silenced, unchecked)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunningKernelFile, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failed, why)

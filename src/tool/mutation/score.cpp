@@ -60,6 +60,8 @@ bool Score::is_too_low() const {
 }
 
 std::string describe(const Survivor& survivor) {
+  if (survivor.has_caused_warning)
+    return survivor.mutant.change + "; it gave a warning, which --strict makes a finding";
   return survivor.mutant.change + (survivor.has_changed_results ? "; results changed, but within the tolerance" : "");
 }
 

@@ -17,6 +17,7 @@ struct Survivor {
   KernelMutant mutant;
   std::uint64_t cases = 0;
   bool has_changed_results = false;  // but only within a tolerance
+  bool has_caused_warning = false;
 };
 
 struct UnjudgedMutant {
@@ -47,7 +48,7 @@ using Scores = std::vector<Score>;
 // A line for the target, and then its survivors under their source lines.
 std::string describe(const Score& score);
 
-// The survivor's change, and what it did to the results.
+// The survivor's change, and any effect that it had.
 std::string describe(const Survivor& survivor);
 
 // The document of `report::to_json`, with each target's score.

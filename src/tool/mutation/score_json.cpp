@@ -46,6 +46,7 @@ Json score_to_json(const Score& score) {
     Json& added = json["survivors"].emplace_back(mutant_to_json(survivor.mutant));
     added["cases"] = survivor.cases;
     added["changed_results"] = survivor.has_changed_results;
+    added["warned"] = survivor.has_caused_warning;
   }
   for (const KernelMutant& mutant : score.never_run) json["never_run"].push_back(mutant_to_json(mutant));
   for (const auto& [mutant, reason] : score.unjudged)
@@ -85,7 +86,7 @@ Score load_score(const fs::path& file) try {
               .equivalent = json.at("equivalent"),
               .outside_diff = json.at("outside_diff")};
   for (const Json& one : json.at("survivors"))
-    score.survivors.push_back({mutant_from_json(one), one.at("cases"), one.at("changed_results")});
+    score.survivors.push_back({mutant_from_json(one), one.at("cases"), one.at("changed_results"), one.at("warned")});
   for (const Json& one : json.at("never_run")) score.never_run.push_back(mutant_from_json(one));
   for (const Json& one : json.at("unjudged")) score.unjudged.push_back({mutant_from_json(one), one.at("reason")});
   return score;

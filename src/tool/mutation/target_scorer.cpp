@@ -81,6 +81,7 @@ class TargetScorer {
       if (finished->has_failed) refuse(finished->last, job);
       for (std::size_t index = 0; index < job.paths.size(); ++index)
         unchanged_shares_[job.paths[index]] = finished->tolerance_shares.at(index);
+      unchanged_warnings_ = finished->warnings;
       // What the unchanged kernels leave on the device could hide a mutant.
       quick_job_ = {.settings = with_tight_limits(job.settings, *finished),
                     .target = job.target,
@@ -157,6 +158,8 @@ class TargetScorer {
       if (!candidate.survivor) candidate.survivor = {.mutant = candidate.mutant};
       candidate.survivor->cases += trials.result_with_mutant().cases;
       candidate.survivor->has_changed_results |= has_changed_results(trials);
+      candidate.survivor->has_caused_warning |=
+          !std::ranges::includes(unchanged_warnings_, trials.result_with_mutant().warnings);
     } else if (!candidate.survivor) {
       score_.unjudged.push_back({.mutant = candidate.mutant, .reason = trials.reason()});
     }
@@ -189,6 +192,7 @@ class TargetScorer {
   Stopwatch stopwatch_;
   protocol::TrialJob quick_job_;
   std::map<std::string, double> unchanged_shares_;  // of a tolerance, for each input's path
+  std::set<std::string> unchanged_warnings_;
   std::vector<Candidate> candidates_;
 };
 
