@@ -110,6 +110,7 @@ TEST(KernelMutants, WhatProvablyChangesNothingIsLeftOut) {
   EXPECT_THAT(OneStatement("x = a < b ? a : c;", "setp.lt.s32 %p1, %r1, %r2; selp.b32 %r0, %r1, %r3, %p1;").mutants(),
               Contains(off_by_one));
 
+  EXPECT_THAT(OneStatement("assert(i < n);", "setp.lt.s32 %p0, %r1, %r2;").mutants(), IsEmpty());
   EXPECT_THAT(OneStatement("tile[i] = x;", "st.shared.b32 [%r1], %r2;").mutants(), IsEmpty());
   EXPECT_THAT(OneStatement("tile[i] = x;", "st.shared.b32 [%r1], %r2; ld.shared.b32 %r0, [%r3];").mutants(),
               ElementsAre("a store is dropped"));

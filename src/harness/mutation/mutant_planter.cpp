@@ -25,8 +25,8 @@ std::string statement_at(ptx::Frame frame) {
 }
 
 // An instruction belongs to the innermost line of the user's that it was inlined into.
-std::optional<ptx::Origin> origin_of(const ptx::Module& module, const ptx::Function& function,
-                                     ptx::LocationId location) {
+std::optional<ptx::Origin> origin_in_source(const ptx::Module& module, const ptx::Function& function,
+                                            ptx::LocationId location) {
   if (module.files.empty())
     return has_library_name(short_function_name(function.name)) ? std::nullopt : std::optional(ptx::Origin{});
   Author author = Author::user;
@@ -66,7 +66,8 @@ protocol::KernelMutant mutant_of(const ptx::Edit& edit, const ptx::Function& fun
 const std::vector<ptx::Edit>& MutantPlanter::edits_of(const ptx::Module& module, const ptx::Function& function) {
   const auto [entry, is_new] = edits_.try_emplace(&function);
   if (is_new && function.is_defined)
-    entry->second = ptx::find_edits(function, [&](ptx::LocationId id) { return origin_of(module, function, id); });
+    entry->second =
+        ptx::find_edits(function, [&](ptx::LocationId id) { return origin_in_source(module, function, id); });
   return entry->second;
 }
 

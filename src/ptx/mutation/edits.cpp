@@ -30,7 +30,8 @@ class EditFinder {
                                      [this](LocationId id) -> const StatementText& { return origin_at(id).text; });
     for (const Instruction* instruction : flow_.instructions()) {
       const KnownOrigin& known = origin_at(instruction->location);
-      if (known.origin == nullptr || !instruction->syntax_error.empty()) continue;
+      // No input can notice a weaker assertion in correct code.
+      if (known.origin == nullptr || known.text.is_assertion() || !instruction->syntax_error.empty()) continue;
       const Site site{.instruction = *instruction,
                       .is_in_kernel = function_.is_kernel,
                       .author = known.origin->author,

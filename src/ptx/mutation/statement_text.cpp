@@ -11,25 +11,26 @@
 namespace warpdiff::ptx {
 namespace {
 
-using Tokens = std::vector<std::string_view>;
+using SourceTokens = std::vector<std::string_view>;
 
-bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_word(std::string_view token) { return is_word_letter(token.front()); }
+bool is_letter_of_name(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
+bool is_decimal_digit(char letter) { return letter >= '0' && letter <= '9'; }
+bool is_name_or_number(std::string_view token) { return is_letter_of_name(token.front()); }
 
 std::size_t length_of_number(std::string_view text) {
   std::size_t length = 1;
   for (; length < text.size(); ++length) {
     const bool is_sign_of_exponent = (text[length] == '-' || text[length] == '+') && !text.starts_with("0x") &&
                                      (text[length - 1] == 'e' || text[length - 1] == 'E');
-    if (!is_word_letter(text[length]) && text[length] != '.' && text[length] != '\'' && !is_sign_of_exponent) break;
+    if (!is_letter_of_name(text[length]) && text[length] != '.' && text[length] != '\'' && !is_sign_of_exponent) break;
   }
   return length;
 }
 
 std::size_t length_of_token(std::string_view text) {
-  if (is_digit(text[0]) || (text.size() > 1 && text[0] == '.' && is_digit(text[1]))) return length_of_number(text);
-  if (is_word(text)) return std::find_if_not(text.begin(), text.end(), is_word_letter) - text.begin();
+  if (is_decimal_digit(text[0]) || (text.size() > 1 && text[0] == '.' && is_decimal_digit(text[1])))
+    return length_of_number(text);
+  if (is_name_or_number(text)) return std::find_if_not(text.begin(), text.end(), is_letter_of_name) - text.begin();
   if (text[0] == '"' || text[0] == '\'') {
     std::size_t end = 1;
     while (end < text.size() && text[end] != text[0]) end += text[end] == '\\' ? 2 : 1;
@@ -41,8 +42,8 @@ std::size_t length_of_token(std::string_view text) {
   return is_pair ? 2 : 1;
 }
 
-Tokens tokens_of(std::string_view text, bool is_python) {
-  Tokens tokens;
+SourceTokens tokens_of(std::string_view text, bool is_python) {
+  SourceTokens tokens;
   while (!text.empty()) {
     std::size_t length = 1;
     if (text.starts_with(is_python ? "#" : "//")) {
@@ -64,8 +65,8 @@ int change_of_depth(std::string_view token) {
 }
 
 // The index of the token that closes the template arguments which start at `open`. 0 if that is a comparison.
-std::size_t end_of_template(const Tokens& tokens, std::size_t open) {
-  if (open == 0 || !is_word(tokens[open - 1]) || tokens[open - 1].end() != tokens[open].begin()) return 0;
+std::size_t end_of_template(const SourceTokens& tokens, std::size_t open) {
+  if (open == 0 || !is_name_or_number(tokens[open - 1]) || tokens[open - 1].end() != tokens[open].begin()) return 0;
   std::size_t depth = 0;
   for (std::size_t index = open; index < tokens.size(); ++index) {
     const std::string_view token = tokens[index];
@@ -74,15 +75,15 @@ std::size_t end_of_template(const Tokens& tokens, std::size_t open) {
     } else if (token == ">" || token == ">>") {
       if (depth <= token.size()) return index;
       depth -= token.size();
-    } else if (!is_word(token) && !is_one_of(token, {"::", ",", "*", "&", "/", "+", "-"})) {
+    } else if (!is_name_or_number(token) && !is_one_of(token, {"::", ",", "*", "&", "/", "+", "-"})) {
       return 0;
     }
   }
   return 0;
 }
 
-Tokens without_template_arguments(const Tokens& tokens) {
-  Tokens kept;
+SourceTokens without_template_arguments(const SourceTokens& tokens) {
+  SourceTokens kept;
   for (std::size_t index = 0; index < tokens.size(); ++index) {
     const std::size_t end = tokens[index] == "<" ? end_of_template(tokens, index) : 0;
     if (end != 0) {
@@ -96,7 +97,7 @@ Tokens without_template_arguments(const Tokens& tokens) {
 
 std::optional<double> number_of(std::string_view token) {
   if (token.size() == 3 && token[0] == '\'') return token[1];
-  if (!is_digit(token[0]) && (token[0] != '.' || token.size() == 1)) return std::nullopt;
+  if (!is_decimal_digit(token[0]) && (token[0] != '.' || token.size() == 1)) return std::nullopt;
   std::string digits(token);
   std::erase(digits, '\'');
   return std::strtod(digits.c_str(), nullptr);
@@ -111,8 +112,8 @@ bool ends_operand(std::string_view token) {
 }
 
 // The tokens of the operand on one side of a relation. `step` is -1 for the left one, and 1 for the right.
-Tokens operand_beside(const Tokens& tokens, std::size_t relation, int step) {
-  Tokens operand;
+SourceTokens operand_beside(const SourceTokens& tokens, std::size_t relation, int step) {
+  SourceTokens operand;
   int depth = 0;
   for (std::size_t index = relation + step; index < tokens.size(); index += step) {
     depth += step * change_of_depth(tokens[index]);
@@ -124,13 +125,13 @@ Tokens operand_beside(const Tokens& tokens, std::size_t relation, int step) {
 }
 
 // As it is written, but on one line.
-std::string text_of(const Tokens& operand) {
+std::string text_of(const SourceTokens& operand) {
   std::string text(operand.front().begin(), operand.back().end());
   std::replace(text.begin(), text.end(), '\n', ' ');
   return text;
 }
 
-std::vector<StatementText::Comparison> comparisons_in(const Tokens& tokens) {
+std::vector<StatementText::Comparison> comparisons_in(const SourceTokens& tokens) {
   std::vector<StatementText::Comparison> comparisons;
   bool is_in_header = false;
   int depth = 0;
@@ -139,8 +140,8 @@ std::vector<StatementText::Comparison> comparisons_in(const Tokens& tokens) {
     if (tokens[index] == "for" || tokens[index] == "while") is_in_header = true;
     if (tokens[index] == ")" && depth == 0) is_in_header = false;
     if (!is_relation(tokens[index])) continue;
-    const Tokens left = operand_beside(tokens, index, -1);
-    const Tokens right = operand_beside(tokens, index, 1);
+    const SourceTokens left = operand_beside(tokens, index, -1);
+    const SourceTokens right = operand_beside(tokens, index, 1);
     if (left.empty() || right.empty()) continue;
     const std::optional<double> on_left = left.size() == 1 ? number_of(left.front()) : std::nullopt;
     const std::optional<double> on_right = right.size() == 1 ? number_of(right.front()) : std::nullopt;
@@ -166,15 +167,15 @@ bool is_maths_function(std::string_view name) {
 }
 
 bool is_macro_name(std::string_view name) {
-  return name.size() > 2 && !is_digit(name[0]) && std::all_of(name.begin(), name.end(), [](char letter) {
-           return (letter >= 'A' && letter <= 'Z') || is_digit(letter) || letter == '_';
+  return name.size() > 2 && !is_decimal_digit(name[0]) && std::all_of(name.begin(), name.end(), [](char letter) {
+           return (letter >= 'A' && letter <= 'Z') || is_decimal_digit(letter) || letter == '_';
          });
 }
 
 }  // namespace
 
 bool is_unfinished_statement(std::string_view text) {
-  const Tokens tokens = tokens_of(text, /*is_python=*/false);
+  const SourceTokens tokens = tokens_of(text, /*is_python=*/false);
   if (tokens.empty()) return false;
   int depth = 0;
   for (const std::string_view token : tokens) depth += change_of_depth(token);
@@ -184,13 +185,13 @@ bool is_unfinished_statement(std::string_view text) {
 }
 
 StatementText::StatementText(std::string_view text, bool is_python) : is_python_(is_python), is_opaque_(text.empty()) {
-  Tokens tokens = tokens_of(text, is_python);
+  SourceTokens tokens = tokens_of(text, is_python);
   if (!is_python) tokens = without_template_arguments(tokens);
   tokens_.assign(tokens.begin(), tokens.end());
   comparisons_ = comparisons_in(tokens);
   for (std::size_t index = 1; index < tokens.size(); ++index) {
     const std::string_view before = tokens[index - 1];
-    const bool follows_value = (is_word(before) && before != "return") || before == ")" || before == "]";
+    const bool follows_value = (is_name_or_number(before) && before != "return") || before == ")" || before == "]";
     if (tokens[index] == "-" && !follows_value) tokens_[index] = "neg";
     if (tokens[index] != "(") continue;
     calls_maths_ |= is_maths_function(tokens[index - 1]);
@@ -221,6 +222,12 @@ bool StatementText::has_number(double number) const {
     // A float holds its literal to 24 bits.
     return written && std::abs(*written - std::abs(number)) <= *written * 0x1p-23;
   });
+}
+
+bool StatementText::is_assertion() const {
+  const auto call = std::find(tokens_.begin(), tokens_.end(), "(");
+  return std::any_of(tokens_.begin(), call,
+                     [](const std::string& name) { return name == "assert" || name.ends_with("_assert"); });
 }
 
 bool StatementText::assigns_to_element() const {

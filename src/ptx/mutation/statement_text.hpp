@@ -42,6 +42,7 @@ class StatementText {
   bool has_number(double number) const;
 
   bool is_loop() const { return has_token("for") || has_token("while"); }
+  bool is_assertion() const;
   bool calls_maths() const { return calls_maths_; }
   bool assigns_to_element() const;
 

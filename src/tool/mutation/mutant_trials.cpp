@@ -61,8 +61,10 @@ void MutantTrials::take_with_mutant() {
 
 void MutantTrials::take_unchanged(protocol::TrialFinished finished) {
   constexpr std::uint64_t kLeastMargin = 4;
+  const Settings& limits = with_mutant_.settings;
   const bool is_near_limit =
-      reason_ == name_of(Kind::hang) && kLeastMargin * finished.most_steps > with_mutant_.settings.max_iterations;
+      reason_ == name_of(Kind::hang) && (kLeastMargin * finished.most_steps > limits.max_iterations ||
+                                         kLeastMargin * finished.longest_seconds > limits.timeout_seconds);
   if (has_shortcuts_ && (finished.has_failed || is_near_limit)) return repeat_without_shortcuts();
   unchanged_result_ = std::move(finished.last);
   if (!finished.has_failed && !result_with_mutant_.has_planted)

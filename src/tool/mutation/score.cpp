@@ -26,7 +26,7 @@ std::string describe_survivors(const std::vector<Survivor>& survivors) {
       return position_of(other.mutant) != position || describe(other) != words;
     });
     text += fmt::format("    survived: {}{}\n", printable(words),
-                        next - survivor > 1 ? fmt::format(" (in {} places)", next - survivor) : "");
+                        next - survivor > 1 ? fmt::format(" ({} mutants)", next - survivor) : "");
     survivor = next;
   }
   return text;
