@@ -5,6 +5,8 @@
 
 namespace warpdiff::sim {
 
+class KernelEditor;
+
 struct Options {
   unsigned architecture = 90;
   std::uint32_t max_iterations = kDefaultMaxIterations;
@@ -13,7 +15,8 @@ struct Options {
   bool flushes = true;  // whether .ftz flushes denormal floats to zero, as on a GPU
   // Without them, each lane's access is resolved and checked by itself. Tests compare the two, which must not differ.
   bool has_fast_paths = true;
-  bool has_huge_cases = false;  // whether a case can count as huge: see devices/huge_case.hpp
+  bool has_huge_cases = false;     // whether a case can count as huge: see devices/huge_case.hpp
+  KernelEditor* editor = nullptr;  // may be null
 };
 
 }  // namespace warpdiff::sim
