@@ -14,6 +14,7 @@
 #include "tool/commands/starter.hpp"
 #include "tool/export/export.hpp"
 #include "tool/output/bug_table.hpp"
+#include "tool/workspace/python_program.hpp"
 #include "tool/workspace/report_file.hpp"
 #include "toolchain.hpp"
 
@@ -31,8 +32,13 @@ Architectures architectures_of(const Arguments& arguments) {
 }
 
 fs::path executable_of(const Arguments& arguments) {
-  if (arguments.slurm.part != Part::submit) return arguments.slurm.program();
   const std::string& name = arguments.program;
+  if (is_python_program(name)) {
+    if (!arguments.options.sanitizers.empty()) throw Error("--sanitize needs a .cu file, and {} is Python", name);
+    if (arguments.command == Subcommand::run) throw Error("warpdiff run takes no Python file: write a target");
+    return name;
+  }
+  if (arguments.slurm.part != Part::submit) return arguments.slurm.program();
   if (fs::path(name).extension() == ".cu")
     return cached_program(name, arguments.options.sanitizers, arguments.options.nvcc_flags,
                           architectures_of(arguments));
@@ -47,6 +53,7 @@ triage::DebugProgram debug_program_of(const Arguments& arguments) {
   if (!arguments.debug_program.empty()) program->emplace(arguments.debug_program, arguments.debug_program);
   return [&arguments, program]() -> const Program& {
     if (*program) return **program;
+    if (is_python_program(arguments.program)) throw Error("a Python program has none");
     if (fs::path(arguments.program).extension() != ".cu") throw Error("give one with --debug-program");
     std::vector<std::string> flags = arguments.options.nvcc_flags;
     flags.emplace_back("-G");

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "harness/run/fresh_processes.hpp"
+#include "harness/run/front_end.hpp"
 #include "support/elf_file.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -76,6 +77,7 @@ std::string short_variable_name(const std::string& symbol) {
 
 HostVariables::HostVariables() {
   constexpr std::uint64_t kMostBytes = 64 << 10;  // of each variable
+  if (front_end != nullptr) return;               // an interpreter keeps the user's variables on the heap
   const std::vector<dl_phdr_info> modules = loaded_modules();
   for (const dl_phdr_info& module : modules) {
     const bool is_program = &module == modules.data();

@@ -2,6 +2,7 @@
 
 #include "cuda/api/foreign_libraries.hpp"
 #include "harness/run/calls.hpp"
+#include "harness/run/front_end.hpp"
 #include "harness/run/host_coverage.hpp"
 
 namespace warpdiff::harness {
@@ -83,6 +84,7 @@ TargetRunner::TargetRunner(Devices& devices, const Target& target)
     : devices_(devices),
       target_(target),
       policy_(target.name, first_mode_on(devices), [&devices](const std::string& line) { devices.notify(line); }) {
+  if (front_end != nullptr) policy_.stop_batching("an interpreter runs one case at a time");
   if (!target.may_batch) policy_.stop_batching("it is registered with .unbatched()");
   notice_hidden_kernels();
 }

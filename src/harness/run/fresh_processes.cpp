@@ -3,7 +3,9 @@
 #include <fcntl.h>
 
 #include "harness/run/case_details.hpp"
+#include "harness/run/front_end.hpp"
 #include "harness/run/loaded_code.hpp"
+#include "support/error.hpp"
 
 namespace warpdiff::harness {
 namespace {
@@ -22,13 +24,31 @@ void add_edges(const protocol::EdgeReport& report, devices::EdgesByKernel& edges
 
 }  // namespace
 
-FreshProcesses::Server::Server(const std::string& program, std::pair<protocol::Channel, protocol::Channel> ends)
+FreshProcesses::Server::Server(const std::function<void()>& serve, std::pair<protocol::Channel, protocol::Channel> ends)
     : channel(std::move(ends.first)), process([&]() -> int {
         dup2(ends.second.descriptor(), protocol::kChannelDescriptor);
         fcntl(protocol::kChannelDescriptor, F_SETFD, 0);
         setpgid(0, 0);  // Ctrl-C is for its parent, which may still want the case's result
-        exec({program, std::string(protocol::kWorkerFlag), std::string(kForkServerFlag)});
+        serve();
+        return kExitError;
       }) {}
+
+std::unique_ptr<FreshProcesses::Server>& FreshProcesses::first_server() {
+  static auto& server = *new std::unique_ptr<Server>;
+  return server;
+}
+
+void FreshProcesses::fork_first_server(const std::function<void()>& serve) {
+  first_server() = std::make_unique<Server>(serve, protocol::Channel::make_pair());
+}
+
+std::unique_ptr<FreshProcesses::Server> FreshProcesses::start_server() const {
+  if (first_server()) return std::move(first_server());
+  std::vector<std::string> command = front_end != nullptr ? front_end->command : std::vector{program_};
+  command.emplace_back(protocol::kWorkerFlag);
+  command.emplace_back(kForkServerFlag);
+  return std::make_unique<Server>([&] { exec(command); }, protocol::Channel::make_pair());
+}
 
 CaseResult FreshProcesses::run(const std::string& target, const input::Seed& seed, Mode mode,
                                const devices::RunOptions& options) {
@@ -52,7 +72,7 @@ CaseResult FreshProcesses::run(const std::string& target, const input::Seed& see
 }
 
 std::optional<CaseResult> FreshProcesses::try_to_run(const protocol::RunOnceJob& job) {
-  if (!server_) server_.emplace(program_, protocol::Channel::make_pair());
+  if (!server_) server_ = start_server();
   server_->channel.send(job);
   std::optional<protocol::CaseDetails> details;
   std::optional<CaseResult> result;

@@ -26,6 +26,10 @@ class FreshProcesses {
   FreshProcesses(Settings settings, std::string program)
       : settings_(std::move(settings)), program_(std::move(program)) {}
 
+  // Forks this process, which must have run no case, to be the first fork server. That is for a program that is slow to
+  // start. `serve` is the server's body.
+  static void fork_first_server(const std::function<void()>& serve);
+
   bool is_available() const { return !program_.empty(); }
 
   // From now on, adds the edges that the kernels of fresh processes take.
@@ -38,19 +42,21 @@ class FreshProcesses {
 
  private:
   struct Server {
-    explicit Server(const std::string& program, std::pair<protocol::Channel, protocol::Channel> ends);
+    Server(const std::function<void()>& serve, std::pair<protocol::Channel, protocol::Channel> ends);
 
     protocol::Channel channel;
     Child process;
   };
 
+  static std::unique_ptr<Server>& first_server();
+  std::unique_ptr<Server> start_server() const;
   std::optional<CaseResult> try_to_run(const protocol::RunOnceJob& job);
 
   Settings settings_;
   std::string program_;
   devices::EdgesByKernel* edges_ = nullptr;
   bool has_hidden_overlap_ = false;
-  std::optional<Server> server_;  // started when it is first needed
+  std::unique_ptr<Server> server_;  // started when it is first needed
 };
 
 }  // namespace warpdiff::harness

@@ -9,6 +9,7 @@
 #include "devices/heartbeat.hpp"
 #include "harness/run/alarm.hpp"
 #include "harness/run/case_run.hpp"
+#include "harness/run/front_end.hpp"
 #include "harness/run/other_threads.hpp"
 #include "support/process.hpp"
 #include "support/stopwatch.hpp"
@@ -184,7 +185,13 @@ class Watchdog {
       alarm_.finding.stack = alarm_.stack.frames();
       run.state().report(alarm_.finding);
     }
-    return run.snapshot();
+    CaseResult result = run.snapshot();
+    if (front_end == nullptr) return result;
+    for (Finding& finding : result.findings) {
+      const bool has_only_addresses = !finding.stack.empty() && finding.stack.front().function.empty();
+      if (has_only_addresses) front_end->add_stack(finding);
+    }
+    return result;
   }
 
   FatalHandlers handlers_;
@@ -216,6 +223,7 @@ void start_watchdog(FatalHandlers handlers, const Settings& settings) {
 void set_retry_handlers(RetryHandlers handlers) { watchdog->set_retry_handlers(std::move(handlers)); }
 
 void set_known_findings(const std::string& target, const std::set<std::string>& ids, bool may_survive) {
+  may_survive &= front_end == nullptr;  // an interpreter cannot go on after a jump out of its frames
   std::uint64_t signals = 0;
   for (const int signal : kFatalSignals) {
     if (may_survive && ids.contains(host_crash(signal_name(signal), "").id(target))) signals |= 1ULL << signal;

@@ -7,6 +7,7 @@
 #include "harness/record/record_case.hpp"
 #include "harness/run/calls.hpp"
 #include "harness/run/case_details.hpp"
+#include "harness/run/front_end.hpp"
 #include "harness/run/loaded_code.hpp"
 #include "harness/worker/coverage_job.hpp"
 #include "harness/worker/fuzz_job.hpp"
@@ -121,6 +122,27 @@ void run_list_job(const Emit& emit) {
   emit(std::move(list));
 }
 
+// Null for a job that runs no case.
+const Settings* settings_of(const protocol::Job& any_job) {
+  const auto of_job = [](const auto& job) -> const Settings* {
+    if constexpr (requires { job.settings; }) return &job.settings;
+    return nullptr;
+  };
+  return std::visit(of_job, any_job);
+}
+
+void load_front_end_targets(const protocol::Job& job) {
+  static constinit bool are_loaded = false;
+  if (front_end == nullptr || are_loaded || std::holds_alternative<protocol::CoverageJob>(job)) return;
+  const Settings* settings = settings_of(job);
+  front_end->load_targets(settings != nullptr ? *settings : Settings{.device = DeviceChoice::sim}, settings != nullptr);
+  are_loaded = true;
+}
+
+bool may_need_fresh_processes(const protocol::Job& job) {
+  return std::holds_alternative<protocol::FuzzJob>(job) || std::holds_alternative<protocol::ReplayJob>(job);
+}
+
 void run_job(const protocol::Job& any_job, const Emit& emit) {
   note_program_kernels();
   match(
@@ -144,6 +166,12 @@ void run_fork_server() {
   const Emit emit = [&](const Event& event) { channel.send(event); };
   UsedKernels used_kernels;
   while (const std::optional<protocol::Job> job = channel.receive<protocol::Job>()) {
+    try {
+      load_front_end_targets(*job);
+    } catch (const std::exception& failure) {
+      emit(protocol::Failed{failure.what()});
+      break;
+    }
     const auto run = [&] {
       try {
         run_job(*job, emit);
@@ -169,6 +197,9 @@ void run_worker() {
   try {
     const std::optional<protocol::Job> job = channel.receive<protocol::Job>();
     if (!job) end_process(kExitError);
+    load_front_end_targets(*job);
+    if (front_end != nullptr && may_need_fresh_processes(*job) && !has_other_threads())
+      FreshProcesses::fork_first_server(run_fork_server);
     run_job(*job, emit);
     emit(protocol::Done{});
   } catch (const std::exception& failure) {

@@ -60,9 +60,18 @@ std::string_view name_within(std::string_view name, std::string_view space) {
   return name.starts_with(space) ? name.substr(space.size()) : std::string_view();
 }
 
+// The device functions that come with Triton and Numba, such as tl.sum.
+bool lies_in_python_compiler(std::string_view path) {
+  const auto contains = [&](std::string_view part) { return path.find(part) != std::string_view::npos; };
+  return path.ends_with(".py") && (contains("/triton/language/") || contains("/triton/experimental/gluon/language/") ||
+                                   contains("-packages/numba/") || contains("/numba_cuda/numba/"));
+}
+
 }  // namespace
 
-bool is_library_file(const std::string& path) { return lies_in_toolkit_or_system(path) || is_cccl_file(path); }
+bool is_library_file(const std::string& path) {
+  return lies_in_toolkit_or_system(path) || lies_in_python_compiler(path) || is_cccl_file(path);
+}
 
 bool is_cccl_file(const std::string& path) {
   // Never destroyed, since a program's static destructors may launch kernels.

@@ -223,8 +223,9 @@ class CommandLineParser {
     CLI::App& command = add_command(subcommand, name, description, example, group);
     command
         .add_option("PROGRAM", arguments_.program,
-                    name == "slurm" ? "A built program, or a .cu file to build"
-                                    : "A built program, or a .cu file to build and cache; flags for nvcc follow --")
+                    name == "slurm"
+                        ? "A built program, a .py file, or a .cu file to build"
+                        : "A built program, a .py file, or a .cu file to build and cache; flags for nvcc follow --")
         ->required();
     add_target_options(command, arguments_.options);
     add_sanitize_option(command, arguments_.options.sanitizers);

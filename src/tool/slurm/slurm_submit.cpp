@@ -6,6 +6,7 @@
 #include "support/process.hpp"
 #include "support/text.hpp"
 #include "tool/slurm/slurm.hpp"
+#include "tool/workspace/python_program.hpp"
 
 namespace warpdiff::tool {
 namespace {
@@ -42,12 +43,16 @@ std::uint64_t minutes_for(std::size_t targets, double search_seconds, double shr
   return static_cast<std::uint64_t>(std::min(std::ceil(seconds / 60), kMostMinutes));
 }
 
-fs::path write_script(const fs::path& folder, const std::string& part, const Words& words) {
+fs::path write_script(const fs::path& folder, const fs::path& program, const std::string& part, const Words& words) {
   std::string script = "#!/bin/bash\n";
   // A site may pass no environment to jobs.
   std::vector<const char*> variables{"WARPDIFF_TARGET", "WARPDIFF_DEVICE"};
   for (const LimitTraits& limit : kLimitTraits) variables.push_back(limit.variable);
   for (const char* name : variables) script += fmt::format("export {}={}\n", name, shell_word(environment(name)));
+  if (is_python_program(program)) {
+    script += fmt::format("export WARPDIFF_PYTHON={}\n", shell_word(find_python().string()));
+    script += fmt::format("export PYTHONPATH={}\n", shell_word(environment("PYTHONPATH")));
+  }
   script += "exec " + shell_word(fs::absolute(folder / "warpdiff").string());
   for (const std::string& word : words) script += ' ' + shell_word(word);
   script += fmt::format(" --job-part {} --job-folder {}\n", part, shell_word(folder.string()));
@@ -94,23 +99,25 @@ void submit_to_slurm(CommandContext& command, const FuzzOptions& fuzz_options, S
   if (!fuzz_options.seed) words.push_back(fmt::format("--seed={}", std::random_device()()));
 
   slurm.folder = new_submission_folder(options.out);
+  const std::string& program = command.program().name();
   std::string array;
   std::string report;
   try {
     // The jobs run copies, since they may wait for hours, and the user may rebuild the originals meanwhile.
     fs::copy_file("/proc/self/exe", slurm.folder / "warpdiff");
-    fs::copy_file(command.program().executable().contents(), slurm.program());
+    // A Python file stays where it is, with the files that it imports.
+    if (!is_python_program(program)) fs::copy_file(command.program().executable().contents(), slurm.program());
     array = sbatch({defaults,
                     {"--job-name=warpdiff"},
                     cpu_flags(fuzz_options.jobs, sbatch_flags),
                     sbatch_flags,
                     {fmt::format("--array=0-{}", slurm.tasks - 1), output_flag(slurm.folder, "task-%a.log"),
-                     write_script(slurm.folder, "search", words)}});
+                     write_script(slurm.folder, program, "search", words)}});
     report = sbatch({defaults,
                      {"--job-name=warpdiff-report"},
                      sbatch_flags,
                      {"--dependency=afterany:" + array, output_flag(slurm.folder, "report.log"),
-                      write_script(slurm.folder, "report", words)}});
+                      write_script(slurm.folder, program, "report", words)}});
   } catch (const std::exception&) {
     if (!array.empty()) run_command({"scancel", array});
     std::error_code ignored;

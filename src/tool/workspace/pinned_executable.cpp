@@ -12,6 +12,7 @@
 #include "support/error.hpp"
 #include "support/hash.hpp"
 #include "support/process.hpp"
+#include "tool/workspace/python_program.hpp"
 
 namespace warpdiff::tool {
 namespace {
@@ -42,12 +43,14 @@ PinnedExecutable::PinnedExecutable(const fs::path& path)
 }
 
 void PinnedExecutable::require_unchanged() const {
+  if (is_python_program(path_)) return;
   // The time alone also changes when a build tool touches the file.
   if (fs::last_write_time(contents_) == written_ || fingerprint_of(contents_) == fingerprint_) return;
   throw Error("{} was overwritten while warpdiff was using it: run the command again", path_.string());
 }
 
 void PinnedExecutable::exec(const std::string& argument) const {
+  if (is_python_program(path_)) exec_python_program(path_, argument);
   // Its own path is preferred, since ps shows the name that a process was started by.
   std::error_code ignored;
   exec_file(fs::equivalent(path_, contents_, ignored) ? path_ : contents_, {path_, argument});

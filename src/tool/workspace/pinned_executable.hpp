@@ -10,6 +10,8 @@ namespace warpdiff::tool {
 
 // One build of a program. A command starts many processes over hours, and the user may rebuild the program meanwhile.
 // A linker makes a new file, so holding the old one open keeps it. A copy would not find the libraries beside it.
+//
+// A Python file cannot be held like that, since it imports others. Each process reads them as they are when it starts.
 class PinnedExecutable {
  public:
   // Throws an Error if the file cannot be opened.

@@ -12,17 +12,20 @@
 #include "support/overloaded.hpp"
 #include "support/text.hpp"
 #include "tool/workspace/executable.hpp"
+#include "tool/workspace/python_program.hpp"
 
 namespace warpdiff::tool {
 namespace {
 
 void require_fuzzer(const fs::path& executable, const std::string& name) {
+  if (is_python_program(executable)) return require_python(executable);
   const ExecutableKind kind = inspect_executable(executable, name);
   if (kind == ExecutableKind::fuzzer) return;
   if (kind == ExecutableKind::whole_program)
     throw Error("{0} has a main of its own, and no targets: use warpdiff run {0}", name);
   throw Error(
-      "{} is not a warpdiff program: give a .cu file, or build one with warpdiff build or warpdiff_add_fuzzer()", name);
+      "{} is not a warpdiff program: give a .cu or .py file, or build one with warpdiff build or warpdiff_add_fuzzer()",
+      name);
 }
 
 // The hundreds of cases in a batch each hold some small vectors, and by default malloc's quickest cache keeps only
