@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "bindings.hpp"
+#include "cuda/api/loaded_libraries.hpp"
 #include "cuda/compilers/real_compilers.hpp"
 #include "harness/run/fatal_signals.hpp"
 #include "harness/run/fresh_processes.hpp"
@@ -120,6 +121,7 @@ Settings& job_settings() {
 void bind_worker(nb::module_& module) {
   module.def("serve", serve);
   module.def("add_target", add_target);
+  module.def("add_folder_of_host_packages", cuda_api::add_folder_of_host_packages);
   module.def("report_exception", report_exception);
   module.def("probe_signal", harness::probe_signal);
   module.def("open_traceback_file", [] { return traceback_file = memfd_create("traceback", MFD_CLOEXEC); });

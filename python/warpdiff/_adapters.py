@@ -9,7 +9,10 @@ import importlib.util
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
+
+from warpdiff import _engine
 
 # The module that adapts each library. It has a function `install`.
 ADAPTERS = {
@@ -25,6 +28,8 @@ before_each_case: list[Callable[[], object]] = []
 
 
 def adapt(library: str) -> None:
+    package = sys.modules[library.partition(".")[0]]
+    _engine.add_folder_of_host_packages(str(Path(package.__path__[0]).parent))
     importlib.import_module(ADAPTERS[library]).install()
 
 
@@ -61,6 +66,7 @@ class AdaptingFinder(importlib.abc.MetaPathFinder):
 
 
 def install() -> None:
+    _engine.add_folder_of_host_packages(str(Path(sys.prefix, "lib")))
     for library in ADAPTERS:
         if library in sys.modules:
             adapt(library)

@@ -114,6 +114,38 @@ class Kernel:
             _engine.launch(self._handle, *shape, ctypes.c_uint(shared_bytes).value, clusters, cooperative, packed)
 
 
+class Code:
+    """One compilation has all the kernels that have been asked for so far, so that they share the code's variables."""
+
+    def __init__(self, source: str, options: Sequence[str], name: str) -> None:
+        self.source = source
+        self.options = options
+        self.name = name
+        self.kernels: dict[str, Kernel] = {}
+        self.handles: dict[str, int] = {}
+
+    def kernel(self, name: str) -> Kernel:
+        if name not in self.kernels:
+            self.kernels[name] = Kernel(name, lambda: self.load(name))
+        return self.kernels[name]
+
+    def load(self, name: str) -> int:
+        if name not in self.handles:
+            if re.search(r"^\s*\.version\s+\d", self.source, re.MULTILINE):
+                self.handles = _engine.kernels_in(_engine.load_module(self.source.encode(), ""))
+            else:
+                image, symbols = _nvrtc.compile_kernels(self.name, self.source, self.options, list(self.kernels))
+                loaded = _engine.kernels_in(_engine.load_module(image, ""))
+                self.handles = {one: loaded[symbol] for one, symbol in zip(self.kernels, symbols) if symbol in loaded}
+        if name not in self.handles:
+            _engine.refuse(f"{self.name} has no kernel {name}; it has {', '.join(self.handles) or 'none'}")
+        return self.handles[name]
+
+
+# A target may make its module again in every case.
+codes: dict[tuple[str, tuple[str, ...], str], Code] = {}
+
+
 class Module:
     """CUDA C++ or PTX, as text or as the Path of a file. `module.kernel(name)` gives one of its kernels.
 
@@ -128,27 +160,11 @@ class Module:
             if not path.is_file():
                 _engine.refuse(f"cannot read {path}: it is not a file")
             source, name, options = path.read_text(), name or str(path), [*options, f"-I{path.parent}"]
-        self._source = source
-        self._options = tuple(options)
-        self._name = name or "source.cu"
+        key = (source, tuple(options), name or "source.cu")
+        if key not in codes:
+            codes[key] = Code(*key)
+        self._code = codes[key]
 
     def kernel(self, name: str) -> Kernel:
         """`name` is as C++ would write it, such as "scan<float, 4>"."""
-        key = (self._source, self._options, self._name, name)
-        if key not in kernels:
-            kernels[key] = Kernel(name, lambda: self._load(name))
-        return kernels[key]
-
-    def _load(self, name: str) -> int:
-        if re.search(r"^\s*\.version\s+\d", self._source, re.MULTILINE):
-            image, symbol = self._source.encode(), name
-        else:
-            image, symbol = _nvrtc.compile_kernel(self._name, self._source, self._options, name)
-        by_name = _engine.kernels_in(_engine.load_module(image, ""))
-        if symbol not in by_name:
-            _engine.refuse(f"{self._name} has no kernel {name}; it has {', '.join(by_name) or 'none'}")
-        return by_name[symbol]
-
-
-# A target may make its module again in every case.
-kernels: dict[tuple[str, tuple[str, ...], str, str], Kernel] = {}
+        return self._code.kernel(name)

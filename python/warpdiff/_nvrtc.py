@@ -39,12 +39,11 @@ def load_nvrtc() -> None:
         _engine.refuse(f'CUDA C++ needs {name}, which is missing: pip install "warpdiff[nvrtc]", or set CUDA_HOME')
 
 
-def compile_kernel(file: str, source: str, options: Sequence[str], kernel: str) -> tuple[bytes, str]:
-    """Returns the cubin, and the kernel's mangled name."""
+def compile_kernels(file: str, source: str, options: Sequence[str], kernels: Sequence[str]) -> tuple[bytes, list[str]]:
+    """Returns the cubin, and the kernels' mangled names."""
     load_nvrtc()
     headers = [folder / "include" for folder in cuda_folders() if (folder / "include" / "cuda_fp16.h").is_file()]
     options = [*options, *(f"-I{folder}" for first in headers[:1] for folder in (first, first / "cccl"))]
     if not any(re.match(r"-arch\b|--gpu-architecture\b", option) for option in options):
         options.append(f"-arch=sm_{_device.architecture()}")
-    image, (symbol,) = _engine.compile_source(file, source, options, [kernel])
-    return image, symbol
+    return _engine.compile_source(file, source, options, kernels)

@@ -23,7 +23,6 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 # An exception with one of these texts shows that a library wanted a real GPU, or lacks an operation on the host.
 SIGNS_OF_NO_GPU = (
-    "not compiled with CUDA",
     "not linked with support for cuda",
     "without ATen_cuda",
     "Found no NVIDIA driver",
@@ -31,6 +30,8 @@ SIGNS_OF_NO_GPU = (
     "device type for generator",
     "\" not implemented for '",
     "with arguments from the 'CPU' backend",
+    "must be a CUDA tensor",
+    "is_cuda() to be true",
     "cudaErrorInsufficientDriver",
     "cudaErrorNoDevice",
     "Error at driver init",
@@ -80,7 +81,7 @@ def report(failure: BaseException) -> None:
     """An exception is a finding, unless it says that something is missing here which a machine with a GPU has."""
     if isinstance(failure, ImportError):
         _engine.refuse(f"a package is missing or broken: {describe_with_traceback(failure)}")
-    if any(sign in str(failure) for sign in SIGNS_OF_NO_GPU):
+    if not isinstance(failure, AssertionError | ValueError) and any(sign in str(failure) for sign in SIGNS_OF_NO_GPU):
         _engine.refuse(f"unsupported, since arrays live on the host: {describe_with_traceback(failure)}")
     _engine.report_exception(type(failure).__name__, message_of(failure), frames_of(failure.__traceback__))
 

@@ -60,7 +60,19 @@ std::vector<LoadedObject> list_loaded_objects() {
   return objects;
 }
 
+std::vector<std::string>& folders_of_host_packages() {
+  static auto& folders = *new std::vector<std::string>;
+  return folders;
+}
+
+bool is_of_host_package(const std::string& path) {
+  return std::ranges::any_of(folders_of_host_packages(),
+                             [&](const std::string& folder) { return path.starts_with(folder); });
+}
+
 }  // namespace
+
+void add_folder_of_host_packages(std::string folder) { folders_of_host_packages().push_back(std::move(folder)); }
 
 LoadedLibraries& LoadedLibraries::instance() {
   static auto& libraries = *new LoadedLibraries;
@@ -81,7 +93,7 @@ void LoadedLibraries::look_again() {
         if (segment.p_type == PT_LOAD)
           nvidia_code_.insert({.begin = object.base + segment.p_vaddr, .size = segment.p_memsz});
       }
-    } else if (examined_.insert(object.path).second) {
+    } else if (examined_.insert(object.path).second && !is_of_host_package(object.path)) {
       redirect_npp_imports(object.path, object.base, object.segments);
       if (!object.path.empty() && has_device_code(object.path)) with_kernels_.push_back(object.path);
     }
@@ -91,6 +103,13 @@ void LoadedLibraries::look_again() {
 const std::string& LoadedLibraries::private_runtime_problem() {
   for (const std::string& path : std::exchange(with_kernels_, {})) {
     if (!private_runtime_problem_.empty() || !has_hidden_code(path)) continue;
+    if (!folders_of_host_packages().empty()) {
+      private_runtime_problem_ = fmt::format(
+          "unsupported: {} is a compiled CUDA extension, whose kernels a Python target cannot run: give their source "
+          "to warpdiff.Module, or write the target in C++",
+          fs::path(path).filename().string());
+      break;
+    }
     private_runtime_problem_ = fmt::format(
         "{} has a private copy of the CUDA runtime, which hides its kernels: link it with -cudart shared (in CMake, "
         "CUDA_RUNTIME_LIBRARY Shared, and no CUDA::cudart_static), or as a static library",

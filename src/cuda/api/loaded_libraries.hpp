@@ -30,4 +30,8 @@ class LoadedLibraries {
   std::string private_runtime_problem_;
 };
 
+// For a Python process. The libraries below the folder, such as PyTorch's, may hold kernels, but never run one, since
+// warpdiff keeps their arrays on the host.
+void add_folder_of_host_packages(std::string folder);
+
 }  // namespace warpdiff::cuda_api
