@@ -8,6 +8,9 @@
 #include "cuda/modules/image.hpp"
 #include "cuda/modules/library.hpp"
 #include "ptx/analysis.hpp"
+#include "ptx/parser.hpp"
+#include "ptx/passes/skip_redundant_loads.hpp"
+#include "ptx/printer.hpp"
 #include "support/text.hpp"
 
 namespace warpdiff::python {
@@ -30,6 +33,14 @@ std::uintptr_t load_module(const nb::bytes& image, const std::string& ptx_of_cub
     return reinterpret_cast<std::uintptr_t>(
         &Library::load(session, cuda_api::image_at(image.c_str(), image.size()), {}, cuda_api::ContextId::none));
   });
+}
+
+std::string without_redundant_loads(const std::string& text) {
+  ptx::Module module = ptx::parse_module(text);
+  bool has_changed = false;
+  for (ptx::Function& function : module.functions)
+    has_changed |= function.is_kernel && ptx::skip_redundant_loads(function);
+  return has_changed ? ptx::print(module) : text;
 }
 
 nb::dict kernels_in(std::uintptr_t library) {
@@ -152,6 +163,7 @@ std::pair<nb::bytes, std::vector<std::string>> compile_source(const std::string&
 
 void bind_kernels(nb::module_& module) {
   module.def("load_module", load_module);
+  module.def("without_redundant_loads", without_redundant_loads);
   module.def("kernels_in", kernels_in);
   module.def("parameters_of", parameters_of);
   module.def("resources_of", resources_of);

@@ -61,7 +61,7 @@ class Utilities:
         _engine.refuse(f"unsupported: {name} of Triton's driver")
 
 
-class Driver(DriverBase):  # type: ignore[misc]
+class Driver(DriverBase):
     utils = Utilities()
     launcher_cls = Launcher
 

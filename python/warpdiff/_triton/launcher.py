@@ -71,7 +71,7 @@ class LoadedKernel:
         metadata = compiled.metadata
         if metadata.profile_scratch_size != 0 or getattr(metadata, "instrumentation_mode", ""):
             _engine.refuse(f"unsupported: {compiled.name} is compiled with Triton's own instrumentation")
-        ptx, self.has_masked_loads = adapted_ptx(compiled)
+        ptx, self.has_masked_loads = _engine.while_compiling(lambda: adapted_ptx(compiled))
         self.handle = _engine.kernels_in(_engine.load_module(compiled.kernel, ptx))[compiled.name]
         self.sizes = [size for size, _ in _engine.parameters_of(self.handle)]
         shared_bytes = metadata.shared if metadata.shared > DEFAULT_SHARED_BYTES else 0

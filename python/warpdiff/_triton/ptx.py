@@ -148,4 +148,4 @@ def adapted_ptx(compiled: Any) -> tuple[str, bool]:
     ptx = with_files_moved(ptx, moves)
     ir = compiled.asm.get("ttir") or compiled.asm.get("ttgir", "")
     masked = with_masked_lanes_unwritten(ptx, compiled.name, loads_without_other(ir, moves))
-    return masked, masked != ptx
+    return _engine.without_redundant_loads(masked), masked != ptx
