@@ -20,6 +20,9 @@ file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__engine; local: *; }
 target_link_options(warpdiff_python PRIVATE "LINKER:--version-script,${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 warpdiff_enable_warnings(warpdiff_python)
 install(TARGETS warpdiff_python DESTINATION warpdiff COMPONENT python EXCLUDE_FROM_ALL)
+file(GLOB terms ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${terms} DESTINATION warpdiff/native/share/doc/warpdiff/third-party RENAME nanobind.txt
+        COMPONENT python EXCLUDE_FROM_ALL)
 
 if(WARPDIFF_BUILD_TESTS)
   add_subdirectory(tests)

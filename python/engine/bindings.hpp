@@ -50,6 +50,13 @@ auto in_session(std::string_view what, Body body) {
   return body(run.session());
 }
 
+// A shape, its strides and an offset, all in elements.
+using LayoutTuple = std::tuple<std::vector<std::int64_t>, std::vector<std::int64_t>, std::size_t>;
+
+inline TensorLayout layout_from(const LayoutTuple& layout) {
+  return {.shape = std::get<0>(layout), .strides = std::get<1>(layout), .offset = std::get<2>(layout)};
+}
+
 template <class T = void>
 T* at_address(std::uintptr_t address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)

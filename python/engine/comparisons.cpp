@@ -14,6 +14,8 @@ class Side {
     const auto& [scalar, address, shape] = array;
     elements_ = {.type = {static_cast<detail::Scalar>(scalar), 1}, .data = at_address(address), .count = 1};
     for (const std::size_t size : shape) elements_.count *= size;
+    shape_ = shape;
+    if (!shape.empty() && shape.size() <= Extents::kMostDimensions) elements_.shape = &shape_;
   }
   Side(const Side&) = delete;
   Side& operator=(const Side&) = delete;
@@ -21,6 +23,7 @@ class Side {
   const detail::Elements& elements() const { return elements_; }
 
  private:
+  Extents shape_;
   detail::Elements elements_;
 };
 
@@ -50,6 +53,15 @@ void compare_within(std::string_view name, const HostArray& actual, const HostAr
           [&](const detail::Compared& compared) { detail::expect_within(compared, Side(bounds).elements()); });
 }
 
+std::array<double, 4> parts_of(const Tolerance& one) { return {one.abs, one.rel, one.ulps, one.nmse}; }
+
+std::array<double, 4> tolerance_of_reference(const HostArray& plain, const HostArray& exact, double sum_of_terms,
+                                             unsigned sum_type, double factor) {
+  running_case("a comparison");
+  return parts_of(detail::tolerance_from(Side(plain).elements(), Side(exact).elements(), sum_of_terms,
+                                         static_cast<detail::Scalar>(sum_type), factor));
+}
+
 }  // namespace
 
 void bind_comparisons(nb::module_& module) {
@@ -60,6 +72,9 @@ void bind_comparisons(nb::module_& module) {
   module.def("expect_equal", compare_by<detail::expect_equal>);
   module.def("expect_same_bits", compare_by<detail::expect_same_bits>);
   module.def("expect_same_elements", compare_by<detail::expect_same_elements>);
+  module.def("tolerance_from", tolerance_of_reference);
+  module.def("usual_tolerance",
+             [](unsigned type) { return parts_of(detail::usual_tolerance_of(static_cast<detail::Scalar>(type))); });
   module.def("expect_near", compare_near);
   module.def("expect_within", compare_within);
 }

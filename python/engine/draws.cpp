@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "bindings.hpp"
+#include "input/values/geometry.hpp"
+#include "input/values/layout.hpp"
 #include "input/values/scalar.hpp"
 #include "support/text.hpp"
 
@@ -29,6 +31,11 @@ class Draw {
     specials_.resize(specials.size() * input::size_of(scalar_));
     for (std::size_t index = 0; index < specials.size(); ++index)
       input::store(scalar_, specials_.data(), index, bits_of(specials[index]));
+  }
+  void set_least_magnitude(bool omits_denormals, double least_magnitude) {
+    if (!input::is_float(scalar_)) throw Error("the draw {} has no floats, and so no least magnitude", quote(name_));
+    omits_denormals_ = omits_denormals;
+    least_magnitude_ = least_magnitude;
   }
   void set_order(bool is_sorted, bool is_distinct) {
     is_sorted_ = is_sorted;
@@ -68,6 +75,19 @@ class Draw {
     Rows rows(scalar_);
     detail::draw(list, &rows, Rows::make_room);
     return rows.drawn;
+  }
+
+  // The layout's whole storage, with poison in its gaps.
+  nb::object tensor(const LayoutTuple& given) const {
+    const TensorLayout layout = layout_from(given);
+    Rows rows(scalar_);
+    detail::draw_tensor(domain(Shape::scalar, {}), layout, &rows, Rows::make_room);
+    const auto elements = nb::borrow<nb::bytearray>(rows.drawn[0]);
+    if (layout.offset == 0 && input::is_row_major(layout)) return elements;
+    nb::bytearray storage(nullptr,
+                          detail::checked_count(name_, {layout.storage_size()}, rows.element_size) * rows.element_size);
+    detail::spread_tensor(storage.data(), elements.data(), layout, rows.element_size);
+    return storage;
   }
 
  private:
@@ -114,6 +134,8 @@ class Draw {
       made.specials = {made.type, specials_.data(), specials_.size() / input::size_of(scalar_)};
     }
     if (alphabet_) made.alphabet = &*alphabet_;
+    made.omits_denormals = omits_denormals_;
+    made.least_magnitude = least_magnitude_;
     made.is_sorted = is_sorted_;
     made.is_distinct = is_distinct_;
     made.tokens = tokens_.data();
@@ -128,6 +150,8 @@ class Draw {
   std::string alphabet_text_;
   std::optional<std::string_view> alphabet_;
   std::vector<std::string> tokens_;
+  double least_magnitude_ = 0;
+  bool omits_denormals_ = false;
   bool is_sorted_ = false;
   bool is_distinct_ = false;
 };
@@ -151,6 +175,36 @@ std::size_t draw_pick(std::string_view name, const std::vector<std::pair<unsigne
   return detail::draw_option(domain);
 }
 
+// Also returns the size of its storage.
+std::pair<LayoutTuple, std::size_t> draw_layout(std::string_view name, const std::vector<std::int64_t>& shape,
+                                                const Layouts& allowed, std::size_t element_size) {
+  running_case("a draw");
+  detail::checked_count(name, shape, element_size);
+  const TensorLayout layout = detail::draw_layout(name, shape, detail::affordable(allowed, shape, element_size));
+  return {{shape, {layout.strides.begin(), layout.strides.end()}, layout.offset}, layout.storage_size()};
+}
+
+void bind_layouts(nb::module_& module) {
+  nb::class_<Layouts>(module, "Layouts")
+      .def("aligned_to", &Layouts::aligned_to)
+      .def("with_unit_stride", &Layouts::with_unit_stride)
+      .def("without", &Layouts::without)
+      .def(
+          "__or__", [](const Layouts& a, const Layouts& b) { return a | b; }, nb::is_operator())
+      .def("__repr__", input::describe_layouts);
+  nb::dict by_name;
+  by_name["contiguous"] = Layouts(layouts::contiguous);
+  by_name["padded"] = Layouts(layouts::padded);
+  by_name["stepped"] = Layouts(layouts::stepped);
+  by_name["permuted"] = Layouts(layouts::permuted);
+  by_name["sliced"] = Layouts(layouts::sliced);
+  by_name["broadcast"] = Layouts(layouts::broadcast);
+  by_name["any"] = Layouts(layouts::any);
+  by_name["column_major"] = Layouts(layouts::column_major);
+  module.attr("LAYOUTS") = by_name;
+  module.def("draw_layout", draw_layout);
+}
+
 }  // namespace
 
 void bind_draws(nb::module_& module) {
@@ -164,9 +218,12 @@ void bind_draws(nb::module_& module) {
       .def("set_order", &Draw::set_order)
       .def("set_alphabet", &Draw::set_alphabet)
       .def("set_tokens", &Draw::set_tokens)
+      .def("set_least_magnitude", &Draw::set_least_magnitude)
+      .def("tensor", &Draw::tensor)
       .def("value", &Draw::value)
       .def("array", &Draw::array)
       .def("arrays", &Draw::arrays);
+  bind_layouts(module);
   module.def("draw_size", draw_size);
   module.def("draw_pick", draw_pick);
   module.def("discard", [] {

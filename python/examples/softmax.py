@@ -26,5 +26,5 @@ def softmax(x):
 @warpdiff.target
 def softmax_rows(t: warpdiff.Case) -> None:
     rows, columns = t.size("rows", 1, 64), t.size("columns", 1, 2000)
-    x = t.tensor("x", (rows, columns), torch.float32, -20, 20)
+    x = t.tensor("x", (rows, columns), torch.float32, -20, 20, warpdiff.layouts.padded)
     t.expect_near("out", softmax(x), torch.softmax(x.double(), 1), rel=1e-4, abs=1e-30)

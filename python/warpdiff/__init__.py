@@ -13,14 +13,19 @@ from typing import TYPE_CHECKING
 
 from warpdiff._targets import target
 
-__all__ = ["Case", "Kernel", "Module", "layouts", "target"]
+__all__ = ["Case", "Kernel", "Module", "Tolerance", "layouts", "target", "tolerance_from", "usual_tolerance"]
 
 if TYPE_CHECKING:
     from warpdiff import layouts
     from warpdiff._case import Case
+    from warpdiff._comparisons import Tolerance, tolerance_from, usual_tolerance
     from warpdiff._kernels import Kernel, Module
 else:
-    _HOMES = {"Case": "warpdiff._case", "Kernel": "warpdiff._kernels", "Module": "warpdiff._kernels"}
+    _HOMES = {
+        "Case": "warpdiff._case",
+        **dict.fromkeys(["Kernel", "Module"], "warpdiff._kernels"),
+        **dict.fromkeys(["Tolerance", "tolerance_from", "usual_tolerance"], "warpdiff._comparisons"),
+    }
 
     # The command and the pytest plugin import this package too, and need neither the engine nor NumPy.
     def __getattr__(name):

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,6 +75,18 @@ def from_bytes(contents: bytearray, type: ElementType) -> Array:
         return torch.frombuffer(contents, dtype=type.dtype).clone() if contents else torch.empty(0, dtype=type.dtype)
 
 
+Layout = tuple[Sequence[int], Sequence[int], int]  # a shape, its strides and an offset, all in elements
+
+
+def with_layout(storage: Array, layout: Layout) -> Array:
+    shape, strides, offset = layout
+    if isinstance(storage, np.ndarray):
+        size = storage.itemsize
+        return np.ndarray(shape, storage.dtype, storage.view(np.uint8), offset * size, [one * size for one in strides])
+    with plain_torch():
+        return storage.set_(storage.untyped_storage(), offset, shape, strides)
+
+
 class View(NamedTuple):
     """Where an array lies. Its storage is the allocation that it shares with its views."""
 
@@ -86,6 +99,11 @@ class View(NamedTuple):
     version: int = 0  # changes when PyTorch writes to the storage
     is_writable: bool = True
     may_hold_pointers: bool = False
+    layout: Layout | None = None  # within the storage; None if that cannot describe it, as with a negative stride
+    element_size: int = 1
+
+    def is_same(self, other: "View") -> bool:
+        return (self.low, self.layout, self.element_size) == (other.low, other.layout, other.element_size)
 
 
 def address_of(array: np.ndarray[Any, Any]) -> int:
@@ -112,7 +130,11 @@ def view_of_ndarray(array: np.ndarray[Any, Any]) -> View:
     if not begin <= low <= high <= end:
         begin, end = low, high
     is_of_words = array.dtype.kind in "iu" and array.itemsize == 8
-    return View(root, begin, end - begin, address_of(array), low, high, 0, root.flags.writeable, is_of_words)
+    first, size = address_of(array), array.itemsize
+    layout = None
+    if all(step >= 0 and step % size == 0 for step in (*array.strides, first - begin)):
+        layout = array.shape, tuple(stride // size for stride in array.strides), (first - begin) // size
+    return View(root, begin, end - begin, first, low, high, 0, root.flags.writeable, is_of_words, layout, size)
 
 
 def view_of_tensor(tensor: Any) -> View:
@@ -128,7 +150,9 @@ def view_of_tensor(tensor: Any) -> View:
         first = begin + min(tensor.storage_offset() * element_size, size)
         end = min(first + count * element_size, begin + size)
         version = 0 if tensor.is_inference() else tensor._version
-        return View(storage, begin, size, first, first, end, version, True, tensor.dtype in (torch.int64, torch.uint64))
+        is_of_words = tensor.dtype in (torch.int64, torch.uint64)
+        layout = tuple(tensor.shape), tensor.stride(), tensor.storage_offset()
+        return View(storage, begin, size, first, first, end, version, True, is_of_words, layout, element_size)
 
 
 def view_of(array: Array) -> View:

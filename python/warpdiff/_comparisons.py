@@ -10,6 +10,18 @@ from warpdiff import _engine
 from warpdiff._arrays import address_of, element_type, is_tensor, plain_torch
 
 
+class Tolerance(NamedTuple):
+    """Two numbers agree if |actual - expected| <= abs + rel * |expected|, or if they are at most `ulps` steps apart.
+
+    Finite numbers that do not agree still pass if the normalised mean squared error of all is at most `nmse`.
+    """
+
+    abs: float = 0
+    rel: float = 0
+    ulps: float = 0
+    nmse: float = 0
+
+
 class Side(NamedTuple):
     """Values in row-major order, without gaps."""
 
@@ -30,7 +42,8 @@ def side_of(name: str, values: Any) -> Side:
             return Side(tensor, (element_type(tensor.dtype, use).scalar, tensor.data_ptr(), tuple(tensor.shape)))
     if isinstance(values, (str, bytes, bytearray)):
         text = np.frombuffer(values.encode() if isinstance(values, str) else values, np.uint8)
-        return Side(text, (_engine.SCALARS["text" if isinstance(values, str) else "uint8"], address_of(text), text.shape))
+        scalar = _engine.SCALARS["text" if isinstance(values, str) else "uint8"]
+        return Side(text, (scalar, address_of(text), text.shape))
     try:
         array = np.asarray(values, order="C")
     except ValueError as failure:
@@ -48,6 +61,28 @@ def sides_of_one_type(name: str, actual: Any, expected: Any) -> tuple[Side, Side
     if sides[0].for_engine[0] != sides[1].for_engine[0]:
         _engine.refuse(f'the two sides of the comparison "{name}" must have one dtype')
     return sides
+
+
+def usual_tolerance(dtype: Any) -> Tolerance:
+    """What torch.testing.assert_close allows for results of that type. For fp8 it is one step of the type."""
+    tolerance = Tolerance(*_engine.usual_tolerance(element_type(dtype, "a tolerance").scalar))
+    if not any(tolerance):
+        _engine.refuse(f"only floats have a usual tolerance, and {dtype} is none: use expect_equal")
+    return tolerance
+
+
+def tolerance_from(plain: Any, exact: Any, sum_of_terms: float, factor: float = 4, sum_dtype: Any = None) -> Tolerance:
+    """Allows `factor` times the error of `plain`, a reference in the kernel's own precision, against `exact`.
+
+    It also allows for one rounding of `sum_of_terms`: the largest sum of the terms' magnitudes in any result, or 0 if
+    nothing can cancel.
+    """
+    sides = side_of("plain", plain), side_of("exact", exact)
+    if sum_dtype is None:
+        sum_dtype = np.float64 if sides[0].for_engine[0] == _engine.SCALARS["double"] else np.float32
+    sum_type = element_type(sum_dtype, "a sum").scalar
+    arrays = sides[0].for_engine, sides[1].for_engine
+    return Tolerance(*_engine.tolerance_from(*arrays, float(sum_of_terms), sum_type, float(factor)))
 
 
 class Comparisons:
@@ -71,26 +106,27 @@ class Comparisons:
         name: str,
         actual: Any,
         expected: Any,
-        bounds: Any = None,
+        tolerance: Any = None,
         *,
         abs: float = 0,
         rel: float = 0,
         ulps: float = 0,
         nmse: float = 0,
     ) -> None:
-        """Two numbers agree if |actual - expected| <= abs + rel * |expected|, or if they are `ulps` steps apart at most.
+        """The keywords are those of a Tolerance.
 
-        Finite numbers also pass if the normalised mean squared error of all is at most `nmse`. In place of these four,
-        `bounds` may hold the absolute error that each element may have.
+        In their place, `tolerance` may be a Tolerance, or an array with the absolute error that each element may have.
         """
         sides = side_of(name, actual), side_of(name, expected)
-        tolerance = [float(part) for part in (abs, rel, ulps, nmse)]
-        if bounds is None:
-            return _engine.expect_near(name, sides[0].for_engine, sides[1].for_engine, tolerance)
-        if any(tolerance):
-            _engine.refuse(f'the comparison "{name}" has both bounds and a tolerance')
-        each = side_of(name, bounds)
-        _engine.expect_within(name, sides[0].for_engine, sides[1].for_engine, each.for_engine)
+        parts = Tolerance(abs, rel, ulps, nmse)
+        if tolerance is not None and any(parts):
+            _engine.refuse(f'the comparison "{name}" has two tolerances')
+        if tolerance is None or isinstance(tolerance, Tolerance):
+            numbers = [float(part) for part in tolerance or parts]
+            _engine.expect_near(name, sides[0].for_engine, sides[1].for_engine, numbers)
+        else:
+            bounds = side_of(name, tolerance)
+            _engine.expect_within(name, sides[0].for_engine, sides[1].for_engine, bounds.for_engine)
 
     def expect_same_bits(self, name: str, actual: Any, expected: Any) -> None:
         """Compares bit patterns, so -0 differs from 0, and one NaN from another."""

@@ -52,7 +52,7 @@ class Launchable:
         if stream not in (None, NULL_STREAM):
             _device.refuse_streams("a launch on a stream of its own")
         sizes = [size for size, _ in self._kernel.parameters()]
-        passed = [*map(as_cupy_passes, args, sizes), *args[len(sizes) :]]
+        passed = [*map(as_cupy_passes, args, sizes), *args[len(sizes):]]
         self._kernel.launch(grid, block, passed, shared_bytes=shared_mem, cooperative=self.enable_cooperative_groups)
 
     def __getattr__(self, name: str) -> NoReturn:
@@ -62,7 +62,9 @@ class Launchable:
 
 
 class RawKernel(Launchable):
-    def __init__(self, code: str, name: str, options: Sequence[str] = (), backend: str = "nvrtc", **others: Any) -> None:
+    def __init__(
+        self, code: str, name: str, options: Sequence[str] = (), backend: str = "nvrtc", **others: Any
+    ) -> None:
         self.code, self.options, self.backend = code, options, backend
         module = module_of(code, options, backend, f"{name}.cu", **others)
         super().__init__(module, name, bool(others.get("enable_cooperative_groups")))

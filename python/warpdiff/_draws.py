@@ -7,10 +7,13 @@ import operator
 import re
 import struct
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 from warpdiff import _engine, _memory
 from warpdiff._arrays import Array, ElementType, element_type, from_bytes
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Option = TypeVar("Option")
 Size = int | tuple[int, int] | range  # an exact count, the least and the most, or a range whose step is a multiple
@@ -43,12 +46,24 @@ def plain_number(name: str, number: Any) -> float:
     return float(number)
 
 
-def ranged_draw(name: str, dtype: Any, low: Any, high: Any, specials: Iterable[float]) -> tuple[_engine.Draw, ElementType]:
+class RangeOptions(TypedDict, total=False):
+    """What any draw of numbers may have besides its range."""
+
+    specials: Iterable[float]  # values outside the range that may be drawn too
+    denormals: bool  # False leaves out denormal floats, but not zero
+    least_magnitude: float  # leaves out every float that is nearer to zero, and zero itself
+
+
+def ranged_draw(name: str, dtype: Any, low: Any, high: Any, options: RangeOptions) -> tuple[_engine.Draw, ElementType]:
     type = element_type(dtype, f'the draw "{name}"')
+    for unknown in options.keys() - RangeOptions.__optional_keys__:
+        _engine.refuse(f'the draw "{name}" has no option {unknown}')
     draw = _engine.Draw(name, type.scalar)
-    more = [plain_number(name, one) for one in specials]
-    if low is not None or high is not None or more:
-        draw.set_range(plain_number(name, low), plain_number(name, high), more)
+    specials = [plain_number(name, one) for one in options.get("specials", ())]
+    if low is not None or high is not None or specials:
+        draw.set_range(plain_number(name, low), plain_number(name, high), specials)
+    if not options.get("denormals", True) or options.get("least_magnitude"):
+        draw.set_least_magnitude(not options.get("denormals", True), float(options.get("least_magnitude", 0)))
     return draw, type
 
 
@@ -76,7 +91,7 @@ class Draws:
         self._tokens: list[builtins.bytes] = []
 
     def value(
-        self, name: str, dtype: Any = None, low: Any = None, high: Any = None, *, specials: Iterable[float] = ()
+        self, name: str, dtype: Any = None, low: Any = None, high: Any = None, **options: "Unpack[RangeOptions]"
     ) -> Any:
         """A Python int, float or bool that the dtype can hold: in the range, or one of `specials`.
 
@@ -86,7 +101,7 @@ class Draws:
             dtype, low, high = None, dtype, high if low is None else low
         if dtype is None:
             dtype = int if isinstance(low, numbers.Integral) and isinstance(high, numbers.Integral) else float
-        return ranged_draw(name, dtype, low, high, specials)[0].value()
+        return ranged_draw(name, dtype, low, high, options)[0].value()
 
     def size(self, name: str, low: Size, high: int | None = None, *, multiple_of: int = 1) -> int:
         """A count: mostly small, often next to a round number, sometimes the largest."""
@@ -105,12 +120,12 @@ class Draws:
         low: float | None = None,
         high: float | None = None,
         *,
-        specials: Iterable[float] = (),
         sorted: bool = False,
         distinct: bool = False,
+        **options: "Unpack[RangeOptions]",
     ) -> Array:
         """An array of one dimension, whose size is drawn with it. A torch dtype gives a tensor."""
-        draw, type = ranged_draw(name, dtype, low, high, specials)
+        draw, type = ranged_draw(name, dtype, low, high, options)
         draw.set_order(sorted, distinct)
         array = from_bytes(draw.array(*size_range(name, size)), type)
         _memory.name_array(array, name)
@@ -124,11 +139,10 @@ class Draws:
         dtype: Any,
         low: float | None = None,
         high: float | None = None,
-        *,
-        specials: Iterable[float] = (),
+        **options: "Unpack[RangeOptions]",
     ) -> list[Array]:
         """`count` arrays, each with a size of its own."""
-        draw, type = ranged_draw(name, dtype, low, high, specials)
+        draw, type = ranged_draw(name, dtype, low, high, options)
         return [from_bytes(row, type) for row in draw.arrays(*size_range(name, count), *size_range(name, size))]
 
     def bytes(self, name: str, size: Size) -> builtins.bytes:

@@ -49,7 +49,7 @@ def scalar_bits(value: Any, size: int, is_float: bool, name: str) -> bytes:
 
 
 class Kernel:
-    """A kernel of a Module. `kernel[grid, block](x, y, n)` launches it, and so does `kernel[grid, block, shared_bytes]`.
+    """A kernel of a Module. `kernel[grid, block](x, y, n)` launches it, as does `kernel[grid, block, shared_bytes]`.
 
     An argument is an array or a tensor for a pointer, None for a null pointer, a Python or NumPy number, or the bytes
     of a struct. When the launch returns, the arrays hold its results.

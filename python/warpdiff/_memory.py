@@ -42,8 +42,8 @@ class DeviceCopy:
         origin = origins.get(host)
         if origin is not None and origin.view.storage_size != size:
             origin = None
-        self.own_name = origin.name if origin is not None else ""
-        self.name = self.own_name or name
+        self.name = origin.name if origin is not None and origin.name else name
+        self.drawn = origin.view if origin is not None and origin.name else None  # its gaps hold poison
         self.lead = host % ALIGNMENT
         self.allocation = _engine.allocate(self.name, self.lead + size)
         if origin is not None and origin.is_unwritten:
@@ -55,11 +55,24 @@ class DeviceCopy:
     def take_changes(self, version: int) -> None:
         is_unchanged = version == self.version and ctypes.string_at(self.host, self.size) == self.contents
         if self.size != 0 and (not is_unchanged or _engine.poison() in COMMON_BYTES):
-            _engine.upload(self.on_device(self.host), self.host, self.size)
+            self.upload()
         self.version = version
 
+    def upload(self) -> None:
+        if self.drawn is not None and self.drawn.layout is not None:
+            _engine.upload_elements(self.on_device(self.host), self.host, self.drawn.layout, self.drawn.element_size)
+        else:
+            _engine.upload(self.on_device(self.host), self.host, self.size)
+
+    def is_drawn(self, view: View) -> bool:
+        return self.drawn is not None and view.is_same(self.drawn)
+
     def limit_to(self, views: Sequence[tuple[str, View]]) -> None:
-        """The next kernel may touch only what lies between the first and the last element of one of these views."""
+        """The next kernel may touch only what lies between the first and the last element of one of these views.
+
+        If there is only one, it may not store between the elements either.
+        """
+        views = [(self.name if self.is_drawn(view) else name, view) for name, view in views]
         parts: list[tuple[int, int, str]] = []
         for name, view in sorted(views, key=lambda named: named[1].low):
             if parts and view.low < parts[-1][1]:
@@ -70,11 +83,18 @@ class DeviceCopy:
             parts = [(*parts[0][:2], self.name)] if self.lead != 0 else []
         bounds = [(self.on_device(low), high - low, name) for low, high, name in parts]
         _engine.set_bounds(self.allocation, self.lead + self.size, bounds)
+        name, first = views[0]
+        is_alone = all(view.is_same(first) for _, view in views) and (first.storage, self.lead) == (self.host, 0)
+        if is_alone and first.layout is not None and first.layout[0] and first.high > first.low:
+            name = name if parts else self.name
+            _engine.add_tensor(name, self.allocation, self.size, first.layout, first.element_size)
 
-    def give_back(self) -> None:
+    def give_back(self, view: View) -> None:
         if self.size != 0:
             _engine.download(self.host, self.on_device(self.host), self.size)
             self.contents = ctypes.string_at(self.host, self.size)
+            if self.is_drawn(view):
+                _engine.check_gaps(self.allocation, self.host)
 
 
 # These two last for one case.
@@ -190,7 +210,8 @@ class LaunchMemory:
         try:
             for copy, group in self.groups:
                 if failure is None and any(view.is_writable for _, view in group):
-                    copy.give_back()
+                    copy.give_back(group[0][1])
         finally:
+            _engine.forget_tensors()
             for words, places, pointers in self.tables:
                 words[places] = pointers

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, overload
 
 if TYPE_CHECKING:
-    from warpdiff._case import Case
+    from warpdiff._case import Case  # noqa: F401
 
 Body = Callable[["Case"], object]
 Example = Mapping[str, object] | str

@@ -36,6 +36,8 @@ SIGNS_OF_NO_GPU = (
     "cudaErrorNoDevice",
     "Error at driver init",
 )
+# So does one that is raised in these.
+FOLDERS_THAT_NEED_GPU = ("/torch/cuda/", "/torch/accelerator/", "/numba/cuda/cudadrv/driver")
 
 
 def import_program(path: Path) -> None:
@@ -81,9 +83,12 @@ def report(failure: BaseException) -> None:
     """An exception is a finding, unless it says that something is missing here which a machine with a GPU has."""
     if isinstance(failure, ImportError):
         _engine.refuse(f"a package is missing or broken: {describe_with_traceback(failure)}")
-    if not isinstance(failure, AssertionError | ValueError) and any(sign in str(failure) for sign in SIGNS_OF_NO_GPU):
+    frames = frames_of(failure.__traceback__)
+    is_launchers_check = isinstance(failure, AssertionError | ValueError)
+    has_sign = not is_launchers_check and any(sign in str(failure) for sign in SIGNS_OF_NO_GPU)
+    if has_sign or (frames and any(folder in frames[0][0] for folder in FOLDERS_THAT_NEED_GPU)):
         _engine.refuse(f"unsupported, since arrays live on the host: {describe_with_traceback(failure)}")
-    _engine.report_exception(type(failure).__name__, message_of(failure), frames_of(failure.__traceback__))
+    _engine.report_exception(type(failure).__name__, message_of(failure), frames)
 
 
 class Worker:
@@ -128,6 +133,8 @@ class Worker:
         if self.process_with_handlers != os.getpid():
             self.write_stack_at_signals()
         random.seed(0)  # a verdict must depend on the input alone
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed(0)
         try:
             _adapters.begin_case()
             self.bodies[name](self.make_case())
@@ -155,7 +162,7 @@ def main() -> None:
     for variable in THREAD_VARIABLES:
         os.environ[variable] = "1"
     program, *flags = sys.argv[1:]
-    command = [sys.executable, *sys.orig_argv[1 : -len(flags)]]
+    command = [sys.executable, *sys.orig_argv[1:-len(flags)]]
     worker = Worker(Path(program))
     try:
         _engine.serve(command, flags, PACKAGE_FOLDER, worker.load_targets, worker.run_target)

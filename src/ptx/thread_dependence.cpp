@@ -136,8 +136,7 @@ void ThreadDependence::evaluate(const Instruction& instruction) {
       operands[0].kind != Operand::kName || !has_only_wide_integer_types(instruction))
     return;
   Register& result = registers_[operands[0].name];
-  if (result.definitions != 1) return;
-  if (instruction.opcode == "and" && instruction.has("pred") && operands.size() == 3)
+  if (result.definitions == 1 && instruction.opcode == "and" && instruction.has("pred") && operands.size() == 3)
     result.may_be_true = may_be_true(operands[1]) & may_be_true(operands[2]);
 
   std::array<Values, 3> sources;
@@ -151,6 +150,10 @@ void ThreadDependence::evaluate(const Instruction& instruction) {
     if (!value || *value > INT16_MAX) return;
     values.push_back(static_cast<std::uint32_t>(*value));
   }
+  // The compiler may repeat a definition on each side of a branch.
+  if (result.equal_definitions == 0) result.first_values = values;
+  result.equal_definitions += values == result.first_values ? 1 : 0;
+  if (result.equal_definitions != result.definitions) return;
   ThreadSet nonzero;
   for (unsigned thread = 0; thread < threads_; ++thread) {
     nonzero[thread] = values[thread] != 0;

@@ -39,6 +39,8 @@ class ThreadDependence {
 
   struct Register {
     unsigned definitions = 0;
+    unsigned equal_definitions = 0;  // those so far that give `first_values`
+    Values first_values;
     unsigned bits = 0;
     Values values;                         // empty unless threadIdx.x alone decides them
     std::optional<ThreadSet> may_be_true;  // of a predicate

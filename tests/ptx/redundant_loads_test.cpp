@@ -33,10 +33,14 @@ TEST(RedundantLoads, ThreadsThatDropTheValueDoNotLoad) {
             112);
 }
 
+TEST(RedundantLoads, AGuardMayHaveSeveralEqualDefinitions) {
+  EXPECT_EQ(skipped_thread_bits(15, "setp.lt.u32 %first, %t, 16; @%first st.global.b32 [%at], %x;"), 112);
+}
+
 TEST(RedundantLoads, AShuffleMakesItsSourcesNeeded) {
   EXPECT_EQ(skipped_thread_bits(15, "shfl.sync.bfly.b32 %y, %x, 8, 31, -1; @%first st.global.b32 [%at], %y;"), 112);
   EXPECT_EQ(skipped_thread_bits(15, "shfl.sync.bfly.b32 %y, %x, 16, 31, -1; @%first st.global.b32 [%at], %y;"), 96);
-  EXPECT_EQ(skipped_thread_bits(15, "shfl.sync.idx.b32 %y, %x, %i, 31, -1; @%first st.global.b32 [%at], %y;"), 0);
+  EXPECT_EQ(skipped_thread_bits(15, "shfl.sync.idx.b32 %y, %x, %i, 31, -1; @%first st.global.b32 [%at], %y;"), 96);
 }
 
 TEST(RedundantLoads, AValueThatAnyThreadMayUseIsLoadedByAll) {
@@ -45,6 +49,17 @@ TEST(RedundantLoads, AValueThatAnyThreadMayUseIsLoadedByAll) {
   EXPECT_EQ(skipped_thread_bits(15, "setp.eq.b32 %p, %x, 0; @%p ret; @%first st.global.b32 [%at], %x;"), 0);
   EXPECT_EQ(skipped_thread_bits(15, "setp.eq.b32 %first, %t, %i; @%first st.global.b32 [%at], %x;"), 0);
   EXPECT_EQ(skipped_thread_bits(15, "again: st.global.b32 [%at], %y; mov.b32 %y, %x; bra again;"), 0);
+}
+
+TEST(RedundantLoads, ABranchNeedsTheValueWhereWhatItChoosesIsNeeded) {
+  const auto with_branch = [](std::string_view on_one_side, std::string_view after_join) {
+    return skipped_thread_bits(15, fmt::format("setp.eq.b32 %p, %x, 0; @%p bra other; mov.b32 %y, 1; bra join; "
+                                               "other: mov.b32 %y, 2; {} join: {}",
+                                               on_one_side, after_join));
+  };
+  EXPECT_EQ(with_branch("", "@%first st.global.b32 [%at], %y;"), 112);
+  EXPECT_EQ(with_branch("", "st.global.b32 [%at], %y;"), 0);
+  EXPECT_EQ(with_branch("st.global.b32 [%at], 0;", "@%first st.global.b32 [%at], %y;"), 0);
 }
 
 TEST(RedundantLoads, EveryAddressIsStillLoaded) {

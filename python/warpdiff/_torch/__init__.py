@@ -18,7 +18,8 @@ def begin_case() -> None:
 
 def install() -> None:
     if tuple(int(part) for part in re.findall(r"\d+", torch.__version__)[:2]) < OLDEST_VERSION:
-        _engine.refuse(f"unsupported: PyTorch {torch.__version__}; warpdiff needs {OLDEST_VERSION[0]}.{OLDEST_VERSION[1]} or later")
+        oldest = ".".join(map(str, OLDEST_VERSION))
+        _engine.refuse(f"unsupported: PyTorch {torch.__version__}; warpdiff needs {oldest} or later")
     os.environ["TORCHDYNAMO_DISABLE"] = "1"  # torch.compile would generate code for the host
     cuda_module.install()
     operators.install()

@@ -24,6 +24,10 @@ def device_count() -> int:
     return 0 if is_asked_by_torch() else 1
 
 
+def current_accelerator(check_available: bool = False) -> Any:
+    return None if is_asked_by_torch() else torch.device("cuda")
+
+
 def nothing(*arguments: object, **keywords: object) -> None:
     pass
 
@@ -128,4 +132,9 @@ def install() -> None:
     }
     for name, replacement in replacements.items():
         setattr(torch.cuda, name, replacement)
+    for name in ("is_available", "device_count", "current_stream", "set_stream", "synchronize", "empty_cache"):
+        setattr(torch.accelerator, name, replacements[name])
+    torch.accelerator.current_accelerator = current_accelerator
+    torch.accelerator.current_device_index = torch._C._cuda_getCurrentRawStream = answer(lambda: 0)
+    torch.cuda.nvtx.range_push = torch.cuda.nvtx.range_pop = torch.cuda.nvtx.mark = nothing
     refuse_autocast()

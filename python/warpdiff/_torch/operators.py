@@ -29,7 +29,7 @@ def run_cuda_kernels_on_host() -> None:
     register = torch.library.Library.impl
     with_cuda_kernel: set[tuple[str, str]] = set()
 
-    def impl(library: Any, name: Any, function: Any, dispatch_key: str = "", **options: Any) -> None:
+    def impl(library: Any, name: Any, function: Any, dispatch_key: str = "", **options: Any) -> Any:
         if library.ns in ("aten", "prims", "inductor") or not is_called_by_user(function):
             return register(library, name, function, dispatch_key, **options)
         key = dispatch_key or library.dispatch_key

@@ -143,8 +143,8 @@ SPECIAL_FUNCTIONS: dict[Any, Callable[[Any, Arguments, Keywords], Any]] = {
 CONSTRUCTORS = frozenset([*torch.utils._device._device_constructors(), torch.normal, torch.randint])
 CONVERSIONS = frozenset([torch.as_tensor, torch.asarray])
 UNWRITTEN = frozenset(
-    [torch.empty, torch.empty_like, torch.empty_strided, torch.empty_permuted, Tensor.new_empty, Tensor.new_empty_strided]
-)
+    [torch.empty, torch.empty_like, torch.empty_strided, torch.empty_permuted]
+) | {Tensor.new_empty, Tensor.new_empty_strided}
 
 
 def call(function: Any, arguments: Arguments, keywords: Keywords) -> Any:

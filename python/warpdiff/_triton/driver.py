@@ -108,8 +108,9 @@ def note_kernel_being_loaded() -> None:
     load = CompiledKernel._init_handles
 
     def init_handles(kernel: Any) -> None:
-        Utilities.loading = kernel
-        load(kernel)
+        if kernel.module is None:
+            Utilities.loading = kernel
+            load(kernel)
 
     CompiledKernel._init_handles = init_handles
 

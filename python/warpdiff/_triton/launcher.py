@@ -93,7 +93,8 @@ def float_bits(type: str, value: float) -> bytes:
         return np.float16(value).tobytes()
     if type == "fp64":
         return bytes(ctypes.c_double(value))
-    return bytes(ctypes.c_float(value))[2 if type == "bf16" else 0 :]
+    single = bytes(ctypes.c_float(value))
+    return single[2:] if type == "bf16" else single
 
 
 def masked_value() -> int:

@@ -118,7 +118,7 @@ def with_masked_lanes_unwritten(ptx: str, kernel: str, loads: set[Position]) -> 
     files = {number: unescaped(path) for number, path in FILE.findall(ptx)}
     lines = []
     is_wanted = has_changed = False
-    for line in ptx[entry.end() : end].split("\n"):
+    for line in ptx[entry.end():end].split("\n"):
         lines.append(line)
         if loc := LOC.match(line):
             is_wanted = (files[loc[1]], int(loc[2]), int(loc[3])) in loads
@@ -126,7 +126,7 @@ def with_masked_lanes_unwritten(ptx: str, kernel: str, loads: set[Position]) -> 
             has_changed = True
             lines += [f"\t@!{load[1]} ld.global.{load[2]} {one}, [{MASKED_ADDRESS}];" for one in load[3].split(",")]
     start = f"\n\t.reg .b64 {MASKED_ADDRESS};\n\tld.param.b64 {MASKED_ADDRESS}, [{entry[1]}];"
-    return ptx[: entry.end()] + start + "\n".join(lines) + ptx[end:] if has_changed else ptx
+    return ptx[:entry.end()] + start + "\n".join(lines) + ptx[end:] if has_changed else ptx
 
 
 def with_version_of_toolkit(ptx: str) -> str:

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "ptx/analysis.hpp"
+#include "ptx/arithmetic_branches.hpp"
 #include "ptx/launch_rules.hpp"
 #include "ptx/parser.hpp"
 #include "ptx/thread_dependence.hpp"
@@ -14,10 +15,21 @@
 namespace warpdiff::ptx {
 namespace {
 
+ThreadSet whole_warps_of(const ThreadSet& threads) {
+  constexpr std::size_t kLanes = 32;
+  ThreadSet warps;
+  for (std::size_t first = 0; first < threads.size(); first += kLanes) {
+    const ThreadSet warp = ThreadSet(UINT32_MAX) << first;
+    if ((threads & warp).any()) warps |= warp;
+  }
+  return warps;
+}
+
 // For each register, the threads in which its value may have an effect.
 class NeededValues {
  public:
-  NeededValues(const Function& kernel, const ThreadDependence& dependence) : dependence_(dependence) {
+  NeededValues(const Function& kernel, const ThreadDependence& dependence)
+      : dependence_(dependence), branches_(find_arithmetic_branches(kernel)) {
     const std::vector<Statement>& statements = kernel.body.statements();
     while (std::exchange(has_grown_, false)) {
       for (auto statement = statements.rbegin(); statement != statements.rend(); ++statement) {
@@ -47,6 +59,11 @@ class NeededValues {
     } else if (const std::optional<unsigned> distance = butterfly_distance(instruction)) {
       const ThreadSet receivers = threads_needing_results(instruction);
       for (std::size_t thread = 0; thread < threads.size(); ++thread) threads[thread] = receivers[thread ^ *distance];
+    } else if (instruction.opcode == "shfl" || instruction.opcode == "redux") {
+      threads = whole_warps_of(threads_needing_results(instruction));
+    } else if (const auto branch = branches_.find(&instruction); branch != branches_.end()) {
+      for_guard.reset();
+      for (const Instruction* chosen : branch->second) for_guard |= threads_needing_results(*chosen);
     } else if (instruction.syntax_error.empty() && access_of(instruction)) {
       threads = dependence_.threads_running(instruction);
     } else {
@@ -58,6 +75,7 @@ class NeededValues {
   }
 
   const ThreadDependence& dependence_;
+  std::map<const Instruction*, std::vector<const Instruction*>> branches_;
   std::unordered_map<std::string_view, ThreadSet> needed_;
   bool has_grown_ = true;
 };
