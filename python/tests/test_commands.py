@@ -27,7 +27,7 @@ def test_replay_show_and_shrink(searched):
 
 def test_triage_and_report(searched):
     ran = searched.run("triage", PROGRAM, "--target=stops_early")
-    assert ran.status == 1 and "cause:" in ran.output, ran.errors
+    assert ran.status == 1 and "logic-or-oracle" in ran.output, ran.errors
     assert searched.run("report", PROGRAM, "-o", "page.html").status == 0
     assert "factor * x[index]" in (searched.folder / "page.html").read_text()
 

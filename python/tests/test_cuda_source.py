@@ -31,7 +31,7 @@ def test_cupy(tool):
     tool.use_optional_packages()
     ran = tool.fuzz("with_cupy.py")
     ran.assert_clean("correct")
-    assert "nothing wrote that element" in ran.finding("faulty", "mismatch")["message"]
+    assert "the poison of unwritten memory" in ran.finding("faulty", "mismatch")["message"]
 
 
 def test_numba(tool):

@@ -3,15 +3,19 @@
 import subprocess
 import sys
 
-TARGETS = """
+TARGETS = r"""
 import warpdiff
+
+launch = warpdiff.Module(".version 8.0\n.target sm_80\n.entry nothing() { ret; }").kernel("nothing")[1, 1]
 
 @warpdiff.target
 def test_holds(t):
+    launch()
     t.expect(t.value("n", 0, 99) < 100, "in range")
 
 @warpdiff.target
 def rare(t):
+    launch()
     t.expect(t.value("n", 0, 10**12) != 123456789, "not that number")
 
 @warpdiff.target
@@ -27,7 +31,7 @@ def run_pytest(tool, *arguments):
 
 def test_targets_are_tests_and_a_failure_shows_the_report(tool):
     tool.write("test_mine.py", TARGETS + "\ndef test_plain(): pass\n")
-    output = run_pytest(tool)
+    output = run_pytest(tool, "--warpdiff-cases=30")
     assert "1 failed, 3 passed" in output and "test_mine.py::fails FAILED" in output, output
     assert "n = 7" in output and "replay: warpdiff replay test_mine.py warpdiff-out/" in output
 

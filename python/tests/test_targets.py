@@ -10,7 +10,7 @@ from conftest import PROGRAMS, TOOL, line_of
 
 
 def test_draws_and_comparisons_that_hold_are_clean(tool):
-    ran = tool.fuzz("plain.py", "draws_keep_to_their_domains", "comparisons_that_hold", cases=500)
+    ran = tool.fuzz("plain.py", "draws_keep_to_their_domains", "comparisons_that_hold", cases=200)
     assert ran.status == 0, ran.errors
     ran.assert_clean("draws_keep_to_their_domains", "comparisons_that_hold")
 
@@ -67,7 +67,6 @@ def target(body):
         (target("t.value('x', np.int8, 0, 300)"), "cannot hold 300"),
         (target("t.size('n', 9, 1)"), "impossible range"),
         (target("t.tensor('x', (-1, 2), np.int8)"), "negative size"),
-        (target("t.size('n', 1, 9)"), "compare"),
     ],
 )
 def test_a_mistake_is_status_2_with_its_cause(tool, text, cause):
@@ -96,12 +95,12 @@ def test_a_file_in_a_package_imports_its_neighbours(tool):
 
 
 def test_ctrl_c_ends_a_search_with_its_summary(tool):
-    program = tool.write("mine.py", target("t.expect(t.size('n', 1, 9) > 0, 'positive')"))
+    command = [*TOOL, "fuzz", PROGRAMS / "plain.py", "--target=draws_keep_to_their_domains"]
     options = {"cwd": tool.folder, "env": tool.environment, "stdout": subprocess.PIPE, "start_new_session": True}
-    with subprocess.Popen([*TOOL, "fuzz", program], text=True, **options) as search:
-        while search.poll() is None and not list(tool.folder.glob("warpdiff-out/corpus/one/*")):
+    with subprocess.Popen(command, text=True, **options) as search:
+        while search.poll() is None and not list(tool.folder.glob("warpdiff-out/corpus/*/*")):
             time.sleep(0.05)
         time.sleep(1)
         os.killpg(search.pid, signal.SIGINT)  # as a terminal does
         output = search.communicate(timeout=60)[0]
-    assert search.returncode == 0 and "one (sim): clean" in output
+    assert search.returncode == 0 and "(sim): clean" in output

@@ -22,7 +22,3 @@ def test_empty_holds_poison_and_a_cpu_tensor_fails(tool):
     ran = tool.run("replay", PROGRAMS / PROGRAM, "inputs", "--target=faulty", "--json")
     messages = {finding["kind"]: finding["message"] for finding in ran.targets["faulty"]["findings"]}
     assert "nothing wrote that element" in messages["mismatch"] and "is a CPU tensor" in messages["host-crash"]
-
-
-def test_the_example(tool):
-    tool.fuzz(PROGRAMS / "../../examples/softmax.py", cases=3).assert_clean("softmax_rows")

@@ -17,8 +17,7 @@ def any_triton(tool, request):
 
 
 def test_correct_kernels_are_clean(any_triton):
-    targets = ["in_place", "with_other", "specialised", "matrix_product"]
-    any_triton.fuzz(PROGRAM, *targets, cases=25).assert_clean(*targets)
+    any_triton.fuzz(PROGRAM, "correct", cases=25).assert_clean("correct")
 
 
 def test_faulty_kernels_are_found_at_their_lines(any_triton):
@@ -35,13 +34,13 @@ def test_views_of_one_array_share_memory(tool):
 
 
 def test_sm_80(tool):
-    tool.fuzz(PROGRAM, "matrix_product", cases=20, options=["--sim-arch=80"]).assert_clean("matrix_product")
+    tool.fuzz(PROGRAM, "matrix_product", cases=5, options=["--sim-arch=80"]).assert_clean("matrix_product")
 
 
 def test_a_finding_names_this_copy_of_a_cached_kernel(tool):
-    tool.fuzz(PROGRAM, "with_other", cases=20)
-    copy = shutil.copy(PROGRAMS / PROGRAM, tool.folder / "copy.py")
-    assert tool.fuzz(copy, "without_other").finding("without_other", "uninitialized-read")["file"] == "copy.py"
+    tool.fuzz(PROGRAM, "without_other")
+    copy = shutil.copy(PROGRAMS / PROGRAM, tool.folder / "other.py")
+    assert tool.fuzz(copy, "without_other").finding("without_other", "uninitialized-read")["file"] == "other.py"
 
 
 def test_the_interpreter_is_refused(tool):

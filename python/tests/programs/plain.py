@@ -1,4 +1,4 @@
-"""Targets that launch no kernel."""
+"""Targets that test no kernel."""
 
 import ctypes
 import enum
@@ -9,6 +9,9 @@ import numpy as np
 import warpdiff
 from warpdiff import layouts
 
+# A target that never launches is not clean.
+launch = warpdiff.Module(".version 8.0\n.target sm_80\n.entry nothing() { ret; }").kernel("nothing")[1, 1]
+
 
 class Colour(enum.Enum):
     RED = 1
@@ -17,6 +20,7 @@ class Colour(enum.Enum):
 
 @warpdiff.target
 def draws_keep_to_their_domains(t):
+    launch()
     t.expect(3 <= t.value("int", 3, 9) <= 9 and isinstance(t.value("flag", bool), bool), "int")
     t.expect(t.value("large", np.uint64, 2**64 - 9, 2**64 - 1) >= 2**64 - 9, "large")
     special = t.value("special", np.float32, -1, 1, specials=[np.inf], least_magnitude=0.5)
@@ -35,6 +39,7 @@ def draws_keep_to_their_domains(t):
 
 @warpdiff.target
 def comparisons_that_hold(t):
+    launch()
     x = t.array("x", (1, 9), np.float32, 1, 100)
     t.expect_equal("other type", x, x.astype(np.float64))
     t.expect_equal("number", len(x), np.int8(len(x)))

@@ -30,9 +30,10 @@ class Twice(torch.autograd.Function):
     forward = backward = staticmethod(lambda context, x: twice(x))
 
 
-@torch.library.custom_op("tests::twice", mutates_args=(), device_types="cuda")
-def twice_operator(x: torch.Tensor) -> torch.Tensor:
-    return twice(x)
+library = torch.library.Library("tests", "DEF")
+library.define("twice(Tensor x) -> Tensor")
+library.impl("twice", twice, "CUDA")
+library.impl("twice", torch.zeros_like, "CPU")
 
 
 @triton.jit
@@ -57,7 +58,7 @@ def check_autograd_and_operator(t, x):
     leaf = x.clone().requires_grad_()
     Twice.apply(leaf).backward(x)
     t.expect_equal("gradient", leaf.grad, 2 * x)
-    t.expect_equal("operator", twice_operator(x), 2 * x)
+    t.expect_equal("operator", torch.ops.tests.twice(x), 2 * x)
 
 
 def check_pointer_table(t, x):
@@ -97,4 +98,6 @@ def faulty(t):
 
 @warpdiff.target
 def side_stream(t):
+    import torch._dynamo  # which looks at all of torch.cuda, and which much of PyTorch imports
+
     torch.cuda.Stream()

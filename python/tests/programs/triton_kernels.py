@@ -53,7 +53,6 @@ def check_total(t, has_other):
     t.expect_equal("out", out, x.sum())
 
 
-warpdiff.target(lambda t: check_total(t, True), name="with_other")
 warpdiff.target(lambda t: check_total(t, False), name="without_other")
 
 
@@ -63,7 +62,6 @@ def copy(x, out, count):
     tl.store(out + index, tl.load(x + index, mask=index < count), mask=index < count)
 
 
-@warpdiff.target
 def specialised(t):
     """Triton compiles other code for a count of 1, for multiples of 16, and for aligned pointers."""
     x = t.tensor("x", t.pick("count", [1, 16, 17]), np.int32, layouts=warpdiff.layouts.sliced)
@@ -109,10 +107,19 @@ def checked_half(value):
 
 
 @triton.jit(debug=True)
-def halve(x):
-    tl.store(x, checked_half(tl.load(x)))  # calls the helper
+def halve(x, out):
+    tl.store(out, checked_half(tl.load(x)))  # calls the helper
 
 
 @warpdiff.target(checks_only=True)
 def asserts(t):
-    halve[(1,)](t.array("x", 1, np.int32, 0, 9))
+    halve[(1,)](t.array("x", 1, np.int32, 0, 9), t.output("out", 1, np.int32))
+
+
+@warpdiff.target
+def correct(t):
+    """In one target, since each has a process of its own."""
+    in_place(t)
+    check_total(t, True)
+    specialised(t)
+    matrix_product(t)

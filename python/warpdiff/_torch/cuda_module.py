@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, NoReturn
 
 import torch
@@ -34,6 +35,15 @@ def nothing(*arguments: object, **keywords: object) -> None:
 
 def answer(value: Callable[[], object]) -> Callable[..., object]:
     return lambda *arguments, **keywords: value()
+
+
+def replace(module: object, name: str, replacement: Any) -> None:
+    """Each name gets an object of its own, since torch._dynamo fails to import if two functions are the same."""
+    if isinstance(replacement, FunctionType):
+        replacement = FunctionType(
+            replacement.__code__, replacement.__globals__, name, replacement.__defaults__, replacement.__closure__
+        )
+    setattr(module, name, replacement)
 
 
 class DefaultStream:
@@ -112,7 +122,7 @@ def install() -> None:
         "is_available": is_available,
         "device_count": device_count,
         "current_device": answer(lambda: 0),
-        "set_device": UseDevice,
+        "set_device": lambda device: nothing(UseDevice(device)),
         "device": UseDevice,
         "device_of": answer(contextlib.nullcontext),
         "get_device_capability": answer(_device.capability),
@@ -131,10 +141,12 @@ def install() -> None:
         **{name: refused_class(name) for name in ("Stream", "ExternalStream", "CUDAGraph")},
     }
     for name, replacement in replacements.items():
-        setattr(torch.cuda, name, replacement)
+        replace(torch.cuda, name, replacement)
     for name in ("is_available", "device_count", "current_stream", "set_stream", "synchronize", "empty_cache"):
-        setattr(torch.accelerator, name, replacements[name])
-    torch.accelerator.current_accelerator = current_accelerator
-    torch.accelerator.current_device_index = torch._C._cuda_getCurrentRawStream = answer(lambda: 0)
-    torch.cuda.nvtx.range_push = torch.cuda.nvtx.range_pop = torch.cuda.nvtx.mark = nothing
+        replace(torch.accelerator, name, replacements[name])
+    replace(torch.accelerator, "current_accelerator", current_accelerator)
+    replace(torch.accelerator, "current_device_index", answer(lambda: 0))
+    replace(torch._C, "_cuda_getCurrentRawStream", answer(lambda: 0))
+    for name in ("range_push", "range_pop", "mark"):
+        replace(torch.cuda.nvtx, name, nothing)
     refuse_autocast()
