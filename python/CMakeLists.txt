@@ -1,6 +1,6 @@
 # The module warpdiff._engine: the harness and all below it, for a Python process. wheel/ puts it into a package.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
-if(CMAKE_VERSION VERSION_LESS 3.26)  # it does not know the stable ABI, which on Linux needs only the headers
+if(NOT TARGET Python::SABIModule)  # CMake before 3.26 does not know the stable ABI, which on Linux needs only the headers
   add_library(Python::SABIModule INTERFACE IMPORTED)
   target_include_directories(Python::SABIModule INTERFACE ${Python_INCLUDE_DIRS})
 endif()
