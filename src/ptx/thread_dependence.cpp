@@ -92,7 +92,9 @@ ThreadDependence::ThreadDependence(const Function& kernel, unsigned threads) : t
   for_each_instruction(kernel, [&](const Instruction& instruction) {
     for (const std::string_view name : names_written_by(instruction)) ++registers_[name].definitions;
   });
-  for_each_instruction(kernel, [&](const Instruction& instruction) { evaluate(instruction); });
+  do {
+    for_each_instruction(kernel, [&](const Instruction& instruction) { evaluate(instruction); });
+  } while (forget_if_definitions_differ());
   for (bool has_grown = true; std::exchange(has_grown, false);)
     for_each_instruction(kernel, [&](const Instruction& instruction) { has_grown |= spread_bits(instruction); });
 }
@@ -136,6 +138,7 @@ void ThreadDependence::evaluate(const Instruction& instruction) {
       operands[0].kind != Operand::kName || !has_only_wide_integer_types(instruction))
     return;
   Register& result = registers_[operands[0].name];
+  if (result.has_differing_definitions) return;
   if (result.definitions == 1 && instruction.opcode == "and" && instruction.has("pred") && operands.size() == 3)
     result.may_be_true = may_be_true(operands[1]) & may_be_true(operands[2]);
 
@@ -150,10 +153,8 @@ void ThreadDependence::evaluate(const Instruction& instruction) {
     if (!value || *value > INT16_MAX) return;
     values.push_back(static_cast<std::uint32_t>(*value));
   }
-  // The compiler may repeat a definition on each side of a branch.
-  if (result.equal_definitions == 0) result.first_values = values;
-  result.equal_definitions += values == result.first_values ? 1 : 0;
-  if (result.equal_definitions != result.definitions) return;
+  if (!result.values.empty() && values != result.values) return;
+  ++result.equal_definitions;
   ThreadSet nonzero;
   for (unsigned thread = 0; thread < threads_; ++thread) {
     nonzero[thread] = values[thread] != 0;
@@ -161,6 +162,21 @@ void ThreadDependence::evaluate(const Instruction& instruction) {
   }
   result.may_be_true = nonzero;
   result.values = std::move(values);
+}
+
+// The compiler may repeat a definition on each side of a branch, so `evaluate` assumes that all of a register's agree.
+// Where they have not, everything must be evaluated again without that register.
+bool ThreadDependence::forget_if_definitions_differ() {
+  bool has_any = false;
+  for (auto& [name, one] : registers_) {
+    if (!one.values.empty() && one.equal_definitions != one.definitions) has_any = one.has_differing_definitions = true;
+  }
+  if (!has_any) return false;
+  for (auto& [name, one] : registers_) {
+    if (one.definitions != 0)
+      one = {.definitions = one.definitions, .has_differing_definitions = one.has_differing_definitions};
+  }
+  return true;
 }
 
 // Returns whether a register has got more bits.

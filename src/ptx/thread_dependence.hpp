@@ -39,8 +39,8 @@ class ThreadDependence {
 
   struct Register {
     unsigned definitions = 0;
-    unsigned equal_definitions = 0;  // those so far that give `first_values`
-    Values first_values;
+    unsigned equal_definitions = 0;  // those so far that give `values`
+    bool has_differing_definitions = false;
     unsigned bits = 0;
     Values values;                         // empty unless threadIdx.x alone decides them
     std::optional<ThreadSet> may_be_true;  // of a predicate
@@ -50,6 +50,7 @@ class ThreadDependence {
   Values values_of(const Operand& operand) const;
   ThreadSet may_be_true(const Operand& predicate) const;
   void evaluate(const Instruction& instruction);
+  bool forget_if_definitions_differ();
   bool spread_bits(const Instruction& instruction);
 
   unsigned threads_;

@@ -34,6 +34,9 @@ TEST(RedundantLoads, ThreadsThatDropTheValueDoNotLoad) {
 }
 
 TEST(RedundantLoads, AGuardMayHaveSeveralEqualDefinitions) {
+  EXPECT_EQ(skipped_thread_bits(15, "again: @%first st.global.b32 [%at], %x; setp.lt.u32 %first, %t, 16;"), 112);
+  EXPECT_EQ(skipped_thread_bits(15, "again: @%first st.global.b32 [%at], %x; setp.lt.u32 %first, %t, 99; bra again;"),
+            0);
   EXPECT_EQ(skipped_thread_bits(15, "setp.lt.u32 %first, %t, 16; @%first st.global.b32 [%at], %x;"), 112);
 }
 
