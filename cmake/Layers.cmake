@@ -33,5 +33,8 @@ function(warpdiff_add_library name)
   if(NOT DEFINED CMAKE_UNITY_BUILD)
     set_target_properties(warpdiff_${name} PROPERTIES UNITY_BUILD ON)
   endif()
+  if(name STREQUAL "harness")  # a whole program must be able to link some of its folders without the others
+    set(WARPDIFF_UNITE_LAYERS OFF)
+  endif()
   warpdiff_unite_by_folder(warpdiff_${name} ALL_FOLDERS ${WARPDIFF_UNITE_LAYERS})
 endfunction()
