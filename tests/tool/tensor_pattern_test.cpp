@@ -66,6 +66,8 @@ TEST(TensorPattern, ValuesAreTracedToOtherElements) {
             "every row after the first is shifted by two more than the row before it, to the right");
   EXPECT_EQ(taken_from([](auto row, auto column) { return (row + 1) * kColumns + column; }),
             "every element is shifted by one, upwards");
+  EXPECT_EQ(taken_from([](auto row, auto column) { return (row + column) * kColumns + column; }),
+            "every column after the first is shifted by one more than the column before it, upwards");
   EXPECT_EQ(taken_from([](auto, auto column) { return column; }),
             "every row after the first is a copy of the first row");
   EXPECT_TRUE(test::contains(taken_from([](auto row, auto column) { return column * kRows + row; }), "is transposed"));

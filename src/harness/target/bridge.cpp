@@ -6,8 +6,8 @@
 #include "harness/run/case_run.hpp"
 #include "harness/target/compare.hpp"
 #include "harness/target/difference.hpp"
-#include "harness/target/in_case.hpp"
 #include "harness/target/huge_arrays.hpp"
+#include "harness/target/in_case.hpp"
 #include "harness/target/tainted_elements.hpp"
 #include "harness/target/tensor_rules.hpp"
 #include "harness/target/weakness.hpp"
@@ -153,7 +153,7 @@ void draw_tensor(const Domain& element, const TensorLayout& layout, void* destin
     harness::note_buffer_name(element.name);
     harness::require_valid_layout(element.name, layout);
     if (input::drawn_shape(layout) != layout.shape)
-      harness::require_host_memory(run.settings().limits, element.name, layout.shape.count() * element_size);
+      harness::require_host_tensor(run, element.name, layout.shape.count() * element_size);
   });
   const Extents shape = input::drawn_shape(layout);
   Domain domain = element;

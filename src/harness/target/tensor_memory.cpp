@@ -1,5 +1,6 @@
 // The untyped calls that move a tensor between the host and the device (include/warpdiff/detail/bridge.hpp).
 #include <warpdiff/detail/bridge.hpp>
+#include <warpdiff/detail/host_view.hpp>
 
 #include "devices/tensors.hpp"
 #include "harness/target/in_case.hpp"
@@ -51,8 +52,8 @@ void require_not_broadcast(const PlacedTensor& tensor) {
   });
 }
 
-Bytes storage_of(const CaseRun& run, const PlacedTensor& tensor, const void* elements) {
-  harness::require_host_memory(run.settings().limits, tensor.name, tensor.size);
+Bytes storage_of(CaseRun& run, const PlacedTensor& tensor, const void* elements) {
+  harness::require_host_tensor(run, tensor.name, tensor.size);
   Bytes storage(tensor.size, tensor.gap_byte);
   input::spread(storage.data(), elements, tensor.layout, tensor.element_size);
   if (!is_broadcast(tensor.layout)) return storage;
@@ -169,7 +170,9 @@ void download_tensor(void* elements, const void* device, const TensorLayout& lay
 
     if (checked != nullptr) view.offset = checked->layout.offset * checked->element_size / element_size;
     const Address from = first - view.offset * element_size;
-    Bytes storage(view.storage_size() * element_size, checked != nullptr ? checked->gap_byte : 0);
+    // The simulator may cut a huge case short at its download, and then no page should have been touched.
+    const std::size_t size = view.storage_size() * element_size;
+    Bytes storage = checked != nullptr ? Bytes(size, checked->gap_byte) : unwritten_vector<std::uint8_t>(size);
     download_bytes(run, storage.data(), from, storage.size());
     if (checked != nullptr) {
       devices::check_gaps(run.state(), *checked, from, storage);

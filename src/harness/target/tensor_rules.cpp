@@ -55,9 +55,13 @@ void require_valid_layout(std::string_view name, const TensorLayout& layout) {
     throw Error("{} has {}", name_tensor(name), problem);
 }
 
-void require_host_memory(const Limits& limits, std::string_view name, std::size_t bytes) {
-  if (bytes > limits[kMaxDrawSize])
-    refuse_past(limits, kMaxDrawSize, fmt::format("{} has {} on the host", name_tensor(name), count_of(bytes, "byte")));
+void require_host_tensor(CaseRun& run, std::string_view name, std::size_t bytes) {
+  const Limits& limits = run.settings().limits;
+  if (bytes <= limits[kMaxDrawSize]) return;
+  const std::string what = fmt::format("{} has {} on the host", name_tensor(name), count_of(bytes, "byte"));
+  if (run.state().device_kind == DeviceKind::sim)
+    devices::refuse_huge_memory(run.state(), describe_excess(limits, kMaxDrawSize, what));
+  refuse_past(limits, kMaxDrawSize, what);
 }
 
 }  // namespace harness
@@ -72,7 +76,7 @@ std::size_t checked_count(std::string_view name, const Extents& shape, std::size
   }
   harness::in_case([&](harness::CaseRun& run) {
     harness::require_valid_shape(name, shape);
-    harness::require_host_memory(run.settings().limits, name, shape.count() * element_size);
+    harness::require_host_tensor(run, name, shape.count() * element_size);
   });
   return shape.count();
 }

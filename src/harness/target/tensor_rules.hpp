@@ -5,14 +5,14 @@
 
 #include <warpdiff/detail/layout.hpp>
 
-#include "support/limits.hpp"
-
 namespace warpdiff::harness {
+
+class CaseRun;
 
 void require_valid_shape(std::string_view name, const Extents& shape);
 void require_valid_layout(std::string_view name, const TensorLayout& layout);
 
-// Running out of memory would look like a crash of the target.
-void require_host_memory(const Limits& limits, std::string_view name, std::size_t bytes);
+// Running out of memory would look like a crash of the target. A search on the simulator only cuts the case short.
+void require_host_tensor(CaseRun& run, std::string_view name, std::size_t bytes);
 
 }  // namespace warpdiff::harness

@@ -14,10 +14,10 @@
 namespace warpdiff::diagnosis {
 namespace {
 
-using input::Number;
-
 // Tests guesses on a sample of the wrong elements.
 class Guesser {
+  using Number = input::Number;
+
  public:
   explicit Guesser(const protocol::ComparisonRecord& record)
       : record_(record),
@@ -144,19 +144,26 @@ class Guesser {
     return {};
   }
 
-  // A kernel that takes the wrong stride for rows reads or writes each further off than the one before. Elements that
-  // come from beyond their row may be from a gap, and tell nothing, so only the first few rows can be tested.
-  bool is_skewed_by(std::int64_t right) const {
+  // The rows of a tensor, or the columns of its first matrix. Steps are between indices in row-major order.
+  struct Lines {
+    std::int64_t count;
+    std::int64_t length;
+    std::int64_t step_to_next;
+    std::int64_t step_along;
+  };
+
+  // A kernel that takes the wrong stride reads or writes each line further off than the one before. Elements that come
+  // from beyond their line may be from a gap, and tell nothing, so only the first few lines can be tested.
+  bool is_skewed(const Lines& lines, std::int64_t by) const {
     std::size_t tested = 0;
     std::size_t matches = 0;
     std::set<Number> values;
-    for (std::int64_t row = 1; row < static_cast<std::int64_t>(record_.shape.count()) / columns_; ++row) {
-      if (std::abs(row * right) >= columns_) break;
-      for (std::int64_t column = 0; column < std::min(columns_, 4 * kLongestShift); ++column) {
-        const std::int64_t index = row * columns_ + column;
-        if (column + row * right < 0 || column + row * right >= columns_) continue;
+    for (std::int64_t line = 1; line < lines.count && std::abs(line * by) < lines.length; ++line) {
+      for (std::int64_t along = 0; along < std::min(lines.length, 4 * kLongestShift); ++along) {
+        if (along + line * by < 0 || along + line * by >= lines.length) continue;
+        const std::int64_t index = line * lines.step_to_next + along * lines.step_along;
         ++tested;
-        if (!holds(index, index + row * right)) continue;
+        if (!holds(index, index + line * by * lines.step_along)) continue;
         ++matches;
         if (!holds(index, index) && !std::isnan(actual(index))) values.insert(actual(index));
       }
@@ -166,12 +173,16 @@ class Guesser {
   }
 
   std::string skewed() const {
+    const Lines rows{static_cast<std::int64_t>(record_.shape.count()) / columns_, columns_, columns_, 1};
+    const Lines columns{columns_, rows_, 1, columns_};
     for (std::int64_t by = 1; by <= kLongestShift; ++by) {
-      for (const std::int64_t right : {by, -by}) {
-        if (!is_skewed_by(right)) continue;
-        return fmt::format("shifted by {} more than the row before it, to the {}", spelled(by),
-                           right > 0 ? "left" : "right");
-      }
+      const auto text = [&](std::string_view line, std::string_view direction) {
+        return fmt::format("shifted by {} more than the {} before it, {}", spelled(by), line, direction);
+      };
+      if (is_skewed(rows, by)) return text("row", "to the left");
+      if (is_skewed(rows, -by)) return text("row", "to the right");
+      if (is_skewed(columns, by)) return text("column", "upwards");
+      if (is_skewed(columns, -by)) return text("column", "downwards");
     }
     return {};
   }

@@ -174,6 +174,22 @@ void check_row_sums(Case& t, std::size_t omitted, warpdiff::Layouts allowed) {
 void row_sums(Case& t) { check_row_sums(t, 0, layouts::any.without(layouts::broadcast)); }
 void row_sums_without_last(Case& t) { check_row_sums(t, 1, layouts::padded); }
 
+template <class Index>
+__global__ void copy_first_column(const std::int8_t* in, Index in_stride, std::int8_t* out, Index out_stride) {
+  const Index row = blockIdx.x;
+  out[row * out_stride] = in[row * in_stride];
+}
+
+template <class Index>
+void huge_rows(Case& t) {
+  const std::size_t rows = t.size("rows", {1, 1 << 12});
+  const auto x = t.tensor<std::int8_t>("x", {rows, t.size("columns", {1, 1 << 20})}, layouts::padded);
+  const auto in = t.upload(x);
+  const auto out = t.output_tensor<std::int8_t>("out", x.shape(), layouts::padded | layouts::sliced);
+  copy_first_column<Index><<<rows, 1>>>(in.data(), in.stride(0), out.data(), out.stride(0));
+  t.expect_equal(out.slice(0, rows - 1, 1).slice(1, 0, 1), x(rows - 1, 0));
+}
+
 void usual_tolerances(Case& t) {
   const double error = t.value<double>("error", 0, 1);
   t.expect_near(t.output<__half>("half", 1, 1.0F), 1 + error, warpdiff::usual_tolerance<__half>());
@@ -187,7 +203,7 @@ void misuses(Case& t) {
   switch (misuse) {
     case 1: t.tensor<float>("y", {2, -1}); break;
     case 2: t.tensor<float>("y", std::vector<int>(9, 1)); break;
-    case 3: t.tensor<float>("y", {1 << 20, 1 << 20}); break;
+    case 3: x = Tensor<float>({1 << 20, 1 << 20}); break;
     case 4: t.output_like<float>("y", {{2, 3}, {2, 1}}); break;
     case 5: t.output_like<float>("y", {{2, 3}, {0, 1}}); break;
     case 6: x(1, 0) = 2; break;
@@ -222,5 +238,7 @@ WARPDIFF_TARGET(word_atomics);
 WARPDIFF_TARGET(every_type_and_rank);
 WARPDIFF_TARGET(row_sums);
 WARPDIFF_TARGET(row_sums_without_last);
+WARPDIFF_TARGET(huge_rows<int>);
+WARPDIFF_TARGET(huge_rows<std::size_t>).named("huge_rows_fixed");
 WARPDIFF_TARGET(usual_tolerances);
 WARPDIFF_TARGET(misuses);

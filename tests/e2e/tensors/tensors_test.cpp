@@ -135,6 +135,15 @@ TEST_F(TensorsOnSimulator, DerivedTolerancesLetAWrongResultFail) {
               testing::StartsWith("half is 1"));
 }
 
+TEST_F(TensorsOnSimulator, HugeOnesCostOnlyThePagesThatAreTouched) {
+  const Words in_little_memory{"--json", "--memory-limit", "1G"};
+  const char* values = R"({"rows": 2100, "columns": 1048576, "out.layout": {"strides": [1048579, 1], "offset": 5}})";
+  EXPECT_THAT(command("replay", "huge_rows_int", values, in_little_memory).out, HasSubstr("wrapped"));
+  const Ran fixed = command("replay", "huge_rows_fixed", values, in_little_memory + Words{"--max-draw-size", "4G"});
+  EXPECT_EQ(fixed.status, 0) << fixed;
+  EXPECT_EQ(fixed.target()["cases"], 1) << fixed;
+}
+
 TEST_F(TensorsOnSimulator, AMisuseIsNamed) {
   const auto misuse = [&](int number, std::string_view strides = "3, 1") {
     return command("replay", "misuses",
