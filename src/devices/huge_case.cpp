@@ -51,7 +51,7 @@ void require_work(CaseState& state, std::uint64_t work) {
     stop_if_failed(state);
     if (!state.huge.past_limit.empty()) cut_short(state, state.huge.past_limit);
     if (total > state.options.most_huge_work)
-      cut_short(state, "the simulator ran only its first few blocks, since the rest would take too long");
+      cut_short(state, "running all its blocks would take the simulator too long");
     if (state.result.is_cut_short) unwind_stopped_case(state);
   }
   state.result.huge_work = total;

@@ -24,7 +24,9 @@ class HugeSearches : public Sandbox {
 TEST_F(HugeSearches, ASignedWrapIsFoundShrunkAndReplayedInLittleMemory) {
   const Json finding = only_finding("gate_buggy");
   EXPECT_EQ(finding["kind"], "out-of-bounds");
-  EXPECT_THAT(finding["message"], testing::ContainsRegex("a 32-bit value wrapped at [^ ]*offsets.cu:14 "));
+  EXPECT_THAT(
+      finding["message"],
+      testing::ContainsRegex("a 32-bit value wrapped at [^ ]*offsets.cu:[0-9]+ .2147483648 became -2147483648"));
   const auto elements =
       2 * finding["values"]["tokens"].get<std::size_t>() * finding["values"]["width"].get<std::size_t>();
   EXPECT_THAT(elements, testing::AllOf(testing::Gt(1UL << 31), testing::Lt((1UL << 31) + (1 << 18))));

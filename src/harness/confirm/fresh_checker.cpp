@@ -70,6 +70,13 @@ CaseResult FreshChecker::run_checked(const input::Seed& seed, CaseChecker::Depth
   return result;
 }
 
+CaseResult FreshChecker::run_again_if_leaking(CaseResult failed) {
+  if (!failed.is_left_early || !failed.obstacles.has_left_memory || failed.is_from_fresh_process || !is_available())
+    return failed;
+  CaseResult again = run_checked(input::Seed(failed.input));
+  return again.findings.empty() ? std::move(failed) : std::move(again);
+}
+
 CaseResult FreshChecker::simulate(const input::Seed& seed) {
   if (has_gpu() && !runner_.policy().may_cross_check()) return {.error = "the target is not cross-checked"};
   const TargetRunner::InFreshProcesses fresh(runner_);

@@ -39,6 +39,10 @@ class FreshChecker {
   // The verdict on a saved input, whatever has run before.
   CaseResult replay(const input::Seed& seed);
 
+  // A huge case that ends in its launch skips the target's own cudaFree. This gives the result of a fresh process for
+  // such a case, so that it is shrunk in fresh processes too.
+  CaseResult run_again_if_leaking(CaseResult failed);
+
   // The same for one that has passed in this process.
   CaseResult judge_pass(CaseResult passed, bool is_reproducer = false);
 

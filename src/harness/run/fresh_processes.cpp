@@ -47,6 +47,10 @@ CaseResult FreshProcesses::run(const std::string& target, const input::Seed& see
                            .is_probe = options.is_probe};
   job.settings.device = mode == Mode::simulator ? DeviceChoice::sim : DeviceChoice::gpu;
   job.settings.as_shipped = mode == Mode::shipped;
+  // An oracle that runs before the launch may take far too long at the largest sizes.
+  constexpr double kMostSecondsOfProbe = 10;
+  double& timeout = job.settings.timeout_seconds;
+  if (options.is_probe && (timeout <= 0 || timeout > kMostSecondsOfProbe)) timeout = kMostSecondsOfProbe;
   for (int tries = 0; tries < kMostTries; ++tries) {
     if (std::optional<CaseResult> result = try_to_run(job)) return std::move(*result);
   }

@@ -21,9 +21,13 @@ class HugeSearch {
     steps_ += result.simulated_steps;
     const BatchingObstacles& sizes = result.obstacles;
     if (sizes.size_bits >= kLeastSizeBits || sizes.may_draw_huge_array || sizes.has_huge_buffer ||
-        result.huge_work != 0)
+        result.is_cut_short || result.huge_work > devices::kFreeWork)
       count_large(result);
   }
+
+  // A large mutant is cut short only if the target has huge cases too. Until that is known, one that was counts as
+  // nothing, and only starts the probes.
+  bool is_premature(const CaseResult& mutant) const { return mutant.is_cut_short && !has_huge_cases_; }
 
   // Sets the work that the next huge cases may do.
   void share_work();
@@ -37,7 +41,9 @@ class HugeSearch {
   static constexpr unsigned kLeastSizeBits = 27;
 
   void count_large(const CaseResult& result);
+  void note_huge_case();
   void plan_next_probe();
+  void give_up_probes();
   bool learn_from_probe(const CaseResult& result);
 
   CaseChecker& checker_;
@@ -47,7 +53,8 @@ class HugeSearch {
   std::uint64_t long_work_ = 0;   // of the huge cases that were given more than the free work
   std::uint64_t long_steps_ = 0;  // their part of `steps_`
 
-  bool has_wide_ranges_ = false;
+  bool has_begun_probes_ = false;
+  bool has_huge_cases_ = false;
   std::uint64_t next_probe_ = UINT64_MAX;  // as a count of cases
   unsigned probes_ = 0;
   unsigned useless_probes_ = 0;  // since the last that launched on a huge buffer

@@ -43,8 +43,10 @@ CaseResult Search::run_seed(const input::Seed& seed, bool may_become_parent) {
 
 // A huge case that did not run to its end must not join the corpus, since a replay would run all of it.
 void Search::prepare_to_hand_over(CaseResult& result) {
-  if (result.is_left_early) result.coverage = {.has_all_operands = true};
   if (!result.findings.empty()) checker_.runner().limit_huge_work_to_that_of(result);
+  if (!result.is_left_early) return;
+  if (has_new_failure(result)) result = fresh().run_again_if_leaking(std::move(result));
+  result.coverage = {.has_all_operands = true};
 }
 
 void Search::run_probe(std::uint64_t random_seed) {
@@ -188,8 +190,8 @@ void Search::take(std::size_t slot, const CaseRun& run) {
   constexpr std::uint64_t kKnownBugFactor = 16;
   const CaseResult& result = run.result();
   --running_;
-  statistics_.count(result);
   huge_.count(result);
+  if (!huge_.is_premature(result)) statistics_.count(result);
   const std::uint64_t edges = result.huge_work + result.coverage.omitted_hits + total_of(result.coverage.device_hits) +
                               total_of(result.coverage.host_hits);
   const bool has_known_bug = !result.findings.empty() && count_known(result.findings);

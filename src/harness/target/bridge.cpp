@@ -118,9 +118,10 @@ inline std::size_t bytes_in(std::string_view buffer, std::string_view what, std:
 
 void copy_to_target(CaseRun& run, const input::Value& value, void* destination, MakeRoom make_room) {
   if (value.is_recipe()) {
-    const bool is_huge = value.size() * input::size_of(value.type) > kHugeBytes;
-    if (is_huge && harness::copy_huge_array(run, value, destination, make_room)) return;
+    const std::size_t bytes = value.size() * input::size_of(value.type);
+    if (bytes > kHugeBytes && harness::copy_huge_array(run, value, destination, make_room)) return;
     require_host_memory(value, run.settings().limits);
+    harness::require_work_for_bytes(run, bytes);
   }
   if (value.type.scalar == Scalar::character) return copy_as_utf8(value, destination, make_room);
   input::expand(value, make_room(destination, value.size()));
@@ -160,7 +161,11 @@ void* make_buffer(std::string_view name, std::size_t count, std::size_t element_
     harness::note_buffer_name(name);
     const std::size_t size = bytes_in(name, "size", count, element_size);
     const std::size_t offset_bytes = bytes_in(name, "offset", offset, element_size);
-    run.state().result.obstacles.has_huge_buffer |= offset_bytes + size > input::kMaxListedBytes;
+    constexpr std::size_t kLargeBuffer = 256 << 10;
+    if (offset_bytes + size > kLargeBuffer) {
+      run.state().result.obstacles.has_huge_buffer |= offset_bytes + size > input::kMaxListedBytes;
+      harness::require_work_for_bytes(run, offset_bytes + size);
+    }
     address =
         run.session().allocate(name, offset_bytes + size, offset_bytes == 0 ? contents : nullptr, /*is_buffer=*/true) +
         offset_bytes;

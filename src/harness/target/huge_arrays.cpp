@@ -15,6 +15,14 @@ void require_possible_size(CaseRun& run, const input::Domain& domain) {
     devices::refuse_huge_memory(run.state(), "");
 }
 
+void require_work_for_bytes(CaseRun& run, std::size_t size) {
+  constexpr std::size_t kBytesForUnitOfWork = 4;
+  devices::CaseState& state = run.state();
+  if (state.options.is_first_run_of_mutant && state.device_kind == DeviceKind::sim && !run.target().is_never_huge &&
+      !state.huge.is_huge && size <= kHugeBytes)
+    devices::require_work(state, size / kBytesForUnitOfWork);
+}
+
 bool copy_huge_array(CaseRun& run, const input::Value& array, void* destination, detail::MakeRoom make_room) {
   devices::CaseState& state = run.state();
   if (state.device_kind != DeviceKind::sim || array.type.scalar == input::Scalar::character) return false;
@@ -31,7 +39,7 @@ bool copy_huge_array(CaseRun& run, const input::Value& array, void* destination,
     devices::refuse_huge_memory(
         state, is_past_limit ? describe_excess(limits, kMaxDrawSize, what) : what + ", and the host is out of memory");
   }
-  state.huge.is_huge = true;
+  if (!std::exchange(state.huge.is_huge, true)) state.result.huge_work = 0;  // it was only an estimate
   if (is_past_limit) devices::note_past_limit(state, limits, kMaxDrawSize);
 
   auto* next = static_cast<std::uint8_t*>(make_room(destination, array.size()));

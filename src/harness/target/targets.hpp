@@ -23,6 +23,8 @@ struct Target {
 
   // As Evidence::proven, for all the cases of this process. Later cases need not examine these comparisons.
   mutable std::uint64_t proven_comparisons = 0;
+  // A search has tried its largest sizes, and none of those cases was huge.
+  mutable bool is_never_huge = false;
 
   // Runs each set-up that this process has not run yet, and then the body. `result` is the running case's.
   void run(Case& running, const CaseResult& result) const;

@@ -54,7 +54,7 @@ void shrink_input(const Settings& settings, const Target& target, const input::S
                   double shrink_seconds, const Emit& emit) {
   const auto shrink_in_one_process = [&](CaseChecker& checker, const Emit& to_parent) {
     FreshChecker fresh(checker);
-    const CaseResult result = fresh.replay(seed);
+    const CaseResult result = fresh.run_again_if_leaking(fresh.replay(seed));
     to_parent(protocol::CaseFinished{result});
     checker.runner().limit_huge_work_to_that_of(result);
     ShrinkTimer timer(shrink_seconds, [] { end_process(kExitFindings); });  // the parent shrinks the other findings

@@ -22,10 +22,13 @@ void LargeSource::fill(const Domain& domain, const CaseProgress& /*progress*/, V
     insert_random(domain, 0, sizes.clamp(near(sizes.max)), random_, value);
     return finish_edits(domain, /*was_large=*/false, random_, value);
   }
+  // Options are often listed in ascending order.
+  const bool takes_largest = halvings_ == 0 || random_.one_in(2);
+  if (domain.shape == Shape::choice && takes_largest) return take_option(domain, domain.option_count - 1, value);
   generate(domain, random_, value);
   const bool may_be_size = domain.shape == Shape::scalar && domain.low != nullptr && domain.type.components == 1 &&
                            is_integer(domain.type.scalar);
-  if (!may_be_size || (!domain.is_size && random_.one_in(2))) return;
+  if (!may_be_size || !(domain.is_size || takes_largest)) return;
   const Range range(domain, 0);
   value.set_component(0, range.clamp(near(range.high())));
 }

@@ -12,7 +12,7 @@ struct LargePlan {
 };
 
 // Supplies a random case whose sizes are all the largest that their draws allow, or near that. A size is what `t.size`
-// draws, or the length of an array. An integer with a range may be one too.
+// draws, or the length of an array. An integer with a range, or an option, may be one too.
 class LargeSource : public Source {
  public:
   explicit LargeSource(const LargePlan& plan) : random_(plan.seed), halvings_(plan.halvings) {}

@@ -145,6 +145,12 @@ TEST_F(HugeCases, AnUnsignedWrapInALongLaunchIsAFindingOfItsOwn) {
   EXPECT_TRUE(is_not_judged());
 }
 
+TEST_F(HugeCases, SoIsOneWhoseLastBlockGoesPastTheData) {
+  launch("cvt.u64.u32 g, i; setp.gt.u64 p, g, 0x100000000; @p ret; add.s64 g, g, out; st.u8 [g], 1; ret;",
+         begin(4 * kGiB + 1), 4 * kGiB / kThreads + 1);
+  EXPECT_TRUE(found(Kind::wrapped_offset, "", "stores to out+0 in place of out+4294967296"));
+}
+
 TEST_F(HugeCases, AWrappedLoadIsAFindingOnlyIfItGetsAnotherValue) {
   for (const int last : {0, 1}) {
     std::uint8_t* out = begin(5 * kGiB);

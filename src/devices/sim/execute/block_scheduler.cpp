@@ -27,8 +27,10 @@ void BlockScheduler::run_huge() {
   first_early_ = first_idle_;
   waiting_early_ = nullptr;
   started_ = 0;
-  if (first_idle_ > Sample::kHighestBlocks + Sample::kLowestBlocks) {
-    run_highest_blocks();
+  is_sampling_ = first_idle_ > Sample::kMostBlocks;
+  if (is_sampling_) {
+    sample.expect_blocks(first_idle_);
+    run_highest_blocks(sample);
     if (!state_.stopped) sample.after_highest_blocks(started_, first_idle_);
   } else {
     require_few_threads();
@@ -36,8 +38,8 @@ void BlockScheduler::run_huge() {
   run_in_order();
 }
 
-void BlockScheduler::run_highest_blocks() {
-  while (started_ < Sample::kHighestBlocks && suspended_.empty() && !state_.stopped) {
+void BlockScheduler::run_highest_blocks(const Sample& sample) {
+  while (started_ < Sample::kHighestBlocks && !sample.is_costly() && suspended_.empty() && !state_.stopped) {
     ++started_;
     take_turn(start_cluster(--first_early_));
   }
@@ -52,8 +54,9 @@ inline Cluster* BlockScheduler::start_in_turn(std::uint64_t index) {
 
 Cluster* BlockScheduler::start_in_huge_launch(std::uint64_t index) {
   if (index >= first_early_ && index < first_idle_) return index == first_early_ ? waiting_early_ : nullptr;
-  const bool has_sampled = first_early_ < first_idle_ && started_ == first_idle_ - first_early_ + Sample::kLowestBlocks;
-  if (has_sampled) {
+  const std::uint64_t lowest_started = started_ - (first_idle_ - first_early_);
+  if (is_sampling_ && lowest_started >= (state_.sample->is_costly() ? 1 : Sample::kLowestBlocks)) {
+    is_sampling_ = false;
     state_.sample->after_lowest_blocks(started_, first_idle_);
     require_few_threads();
   }

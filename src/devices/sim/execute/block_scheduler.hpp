@@ -32,7 +32,7 @@ class BlockScheduler {
   void find_idle_blocks();
   void require_few_threads() const;
   void run_huge();
-  void run_highest_blocks();
+  void run_highest_blocks(const Sample& sample);
   Cluster* start_in_turn(std::uint64_t index);
   Cluster* start_in_huge_launch(std::uint64_t index);
   Cluster& take_cluster();
@@ -76,6 +76,7 @@ class BlockScheduler {
   std::uint64_t first_early_ = 0;     // the blocks from here up to the first idle one have started before their turns
   Cluster* waiting_early_ = nullptr;  // that block, if it has not ended
   std::uint64_t started_ = 0;
+  bool is_sampling_ = false;
 
   // Of the latest wave.
   std::uint64_t wave_begin_ = 0;

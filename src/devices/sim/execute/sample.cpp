@@ -9,10 +9,9 @@ namespace {
 
 // Reading a page that `fill_lazily` has filled maps its neighbours too, and they all count as the process's memory.
 // Writing it maps only that page. A system that lacks this advice refuses it, which does no harm.
-void map_page_alone(const std::uint8_t* byte) {
+void map_page_alone(std::uint8_t* page) {
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, of Linux 5.14
-  const Address page = reinterpret_cast<Address>(byte) / devices::kWorkPageBytes * devices::kWorkPageBytes;
-  madvise(reinterpret_cast<void*>(page), devices::kWorkPageBytes, kPopulateWrite);
+  madvise(page, devices::kWorkPageBytes, kPopulateWrite);
 }
 
 }  // namespace
@@ -53,13 +52,17 @@ void Sample::run_prologue(std::span<const Op> ops, Warp& warp) {
 
 void Sample::touch_pages(const Op& op, Warp& warp, LaneMask lanes) {
   if (window_of(op.access.space) != 0 || op.registers[0].size != sizeof(Address)) return;
+  const Address* bases = warp.values<Address>(op.registers[0]);
+  Address latest_page = 0;  // its address on the device
   for_each_lane(lanes, [&](unsigned lane) {
-    const Address address = address_in(op, warp, lane);
-    const Address page = address / devices::kWorkPageBytes;
-    if (std::exchange(latest_page_, page) == page) return;
+    const Address address = bases[lane] + op.offset;
+    if (address - latest_page < devices::kWorkPageBytes) return;
     const GlobalObject* object = state_.memory.objects().containing(address, 1);
-    if (object == nullptr || !object->is_lazy() || !pages_.insert(page).second) return;
-    map_page_alone(object->storage.get() + (address - object->begin));
+    if (object == nullptr) return;
+    latest_page = address - (address - object->begin) % devices::kWorkPageBytes;
+    std::uint8_t* page = object->storage.get() + (latest_page - object->begin);
+    if (!object->is_lazy() || !pages_.insert(page).second) return;
+    map_page_alone(page);
     work_ += devices::kWorkOfPage;
     uncharged_ += devices::kWorkOfPage;
   });
@@ -77,7 +80,9 @@ bool Sample::announce_if_long(std::uint64_t work_left) {
 }
 
 void Sample::charge() {
-  announce_if_long(0);
+  // No more than kMostBlocks have started, so the rest of the launch will cost at least this.
+  const std::uint64_t least_left = expected_blocks_ != 0 ? work_left(kMostBlocks, expected_blocks_) : 0;
+  if (announce_if_long(least_left)) devices::stop_if_failed(case_);
   devices::require_work(case_, std::exchange(uncharged_, 0));
 }
 
@@ -86,6 +91,7 @@ void Sample::after_highest_blocks(std::uint64_t done, std::uint64_t total) {
 }
 
 void Sample::after_lowest_blocks(std::uint64_t done, std::uint64_t total) {
+  expected_blocks_ = 0;
   const std::uint64_t left = work_left(done, total);
   if (!announce_if_long(left)) return;
   stop_following();

@@ -14,6 +14,7 @@ class Sample {
  public:
   static constexpr std::uint64_t kHighestBlocks = 8;
   static constexpr std::uint64_t kLowestBlocks = 4;
+  static constexpr std::uint64_t kMostBlocks = kHighestBlocks + kLowestBlocks;
 
   // From now on, each op of the launch is announced.
   explicit Sample(LaunchState& state);
@@ -24,6 +25,11 @@ class Sample {
   // The lanes have reached the op, and its guard has not been applied yet.
   void note_step(const Op& op, Warp& warp, LaneMask lanes);
   void run_prologue(std::span<const Op> ops, Warp& warp);
+
+  // For a launch of more than kMostBlocks.
+  void expect_blocks(std::uint64_t total) { expected_blocks_ = total; }
+  // Whether its blocks have cost so much that one of the highest and one of the lowest must do.
+  bool is_costly() const { return work_ > devices::kFreeWork / 32; }
 
   // These are called when `done` of the launch's `total` blocks have run. Each may end the case, as
   // devices::require_work does.
@@ -41,10 +47,10 @@ class Sample {
   devices::CaseState& case_;
   bool announced_all_steps_;
   std::vector<Observer*> observers_;
-  std::unordered_set<Address> pages_;
-  Address latest_page_ = 0;
-  std::uint64_t work_ = 0;       // of this launch
-  std::uint64_t uncharged_ = 0;  // the part of that which the case's result lacks
+  std::unordered_set<const std::uint8_t*> pages_;  // that it has touched, on the host
+  std::uint64_t expected_blocks_ = 0;              // of the launch, until the lowest have run
+  std::uint64_t work_ = 0;                         // of this launch
+  std::uint64_t uncharged_ = 0;                    // the part of that which the case's result lacks
 };
 
 }  // namespace warpdiff::sim

@@ -13,6 +13,7 @@ void Simulator::allocate_beside_huge(const Allocate& allocate) {
   constexpr std::uint64_t kHugeBytesOfWholeProgram = INT32_MAX;
   devices::HugeCase& huge = state().huge;
   const bool is_host_visible = allocate.kind != MemoryKind::device;
+  if (!huge.is_huge) state().result.huge_work = 0;  // it was only an estimate
   huge.is_huge |= allocate.size > (state().is_whole_program ? kHugeBytesOfWholeProgram : kHugeBytes);
   huge.largest_buffer = std::max<std::uint64_t>(huge.largest_buffer, allocate.size);
   huge.device_bytes += allocate.size;

@@ -19,12 +19,6 @@ void note_overflow(ExactValue& value, const Op& op) {
     value.past_unsigned = {&op, value.exact};
 }
 
-// The lanes in which a register is below 2^bits in magnitude.
-LaneMask lanes_below(sim::Warp& warp, RegisterRef reg, unsigned bits) {
-  const std::uint32_t* values = warp.values<std::uint32_t>(reg);
-  return sim::lanes_where([&](unsigned lane) { return values[lane] + (1U << bits) < 2U << bits; });
-}
-
 }  // namespace
 
 ExactValues::Rule ExactValues::rule_of(const Op& op) {
@@ -170,7 +164,8 @@ std::optional<ExactValue> ExactValues::result_of(Rule rule, const Op& op, sim::W
   return result;
 }
 
-// A quick test, which leaves out most of the lanes whose results are exact.
+// A quick test, which leaves out most of the lanes whose results are exact. Only a sum, a product or a narrowing can
+// make an inexact result of exact sources.
 LaneMask ExactValues::lanes_to_follow(const Rule& rule, const Op& op, sim::Warp& warp, const Sources& sources) {
   LaneMask lanes = 0;
   for (const Register* source : sources) lanes |= source != nullptr ? source->lanes : 0;
@@ -178,18 +173,20 @@ LaneMask ExactValues::lanes_to_follow(const Rule& rule, const Op& op, sim::Warp&
   if (narrows || rule.narrows_source || rule.operation == Operation::low_word) return sim::kAllLanes;
   if (op.registers[0].size == 8 || rule.operation <= Operation::select || rule.operation >= Operation::join_bits)
     return lanes;
-  const std::uint32_t* a = warp.values<std::uint32_t>(op.registers[1]);
-  const std::uint32_t* b = warp.values<std::uint32_t>(op.registers[op.register_count > 2 ? 2 : 1]);
-  constexpr unsigned kSafeBits = 29;
-  if (rule.operation == Operation::multiply_add) lanes |= ~lanes_below(warp, op.registers[3], kSafeBits);
-  if (rule.operation <= Operation::subtract)
-    return lanes | ~(lanes_below(warp, op.registers[1], kSafeBits) &
-                     lanes_below(warp, op.registers[op.register_count - 1], kSafeBits));
-  const bool shifts = rule.operation == Operation::shift_left;
-  return lanes | sim::lanes_where([&](unsigned lane) {
-           const std::int64_t factor = shifts ? std::int64_t{1} << (b[lane] & 31) : widened(b[lane], false);
-           return std::abs(widened(a[lane], false) * factor) >> kSafeBits != 0;
-         });
+  const auto source = [&](unsigned index) {
+    return warp.values<std::int32_t>(op.registers[std::min(index, op.register_count - 1U)]);
+  };
+  const auto overflowing = [a = source(1), b = source(2), c = source(3)](auto compute) {
+    return sim::lanes_where([&](unsigned lane) { return !fits_int(compute(std::int64_t{a[lane]}, b[lane], c[lane])); });
+  };
+  switch (rule.operation) {
+    case Operation::negate: return lanes | overflowing([](auto a, auto, auto) { return -a; });
+    case Operation::add: return lanes | overflowing([](auto a, auto b, auto) { return a + b; });
+    case Operation::subtract: return lanes | overflowing([](auto a, auto b, auto) { return a - b; });
+    case Operation::multiply: return lanes | overflowing([](auto a, auto b, auto) { return a * b; });
+    case Operation::multiply_add: return lanes | overflowing([](auto a, auto b, auto c) { return a * b + c; });
+    default: return lanes | overflowing([](auto a, auto b, auto) { return a << (b & 31); });
+  }
 }
 
 void ExactValues::follow(const Op& op, sim::Warp& warp, LaneMask lanes) {

@@ -9,7 +9,7 @@
 namespace warpdiff::checks::wraps {
 namespace {
 
-// Of an integer in words: "2147483648 became -2147483648".
+// Such as "2147483648 became -2147483648".
 std::string describe_change(const ExactValue& value) {
   const std::int64_t exact = value.cause().exact;
   if (value.is_read_as_unsigned) return fmt::format("{} became {}", exact, static_cast<std::uint32_t>(exact));
@@ -19,6 +19,14 @@ std::string describe_change(const ExactValue& value) {
 // The lanes whose wrapped values have not been reduced, as a hash would be.
 sim::LaneMask offset_lanes(const ExactValues::Register& reg, sim::LaneMask lanes) {
   return sim::lanes_where([&](unsigned lane) { return !reg.values[lane].is_reduced; }) & reg.lanes & lanes;
+}
+
+// The threads past the end of the data would have been turned away, had their index not wrapped. So an exact address a
+// little past an object neither shows nor rules out that the value is an offset.
+bool is_just_past_object(const sim::GlobalMemory& memory, Address address) {
+  constexpr std::uint64_t kShareOfSize = 32;
+  const sim::GlobalObject* object = memory.objects().nearest(address);
+  return object != nullptr && address >= object->begin && object->distance_to(address) <= object->size / kShareOfSize;
 }
 
 }  // namespace
@@ -49,7 +57,10 @@ void WrapCheck::check_access(const sim::Op& op, sim::Warp& warp, sim::LaneMask l
     const Address address = sim::address_in(op, warp, lane);
     const Address exact = sim::generic_address(op, static_cast<Address>(bases->values[lane].exact));
     const std::uint8_t* meant = launch_->memory.host_pointer(exact + op.access.used_offset, size);
-    if (meant == nullptr) return refute(use);
+    if (meant == nullptr) {
+      if (!is_just_past_object(launch_->memory, exact)) refute(use);
+      return;
+    }
     const std::uint8_t* touched = launch_->memory.host_pointer(address + op.access.used_offset, size);
     const bool is_load = op.access.kind == ptx::Access::kLoad;
     if (use.cause != nullptr || touched == nullptr || (is_load && std::memcmp(touched, meant, size) == 0)) return;
@@ -122,7 +133,8 @@ std::string WrapCheck::explain(const sim::BadAccess& access) {
     return {};
   const ExactValue& base = addresses_.values[lane];
   const Address exact = sim::generic_address(*wrapped_access_, static_cast<Address>(base.exact));
-  if (launch_->memory.objects().containing(exact, 1) == nullptr) return {};
+  if (launch_->memory.objects().containing(exact, 1) == nullptr)
+    return is_just_past_object(launch_->memory, exact) ? describe_wrap(base) : "";
   return fmt::format("{}, without which the address would be {}", describe_wrap(base), describe_address(exact));
 }
 
