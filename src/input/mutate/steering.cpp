@@ -19,6 +19,9 @@ Scalar scalar_of(const Operands& operands) {
   }
 }
 
+// The others hold no numbers that may be changed one by one.
+bool can_steer(Shape shape) { return shape != Shape::choice && shape != Shape::layout; }
+
 Bits reversed(Bits bits, std::size_t size) { return __builtin_bswap64(bits) >> (64 - 8 * size); }
 
 // Searches for the lowest `size` bytes of `wanted`, at the multiples of `stride` from `at` up to `end`. `stride` must
@@ -94,7 +97,7 @@ bool Steering::locate(const Input& parent, Random& random, Random& style) {
   for (std::size_t step = 0; step < parent.values.size(); ++step) {
     position_ = (start + step) % parent.values.size();
     const Value& draw = parent.values[position_];
-    if (draw.shape == Shape::choice || draw.shape == Shape::layout) continue;
+    if (!can_steer(draw.shape)) continue;
     is_size_ = draw.is_sequence() && !is_float(scalar_) && draw.size() == from_ && random.one_in(2);
     if (is_size_) return true;
     const std::size_t rows = std::max<std::size_t>(draw.rows.size(), 1);
@@ -147,7 +150,7 @@ std::optional<Steering::Patch> Steering::find_one_byte(const Value& value, Rando
 }
 
 void Steering::apply(Mutation& mutation) const {
-  if (mutation.domain.shape == Shape::choice || mutation.domain.shape == Shape::layout) return mutate(mutation);
+  if (!can_steer(mutation.domain.shape)) return mutate(mutation);
   if ((is_size_ || (!patch_ && mutation.style.one_in(4))) && shift_size(mutation)) return;
   if (mutation.domain.shape == Shape::list) {
     if (row_ >= mutation.value.size()) return mutate(mutation);
