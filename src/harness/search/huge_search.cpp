@@ -78,7 +78,7 @@ bool HugeSearch::learn_from_probe(const CaseResult& result) {
 }
 
 std::optional<CaseResult> HugeSearch::run_probe(std::uint64_t seed, double search_seconds) {
-  constexpr double kFreeSeconds = 1;
+  constexpr double kFreeSeconds = 2;
   constexpr double kShareOfTime = 0.1;
   if (probe_seconds_ > kFreeSeconds + kShareOfTime * search_seconds) {
     checker_.target().is_never_huge = !has_huge_cases_;

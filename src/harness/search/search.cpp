@@ -50,7 +50,10 @@ void Search::prepare_to_hand_over(CaseResult& result) {
 }
 
 void Search::run_probe(std::uint64_t random_seed) {
-  std::optional<CaseResult> result = huge_.run_probe(random_seed, statistics().seconds);
+  // A search that only counts its cases should run the same probes on a busy machine.
+  constexpr double kSecondsWithoutTimeLimit = 300;
+  const double seconds = statistics().seconds + (budget_.seconds ? 0 : kSecondsWithoutTimeLimit);
+  std::optional<CaseResult> result = huge_.run_probe(random_seed, seconds);
   if (!result) return;
   statistics_.count(*result);
   count_known(result->findings);

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "devices/budget_pause.hpp"
 #include "support/lazy_pages.hpp"
 #include "support/text.hpp"
 
@@ -18,8 +19,11 @@ void require_possible_size(CaseRun& run, const input::Domain& domain) {
 void require_work_for_bytes(CaseRun& run, std::size_t size) {
   constexpr std::size_t kBytesForUnitOfWork = 4;
   devices::CaseState& state = run.state();
-  if (state.options.is_first_run_of_mutant && state.device_kind == DeviceKind::sim && !run.target().is_never_huge &&
-      !state.huge.is_huge && size <= kHugeBytes)
+  // Shrinking pauses the budget. It gets no work if its finding had none charged, and must then run every candidate.
+  const std::uint64_t most_work = state.options.most_huge_work;
+  const bool is_candidate = BudgetPause::is_active() && most_work != 0 && most_work != devices::kUnlimitedWork;
+  if ((state.options.is_first_run_of_mutant || is_candidate) && state.device_kind == DeviceKind::sim &&
+      !run.target().is_never_huge && !state.huge.is_huge && size <= kHugeBytes)
     devices::require_work(state, size / kBytesForUnitOfWork);
 }
 

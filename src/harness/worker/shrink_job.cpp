@@ -1,5 +1,6 @@
 #include "harness/worker/shrink_job.hpp"
 
+#include "devices/budget_pause.hpp"
 #include "harness/worker/shrink_timer.hpp"
 #include "results/protocol/channel.hpp"
 #include "support/process.hpp"
@@ -57,6 +58,7 @@ void shrink_input(const Settings& settings, const Target& target, const input::S
     const CaseResult result = fresh.run_again_if_leaking(fresh.replay(seed));
     to_parent(protocol::CaseFinished{result});
     checker.runner().limit_huge_work_to_that_of(result);
+    const BudgetPause pause;
     ShrinkTimer timer(shrink_seconds, [] { end_process(kExitFindings); });  // the parent shrinks the other findings
     FindingShrinker shrinker(running_with(checker), timer.watch(emitting_listener(to_parent)), known, settings,
                              shrink_seconds, &fresh);
