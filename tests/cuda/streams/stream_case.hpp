@@ -6,6 +6,10 @@
 #include "kernels.hpp"
 #include "simulated_case.hpp"
 
+// An access that the compiler keeps, at its place among the CUDA calls. A report names no line in warpdiff's namespace.
+inline int load(const int* address) { return *static_cast<const volatile int*>(address); }
+inline void store(int* address, int value) { *static_cast<volatile int*>(address) = value; }
+
 namespace warpdiff::test {
 
 using namespace launchers;
@@ -34,10 +38,6 @@ class StreamCase : public SimulatedCase {
   }
 
   int* zeros(std::size_t count = 1) { return upload("data", std::vector<int>(count)); }
-
-  // An access that the compiler keeps, at its place among the CUDA calls.
-  static int load(const int* address) { return *static_cast<const volatile int*>(address); }
-  static void store(int* address, int value) { *static_cast<volatile int*>(address) = value; }
 
   // Each of these two checks the case, and starts the next.
   testing::AssertionResult ends_clean() {
