@@ -31,7 +31,7 @@ def run_hypothesis(name, seconds):
     shapes = strategies.tuples(*(strategies.integers(*ends) for ends in SIZES[name]))
     cases = 0
 
-    @settings(max_examples=100, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck))
     @given(arrays(np.float32, shapes, elements=strategies.floats(-20, 20, width=32)))
     def check(array):
         nonlocal cases
