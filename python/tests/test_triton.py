@@ -21,11 +21,11 @@ def test_correct_kernels_are_clean(any_triton):
 
 
 def test_faulty_kernels_are_found_at_their_lines(any_triton):
-    ran = any_triton.fuzz(PROGRAM, "past_a_view", "without_other", "autotuned", "asserts")
+    ran = any_triton.fuzz(PROGRAM, "past_a_view", "without_other", "autotuned", "inlined")
     assert ran.finding("past_a_view", "out-of-bounds")["line"] == line_of(PROGRAM, "# overruns")
     assert ran.finding("without_other", "uninitialized-read")["line"] == line_of(PROGRAM, "# undefined")
     assert ran.finding("autotuned", "mismatch")["values"]["fill.config"].startswith("STEP=5")
-    assert ran.finding("asserts", "assertion")["line"] == line_of(PROGRAM, "# in a helper")
+    assert ran.finding("inlined", "out-of-bounds")["line"] == line_of(PROGRAM, "# in a helper")
     assert re.search(rf"inlined at \S+:{line_of(PROGRAM, '# calls the helper')}\n", ran.errors)
 
 

@@ -101,19 +101,18 @@ def matrix_product(t):
 
 
 @triton.jit
-def checked_half(value):
-    tl.device_assert(value % 2 == 0)  # in a helper
-    return value // 2
+def second_of(x):
+    return tl.load(x + 1)  # in a helper
 
 
-@triton.jit(debug=True)
-def halve(x, out):
-    tl.store(out, checked_half(tl.load(x)))  # calls the helper
+@triton.jit
+def copy_second(x, out):
+    tl.store(out, second_of(x))  # calls the helper
 
 
 @warpdiff.target(checks_only=True)
-def asserts(t):
-    halve[(1,)](t.array("x", 1, np.int32, 0, 9), t.output("out", 1, np.int32))
+def inlined(t):
+    copy_second[(1,)](t.array("x", 1, np.int32), t.output("out", 1, np.int32))
 
 
 @warpdiff.target
