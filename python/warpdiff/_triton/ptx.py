@@ -45,6 +45,12 @@ def with_callers(ptx: str, kernel: str) -> str:
     return f"{LOC.sub(expand, ptx)}\n.section .debug_str\n{{\n{NAME_LABEL}:\n.b8 {letters}\n}}\n"
 
 
+def without_lines_in_inline_asm(ptx: str) -> str:
+    """Later versions count each line of such a block as a further line of the source. The line before it is right."""
+    block = re.compile(r"// begin inline asm\n.*?// end inline asm", re.DOTALL)
+    return block.sub(lambda found: LOC.sub("", found[0]), ptx)
+
+
 def moved_files(ptx: str, kernel_file: str) -> dict[str, str]:
     """Triton's cache knows a kernel by its text, so the PTX may name the files of another copy of the user's code."""
     files = {number: unescaped(path) for number, path in FILE.findall(ptx)}
@@ -142,7 +148,8 @@ def with_version_of_toolkit(ptx: str) -> str:
 
 def adapted_ptx(compiled: Any) -> tuple[str, bool]:
     """Also returns whether the kernel's last parameter must point to the value of masked lanes."""
-    ptx = with_callers(with_version_of_toolkit(compiled.asm["ptx"]), compiled.name)
+    ptx = without_lines_in_inline_asm(with_version_of_toolkit(compiled.asm["ptx"]))
+    ptx = with_callers(ptx, compiled.name)
     function = getattr(getattr(compiled.src, "fn", None), "fn", None)
     moves = moved_files(ptx, os.path.abspath(function.__code__.co_filename)) if function else {}
     ptx = with_files_moved(ptx, moves)
