@@ -50,7 +50,7 @@ TEST(RedundantLoads, AValueThatAnyThreadMayUseIsLoadedByAll) {
   EXPECT_EQ(skipped_thread_bits(15, "st.global.b32 [%at], %x;"), 0);
   EXPECT_EQ(skipped_thread_bits(15, "@!%first st.global.b32 [%at], %x;"), 0);
   EXPECT_EQ(skipped_thread_bits(15, "setp.eq.b32 %p, %x, 0; @%p ret; @%first st.global.b32 [%at], %x;"), 0);
-  EXPECT_EQ(skipped_thread_bits(15, "setp.eq.b32 %first, %t, %i; @%first st.global.b32 [%at], %x;"), 0);
+  EXPECT_EQ(skipped_thread_bits(15, "setp.ne.b32 %first, %t, %i; @%first st.global.b32 [%at], %x;"), 0);
   EXPECT_EQ(skipped_thread_bits(15, "again: st.global.b32 [%at], %y; mov.b32 %y, %x; bra again;"), 0);
 }
 
