@@ -120,8 +120,27 @@ void paged_cache(warpdiff::Case& t) {
   t.expect_equal(gathered, std::vector<std::uint8_t>(first, first + kThreads));
 }
 
+// It is correct: a ring of 4 GiB lies at the start of a larger arena. The compiler makes a 32-bit sum of its index.
+__global__ void read_ring(const std::uint8_t* arena, unsigned head, std::size_t count, std::uint8_t* bytes) {
+  const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count) bytes[i] = arena[(head + i) % (1ULL << 32)];
+}
+
+void ring(warpdiff::Case& t) {
+  const std::size_t count = t.size("count", {1, 4 << 20});
+  const auto head = t.value<unsigned>("head");
+  const auto arena = t.bytes("arena", 5ULL << 30);
+  const auto bytes = t.output<std::uint8_t>("bytes", count);
+  read_ring<<<(count + kThreads - 1) / kThreads, kThreads>>>(t.upload("arena", arena).data(), head, count,
+                                                             bytes.data());
+  std::vector<std::uint8_t> expected(count);
+  for (std::size_t i = 0; i < count; ++i) expected[i] = arena[(head + i) % (1ULL << 32)];
+  t.expect_equal(bytes, expected);
+}
+
 }  // namespace
 
+WARPDIFF_TARGET(ring).named("ring_fixed");
 WARPDIFF_TARGET(gate<int>).named("gate_buggy");
 WARPDIFF_TARGET(gate<std::int64_t>).named("gate_fixed");
 WARPDIFF_TARGET(bias<int>).named("bias_buggy");

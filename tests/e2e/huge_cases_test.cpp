@@ -54,6 +54,12 @@ TEST_F(HugeSearches, AnUnsignedWrapIsFoundThroughANoexceptLauncherAndItsFixIsNot
   EXPECT_THAT(read("junit.xml"), HasSubstr("<skipped message=\"it is huge"));
 }
 
+TEST_F(HugeSearches, ARemainderThatCompilesToAWrapIsNoFinding) {
+  const Ran ran = fuzz("offsets", "ring_fixed", 20, {"--max-draw-size", "8G", "--max-device-memory", "8G"});
+  EXPECT_THAT(ran.findings(), testing::IsEmpty()) << ran;
+  EXPECT_EQ(ran.status, 0) << ran;
+}
+
 TEST_F(HugeSearches, AShortLaunchOnAHugeArrayIsJudgedByItsOracle) {
   const Json finding = only_finding("paged_cache_buggy");
   EXPECT_EQ(finding["kind"], "mismatch");

@@ -152,6 +152,13 @@ TEST_P(KeptStateInBatches, MemoryThatBuildsUpGetsAllItsCallsInARow) {
   }
 }
 
+TEST_P(KeptStateInBatches, ACounterThatOnlyRareCallsRaiseEndsBatching) {
+  const Words options{"--jobs", "1", "--time", "5m", "--shrink-time", "1ms"};
+  const Ran ran = fuzz("test_targets", "rare_generations", 5'000'000, options);
+  EXPECT_EQ(ran.status, 1) << ran;
+  EXPECT_THAT(ran.err, HasSubstr("runs unbatched")) << ran;
+}
+
 TEST_P(KeptStateInBatches, HostVariablesThatDescribeKeptMemoryEndBatchingAndGiveNoFinding) {
   for (const char* target : {"cached_table", "late_table"}) EXPECT_FALSE(stays_batched(target)) << target;
 }

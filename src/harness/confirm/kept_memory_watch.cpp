@@ -4,6 +4,11 @@
 #include "support/stopwatch.hpp"
 
 namespace warpdiff::harness {
+namespace {
+
+constexpr std::size_t kWatchedWord = sizeof(std::uint32_t);
+
+}  // namespace
 
 bool KeptMemoryWatch::is_active() const {
   const ExecutionPolicy& policy = runner_.policy();
@@ -20,6 +25,7 @@ std::optional<CaseResult> KeptMemoryWatch::before_round() {
   const Stopwatch stopwatch;
   std::optional<CaseResult> failed = repeat(runner_.history().latest(kRepeatedCalls));
   if (is_active() && has_changed_new_words()) views.begin_cases_alone();
+  if (is_active() && !views.wants_cases_alone()) disturb_views();
   views.add_seconds_alone(stopwatch.seconds());
   watched_phase_ = views.phase();
   return failed;
@@ -32,19 +38,43 @@ std::optional<CaseResult> KeptMemoryWatch::after_new_coverage(const input::Input
 
 // Also true if there is nothing to compare with yet.
 bool KeptMemoryWatch::has_changed_new_words() {
-  constexpr std::size_t kWord = sizeof(std::uint32_t);
   const Bytes before = std::exchange(contents_, read_kept_memory());
   if (before.size() != contents_.size()) {
-    has_changed_.assign(contents_.size() / kWord, false);
+    has_changed_.assign(contents_.size() / kWatchedWord, false);
     return true;
   }
+  return note_changes(before);
+}
+
+// Returns whether some word differs for the first time.
+bool KeptMemoryWatch::note_changes(ByteView other_contents) {
   bool is_new = false;
   for (std::size_t word = 0; word < has_changed_.size(); ++word) {
-    if (std::memcmp(&before[word * kWord], &contents_[word * kWord], kWord) == 0 || has_changed_[word]) continue;
+    const std::size_t at = word * kWatchedWord;
+    if (std::memcmp(&other_contents[at], &contents_[at], kWatchedWord) == 0 || has_changed_[word]) continue;
     has_changed_[word] = true;
     is_new = true;
   }
   return is_new;
+}
+
+// Most calls run with views, so those show most of the rare changes. Each time, it reads some other slots.
+void KeptMemoryWatch::disturb_views() {
+  constexpr double kMostSeconds = 0.005;
+  constexpr std::array<std::uint32_t, 3> kWildWords{0x7f7f7f7f, 0xfffffffe, 0x00010001};
+  const batch::ViewStore& store = runner_.devices().pipeline().views();
+  const std::vector<const batch::Views*> slots = store.complete_slots();
+  const Stopwatch stopwatch;
+  for (std::size_t count = 0; count < slots.size() && (count < 2 || stopwatch.seconds() < kMostSeconds); ++count)
+    note_changes(store.read(slots[next_slot_++ % slots.size()]));
+  // A batch of any size uses the first slots.
+  for (std::size_t index = 0; index < std::min(slots.size(), kWildWords.size()); ++index) {
+    Bytes contents = store.read(slots[index]);
+    for (std::size_t word = 0; word < has_changed_.size(); ++word) {
+      if (has_changed_[word]) std::memcpy(&contents[word * kWatchedWord], &kWildWords.at(index), kWatchedWord);
+    }
+    store.write(*slots[index], contents);
+  }
 }
 
 // Makes the calls twice over. Their number must be even for a target that alternates between two buffers to end alike.

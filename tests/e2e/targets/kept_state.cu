@@ -238,6 +238,25 @@ void full_table(Case& t) {
   t.expect_equal(has_entered, {1});
 }
 
+__global__ void note_generation(int* generation, int step, int* is_young) {
+  *generation += step;
+  *is_young = *generation < 6;
+}
+
+// No input is special, and nearly every call leaves the kept memory as it is.
+void rare_generations(Case& t) {
+  static int* const generation = [] {
+    int* cleared = allocate(1);
+    cudaMemset(cleared, 0, sizeof(int));
+    return cleared;
+  }();
+  static int calls = 0;
+  t.value<int>("unused");
+  const auto is_young = t.output<int>("is_young", 1);
+  note_generation<<<1, 1>>>(generation, ++calls % 1500 == 0 ? 1 : 0, is_young.data());
+  t.expect_equal(is_young, {1});
+}
+
 // It is correct. But a host variable says what the table holds, which is wrong for a case that has its own copy.
 void cached_table(Case& t) {
   static int* const table = allocate(1);
@@ -306,6 +325,7 @@ WARPDIFF_TARGET(rarely_unreset<false>);
 WARPDIFF_TARGET(wrong_after_many_calls<true>);
 WARPDIFF_TARGET(wrong_after_many_calls<false>);
 WARPDIFF_TARGET(full_table);
+WARPDIFF_TARGET(rare_generations);
 WARPDIFF_TARGET(cached_table);
 WARPDIFF_TARGET(late_table);
 WARPDIFF_TARGET(late_growth);

@@ -140,21 +140,49 @@ void ViewStore::release_all() {
   for (Views& views : slots_) views.release();
 }
 
-Bytes ViewStore::read_originals() const {
+// Where the kept memory is for that slot. Null stands for the originals.
+std::vector<Extent> ViewStore::parts_in(const Views* slot) const {
+  const devices::Allocations& kept = context_.persistent_allocations();
+  std::vector<Extent> parts;
+  const auto add = [&](Address original, std::size_t size) {
+    if (size != 0) parts.push_back({.begin = slot != nullptr ? slot->locate(original, kept) : original, .size = size});
+  };
+  for (const Variable& variable : variables_) add(variable.begin, variable.size);
+  for (const devices::Allocation& allocation : kept.all()) {
+    if (needs_view(allocation)) add(allocation.begin, allocation.size);
+  }
+  return parts;
+}
+
+std::vector<const Views*> ViewStore::complete_slots() const {
+  const std::vector<Extent> originals = parts_in(nullptr);
+  std::vector<const Views*> complete;
+  for (const Views& slot : slots_) {
+    if (std::ranges::equal(parts_in(&slot), originals, std::not_equal_to(), &Extent::begin, &Extent::begin))
+      complete.push_back(&slot);
+  }
+  return complete;
+}
+
+Bytes ViewStore::read(const Views* slot) const {
   context_.wait();
   Bytes contents;
-  const auto read = [&](Address original, std::size_t size) {
-    if (size == 0) return;
+  for (const Extent& part : parts_in(slot)) {
     const std::size_t offset = contents.size();
-    contents.resize(offset + align_up(size, sizeof(std::uint32_t)));
-    context_.check(context_.driver().cuMemcpy(reinterpret_cast<Address>(&contents[offset]), original, size),
-                   "cuMemcpy");
-  };
-  for (const Variable& variable : variables_) read(variable.begin, variable.size);
-  for (const devices::Allocation& allocation : context_.persistent_allocations().all()) {
-    if (needs_view(allocation)) read(allocation.begin, allocation.size);
+    contents.resize(offset + align_up(part.size, sizeof(std::uint32_t)));
+    const auto to = reinterpret_cast<Address>(&contents[offset]);
+    context_.check(context_.driver().cuMemcpy(to, part.begin, part.size), "cuMemcpy");
   }
   return contents;
+}
+
+void ViewStore::write(const Views& slot, ByteView contents) const {
+  auto from = reinterpret_cast<Address>(contents.data());
+  for (const Extent& part : parts_in(&slot)) {
+    context_.check(context_.driver().cuMemcpy(part.begin, from, part.size), "cuMemcpy");
+    from += align_up(part.size, sizeof(std::uint32_t));
+  }
+  context_.wait();
 }
 
 }  // namespace warpdiff::batch

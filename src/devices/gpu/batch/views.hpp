@@ -75,14 +75,21 @@ class ViewStore {
   // How many slots have room for views of all that is kept now.
   std::size_t most_slots() const;
 
-  // These two are for a time when no batch is under way.
+  // The rest are for a time when no batch is under way.
   void release_all();
-  Bytes read_originals() const;  // one after another, each padded to whole words
+
+  // The contents of all that is kept, one part after another, each padded to whole words.
+  Bytes read_originals() const { return read(nullptr); }
+  // The slots that have views of all of it, and the same contents of one such slot.
+  std::vector<const Views*> complete_slots() const;
+  Bytes read(const Views* slot) const;
+  void write(const Views& slot, ByteView contents) const;
 
  private:
   friend class Views;
 
   std::size_t budget() const;
+  std::vector<Extent> parts_in(const Views* slot) const;
 
   gpu::Context& context_;
   std::vector<Variable> variables_;

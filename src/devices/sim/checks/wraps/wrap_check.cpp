@@ -29,7 +29,28 @@ bool is_just_past_object(const sim::GlobalMemory& memory, Address address) {
   return object != nullptr && address >= object->begin && object->distance_to(address) <= object->size / kShareOfSize;
 }
 
+// The compiler turns a mask of 32 bits, or a remainder by 2^32, into the very code of a wrap. Only the source shows it.
+bool may_reduce_on_purpose(const Place& place) {
+  const std::string& text = place.text;
+  for (std::size_t at = text.find_first_of("%&"); at != std::string::npos; at = text.find_first_of("%&", at + 1)) {
+    const std::size_t before = at == 0 ? std::string::npos : text.find_last_not_of(' ', at - 1);
+    if (before == std::string::npos || text[at + 1] == '&') continue;
+    const auto last = static_cast<unsigned char>(text[before]);
+    if (std::isalnum(last) != 0 || last == '_' || last == ')' || last == ']') return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+// The compiler may move a product out of its loop, to a line that has no arithmetic. The line of its use is better
+// then.
+const Place& WrapCheck::place_of_wrap(const sim::Op& cause, const sim::Op& use) const {
+  const Place& place = launch_->kernel.place_of(cause);
+  const bool is_moved = !place.text.empty() && place.text.find_first_of("*+-<") == std::string::npos &&
+                        cause.instruction->opcode != "cvt";
+  return is_moved ? launch_->kernel.place_of(use) : place;
+}
 
 void WrapCheck::begin_sample(const sim::LaunchState& launch) {
   launch_ = &launch;
@@ -100,7 +121,7 @@ void WrapCheck::refute(Use& use) {
 
 void WrapCheck::confirm(Use& use, const ExactValue& value, const sim::ThreadSite& site, std::string_view effect) {
   use.cause = value.cause().op;
-  use.wrap = describe_wrap(value);
+  use.wrap = describe_wrap(value, *site.op);
   use.effect =
       fmt::format("{} {}, at {}", describe(*site.launch, site.thread), effect, describe_position(site.place()));
   update_explanation();
@@ -115,9 +136,9 @@ void WrapCheck::update_explanation() {
   }
 }
 
-std::string WrapCheck::describe_wrap(const ExactValue& value) const {
-  return fmt::format("a 32-bit value wrapped at {} ({})",
-                     describe_position(launch_->kernel.place_of(*value.cause().op)), describe_change(value));
+std::string WrapCheck::describe_wrap(const ExactValue& value, const sim::Op& use) const {
+  return fmt::format("a 32-bit value wrapped at {} ({})", describe_position(place_of_wrap(*value.cause().op, use)),
+                     describe_change(value));
 }
 
 std::string WrapCheck::describe_address(Address address) const {
@@ -134,8 +155,9 @@ std::string WrapCheck::explain(const sim::BadAccess& access) {
   const ExactValue& base = addresses_.values[lane];
   const Address exact = sim::generic_address(*wrapped_access_, static_cast<Address>(base.exact));
   if (launch_->memory.objects().containing(exact, 1) == nullptr)
-    return is_just_past_object(launch_->memory, exact) ? describe_wrap(base) : "";
-  return fmt::format("{}, without which the address would be {}", describe_wrap(base), describe_address(exact));
+    return is_just_past_object(launch_->memory, exact) ? describe_wrap(base, *wrapped_access_) : "";
+  return fmt::format("{}, without which the address would be {}", describe_wrap(base, *wrapped_access_),
+                     describe_address(exact));
 }
 
 // A wrap that has led to another finding is not reported again.
@@ -143,7 +165,8 @@ void WrapCheck::report() {
   if (state_.has_failed()) return;
   for (const auto& [op, use] : uses_) {
     if (use.cause == nullptr || use.is_refuted) continue;
-    const Place& place = launch_->kernel.place_of(*use.cause);
+    const Place& place = place_of_wrap(*use.cause, *op);
+    if (may_reduce_on_purpose(place) || may_reduce_on_purpose(launch_->kernel.place_of(*op))) continue;
     if (state_.result.has(Kind::wrapped_offset, place)) continue;
     state_.report(
         {.kind = Kind::wrapped_offset, .place = place, .message = fmt::format("{}, so {}", use.wrap, use.effect)});

@@ -38,7 +38,8 @@ class WrapCheck {
   void check_comparison(const sim::Op& op, sim::Warp& warp, sim::LaneMask lanes);
   void refute(Use& use);
   void confirm(Use& use, const ExactValue& value, const sim::ThreadSite& site, std::string_view effect);
-  std::string describe_wrap(const ExactValue& value) const;
+  std::string describe_wrap(const ExactValue& value, const sim::Op& use) const;
+  const Place& place_of_wrap(const sim::Op& cause, const sim::Op& use) const;
   std::string describe_address(Address address) const;
   void update_explanation();
 
