@@ -67,6 +67,7 @@ TEST_F(HugeSearches, AShortLaunchOnAHugeArrayIsJudgedByItsOracle) {
   const Ran fixed = replay("offsets", {finding["input"], "--target", "paged_cache_fixed", "--max-draw-size", "8G"});
   EXPECT_EQ(fixed.status, 0) << fixed;
   EXPECT_EQ(fixed.target()["cases"], 1);
+  EXPECT_LT(most_megabytes(), 1024);
 }
 
 TEST_F(HugeSearches, CasesThatAreCutShortAreCountedApartAndStayOutOfTheCorpus) {

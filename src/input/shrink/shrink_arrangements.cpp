@@ -5,6 +5,7 @@
 
 #include "input/shrink/shrink_passes.hpp"
 #include "input/values/edit.hpp"
+#include "support/lazy_pages.hpp"
 
 namespace warpdiff::input {
 namespace {
@@ -24,6 +25,16 @@ Bytes different_elements(const Value& array) {
   return elements;
 }
 
+// Makes the segment repeat its start, since a huge array costs only the pages that are touched if it is a repeat.
+void make_periodic(ElementType type, Segment& segment) {
+  constexpr std::size_t kPeriod = 61;  // an odd prime, so that an index that is off by 2^32 still reads another place
+  Segment start = segment;
+  start.count = kPeriod;
+  segment = {.pattern = Pattern::repeat,
+             .count = segment.count,
+             .elements = expanded(from_segment(type, std::move(start))).data};
+}
+
 // Arrangement 0 has the different elements in turn, and any other has them at random. Returns false if all are equal.
 bool rearrange(Value& array, std::uint64_t arrangement) {
   Segment segment{.pattern = arrangement == 0 ? Pattern::repeat : Pattern::choose,
@@ -31,6 +42,7 @@ bool rearrange(Value& array, std::uint64_t arrangement) {
                   .elements = different_elements(array),
                   .seed = arrangement};
   if (segment.elements.size() <= size_of(array.type)) return false;
+  if (arrangement != 0 && array.size() * size_of(array.type) > kHugeBytes) make_periodic(array.type, segment);
   array.clear();
   array.recipe = {std::move(segment)};
   normalize_recipe(array);

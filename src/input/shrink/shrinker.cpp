@@ -10,6 +10,7 @@
 #include "input/values/source.hpp"
 #include "input/values/utf8.hpp"
 #include "support/hash.hpp"
+#include "support/lazy_pages.hpp"
 
 namespace warpdiff::input {
 namespace {
@@ -20,6 +21,18 @@ std::uint64_t fingerprint(const Input& input) { return stable_hash(encode(input)
 bool is_well_formed(const Value& value) {
   return (!value.is_recipe() || recipe_problem(value.type, value.recipe).empty()) && has_valid_characters(value) &&
          std::all_of(value.rows.begin(), value.rows.end(), is_well_formed);
+}
+
+// The bytes of huge arrays that every run must write, since only a repeat is filled lazily.
+std::size_t written_huge_bytes(const std::vector<Value>& values) {
+  std::size_t bytes = 0;
+  for (const Value& value : values) {
+    bytes += written_huge_bytes(value.rows);
+    if (!value.is_recipe() || value.size() * size_of(value.type) <= kHugeBytes) continue;
+    for (const Segment& segment : value.recipe)
+      bytes += segment.pattern != Pattern::repeat ? segment.count * size_of(value.type) : 0;
+  }
+  return bytes;
 }
 
 Value simplest_array(ElementType type, std::size_t size) {
@@ -71,6 +84,8 @@ bool Shrinker::propose(const Input& candidate) {
     rescheduled.schedule = *schedule_;
     return propose(rescheduled);
   }
+  // Whichever pass made it, such a candidate would take seconds and gigabytes that the failure does not need.
+  if (written_huge_bytes(candidate.values) > std::max(kHugeBytes, written_huge_bytes(best_.values))) return false;
   return tried_.insert(fingerprint(candidate)).second &&
          std::all_of(candidate.values.begin(), candidate.values.end(), is_well_formed) && accept(run(candidate));
 }
