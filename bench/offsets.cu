@@ -87,8 +87,9 @@ void increment(warpdiff::Case& t) {
 // A fixed grid, whose threads reach the high offsets only in their last iterations.
 template <class Index>
 __global__ void invert_each(const std::uint8_t* bytes, std::int64_t count, std::uint8_t* inverted) {
-  const auto stride = static_cast<Index>(gridDim.x * blockDim.x);
-  for (auto at = static_cast<Index>(blockIdx.x * blockDim.x + threadIdx.x); at < count; at += stride)
+  const auto stride = static_cast<Index>(gridDim.x) * static_cast<Index>(blockDim.x);
+  const unsigned first = blockIdx.x * blockDim.x + threadIdx.x;
+  for (auto at = static_cast<Index>(first); at < count; at += stride)
     inverted[at] = static_cast<std::uint8_t>(~bytes[at]);
 }
 

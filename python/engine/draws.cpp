@@ -82,7 +82,7 @@ class Draw {
     const TensorLayout layout = layout_from(given);
     Rows rows(scalar_);
     detail::draw_tensor(domain(Shape::scalar, {}), layout, &rows, Rows::make_room);
-    const auto elements = nb::borrow<nb::bytearray>(rows.drawn[0]);
+    auto elements = nb::borrow<nb::bytearray>(rows.drawn[0]);
     if (layout.offset == 0 && input::is_row_major(layout)) return elements;
     nb::bytearray storage(nullptr,
                           detail::checked_count(name_, {layout.storage_size()}, rows.element_size) * rows.element_size);

@@ -150,7 +150,7 @@ std::pair<nb::bytes, std::vector<std::string>> compile_source(const std::string&
   const std::string log =
       cuda_api::compiler_output(kNvrtcLibrary, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog", program);
   call_compiler(kNvrtcLibrary, "nvrtcDestroyProgram", &program);
-  if (result.status != 0) throw Error("cannot compile {}:\n{}", name, trim(log.c_str()));
+  if (result.status != 0) throw Error("cannot compile {}:\n{}", name, trim(log.substr(0, log.find('\0'))));
   const cuda_api::NvrtcCompilation& compiled = *result.compilation;
   std::vector<std::string> mangled;
   mangled.reserve(expressions.size());

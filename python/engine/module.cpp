@@ -40,6 +40,7 @@ void bind_all(nb::module_& module) {
 }  // namespace
 }  // namespace warpdiff::python
 
-NB_MODULE(_engine, module) {  // NOLINT: nanobind's macro
+NB_MODULE(_engine, module) {           // NOLINT: nanobind's macro
+  nanobind::set_leak_warnings(false);  // the package's constants may outlive the interpreter's clean-up
   warpdiff::python::bind_all(module);
 }

@@ -179,8 +179,8 @@ TEST_F(HugeCases, ValuesThatWrapOnPurposeAreNoFinding) {
   for (const char* index : {"mul.lo.u32 x, i, 2654435761;",                   // a hash as it is
                             "mul.lo.u32 x, i, 3; rem.u32 x, x, 4000000007;",  // reduced in three ways
                             "mul.lo.u32 x, i, 3; and.b32 x, x, 0x3fffffff;", "mul.lo.u32 x, i, 3; shr.u32 x, x, 1;",
-                            "add.u32 x, i, 0x7fffffff; add.u32 x, x, 0x7fffffff; sub.u32 x, x, 0x7fffffff;"
-                            "sub.u32 x, x, 0x7fffffff;"}) {  // the wraps cancel
+                            ("add.u32 x, i, 0x7fffffff; add.u32 x, x, 0x7fffffff; sub.u32 x, x, 0x7fffffff;"
+                             "sub.u32 x, x, 0x7fffffff;")}) {  // the wraps cancel
     launch(index + std::string("cvt.u64.u32 g, x; add.s64 g, g, out; st.relaxed.gpu.u8 [g], 1; ret;"), begin(7 * kGiB),
            2 * kGiB / kThreads);
     EXPECT_TRUE(is_not_judged()) << index;
