@@ -44,7 +44,7 @@ struct LaunchConfiguration {
 };
 
 // Unless it is null, the runtime calls this when a launch has failed, without holding the session. It may throw.
-inline constinit void (*after_failed_launch)() = nullptr;
+inline void (*after_failed_launch)() = nullptr;
 
 class Session {
  public:

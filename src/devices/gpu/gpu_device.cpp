@@ -83,7 +83,7 @@ int GpuDevice::blocks_per_multiprocessor(const Launch& launch) {
   return blocks;
 }
 
-int GpuDevice::ask_about_clusters(decltype(&cuOccupancyMaxActiveClusters) ask, const char* call, const Launch& launch) {
+int GpuDevice::ask_about_clusters(ClusterQuestion ask, const char* call, const Launch& launch) {
   CUfunction function = context_.shipped(*launch.kernel).function;
   context_.apply_attributes(function, *launch.kernel);
   context_.allow_large_clusters(function, launch.kernel->cluster.allows_non_portable_size);

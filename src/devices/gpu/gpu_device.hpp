@@ -46,7 +46,8 @@ class GpuDevice : public devices::Device {
   Context& context() const { return context_; }
 
  private:
-  int ask_about_clusters(decltype(&cuOccupancyMaxActiveClusters) ask, const char* call, const Launch& launch);
+  using ClusterQuestion = CUresult (*)(int*, CUfunction, const CUlaunchConfig*);
+  int ask_about_clusters(ClusterQuestion ask, const char* call, const Launch& launch);
 
   Context& context_;
   std::vector<Free> quarantine_;  // freed, but not reused in this case, so that a use after free is caught
