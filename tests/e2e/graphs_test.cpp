@@ -26,7 +26,7 @@ TEST_P(Graphs, AGraphThatEachCaseMakesStaysInBatches) {
 }
 
 TEST_P(Graphs, AGraphThatIsCapturedOnceStaysInBatches) {
-  const Ran ran = fuzz("test_targets", "graph_is_captured_once", device() == "gpu" ? 1000 : 20, {"--time", "5m"});
+  const Ran ran = fuzz("test_targets", "graph_is_captured_once", device() == "gpu" ? 20'000 : 20, {"--time", "5m"});
   EXPECT_EQ(ran.status, 0) << ran;
   EXPECT_THAT(ran.err, Not(HasSubstr("unbatched")));
   EXPECT_EQ(ran.target()["unchecked"].dump().find("shorter-runs") != std::string::npos, device() == "gpu") << ran;

@@ -130,7 +130,7 @@ class KeptStateInBatches : public KeptState {
  protected:
   // The target must pass, and batches must have had views. Returns whether it stayed batched.
   bool stays_batched(const std::string& target) const {
-    const Ran ran = fuzz("test_targets", target, 2500, {"--time", "5m"});  // so fresh processes get no extra seconds
+    const Ran ran = fuzz("test_targets", target, 10'000, {"--time", "5m"});  // so fresh processes get no more time
     EXPECT_EQ(ran.status, 0) << ran;
     EXPECT_THAT(ran.target()["unchecked"].dump(), HasSubstr("shorter-runs")) << ran;
     return ran.err.find("runs unbatched") == std::string::npos;

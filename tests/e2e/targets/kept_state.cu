@@ -269,7 +269,7 @@ void cached_table(Case& t) {
 // By then a search on a GPU has gone over to batches.
 bool has_had_many_calls() {
   static int calls = 0;
-  return ++calls > 1000;
+  return ++calls > 4000;
 }
 
 // It is correct too. A case in a batch fills the table, and so only its own copy of that.
