@@ -64,8 +64,7 @@ CaseResult Search::run_entry_of_other_worker(const input::Seed& seed) {
 bool Search::has_time_for_new_coverage() const {
   constexpr double kShare = 0.4;
   constexpr double kExtraSeconds = 0.5;
-  const bool only_counts_cases = budget_.cases && !budget_.seconds;
-  return only_counts_cases || seconds_on_new_coverage_ <= kExtraSeconds + kShare * seconds();
+  return only_counts_cases() || seconds_on_new_coverage_ <= kExtraSeconds + kShare * seconds();
 }
 
 // A huge case that did not run to its end must not join the corpus, since a replay would run all of it.

@@ -57,6 +57,7 @@ class Search : private Feed {
 
   // Whether the budget is spent, or a great many cases have run and the search is still inconclusive.
   bool is_exhausted() const;
+  bool only_counts_cases() const { return budget_.cases && !budget_.seconds; }
   Statistics statistics() const;
 
   // A round ends early once this returns false.

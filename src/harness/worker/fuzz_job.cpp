@@ -47,8 +47,7 @@ class WorkerLoop : public FuzzLoop {
                   &search_.fresh()) {
     if (!plan.may_batch) checker_.stop_batching("a batch ended its process, or may have caused a failure");
     // A search that only counts its cases must make that many calls in a row, as a plain test does.
-    const bool only_counts_cases = plan.budget.cases && !plan.budget.seconds;
-    if (search_.fresh().is_available() && !only_counts_cases) checker_.runner().policy().allow_views();
+    if (search_.fresh().is_available() && !search_.only_counts_cases()) checker_.runner().policy().allow_views();
     search_.ask_before_each_case([this] { return may_go_on(); });
     BudgetPause::listener() = [this](bool is_paused) { on_pause(is_paused); };
     queue_first_inputs(checker_.target());
